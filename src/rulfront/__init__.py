@@ -1,0 +1,72 @@
+"""Remaining-useful-life models on the front of accuracy against safety.
+
+The names in `__all__`, in `rulfront.methods` and in `rulfront.pareto` are the public interface. They load on first
+use, so that analysing a table never imports torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rulfront.analysis.analyse import analyse
+    from rulfront.analysis.findings import Analysis
+    from rulfront.analysis.placing import evaluate_and_place, place
+    from rulfront.decision.model import Model, load_model
+    from rulfront.errors import InputError
+    from rulfront.fleet.audit import check
+    from rulfront.fleet.fleet import Fleet, Unit
+    from rulfront.fleet.sources import load
+    from rulfront.metrics import nasa_score, rmse
+    from rulfront.models.backbones import Backbone
+    from rulfront.report.figures import charts, write_figures
+    from rulfront.report.page import write_report
+    from rulfront.workflow import run, select
+
+__all__ = [
+    "Analysis",
+    "Backbone",
+    "Fleet",
+    "InputError",
+    "Model",
+    "Unit",
+    "analyse",
+    "charts",
+    "check",
+    "evaluate_and_place",
+    "load",
+    "load_model",
+    "nasa_score",
+    "place",
+    "rmse",
+    "run",
+    "select",
+    "write_figures",
+    "write_report",
+]
+
+_HOMES = {
+    "analysis.analyse": ["analyse"],
+    "analysis.findings": ["Analysis"],
+    "analysis.placing": ["evaluate_and_place", "place"],
+    "decision.model": ["Model", "load_model"],
+    "errors": ["InputError"],
+    "fleet.audit": ["check"],
+    "fleet.fleet": ["Fleet", "Unit"],
+    "fleet.sources": ["load"],
+    "metrics": ["nasa_score", "rmse"],
+    "models.backbones": ["Backbone"],
+    "report.figures": ["charts", "write_figures"],
+    "report.page": ["write_report"],
+    "workflow": ["run", "select"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"rulfront.{home}"), name)
+    raise AttributeError(f"module 'rulfront' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
