@@ -1,0 +1,1 @@
+"""Fleets: the type, its readers, the simulator, the audit and folds."""
