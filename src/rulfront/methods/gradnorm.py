@@ -1,0 +1,36 @@
+"""GradNorm (Chen et al. 2018)."""
+
+import numpy as np
+
+from rulfront.methods.balancer import Balancer
+
+
+class GradNorm(Balancer):
+    """Learn weights w that bring each w x |g| to the mean of those, times the task's relative slowness to `alpha`.
+
+    The weights take one Adam step on that L1 distance after each use, and are rescaled to sum to 2. Unlike the paper,
+    g covers the whole trunk, and a weight never falls below 1e-4: the L1 step can otherwise push it through zero.
+    """
+
+    needs_gradients = True
+
+    def __init__(self, alpha: float = 1.5, rate: float = 0.025) -> None:
+        super().__init__()
+        self.alpha, self.rate = alpha, rate
+        self._weights, self._moments, self._steps = np.ones(2), np.zeros((2, 2)), 0
+        self._initial = np.ones(2)
+
+    def weigh(self, losses: np.ndarray, gram: np.ndarray) -> np.ndarray:
+        losses = np.maximum(losses, 1e-12)
+        if not self._steps:
+            self._initial = losses
+        self._steps += 1
+        used, norms, slowness = self._weights, np.sqrt(gram.diagonal()), losses / self._initial
+        target = (used * norms).mean() * (slowness / slowness.mean()) ** self.alpha
+        slope = np.sign(used * norms - target) * norms
+        betas = np.array([[0.9], [0.999]])
+        self._moments = betas * self._moments + (1 - betas) * [slope, slope**2]
+        mean, square = self._moments / (1 - betas**self._steps)
+        stepped = np.maximum(used - self.rate * mean / (np.sqrt(square) + 1e-8), 1e-4)
+        self._weights = 2 * stepped / stepped.sum()
+        return used

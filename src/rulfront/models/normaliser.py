@@ -1,0 +1,146 @@
+"""Remove the operating conditions from the readings. Fitted on a run's own training units."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulfront.fleet.conditions import cluster, spaced, standardise
+from rulfront.fleet.fleet import Fleet
+
+# A condition seen on fewer rows borrows the spread of the others.
+_FEWEST_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """Stacked steps: `z` [n, sensors], standardised `settings`, and each step's `condition`. `raw` is z before
+    clipping and filling, and `strange` marks settings unlike any in training."""
+
+    z: np.ndarray
+    settings: np.ndarray
+    condition: np.ndarray
+    raw: np.ndarray
+    strange: np.ndarray
+
+
+@dataclass(frozen=True)
+class Normaliser:
+    """Arrays for k settings, s sensors and c conditions. A factor of 0 switches a constant channel off."""
+
+    centre: np.ndarray  # [k + s] and
+    factor: np.ndarray  # [k + s] standardise the settings and sensors over all conditions.
+    held: np.ndarray  # [k] settings that change slowly, so that a missing one can be carried forward.
+    places: np.ndarray  # [c, k + s] each condition's standardised mean.
+    reach: np.ndarray  # [k] how far training settings lay from their condition's mean.
+    trend: np.ndarray  # [terms, s] the effect of continuous settings; no rows where there is none.
+    mean: np.ndarray  # [c, s] and
+    scale: np.ndarray  # [c, s] give z within a condition.
+    bounds: np.ndarray  # [2, s] clip wild z.
+    steady: np.ndarray  # [s] the most steps in a row that a sensor repeated one value.
+
+    @staticmethod
+    def fit(fleet: Fleet) -> "Normaliser":
+        settings, readings, k = fleet.stacked("settings"), fleet.stacked("readings"), len(fleet.settings)
+        centre, factor = standardise(np.c_[settings, readings])
+        scaled = (np.c_[settings, readings] - centre) * factor
+        held = standardise(np.diff(scaled[:, :k], axis=0) ** 2)[0] < 0.2
+        scaled[:, :k] = np.where(held, fill_forward(scaled[:, :k], fleet.lengths), scaled[:, :k])
+        labels = cluster(scaled[:, :k], readings)
+        groups = [labels == label for label in range(labels.max() + 1)]
+        places = np.array([standardise(scaled[rows])[0] for rows in groups])
+        reach = np.nanmax(np.abs(scaled[labels >= 0, :k] - places[labels[labels >= 0], :k]), axis=0, initial=0)
+        trend = _fit_trend(scaled[:, :k], readings) if len(groups) == 1 else np.empty((0, readings.shape[1]))
+        residuals = readings - quadratic_terms(scaled[:, :k]) @ trend if len(trend) else readings
+        limits = [_limits(residuals[rows]) for rows in groups]
+        moments = [standardise(np.clip(residuals[rows], *limit)) for rows, limit in zip(groups, limits, strict=True)]
+        mean, scale = map(np.array, zip(*moments, strict=True))
+        counts = np.array([rows.sum() for rows in groups])
+        scale[counts < _FEWEST_ROWS] = scale[counts.argmax()]
+        z = (residuals - mean[labels])[labels >= 0] * scale[labels[labels >= 0]]
+        fitted = Normaliser(
+            centre, factor, held, places, reach, trend, mean, scale, _limits(z), repeats(fleet).max(axis=0)
+        )
+        return replace(fitted, **{name: value.astype(np.float32) for name, value in vars(fitted).items()})
+
+    @property
+    def pull(self) -> np.ndarray:
+        """[k + s] weights in the distance to a condition. Sensors only settle what missing settings leave open."""
+        return np.r_[np.ones(len(self.held)), np.full(self.mean.shape[1], 0.01)].astype(np.float32)
+
+    def apply(self, fleet: Fleet) -> Normalised:
+        readings, lengths, k = fleet.stacked("readings"), fleet.lengths, len(self.held)
+        scaled = (np.c_[fleet.stacked("settings"), readings] - self.centre) * self.factor
+        settings = np.where(self.held > 0, fill_forward(scaled[:, :k], lengths), scaled[:, :k])
+        condition = np.zeros(len(scaled), int)
+        if len(self.places) > 1:
+            # Sensors are bounded so that a wild one cannot outvote the settings.
+            points = np.c_[settings, np.clip(scaled[:, k:], -3, 3)]
+            present = ~np.isnan(points)
+            weighted = self.places * self.pull
+            distance = present.astype(np.float32) @ (weighted * self.places).T
+            condition = (distance - 2 * np.where(present, points, 0) @ weighted.T).argmin(axis=1)
+        if len(self.trend):
+            readings = readings - quadratic_terms(settings) @ self.trend
+        raw = (readings - self.mean[condition]) * self.scale[condition]
+        z = np.nan_to_num(fill_forward(np.clip(raw, *self.bounds), lengths), copy=False)
+        strange = (np.abs(settings - self.places[condition, :k]) > 1.5 * self.reach + 0.1).any(axis=1)
+        return Normalised(z, np.nan_to_num(np.clip(fill_forward(settings, lengths), -10, 10)), condition, raw, strange)
+
+
+def fill_forward(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Replace each NaN in stacked steps by the unit's latest value before it, if it has one."""
+    usable = ~np.isnan(values)
+    if usable.all():
+        return values
+    usable[np.cumsum(lengths) - lengths] = True
+    source = np.maximum.accumulate(np.where(usable, np.arange(len(values), dtype=np.int32)[:, None], 0))
+    return np.take_along_axis(values, source, axis=0)
+
+
+def repeats(fleet: Fleet) -> np.ndarray:
+    """[n, s]: for how many steps each sensor has shown its present value."""
+    readings = fleet.stacked("readings")
+    steps, changed = np.arange(len(readings), dtype=np.int32)[:, None], np.ones(readings.shape, bool)
+    changed[1:] = readings[1:] != readings[:-1]
+    changed[np.cumsum(fleet.lengths) - fleet.lengths] = True
+    return steps + 1 - np.maximum.accumulate(np.where(changed, steps, 0))
+
+
+def term_pairs(settings: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of [1, settings] whose products make a full quadratic; linear only past 12 settings."""
+    first, second = np.triu_indices(settings + 1)
+    return (first, second) if settings <= 12 else (first[: settings + 1], second[: settings + 1])
+
+
+def quadratic_terms(settings: np.ndarray) -> np.ndarray:
+    columns = np.c_[np.ones(len(settings), settings.dtype), settings]
+    first, second = term_pairs(settings.shape[1])
+    return columns[:, first] * columns[:, second]
+
+
+def _fit_trend(settings: np.ndarray, readings: np.ndarray) -> np.ndarray:
+    """A ridge regression of the readings on the settings, kept if it explains a fair part of some sensor."""
+    complete = spaced(np.flatnonzero(np.isfinite(settings).all(axis=1)), 50_000)
+    terms, none = quadratic_terms(settings[complete]), np.empty((0, readings.shape[1]))
+    if not settings.shape[1] or len(terms) < 5 * terms.shape[1]:
+        return none
+    values = np.clip(readings[complete], *_limits(readings[complete]))
+    mean, factor = standardise(values)
+    trend, best = np.zeros((terms.shape[1], len(mean))), 0.0
+    for sensor in np.flatnonzero(factor):
+        present = np.isfinite(values[:, sensor])
+        x, y = terms[present], values[present, sensor] - mean[sensor]
+        trend[:, sensor] = np.linalg.solve(x.T @ x + 1e-6 * len(x) * np.eye(x.shape[1]), x.T @ y)
+        best = max(best, float(1 - np.var(y - x @ trend[:, sensor]) / np.var(y)))
+    return trend if best > 0.05 else none
+
+
+def _limits(values: np.ndarray) -> np.ndarray:
+    """[2, s] bounds well outside the bulk of each column, to keep faulty readings from setting the scale."""
+    limits = np.zeros((2, values.shape[1]))
+    for position, column in enumerate(spaced(values, 20_000).T):
+        if len(present := column[np.isfinite(column)]):
+            low, high = np.quantile(present, [0.02, 0.98])
+            low, high = (low, high) if high > low else (present.min(), present.max())
+            limits[:, position] = low - 1.5 * (high - low), high + 1.5 * (high - low)
+    return limits
