@@ -1,0 +1,1 @@
+"""The study folder and its format. Nothing here imports torch."""

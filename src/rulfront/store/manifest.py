@@ -1,0 +1,74 @@
+"""The content of study.json."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from rulfront.errors import listing
+from rulfront.fleet.layout import Layout
+from rulfront.metrics import Scale
+
+FORMAT = 1
+YARDSTICKS = ("age alone", "boosted trees")
+
+
+class DatasetEntry(BaseModel):
+    hashes: dict[str, str]
+    cap: float
+    layout: Layout
+    units: int
+    failed: int
+    test_units: int
+    folds: int
+    simulated: bool
+    benchmark: bool
+    warnings: list[str]
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.cap)
+
+
+class MethodEntry(BaseModel):
+    backbone: str
+    seeds: int
+    # Everything that decides how it trains; a study refuses to mix runs that differ in it.
+    settings: dict[str, Any]
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    datasets: dict[str, DatasetEntry]
+    methods: dict[str, MethodEntry]
+    backbone: str
+    epochs: int | None
+    declared_rmse_weight: float | None
+    # The DATA arguments and table options, or None where the data came from Python.
+    arguments: list[str] | None
+    protocol: list[str]
+    versions: dict[str, str]
+
+    def seeds(self, method: str) -> range:
+        entries = self.methods.values() if method in YARDSTICKS else [self.methods[method]]
+        return range(1, max(entry.seeds for entry in entries) + 1)
+
+    def differences(self, new: "Manifest") -> list[str]:
+        """Why runs of `new` cannot join this study."""
+        if set(self.datasets) != set(new.datasets):
+            return [f"the data is {listing(new.datasets)}, and the study's is {listing(self.datasets)}"]
+        found = []
+        for name, old in self.datasets.items():
+            entry = new.datasets[name]
+            found += [f"{name}'s {part} have changed" for part in old.hashes if old.hashes[part] != entry.hashes[part]]
+            found += _changes({"the cap": old.cap}, {"the cap": entry.cap})
+            found += _changes(*({k: getattr(e.layout, k) for k in ("sensors", "settings")} for e in (old, entry)))
+        settings = _changes({"the backbone": self.backbone}, {"the backbone": new.backbone})
+        for name in self.methods.keys() & new.methods.keys() if not settings else ():
+            settings += _changes(self.methods[name].settings, new.methods[name].settings)
+        if not settings and not self.methods.keys() & new.methods.keys():
+            settings = _changes({"epochs": self.epochs or "the default"}, {"epochs": new.epochs or "the default"})
+        return list(dict.fromkeys(found + settings))
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [f"{key} is {new.get(key)}, and the study has {old[key]}" for key in old if old[key] != new.get(key)]

@@ -1,0 +1,160 @@
+"""A study folder. Every file in it is replaced in one step, so any crash leaves it whole."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from rulfront.errors import InputError
+from rulfront.files import PARTIAL, PathLike, write_atomic
+from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
+from rulfront.store.manifest import FORMAT, YARDSTICKS, Manifest
+from rulfront.store.records import Run, Steps
+
+MANIFEST = "study.json"
+REPORT = "report.html"
+_LOCK = ".lock"
+_WEIGHTS = ("encoder.", "network.")
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study on disk. It can be passed wherever a path to one is expected."""
+
+    path: Path
+    manifest: Manifest = field(repr=False)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    @staticmethod
+    def open(path: PathLike) -> "Study":
+        file = Path(path) / MANIFEST
+        if not file.is_file():
+            raise InputError(
+                f"{Path(path)}: this is not a study, as it has no {MANIFEST}. Make one with `rulfront run`."
+            )
+        try:
+            content = json.loads(file.read_bytes())
+            check_format(file, content["format"], FORMAT)
+            return Study(Path(path), Manifest.model_validate(content))
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise Damaged(f"{file}: damaged, or not written by rulfront. Restore it, or use another folder.") from error
+
+    def save_manifest(self) -> None:
+        write_atomic(self.path / MANIFEST, self.manifest.model_dump_json(indent=2) + "\n")
+
+    def save_run(self, run: Run) -> None:
+        about = {name: value for name, value in vars(run).items() if name != "arrays"}
+        write_arrays(self._run_path(run.dataset, run.method, run.seed), run.arrays, about)
+
+    def run(self, dataset: str, method: str, seed: int, *, weights: bool = False) -> Run | None:
+        """A stored run, or None if it has not finished."""
+        path = self._run_path(dataset, method, seed)
+        if not path.exists():
+            return None
+        arrays, about = _read(path)
+        return Run(**about, arrays={k: v for k, v in arrays.items() if weights or not k.startswith(_WEIGHTS)})
+
+    def runs(self, dataset: str) -> dict[str, list[Run | None]]:
+        """Each method's and yardstick's runs in order of seed, without their weights."""
+        names = [*self.manifest.methods, *YARDSTICKS]
+        return {name: [self.run(dataset, name, seed) for seed in self.manifest.seeds(name)] for name in names}
+
+    def failures(self) -> list[str]:
+        """A sentence for each failed run."""
+        runs = (run for name in self.manifest.datasets for runs in self.runs(name).values() for run in runs)
+        return [f"{run} failed: {run.failure}." for run in runs if run and run.failure]
+
+    def save_steps(self, dataset: str, split: str, steps: Steps) -> None:
+        arrays = {name: value for name, value in vars(steps).items() if name != "ids"}
+        write_arrays(self._steps_path(dataset, split), arrays, {"ids": steps.ids})
+
+    def steps(self, dataset: str, split: str) -> Steps:
+        arrays, about = _read(self._steps_path(dataset, split))
+        return Steps(about["ids"], **arrays)
+
+    def notes(self, name: str) -> dict[str, Any]:
+        """What later commands recorded: "references" for hypervolume, "decisions" from `select`."""
+        path = self.path / f"{name}.json"
+        try:
+            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except (OSError, ValueError, TypeError) as error:
+            raise Damaged(f"{path}: damaged. Restore it, or delete it to have it made again.") from error
+
+    def save_note(self, name: str, key: str, value: object) -> None:
+        write_atomic(self.path / f"{name}.json", json.dumps(self.notes(name) | {key: value}, indent=2) + "\n")
+
+    def _run_path(self, dataset: str, method: str, seed: int) -> Path:
+        return self.path / "runs" / slug(dataset) / f"{slug(method)}-{seed}.safetensors"
+
+    def _steps_path(self, dataset: str, split: str) -> Path:
+        return self.path / "labels" / f"{slug(dataset)}-{split}.safetensors"
+
+
+@contextmanager
+def claim(path: PathLike, wanted: Manifest) -> Iterator[Study]:
+    """Create or extend the study at `path`, and keep other writers out until the block ends."""
+    folder = Path(path)
+    # Checked before the lock file is made too, so that a refusal leaves the folder untouched.
+    _merged(folder, wanted)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK, timeout=0)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another `rulfront run` is using this study. Wait for it to end.") from None
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write here ({error.strerror}). Choose another folder with -o.") from error
+    try:
+        study = Study(folder, _merged(folder, wanted))
+        for leftover in folder.glob(f"runs/*/.*{PARTIAL}"):
+            leftover.unlink()
+        study.save_manifest()
+        yield study
+    finally:
+        lock.release()
+
+
+def slug(name: str) -> str:
+    """A safe file name that differs for different names, on any file system."""
+    return (
+        f"{re.sub(r'[^A-Za-z0-9]+', '-', name).strip('-')[:40] or 'x'}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    )
+
+
+def _merged(folder: Path, wanted: Manifest) -> Manifest:
+    if not (folder / MANIFEST).exists():
+        if folder.is_file() or any(p.name != _LOCK and p.suffix != PARTIAL for p in folder.glob("*")):
+            raise InputError(
+                f"{folder}: this holds something other than a study. Choose a new or empty folder with -o."
+            )
+        return wanted
+    old = Study.open(folder).manifest
+    if differences := old.differences(wanted):
+        raise InputError(
+            f"{folder}: these runs cannot join the study, because {'; '.join(differences)}. Repeat the study's own "
+            "data and settings, or choose another folder with -o."
+        )
+    methods = dict(old.methods)
+    for name, entry in wanted.methods.items():
+        methods[name] = entry if name not in methods or entry.seeds > methods[name].seeds else methods[name]
+    # A weight counts as declared only while no result has been seen.
+    declared = old.declared_rmse_weight if any(folder.glob("runs/*/*.safetensors")) else wanted.declared_rmse_weight
+    return old.model_copy(update={"methods": methods, "declared_rmse_weight": declared})
+
+
+def _read(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    try:
+        return read_arrays(path)
+    except Damaged as error:
+        raise Damaged(f"{error} Repeat the `rulfront run` command to make it again.") from error

@@ -1,0 +1,1 @@
+"""Plan runs, execute them on Dask, resume them."""

@@ -1,0 +1,60 @@
+"""Bring a study up to date: do the runs that it lacks, storing each as it finishes."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import closing
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
+
+from rulfront.fleet.fleet import Dataset
+from rulfront.models.backbones import LIFE
+from rulfront.store.arrays import Damaged
+from rulfront.store.manifest import YARDSTICKS
+from rulfront.store.records import labelled_steps
+from rulfront.store.study import Study
+from rulfront.study.cluster import execute
+from rulfront.study.job import Job
+from rulfront.study.plan import Candidate
+
+
+def complete(
+    study: Study,
+    datasets: Sequence[Dataset],
+    candidates: Sequence[Candidate],
+    seeds: int,
+    *,
+    workers: int | None,
+    scheduler: str | None,
+    device: str,
+    console: Console,
+) -> None:
+    for dataset in datasets:
+        for split, steps in labelled_steps(dataset).items():
+            study.save_steps(dataset.name, split, steps)
+    token, entrants = uuid.uuid4().hex, [*candidates, *(Candidate(name, None, LIFE, 0) for name in YARDSTICKS)]
+    planned = [Job(token, d.name, c, seed, device) for d in datasets for seed in range(1, seeds + 1) for c in entrants]
+    jobs = [job for job in planned if not _settled(study, job)]
+    if len(jobs) < len(planned):
+        console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
+    if not jobs:
+        return
+    columns = "Training", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "left:", TimeRemainingColumn()
+    bar = Progress(*columns, console=console, speed_estimate_period=3600, refresh_per_second=2)
+    with bar, closing(execute({d.name: d.problem for d in datasets}, jobs, workers, scheduler)) as runs:
+        task = bar.add_task("", total=len(jobs))
+        for done, run in enumerate(runs, 1):
+            study.save_run(run)
+            bar.advance(task)
+            # A log file shows no live bar, so it gets a line for each tenth.
+            if not console.is_terminal and done < len(jobs) and done % max(len(jobs) // 10, 1) == 0:
+                left = (bar.tasks[0].elapsed or 0) * (len(jobs) - done) / done
+                console.print(f"{done} of {len(jobs)} runs done, about {left:.0f} s left.")
+
+
+def _settled(study: Study, job: Job) -> bool:
+    try:
+        run = study.run(job.dataset, job.candidate.name, job.seed)
+    except Damaged:
+        return False
+    return run is not None and not run.retry
