@@ -1,0 +1,182 @@
+"""Analyse a source: a front for each data set and for their mean."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rulfront import pareto
+from rulfront.analysis import baselines
+from rulfront.analysis.findings import Analysis
+from rulfront.analysis.from_results import ALIASES
+from rulfront.analysis.from_study import read_study
+from rulfront.analysis.front import Curve, Front, find_front, with_comparison
+from rulfront.analysis.mean import MEAN, mean_scores, protocol_differences
+from rulfront.analysis.request import Request
+from rulfront.analysis.scores import RUL_OBJECTIVES, Objective, Scores, Source
+from rulfront.analysis.sources import benchmark_reference, read_source
+from rulfront.errors import InputError, listing
+from rulfront.metrics import CAP, EARLY, LATE
+from rulfront.pareto.preference import checked_weight
+from rulfront.tables.header import key
+from rulfront.tables.read import TableLike
+
+# The book's costs of one cycle late and one cycle early.
+REGIMES = {"truck": (10e3, 8e3), "airliner": (50e3, 5e3), "cruise-ship": (2e6, 20e3)}
+MAX_OBJECTIVES = 8
+
+
+def analyse(
+    source: TableLike,
+    *,
+    objectives: Mapping[str, str] | None = None,
+    reference: Sequence[float] | None = None,
+    rmse_weight: float | None = None,
+    late_cost: float | None = None,
+    early_cost: float | None = None,
+    regime: str | None = None,
+    split: str | None = None,
+    cap: float | None = None,
+    nasa_early: float | None = None,
+    nasa_late: float | None = None,
+    compare: Sequence[str] | None = None,
+    mean_of: Sequence[str] | None = None,
+) -> Analysis:
+    """Analyse a study, a results or predictions table, a DataFrame of either, "book" or "measured".
+
+    `objectives` maps column names to "min" or "max". The other arguments are the options of `rulfront front`.
+    """
+    weight = _weight(rmse_weight, late_cost, early_cost, regime)
+    request = Request(_objectives(objectives), split, cap, nasa_early, nasa_late)
+    read = read_source(source, request)
+    if weight is not None and len(read.objectives) != 2:
+        raise InputError("A preference weight needs exactly two objectives. Leave out the weight, or an --objective.")
+    warnings, sets = list(read.warnings), dict(read.sets)
+    averaged = [find_name(name, list(sets), "data set") for name in mean_of] if mean_of else list(sets)
+    if len(sets) > 1 and (mean := mean_scores({name: sets[name] for name in averaged}, read.objectives, warnings)):
+        sets[MEAN] = mean
+    pair = _pair(compare, sets, warnings) if compare else None
+    fronts: dict[str, Front] = {}
+    for name, everyone in sets.items():
+        candidates = [method for method in everyone.methods if method not in read.yardsticks]
+        if not candidates:
+            continue
+        scores = everyone.take(candidates)
+        point = _reference(read, name, scores, averaged, warnings) if reference is None else np.array(reference, float)
+        front = find_front(name, scores, read.objectives, point)
+        if pair and set(pair) <= set(candidates):
+            front = with_comparison(front, *pair)
+        shift, rules = _curves(read, name, scores, [fronts[n] for n in averaged if n in fronts])
+        fronts[name] = replace(
+            front,
+            shift=shift,
+            rules=rules,
+            yardsticks=[baselines.yardstick(y, everyone, candidates) for y in read.yardsticks if y in everyone.methods],
+            raw=baselines.raw_scores(scores) if read.split != "validation" else {},
+        )
+    declared = read.study.manifest.declared_rmse_weight if read.study else None
+    origin = "even" if weight is None else "chosen after the results"
+    if declared is not None and weight in (None, declared):
+        weight, origin = declared, "declared beforehand"
+    weight = 0.5 if weight is None else weight
+    warnings += [warning for front in fronts.values() for warning in _warnings(front, weight, len(fronts) > 1)]
+    return Analysis(read, fronts, averaged if MEAN in fronts else [], weight, origin, list(dict.fromkeys(warnings)))
+
+
+def find_name(given: str, names: Sequence[str], noun: str) -> str:
+    """The name as the source spells it."""
+    matches = [given] if given in names else [name for name in names if name.casefold() == given.strip().casefold()]
+    if len(matches) != 1:
+        raise InputError(f"There is no {noun} '{given}'. Choose from {listing(names, 30)}.")
+    return matches[0]
+
+
+def _objectives(given: Mapping[str, str] | None) -> tuple[Objective, ...]:
+    if not given:
+        return RUL_OBJECTIVES
+    if not 2 <= len(given) <= MAX_OBJECTIVES or {way.lower() for way in given.values()} - {"min", "max"}:
+        raise InputError(f"Give 2 to {MAX_OBJECTIVES} objectives, each as --objective NAME:min or NAME:max.")
+    return tuple(Objective(key(n) if key(n) in ALIASES else n, way.lower() == "max") for n, way in given.items())
+
+
+def _weight(weight: float | None, late: float | None, early: float | None, regime: str | None) -> float | None:
+    if (late is None) != (early is None) or sum(given is not None for given in (weight, late, regime)) > 1:
+        raise InputError("Give one of --rmse-weight, --regime, or --late-cost with --early-cost.")
+    if regime is not None:
+        late, early = REGIMES[find_name(regime.replace(" ", "-").replace("_", "-"), list(REGIMES), "regime")]
+    if late is not None and early is not None:
+        return pareto.weight_from_costs(late=late, early=early)
+    return None if weight is None else checked_weight(weight)
+
+
+def _pair(names: Sequence[str], sets: dict[str, Scores], warnings: list[str]) -> tuple[str, str]:
+    methods = list(dict.fromkeys(method for scores in sets.values() for method in scores.methods))
+    pair = [find_name(name, methods, "method") for name in names]
+    if len(set(pair)) != 2 or len(pair) != 2:
+        raise InputError("--compare takes two different methods, as A,B.")
+    if lacking := [name for name, scores in sets.items() if not set(pair) <= set(scores.methods)]:
+        warnings.append(f"{listing(pair)} are not both in {listing(lacking)}, so they are not compared there.")
+    return pair[0], pair[1]
+
+
+def _reference(source: Source, name: str, scores: Scores, averaged: list[str], warnings: list[str]) -> np.ndarray:
+    """The point shared by a benchmark's studies, else the one the study froze, else the default."""
+    default = pareto.default_reference(scores.values, maximise=[objective.maximise for objective in source.objectives])
+    study, names = source.study, averaged if name == MEAN else [name]
+    scorings = [(s.scoring.cap, s.scoring.early, s.scoring.late) for s in (source.sets[n] for n in names)]
+    standard = (
+        study and all(study.manifest.datasets[n].benchmark for n in names) and set(scorings) == {(CAP, EARLY, LATE)}
+    )
+    if (standard or source.name == "measured") and source.split == "test" and source.objectives == RUL_OBJECTIVES:
+        points = [benchmark_reference(n) for n in names]
+        if all(points):
+            sizes = [[1, source.sets[n].n_units if scores.scoring.per_unit else 1] for n in names]
+            return np.mean(np.array(points) / np.array(sizes), axis=0)
+    if study is None:
+        return default
+    label = f"{source.split}: " + "; ".join(
+        f"{n}, cap {c:g}, NASA {e:g}/{v:g}" for n, (c, e, v) in zip(names, scorings, strict=True)
+    )
+    if label not in (frozen := study.notes("references")):
+        try:
+            study.save_note("references", label, default.tolist())
+        except InputError:
+            warnings.append(f"{study.path} cannot be written to, so its hypervolume reference point is not frozen.")
+    return np.array(frozen.get(label, default))
+
+
+def _curves(source: Source, name: str, scores: Scores, parts: list[Front]) -> tuple[Curve | None, list[Curve]]:
+    """The constant-shift curve, and the decision-rule curve of each method that has one."""
+    if name not in source.sets:
+        sets = [part.scores for part in parts]
+        own = [[next((c for c in part.rules if c.method == m), None) for part in parts] for m in scores.methods]
+        means = (baselines.mean_curve(curves, sets, scores) for curves in own)
+        return baselines.mean_curve([part.shift for part in parts], sets, scores), [curve for curve in means if curve]
+    curves = []
+    if source.study and source.rules[name]:
+        held = source if source.split == "validation" else read_study(source.study, Request(split="validation"), name)
+        for method in filter(held.rules[name].get, source.rules[name]):
+            rules = source.rules[name][method]
+            judged = baselines.rule_points(held.rules[name][method], held.sets[name])
+            curves.append(baselines.rule_curve(method, rules, baselines.rule_points(rules, scores), judged))
+    return baselines.shift_curve(scores), curves
+
+
+def _warnings(front: Front, weight: float, several: bool) -> list[str]:
+    scores, found = front.scores, []
+    protocols = {method: scores.protocols.get(method, {}) for method in scores.methods}
+    found += [
+        f"Protocols differ, so the scores may not compare: {phrase}." for phrase in protocol_differences(protocols)
+    ]
+    beyond = np.where(front.maximise, scores.values < front.reference, scores.values > front.reference).any(axis=1)
+    if beyond.any():
+        found.append(
+            f"{listing(np.array(scores.methods)[beyond])} lies beyond the hypervolume reference point "
+            f"({', '.join(f'{value:.4g}' for value in front.reference)}), and adds nothing to the volume."
+        )
+    if front.ranges and front.pick(weight) != front.pick(weight, front_only=True):
+        found.append(
+            f"At weight {weight:.3g} dominated methods decide the winner, by stretching the scale: it is "
+            f"{front.pick(weight)} with them and {front.pick(weight, front_only=True)} without."
+        )
+    return [f"{front.name}: {warning}" if several else warning for warning in found]

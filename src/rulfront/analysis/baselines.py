@@ -1,0 +1,67 @@
+"""What the candidates have to beat: a constant shift, a change of decision rule, and the yardsticks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulfront.analysis.front import Curve, Yardstick
+from rulfront.analysis.scores import Predictions, Scores
+from rulfront.pareto import evidence, on_front
+
+# Shifts as multiples of the late constant, finest where the curve turns; negative is earlier.
+_SHIFTS = np.r_[np.arange(-30, -10, 2), np.arange(-10, -5, 0.5), np.arange(-5, 5.1, 0.25)] / 10
+
+
+def shift_curve(scores: Scores) -> Curve | None:
+    """The scores of the baseline (else the most accurate method) with a constant added to its predictions."""
+    if not scores.predictions:
+        return None
+    named = [method for method in scores.methods if method.casefold() == "baseline"]
+    method = named[0] if named else scores.methods[scores.values[:, 0].argmin()]
+    track, shifts = scores.predictions[method], _SHIFTS * scores.scoring.late
+    shifted = (replace(track, predicted=track.predicted + shift) for shift in shifts)
+    return Curve(method, shifts, np.array([p.score(scores.scoring, len(scores.units)) for p in shifted]))
+
+
+def rule_points(rules: dict[float, Predictions], scores: Scores) -> np.ndarray:
+    return np.array([track.score(scores.scoring, len(scores.units)) for track in rules.values()])
+
+
+def rule_curve(method: str, rules: dict[float, Predictions], points: np.ndarray, validation: np.ndarray) -> Curve:
+    """The decision rules that validation does not find dominated: the far end can lose on both counts."""
+    keep = on_front(validation)
+    return Curve(method, np.array(list(rules))[keep], points[keep])
+
+
+def mean_curve(curves: list[Curve | None], parts: list[Scores], mean: Scores) -> Curve | None:
+    """The mean of the data sets' curves, at the settings that they share."""
+    if any(curve is None for curve in curves) or len({curve.method for curve in curves if curve}) > 1:
+        return None
+    found = [curve for curve in curves if curve]
+    shared = [setting for setting in found[0].settings if all(setting in curve.settings for curve in found)]
+    sizes = [part.n_units if mean.scoring.per_unit and not part.scoring.per_unit else 1 for part in parts]
+    points = [c.points[np.isin(c.settings, shared)] / [1, size or 1] for c, size in zip(found, sizes, strict=True)]
+    return Curve(found[0].method, np.array(shared), np.mean(points, axis=0)) if len(shared) > 1 else None
+
+
+def yardstick(name: str, everyone: Scores, candidates: list[str]) -> Yardstick:
+    """Each candidate is tested against the yardstick alone, on RMSE, allowing for the number of candidates."""
+    values = everyone.values[everyone.methods.index(name)]
+    better = [method for method in candidates if everyone.values[everyone.methods.index(method), 0] < values[0]]
+    pairs = {method: everyone.take([method, name]) for method in better}
+    limit = max(evidence.ALPHA / len(candidates), 1e-3)
+    clearly = [method for method, pair in pairs.items() if evidence.p_values(pair.values, pair.noise)[0, 1, 0] <= limit]
+    explains = None
+    if track := everyone.predictions.get(name):
+        labels = track.labels(everyone.scoring)
+        variance = np.average((labels - np.average(labels, weights=track.weight)) ** 2, weights=track.weight)
+        explains = float(1 - values[0] ** 2 / variance) if variance > 0 else None
+    return Yardstick(name, values, better, clearly, explains)
+
+
+def raw_scores(scores: Scores) -> dict[str, np.ndarray]:
+    """Each method's scores against uncapped labels, where the cap makes a difference."""
+    tracks = {method: scores.predictions[method] for method in scores.methods if method in scores.predictions}
+    if scores.scoring.cap is None or not any((track.true > scores.scoring.cap).any() for track in tracks.values()):
+        return {}
+    return {m: track.score(replace(scores.scoring, cap=None), len(scores.units)) for m, track in tracks.items()}

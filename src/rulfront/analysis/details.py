@@ -1,0 +1,130 @@
+"""Why a method scores as it does: small tables of its errors, its held-out lives and its training."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rulfront.analysis.findings import Analysis
+from rulfront.analysis.from_study import read_study
+from rulfront.analysis.request import Request
+from rulfront.analysis.scores import Predictions, Scores
+from rulfront.metrics import nasa_cost
+from rulfront.store.records import Run
+
+Rows = list[dict[str, Any]]
+ALPHA, FRACTION, BAND = 0.2, 0.5, 0.1
+_TASKS = {"rul": "RUL", "health": "health"}
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """The field's trajectory metrics (Saxena et al. 2008), over each failed unit's last `cap` of life.
+
+    At the halfway point, `alpha_lambda` is the share of units predicted within 20% of their RUL, and
+    `relative_accuracy` the mean of 1 - |error| / RUL. `horizon` is the median RUL from which the error stays within
+    10% of the cap.
+    """
+
+    alpha_lambda: float
+    relative_accuracy: float
+    horizon: float
+
+
+@dataclass(frozen=True)
+class Details:
+    """`charts` maps method and kind of chart to rows. A kind that the source cannot show is absent."""
+
+    charts: dict[str, dict[str, Rows]]
+    trajectories: dict[str, Trajectory]
+
+
+def details(analysis: Analysis, dataset: str) -> Details:
+    scores, study = analysis.fronts[dataset].scores, analysis.source.study
+    charts = {m: _errors(scores.predictions[m], scores) for m in scores.methods if m in scores.predictions}
+    trajectories = {}
+    held, failed, runs = scores, None, {}
+    if study is not None:
+        steps, runs = study.steps(dataset, "validation"), study.runs(dataset)
+        failed = {name for name, flag in zip(steps.ids, steps.failed, strict=True) if flag}
+        if analysis.source.split == "test":
+            held = read_study(study, Request(split="validation"), dataset).sets[dataset]
+    for method in filter(held.predictions.get, charts):
+        track = held.predictions[method]
+        units = [i for i, name in enumerate(held.units) if failed is None or name in failed]
+        lives = {held.units[i]: rows for i, rows in zip(units, track.by_unit(units), strict=True) if len(rows) > 2}
+        if lives:
+            charts[method]["tracks"] = _tracks(track, track.labels(held.scoring), lives)
+            if held.scoring.cap and failed:
+                trajectories[method] = trajectory(track, list(lives.values()), held.scoring.cap)
+        charts[method] |= _training([run for run in runs.get(method, []) if run and not run.failure])
+    return Details(charts, trajectories)
+
+
+def trajectory(track: Predictions, lives: list[np.ndarray], cap: float) -> Trajectory:
+    relative, horizons = [], []
+    for rows in lives:
+        true = np.minimum(track.true[rows], cap)
+        error = np.abs(track.predicted[rows] - true)
+        halfway = np.abs(true - (1 - FRACTION) * true[0]).argmin()
+        relative.append(error[halfway] / max(true[halfway], 1e-9 * cap))
+        outside = np.flatnonzero(error > BAND * cap)
+        horizons.append(np.r_[true, 0][outside[-1] + 1 if len(outside) else 0])
+    return Trajectory(
+        float(np.mean(np.array(relative) <= ALPHA)), float(1 - np.mean(relative)), float(np.median(horizons))
+    )
+
+
+def _errors(track: Predictions, scores: Scores) -> dict[str, Rows]:
+    labels, late = track.labels(scores.scoring), scores.scoring.late
+    error, sides = track.predicted - labels, np.array(["early", "late"])
+    first = np.flatnonzero(track.run == track.run.min())
+    shown = np.random.default_rng(0).permutation(first)[:300]
+    edges = np.linspace(-5, 5, 41) * late
+    shares = np.histogram(np.clip(error, edges[0], edges[-1]), edges, weights=track.weight)[0] / track.weight.sum()
+    cost = track.weight * nasa_cost(error, scores.scoring.early, late)
+    by_unit, leaning = (np.bincount(track.unit, values) for values in (cost, cost * np.sign(error)))
+    worst = np.argsort(-by_unit, kind="stable")[:10]
+    return {
+        "scatter": _rows(true=labels[shown], predicted=track.predicted[shown], side=sides[(error[shown] >= 0) * 1]),
+        "spread": _rows(start=edges[:-1], end=edges[1:], share=shares, side=sides[(edges[:-1] >= 0) * 1]),
+        "worst": _rows(
+            unit=np.array([f"{rank}. unit {scores.units[i]}" for rank, i in enumerate(worst, 1)], object),
+            share=by_unit[worst] / max(by_unit.sum(), 1e-300),
+            side=sides[(leaning[worst] >= 0) * 1],
+        ),
+    }
+
+
+def _tracks(track: Predictions, labels: np.ndarray, lives: dict[str, np.ndarray]) -> Rows:
+    ranked = sorted(lives, key=lambda name: np.mean((track.predicted - labels)[lives[name]] ** 2))
+    chosen = {ranked[0]: "Best", ranked[-1]: "Worst", ranked[len(ranked) // 2]: "Typical"}
+    result = []
+    for name in sorted(chosen, key=ranked.index):
+        rows = lives[name][np.unique(np.linspace(0, len(lives[name]) - 1, 50).astype(int))]
+        for line, values in (("true", labels), ("predicted", track.predicted)):
+            about = {"unit": f"{chosen[name]}: unit {name}", "line": line}
+            result += [about | row for row in _rows(age=track.age[rows], rul=values[rows])]
+    return result
+
+
+def _training(runs: list[Run]) -> dict[str, Rows]:
+    """Means over seeds, for the epochs that all of them reached."""
+    if not runs:
+        return {}
+    epochs = min(len(run.arrays["curve.rul_loss"]) for run in runs)
+    shown = np.unique(np.linspace(0, epochs - 1, 40).astype(int))
+    charts: dict[str, Rows] = {}
+    for kind in ("loss", "weight", "norm"):
+        rows = []
+        for task, label in _TASKS.items():
+            values = np.mean([run.arrays[f"curve.{task}_{kind}"][shown] for run in runs], axis=0)
+            rows += [row | {"task": label} for row in _rows(epoch=shown[values > 0] + 1, value=values[values > 0])]
+        charts |= {kind: rows} if rows else {}
+    return charts
+
+
+def _rows(**columns: np.ndarray) -> Rows:
+    """Columns as records, with floats cut to five digits to keep the page small."""
+    lists = [[float(f"{v:.5g}") for v in c] if c.dtype.kind == "f" else c.tolist() for c in columns.values()]
+    return [dict(zip(columns, values, strict=True)) for values in zip(*lists, strict=True)]

@@ -1,0 +1,139 @@
+"""What one data set's scores show: the front, the evidence, the preference and the curves to beat."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rulfront import pareto
+from rulfront.analysis.scores import Objective, Scores
+from rulfront.pareto import evidence
+from rulfront.pareto.preference import winner
+
+
+@dataclass(frozen=True)
+class Dominance:
+    winner: str
+    loser: str
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Range:
+    """The weights of the first objective that select a method."""
+
+    method: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Points [n, 2] that one method traces as a setting [n] changes."""
+
+    method: str
+    settings: np.ndarray
+    points: np.ndarray
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`change` is the first method's score relative to the second's, in percent, and `p` is for this pair alone."""
+
+    first: str
+    second: str
+    change: np.ndarray
+    p: np.ndarray
+    verdict: str
+    evidence: str | None
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """`beaten_by` has a lower RMSE, `clearly` beyond noise. `explains` is the share of the labels' variance."""
+
+    name: str
+    values: np.ndarray
+    beaten_by: list[str]
+    clearly: list[str]
+    explains: float | None
+
+
+@dataclass(frozen=True)
+class Front:
+    """Arrays follow `scores.methods`. `front_ranges` are the `ranges` when scaling covers the front alone."""
+
+    name: str
+    scores: Scores
+    maximise: list[bool]
+    ranks: np.ndarray
+    members: list[str]
+    dominance: list[Dominance]
+    intervals: np.ndarray
+    chances: np.ndarray
+    ranges: list[Range]
+    front_ranges: list[Range]
+    reference: np.ndarray
+    hypervolume: float
+    contributions: np.ndarray
+    comparison: Comparison | None = None
+    shift: Curve | None = None
+    rules: list[Curve] = field(default_factory=list)
+    yardsticks: list[Yardstick] = field(default_factory=list)
+    raw: dict[str, np.ndarray] = field(default_factory=dict)
+
+    def pick(self, weight: float, *, front_only: bool = False) -> str:
+        """The method that a weight selects."""
+        scores = self.scores.take([m for m in self.scores.methods if m in self.members]) if front_only else self.scores
+        return scores.methods[winner(scores.values, weight, maximise=self.maximise)]
+
+    def beats_shift(self, method: str) -> bool | None:
+        """Whether no constant shift of the baseline is at least as good on both scores."""
+        if self.shift is None or method == self.shift.method:
+            return None
+        return not (self.shift.points <= self.scores.values[self.scores.methods.index(method)]).all(axis=1).any()
+
+
+def find_front(name: str, scores: Scores, objectives: tuple[Objective, ...], reference: np.ndarray) -> Front:
+    values, methods, maximise = scores.values, scores.methods, [objective.maximise for objective in objectives]
+    ranks, p = pareto.ranks(values, maximise=maximise), evidence.p_values(values, scores.noise)
+    order = np.argsort(-values[:, 0] if maximise[0] else values[:, 0], kind="stable")
+    pairs = zip(*np.nonzero(pareto.dominance(values, maximise=maximise)), strict=True)
+    return Front(
+        name,
+        scores,
+        maximise,
+        ranks,
+        [methods[i] for i in order if ranks[i] == 1],
+        [Dominance(methods[a], methods[b], evidence.verdict(p[a, b])) for a, b in pairs],
+        evidence.intervals(values, scores.noise),
+        evidence.front_chances(values, scores.noise, maximise),
+        _ranges(scores, maximise),
+        _ranges(scores.take([methods[i] for i in np.flatnonzero(ranks == 1)]), maximise),
+        reference,
+        pareto.hypervolume(values, reference, maximise=maximise),
+        pareto.contributions(values, reference, maximise=maximise),
+    )
+
+
+def compare(scores: Scores, first: str, second: str, maximise: list[bool]) -> Comparison:
+    pair = scores.take([first, second])
+    wins, p = pareto.dominance(pair.values, maximise=maximise), evidence.p_values(pair.values, pair.noise)[0, 1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        change = 100 * (pair.values[0] - pair.values[1]) / np.abs(pair.values[1])
+    verdict = "dominates" if wins[0, 1] else "is dominated" if wins[1, 0] else "neither"
+    return Comparison(first, second, change, p, verdict, evidence.verdict(p) if wins.any() else None)
+
+
+def with_comparison(front: Front, first: str, second: str) -> Front:
+    """The front with one pair tested alone, in its list of dominances too."""
+    result = compare(front.scores, first, second, front.maximise)
+    dominance = [
+        replace(d, evidence=result.evidence) if result.evidence and {d.winner, d.loser} == {first, second} else d
+        for d in front.dominance
+    ]
+    return replace(front, comparison=result, dominance=dominance)
+
+
+def _ranges(scores: Scores, maximise: list[bool]) -> list[Range]:
+    segments = pareto.preference_segments(scores.values, maximise=maximise) if len(maximise) == 2 else []
+    return [Range(scores.methods[segment.index], segment.start, segment.end) for segment in segments]

@@ -1,0 +1,62 @@
+"""The columns that results and predictions tables share: data set, method, seed and split."""
+
+import pandas as pd
+
+from rulfront.errors import InputError, listing
+from rulfront.tables.table import Table
+from rulfront.tables.write import unguarded
+
+MAX_METHODS = 200
+METHOD = ("method", "model", "algorithm", "name")
+DATASET = ("dataset", "subset")
+_SPLITS = {"test": "test", "testing": "test", "validation": "validation", "val": "validation", "valid": "validation"}
+
+
+def choose_split(table: Table, wanted: str | None) -> tuple[Table, str | None]:
+    """The rows of one split: the one asked for, else test, else validation."""
+    column = table.find("split")
+    if column is None:
+        if wanted:
+            table.notices.append(f"{table.source} has no split column, so all its rows are taken as {wanted}.")
+        return table, wanted
+    cells = table.text(column, required=True).str.lower().str.rstrip(".")
+    splits = cells.map(_SPLITS)
+    table.refuse((splits.isna() & ~cells.isin(["train", "training"])).to_numpy(), column, "is not test or validation")
+    split = wanted or ("test" if (splits == "test").any() else "validation")
+    if not (splits == split).any():
+        raise InputError(f"{table.source}: no row has the split '{split}'. Choose another with --split.")
+    kept = table.keep((splits == split).to_numpy())
+    for names in (METHOD, DATASET):
+        if (found := table.find(*names)) and (lost := set(table.text(found)) - set(kept.text(found))):
+            table.notices.append(f"{listing(sorted(lost))} has no {split} rows, and is left out.")
+    return kept, split
+
+
+def key_frame(table: Table) -> pd.DataFrame:
+    """dataset, method and seed as text. The index is the row's position in the table."""
+    keys = {"dataset": table.find(*DATASET), "method": table.require(*METHOD), "seed": table.find("seed", "run")}
+    frame = pd.DataFrame(index=pd.RangeIndex(len(table)))
+    for name, column in keys.items():
+        frame[name] = "all" if column is None else unguarded(table.text(column, required=True))
+    for name in ("dataset", "method"):
+        distinct = pd.Series(frame[name].unique())
+        if len(distinct) > MAX_METHODS:
+            raise InputError(
+                f"{table.source}: {len(distinct):,} different {name}s are over the limit of {MAX_METHODS}."
+            )
+        if len(alike := distinct[distinct.str.casefold().duplicated(keep=False)]):
+            table.notices.append(f"{listing(alike)} differ only in letter case, and are kept apart.")
+    if frame["dataset"].nunique() > 1 and (frame["dataset"] == "mean").any():
+        raise InputError(
+            f"{table.source}: the data set name 'mean' is kept for the mean that rulfront adds. Rename it."
+        )
+    return frame
+
+
+def refuse_repeats(table: Table, frame: pd.DataFrame, keys: list[str], remedy: str) -> None:
+    repeated = frame.duplicated(keys).to_numpy()
+    if repeated.any():
+        row = int(repeated.argmax())
+        first = int((frame[keys] == frame[keys].iloc[row]).all(axis=1).argmax())
+        named = ", ".join(f"{key} {frame[key].iloc[row]}" for key in keys if frame[key].iloc[row] != "all")
+        raise InputError(f"{table.where(row)}: it repeats {table.row_word} {table.rows[first]} ({named}). {remedy}")

@@ -1,0 +1,185 @@
+"""The findings in words, for the terminal and the report alike. A trade-off is "on the front", never "better"."""
+
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+
+from rulfront.analysis.findings import Analysis
+from rulfront.analysis.front import Front
+from rulfront.analysis.mean import MEAN
+from rulfront.errors import counted, listing
+from rulfront.pareto import on_front
+from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
+
+
+def number(value: float) -> str:
+    """Three significant digits or more, with no exponent for everyday sizes."""
+    size = abs(value)
+    if not np.isfinite(value):
+        return "–"
+    if size >= 1e7 or 0 < size < 1e-3:
+        return f"{value:.3g}"
+    return f"{value:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 1 else 3 if size >= 0.1 else 4}f}"
+
+
+def point(values: np.ndarray, labels: list[str]) -> str:
+    return ", ".join(f"{label} {number(value)}" for label, value in zip(labels, values, strict=True))
+
+
+def weights_text(front: Front, method: str) -> str:
+    """The weights that select a method on the front."""
+    own = [f"{r.start:.3f} to {r.end:.3f}" for r in front.ranges if r.method == method]
+    return own[0] if own else "none" if front.ranges and method in front.members else ""
+
+
+def about_front(analysis: Analysis, front: Front) -> list[str]:
+    labels, methods = analysis.labels(front), front.scores.methods
+    if len(methods) == 1:
+        lines = [f"{methods[0]} is the only method ({point(front.scores.values[0], labels)}), so nothing is compared."]
+    else:
+        lines = [_members(front, labels), _evidence(front), *_picks(analysis, front, labels), *_shift(front)]
+    return [*_comparison(front, labels), *lines, *_yardsticks(front, labels)]
+
+
+def hypervolume_text(front: Front) -> str:
+    reference = ", ".join(f"{value:,.4g}" if abs(value) < 1e4 else number(value) for value in front.reference)
+    return f"Hypervolume {front.hypervolume:,.5g} at the reference point ({reference})."
+
+
+def dominance_lines(front: Front) -> list[str]:
+    losers = defaultdict(list)
+    for dominance in front.dominance:
+        losers[dominance.winner, dominance.evidence].append(dominance.loser)
+    return [f"  {winner} dominates {listing(names, 200)} ({evidence})" for (winner, evidence), names in losers.items()]
+
+
+def curve_lines(front: Front) -> list[str]:
+    """The useful stretch of each curve, as setting: scores."""
+    lines = []
+    for curve in [*([front.shift] if front.shift else []), *front.rules]:
+        keep = np.flatnonzero(on_front(curve.points)) if curve is front.shift else np.arange(len(curve.points))
+        shown = keep[np.unique(np.linspace(0, len(keep) - 1, min(len(keep), 7)).astype(int))]
+        points = "; ".join(f"{curve.settings[i]:.3g}: {' / '.join(map(number, curve.points[i]))}" for i in shown)
+        lines.append(f"  {curve.method} {'shifted by' if curve is front.shift else 'at nasa_weight'} {points}")
+    return lines
+
+
+def across_sets(analysis: Analysis) -> list[str]:
+    """Where the data sets disagree with each other or with their mean."""
+    fronts, lines = analysis.fronts, []
+    if MEAN in fronts and analysis.averaged:
+        lines.append(f"The mean is over {listing(analysis.averaged)}, each weighing the same.")
+        for name, front in fronts.items():
+            shared = [m for m in front.scores.methods if m in fronts[MEAN].scores.methods]
+            gained = [m for m in shared if m in front.members and m not in fronts[MEAN].members]
+            lost = [m for m in shared if m not in front.members and m in fronts[MEAN].members]
+            changes = [f"adds {listing(gained)}"] * bool(gained) + [f"drops {listing(lost)}"] * bool(lost)
+            lines += [f"Against the mean's front, {name} {', and '.join(changes)}."] * bool(changes)
+    wins = defaultdict(list)
+    for name, front in fronts.items():
+        for dominance in front.dominance:
+            wins[dominance.winner, dominance.loser].append((name, dominance.evidence == SUPPORTED))
+    methods = dict.fromkeys(method for front in fronts.values() for method in front.scores.methods)
+    reversed_pairs = [(a, b) for a, b in combinations(methods, 2) if (a, b) in wins and (b, a) in wins]
+    if reversed_pairs:
+        a, b = reversed_pairs[0]
+        firm = sum(all(any(real for _, real in wins[way]) for way in (p, p[::-1])) for p in reversed_pairs)
+        lines.append(
+            f"Dominance reverses between data sets for {counted(len(reversed_pairs), 'pair')} ({firm} supported both "
+            f"ways): {a} dominates {b} on {listing(n for n, _ in wins[a, b])}, and the reverse holds on "
+            f"{listing(n for n, _ in wins[b, a])}."
+        )
+    if analysis.source.split == "validation":
+        lines.append(
+            "These are held-out folds. The winner's figure is slightly optimistic, as the same units chose it."
+        )
+    return lines
+
+
+def _members(front: Front, labels: list[str]) -> str:
+    if len(front.members) == 1:
+        return f"{front.members[0]} alone is on the front, so every weight selects it."
+    if not front.ranges:
+        return f"{listing(front.members, 12)} are on the front."
+    ranges = [f"{m} ({weights_text(front, m).replace('none', 'no weight')})" for m in front.members]
+    return f"On the front, with the weights of {labels[0]} that select each: {listing(ranges, 12)}."
+
+
+def _evidence(front: Front) -> str:
+    tested = [d for d in front.dominance if d.evidence != POINT_ESTIMATE]
+    real = defaultdict(list)
+    for dominance in (d for d in tested if d.evidence == SUPPORTED):
+        real[dominance.winner].append(dominance.loser)
+    if not front.dominance:
+        return "No method dominates another."
+    if not tested:
+        return (
+            f"The source has no repeats, so its {counted(len(front.dominance), 'dominance')} "
+            f"{'is a point estimate' if len(front.dominance) == 1 else 'are point estimates'}, and may be noise."
+        )
+    scope = " The evidence is from seeds alone, so it holds only for these test units." * (
+        front.scores.noise.shares is None
+    )
+    if not real:
+        return f"No dominance is supported: {len(tested)} of {len(tested)} tested are within noise.{scope}"
+    pairs = [f"{winner} over {listing(losers, 4)}" for winner, losers in real.items()]
+    shown = "; ".join(pairs[:4]) + ("; and more" if len(pairs) > 4 else "")
+    share = f"{sum(map(len, real.values()))} of {counted(len(tested), 'dominance')}"
+    return f"Supported beyond noise, {share}: {shown}.{scope}"
+
+
+def _picks(analysis: Analysis, front: Front, labels: list[str]) -> list[str]:
+    if not front.ranges:
+        return []
+    aims = ("accuracy", "safety") if analysis.is_rul else labels
+    ends = [front.pick(1.0), front.pick(0.0)]
+    shown = [f"{m} ({point(front.scores.values[front.scores.methods.index(m)], labels)})" for m in ends]
+    choice = f"For {aims[0]} pick {shown[0]}; for {aims[1]}, {shown[1]}."
+    if ends[0] == ends[1]:
+        choice = f"For {aims[0]} and for {aims[1]} alike, the pick is {shown[0]}."
+    weight = f"The weight {analysis.weight:.3g}, {analysis.weight_origin},"
+    return [
+        f"{choice} "
+        f"{'The even weight' if analysis.weight_origin == 'even' else weight} selects {front.pick(analysis.weight)}."
+    ]
+
+
+def _shift(front: Front) -> list[str]:
+    if front.shift is None:
+        return []
+    better = [method for method in front.scores.methods if front.beats_shift(method)]
+    curve = f"the curve traced by adding a constant to the predictions of {front.shift.method}"
+    if not better:
+        return [f"No method beats {curve}, so none has bought safety that a fixed margin would not."]
+    rest = " The others buy nothing that a fixed margin would not." * (len(better) < len(front.scores.methods) - 1)
+    return [f"Beyond {curve}, as point estimates: {listing(better)}.{rest}"]
+
+
+def _comparison(front: Front, labels: list[str]) -> list[str]:
+    if (pair := front.comparison) is None:
+        return []
+    changes = [
+        f"{label} {change:+.1f}%" + (f" (p = {p:.3g})" if np.isfinite(p) else "")
+        for label, change, p in zip(labels, pair.change, pair.p, strict=True)
+    ]
+    verdict = "Neither dominates" if pair.evidence is None else f"{pair.first} {pair.verdict}: {pair.evidence}"
+    return [f"{pair.first} against {pair.second}, as a single pair: {', '.join(changes)}. {verdict}."]
+
+
+def _yardsticks(front: Front, labels: list[str]) -> list[str]:
+    lines = []
+    for yardstick in front.yardsticks:
+        named = f"{yardstick.name} ({point(yardstick.values, labels)})"
+        if not yardstick.beaten_by:
+            lines.append(f"No model beats {named} on RMSE.")
+        elif not yardstick.clearly:
+            lines.append(f"No model beats {named} on RMSE beyond noise.")
+        else:
+            lines.append(f"{len(yardstick.clearly)} of {len(front.scores.methods)} beat {named} on RMSE beyond noise.")
+        if yardstick.name == "age alone" and (yardstick.explains or 0) > 0.95:
+            lines[-1] += (
+                f" Age alone explains {min(yardstick.explains or 0, 0.999):.1%} of the variance in RUL: these lives "
+                "are so alike that sensors can add little."
+            )
+    return lines

@@ -1,0 +1,52 @@
+"""Read any SOURCE: a study, a table, or one of the references that ship with the package."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rulfront.analysis import from_predictions, from_results, keys
+from rulfront.analysis.from_study import read_study
+from rulfront.analysis.request import Request
+from rulfront.analysis.scores import Source
+from rulfront.store.study import MANIFEST, Study
+from rulfront.tables.read import TableLike, read_table
+
+_FOLDER = Path(__file__).parent / "references"
+BOOK_SETS = ("FD002", "FD004")
+_REFERENCES = {
+    "book": (
+        "The figures are the mean of FD002 and FD004 over five seeds, from the book Gradient-Aware Multi-Task Learning "
+        "for Predictive Maintenance (book-ai.org).",
+        [
+            "The book's figures are reported, not reproduced. Its earlier edition, from which the AMNL row comes, "
+            "chose checkpoints on the test set."
+        ],
+    ),
+    "measured": (
+        "The figures are rulfront's own on the C-MAPSS test units, from `make benchmark`. The models use age and the "
+        "whole history of each unit.",
+        [],
+    ),
+}
+
+
+def read_source(source: TableLike, request: Request) -> Source:
+    if isinstance(source, str) and source in _REFERENCES:
+        line, warnings = _REFERENCES[source]
+        read = read_source(_FOLDER / f"{source}.csv", request)
+        return replace(read, name=source, protocol=[line], warnings=[*read.warnings, *warnings])
+    if not isinstance(source, pd.DataFrame) and (Path(source).is_dir() or Path(source).name == MANIFEST):
+        return read_study(Study.open(source if Path(source).is_dir() else Path(source).parent), request)
+    labels = (*from_predictions.TRUE, *from_predictions.PREDICTED)
+    scores = [name for goal in request.objectives for name in from_results.ALIASES.get(goal.name, (goal.name,))]
+    table = read_table(source, [*keys.METHOD, *keys.DATASET, *labels, *scores])
+    reader = from_predictions.read_predictions if table.find(*labels) else from_results.read_results
+    return reader(table, request)
+
+
+def benchmark_reference(subset: str) -> list[float] | None:
+    """The hypervolume reference point that every study of a C-MAPSS subset's test units shares."""
+    point: list[float] | None = json.loads((_FOLDER / "reference_points.json").read_bytes()).get(subset)
+    return point
