@@ -1,0 +1,1 @@
+"""Calibration, replacement policy, the saved model, prediction and ONNX."""

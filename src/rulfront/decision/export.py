@@ -1,0 +1,108 @@
+"""Write a model as one ONNX file, and keep it only if it agrees with the Python model."""
+
+import json
+import logging
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from rulfront.decision.graph import Graph
+from rulfront.decision.model import Model
+from rulfront.decision.work_list import predict_fleet
+from rulfront.errors import InputError
+from rulfront.files import PathLike, write_atomic
+from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.records import step_numbers
+from rulfront.models.normaliser import quadratic_terms
+
+OUTPUTS = ["rul", "rul_low", "rul_high"]
+_TOLERANCE_CYCLES = 0.01
+
+
+def export(model: Model, path: PathLike, level: float) -> None:
+    try:
+        import onnx
+        import onnxruntime
+        import onnxscript  # noqa: F401
+    except ImportError as error:
+        raise InputError(
+            f"Export needs {error.name}. Install rulfront with its extra: pip install '.[onnx]'."
+        ) from error
+    card, rng = model._card, np.random.default_rng(0)
+    proto = _traced(Graph(model, level).eval(), _trial(model, 50, rng))
+    about = {
+        "columns": json.dumps([*card.layout.setting_names, *card.layout.sensors]),
+        "time_unit": card.layout.time_unit,
+        "cap": f"{card.cap:g}",
+        "level": f"{level:g}",
+        "method": card.method,
+    }
+    onnx.helper.set_model_props(proto, about)
+    content = proto.SerializeToString()
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    for length in (1, 2, 37, 150, 500):
+        trial = _trial(model, length, rng)
+        gap = np.abs(np.ravel(session.run(OUTPUTS, trial)) - _expected(model, trial, level)).max()
+        if not gap <= _TOLERANCE_CYCLES * model._scale.cycle:
+            raise InputError(
+                f"{path}: not written, as the export differs from the model by {gap:.3g} on a history of {length} "
+                "rows. Use `rulfront predict`, or upgrade torch and onnxscript."
+            )
+    write_atomic(path, content)
+
+
+def _traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
+    # The exporter logs and warns about its own internals, such as the absence of torchvision.
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                graph,
+                tuple(map(torch.from_numpy, example.values())),
+                input_names=list(example),
+                output_names=OUTPUTS,
+                dynamic_shapes=({0: "steps"}, {0: "steps"}),
+                external_data=False,
+                verbose=False,
+            )
+    finally:
+        logging.disable(logging.NOTSET)
+    assert program is not None
+    proto = program.model_proto
+    # These hold stack traces, with the paths of the machine that made the file.
+    for node in proto.graph.node:
+        node.ClearField("metadata_props")
+    return proto
+
+
+def _trial(model: Model, length: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """A made-up history, with wear, uneven steps and gaps, in the range of the training data."""
+    encoder, step = model._members[0][0], model._card.layout.step
+    fitted, k = encoder.normaliser, len(encoder.normaliser.held)
+    condition = rng.integers(len(fitted.places), size=length)
+    settings = fitted.places[condition, :k] + fitted.reach * rng.uniform(-0.3, 0.3, (length, k))
+    wear = np.outer(np.linspace(0, 1, length) ** 3, rng.normal(0, 1.5, fitted.mean.shape[1]))
+    z = wear + rng.normal(0, 0.5, wear.shape)
+    sensors = fitted.mean[condition] + z / np.where(fitted.scale > 0, fitted.scale, np.inf)[condition]
+    sensors += quadratic_terms(settings) @ fitted.trend if len(fitted.trend) else 0
+    readings = np.c_[fitted.centre[:k] + settings / np.where(fitted.factor > 0, fitted.factor, np.inf)[:k], sensors]
+    readings[rng.random(readings.shape) < np.r_[np.full(k, 0.02), np.full(sensors.shape[1], 0.1)]] = np.nan
+    age = np.cumsum(rng.uniform(0.3, 1.2, length)) * (step / 2 or encoder.cycle)
+    return {"readings": readings.astype(np.float32), "age": age}
+
+
+def _expected(model: Model, trial: dict[str, np.ndarray], level: float) -> np.ndarray:
+    layout, age, values = model._card.layout, trial["age"], trial["readings"]
+    if layout.step:
+        number = step_numbers(age - age[0], layout.step)
+        values, age = (
+            pd.DataFrame(values, dtype=float).groupby(number).mean().to_numpy(),
+            pd.Series(age).groupby(number).max().to_numpy(),
+        )
+    k = len(layout.setting_names)
+    fleet = Fleet([Unit("trial", age, values[:, k:], values[:, :k])], layout.sensors, layout.setting_names)
+    rul = predict_fleet(model, fleet, history=False)[0]
+    return np.r_[rul, *model._calibration.interval(rul, level)]
