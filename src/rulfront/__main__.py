@@ -1,0 +1,3 @@
+from rulfront.cli import main
+
+main()

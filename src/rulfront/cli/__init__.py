@@ -1,0 +1,48 @@
+"""The `rulfront` command. Each command imports what it needs when it runs, so that the light ones start quickly."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from rulfront.cli import check, export, front, place, predict, report, run, select
+from rulfront.cli.output import notice
+from rulfront.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    run.run,
+    front.front,
+    place.place,
+    report.report,
+    check.check,
+    select.select,
+    predict.predict,
+    export.export,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"rulfront {version('rulfront')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Train remaining-useful-life models, place them on the accuracy-safety front, and turn one into a work list."""
+
+
+def main() -> None:
+    # A name that the terminal's encoding lacks must not end a finished job.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="rulfront")
+    except InputError as error:
+        notice(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,94 @@
+"""Options that several commands share."""
+
+import csv
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from rulfront.errors import InputError
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+SourceArgument = Annotated[str, Argument(help="A study, a results or predictions table, 'book' or 'measured'.")]
+Level = Annotated[float, Option(help="The level of the intervals.")]
+Weight = Annotated[float | None, Option(metavar="W", help="Preference: 1 is accuracy only, 0 safety only.")]
+LateCost = Annotated[float | None, Option(help="The cost of predicting one time unit late.")]
+EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]
+DATA_HELP = "demo, cmapss, cmapss:FD002, ncmapss:FILE.h5, or a table's path."
+
+
+def names(text: str | None) -> list[str] | None:
+    """A comma-separated list. A name with a comma in it goes in double quotes."""
+    if text is None:
+        return None
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
+
+
+def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of `group` too. It receives what `group` makes of them, as `options`."""
+    shared = inspect.signature(group).parameters
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> None:
+            command(options=group(**{name: given.pop(name) for name in shared}), **given)
+
+        own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "options"]
+        wrapper.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+        wrapper.__annotations__ = command.__annotations__ | group.__annotations__
+        return wrapper
+
+    return decorate
+
+
+def _column(help: str, metavar: str = "COL") -> Any:
+    return Option(metavar=metavar, help=f"Table: {help}")
+
+
+def table_options(
+    *,
+    unit: Annotated[str | None, _column("the unit's id.")] = None,
+    time: Annotated[str | None, _column("a counter, hours or timestamps.")] = None,
+    event: Annotated[str | None, _column("true on any row of a unit that failed at its last row.")] = None,
+    rul: Annotated[str | None, _column("the remaining life; empty for units still running.")] = None,
+    events: Annotated[str | None, _column("a log of failures and replacements.", "FILE")] = None,
+    fails_when: Annotated[str | None, _column("a life ends when this first holds.", "'COL<NUMBER'")] = None,
+    all_failed: Annotated[bool, Option("--all-failed", help="Table: every unit failed at its last row.")] = False,
+    settings: Annotated[str | None, _column("the operating settings.", "A,B")] = None,
+    ignore: Annotated[str | None, _column("columns to leave out.", "A,B")] = None,
+    trust: Annotated[str | None, _column("columns to keep although they look like leaks.", "A,B")] = None,
+    day_first: Annotated[
+        bool | None, Option("--day-first/--month-first", help="Table: how to read 01/02/2024.")
+    ] = None,
+    test: Annotated[str | None, _column("test units, in the same form.", "FILE")] = None,
+    test_rul: Annotated[str | None, _column("the test units' RUL: a column, or a file with one a line.")] = None,
+    cap: Annotated[float | None, Option(help="The RUL cap. Default: about 60% of the median life.")] = None,
+) -> dict[str, Any]:
+    given = locals() | {"settings": names(settings), "ignore": names(ignore), "trust": names(trust)}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def analysis_options(
+    *,
+    objective: Annotated[list[str] | None, Option(metavar="NAME:min|max", help="An objective; repeat it.")] = None,
+    ref: Annotated[str | None, Option(metavar="A,B", help="The hypervolume reference point.")] = None,
+    rmse_weight: Weight = None,
+    late_cost: LateCost = None,
+    early_cost: EarlyCost = None,
+    regime: Annotated[str | None, Option(help="The book's costs: truck, airliner or cruise-ship.")] = None,
+    split: Annotated[str | None, Option(metavar="test|validation", help="Default: test, where there is one.")] = None,
+    cap: Annotated[float | None, Option(help="Score predictions against labels capped here.")] = None,
+    nasa_early: Annotated[float | None, Option(help="The NASA constant for early errors.")] = None,
+    nasa_late: Annotated[float | None, Option(help="The NASA constant for late errors.")] = None,
+    compare: Annotated[str | None, Option(metavar="A,B", help="Test one pair of methods alone.")] = None,
+    mean_of: Annotated[str | None, Option(metavar="A,B", help="Limit the mean to these data sets.")] = None,
+) -> dict[str, Any]:
+    given = locals() | {"compare": names(compare), "mean_of": names(mean_of)}
+    del given["objective"], given["ref"]
+    try:
+        given["reference"] = ref and [float(value) for value in ref.split(",")]
+    except ValueError:
+        raise InputError(f"--ref takes one number for each objective, as 9,500; not '{ref}'.") from None
+    return given | {"objectives": dict(text.rpartition(":")[::2] for text in objective or [])}

@@ -1,0 +1,66 @@
+"""Results go to standard output, notices to standard error. Users' text is never read as markup or control codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from rulfront.analysis.findings import Analysis
+    from rulfront.analysis.grids import Grid
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(_printable(line), flush=True)
+
+
+def notice(*lines: str) -> None:
+    for line in lines:
+        print(_printable(line), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    notice(*(f"Warning: {warning}" for warning in warnings))
+
+
+def say_json(content: object) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))
+
+
+def say_grid(grid: "Grid", text_columns: Iterable[str] = ()) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for position, name in enumerate(grid.header):
+        table.add_column(
+            _printable(name), justify="right" if position and name not in text_columns else "left", overflow="fold"
+        )
+    for row, marked in zip(grid.rows, grid.marked, strict=True):
+        table.add_row(*map(_printable, row), style="bold" if marked else None)
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 250)
+    console.print(table)
+    say(*filter(None, [grid.note]), "")
+
+
+def say_analysis(analysis: "Analysis", *, full: bool) -> None:
+    from rulfront.analysis import grids, sentences
+
+    for name, front in analysis.fronts.items():
+        units = f"{front.scores.n_units:,} units" if front.scores.n_units and name in analysis.source.sets else None
+        say("", ", ".join(filter(None, [name, analysis.source.split, units])))
+        say_grid(grids.results_grid(analysis, front))
+        if full:
+            say_grid(grids.evidence_grid(analysis, front))
+            say(*sentences.dominance_lines(front), *sentences.curve_lines(front))
+        say(*sentences.about_front(analysis, front), sentences.hypervolume_text(front))
+    if across := sentences.across_sets(analysis):
+        say("", *across)
+    say("", "Protocol", *(f"  {line}" for line in analysis.source.protocol))
+
+
+def _printable(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

@@ -1,0 +1,39 @@
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rulfront.cli.options import Json
+from rulfront.cli.output import say, say_json, warn
+from rulfront.errors import listing
+
+
+def place(
+    source: Annotated[str | None, Argument(help="A study, or a results or predictions table.")] = None,
+    rmse: Annotated[float | None, Option(help="The model's RMSE, in place of a source.")] = None,
+    nasa: Annotated[float | None, Option(help="The model's NASA score, in place of a source.")] = None,
+    against: Annotated[str, Option(metavar="book|measured|SOURCE", help="The reference results.")] = "book",
+    dataset: Annotated[str | None, Option(help="The data set, where there are several.")] = None,
+    method: Annotated[str | None, Option(help="The source's method to place, where there are several.")] = None,
+    cap: Annotated[float | None, Option(help="The cap on the model's labels.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Place a model among reference results."""
+    from rulfront.analysis import placing
+    from rulfront.analysis.sentences import number
+
+    placed = placing.place(source, rmse=rmse, nasa=nasa, against=against, dataset=dataset, method=method, cap=cap)
+    if as_json:
+        say_json(asdict(placed))
+    else:
+        weights = "RMSE weights {:.3f} to {:.3f}".format(*placed.rmse_weights) if placed.rmse_weights else "no weight"
+        standing = (
+            f"on the front of {against}, selected by {weights}" if placed.on_front else f"behind the front of {against}"
+        )
+        say(
+            f"RMSE {number(placed.rmse)}, NASA score {number(placed.nasa)} (lower is better on both): {standing}.",
+            f"Dominated by: {listing(placed.dominators, 200) or 'none'}.",
+            f"Dominates: {listing(placed.dominated, 200) or 'none'}.",
+            "These are point estimates. For evidence, give both models' predictions to `rulfront front`.",
+        )
+    warn(placed.warnings)

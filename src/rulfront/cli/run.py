@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from rulfront.cli.options import DATA_HELP, Weight, names, table_options, with_options
+from rulfront.cli.output import notice, say_analysis, warn
+from rulfront.errors import InputError
+
+
+@with_options(table_options)
+def run(
+    *,
+    data: Annotated[list[str], Argument(help=DATA_HELP)],
+    output: Annotated[Path, Option("-o", "--output", metavar="STUDY", help="The study folder, new or to resume.")],
+    methods: Annotated[str | None, Option(metavar="A,B", help="Default: the book's nine, and survival.")] = None,
+    seeds: Annotated[int, Option(help="Runs of each method; seed k holds out fold k.")] = 5,
+    epochs: Annotated[int | None, Option(help="Default: 30 for life, at most 500 for window.")] = None,
+    backbone: Annotated[str, Option(metavar="life|window", help="The network.")] = "life",
+    workers: Annotated[int | None, Option(help="Local workers. Default: one a core; 0 trains in this process.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use an existing Dask cluster.")] = None,
+    device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
+    rmse_weight: Weight = None,
+    options: dict[str, Any],
+) -> None:
+    """Train the methods, or resume a study, and print their front."""
+    from rulfront import workflow
+    from rulfront.analysis.analyse import analyse
+
+    try:
+        study = workflow.run(
+            data,
+            output,
+            methods=names(methods),
+            seeds=seeds,
+            epochs=epochs,
+            backbone=backbone,
+            workers=workers,
+            scheduler=scheduler,
+            device=device,
+            rmse_weight=rmse_weight,
+            **options,
+        )
+    except KeyboardInterrupt:
+        notice("Stopped. Finished runs are kept: repeat the command to resume.")
+        raise typer.Exit(130) from None
+    failures = study.failures()
+    try:
+        analysis = analyse(study, rmse_weight=rmse_weight)
+    except InputError:
+        warn(failures)
+        raise typer.Exit(1) from None
+    say_analysis(analysis, full=False)
+    warn(analysis.warnings)
+    notice(f"Wrote results.csv, predictions.csv and report.html in {output}.")
+    if failures:
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Charts and the page. They draw finished numbers."""
