@@ -68,6 +68,9 @@ def _traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
                 external_data=False,
                 verbose=False,
             )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).splitlines()[0]
+        raise InputError(f"PyTorch cannot export this backbone ({cause}). Use `rulfront predict`.") from error
     finally:
         logging.disable(logging.NOTSET)
     assert program is not None

@@ -11,7 +11,7 @@ from rulfront.decision.model import Model
 from rulfront.models import history
 from rulfront.models.encoder import Encoder
 from rulfront.models.network import decide
-from rulfront.models.normaliser import term_pairs
+from rulfront.models.normaliser import FILL_SPAN, term_pairs
 
 
 class Graph(nn.Module):
@@ -62,7 +62,7 @@ class _Member(nn.Module):
             sensors = sensors - (columns[:, self.pairs[0]] * columns[:, self.pairs[1]]) @ fitted["trend"]
         raw = (sensors - fitted["mean"][condition]) * fitted["scale"][condition]
         z = torch.where(raw.isnan(), raw, torch.minimum(torch.maximum(raw, fitted["bounds"][0]), fitted["bounds"][1]))
-        values = (_zeroed(_filled(z))[:, :, None] * fitted["projections"][condition]).sum(dim=1)
+        values = (_zeroed(_filled(z, FILL_SPAN))[:, :, None] * fitted["projections"][condition]).sum(dim=1)
         if self.window is None:
             inputs = self._history(values, age, slot, last)
         else:
@@ -87,12 +87,14 @@ def _zeroed(values: Tensor) -> Tensor:
     return torch.where(values.isnan(), 0.0, values)
 
 
-def _filled(values: Tensor) -> Tensor:
-    """Forward fill. ONNX has no running maximum, so present values are packed by their count and read back by it."""
-    present = ~values.isnan()
+def _filled(values: Tensor, span: int = 1) -> Tensor:
+    """`fill_forward`. Running sums are packed by the count of values present, and read back `span` counts earlier."""
+    present, sums = ~values.isnan(), _zeroed(values).double().cumsum(dim=0)
     count = present.long().cumsum(dim=0)
-    packed = torch.cat([values[:1], values]).scatter(0, count * present, values)
-    return torch.where(count > 0, packed.gather(0, count), values)
+    empty = torch.zeros_like(torch.cat([sums[:1], sums]))
+    packed = empty.scatter(0, count * present, sums * present)
+    start = (count - span).clamp(min=0)
+    return torch.where(present, values, ((sums - packed.gather(0, start)) / (count - start).double()).float())
 
 
 def _summarised(readings: Tensor, age: Tensor, step: float) -> tuple[Tensor, Tensor, Tensor]:

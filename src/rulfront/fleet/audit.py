@@ -10,6 +10,7 @@ from rulfront.fleet.conditions import cluster, spaced, standardise
 from rulfront.fleet.fleet import Dataset, Fleet
 from rulfront.fleet.folds import FEWEST_FAILURES, FOLDS, failing_assets
 from rulfront.fleet.leaks import find_leaks
+from rulfront.fleet.lifetimes import Lifetimes
 from rulfront.fleet.sources import Data, load
 from rulfront.metrics import Scale
 
@@ -62,6 +63,7 @@ def check(data: Data, **options: Any) -> Audit:
         *dataset.warnings,
         *(_leak_message(*leak) for leak in leaks.items()),
         *_failures(fleet),
+        *_unseen_lives(fleet),
         *_gaps(fleet),
         *_late_starts(dataset),
         *_shared_units(dataset),
@@ -98,6 +100,16 @@ def _failures(fleet: Fleet) -> list[str]:
     if failing < FOLDS:
         return [f"Only {failing} assets failed, so there are {failing} folds, not {FOLDS}, and every figure is rough."]
     return [f"Only {failing} assets failed: expect wide intervals and few clear differences."] if failing < 20 else []
+
+
+def _unseen_lives(fleet: Fleet) -> list[str]:
+    unseen = Lifetimes.estimate(fleet.ends, fleet.failed).unseen
+    if unseen < 0.15:
+        return []
+    return [
+        f"About {unseen:.0%} of lives outlast the longest record ({fleet.ends.max():.4g}). No unit shows how those "
+        "end, so validation figures are probably optimistic."
+    ]
 
 
 def _gaps(fleet: Fleet) -> list[str]:

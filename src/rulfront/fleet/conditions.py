@@ -68,8 +68,8 @@ def unnamed_settings(readings: np.ndarray) -> list[int]:
     occupied = {}
     for column in np.flatnonzero(factor).tolist():
         values = scaled[np.isfinite(scaled[:, column]), column]
-        levels = np.count_nonzero(np.histogram(values, 2000)[0])
-        if len(values) > 500 and levels <= 40 and np.mean(np.diff(values) ** 2) > 0.1:
+        levels = np.count_nonzero(np.histogram(values, 500)[0])
+        if len(values) > 500 and levels <= 30 and np.mean(np.diff(values) ** 2) > 0.1:
             occupied[column] = levels
     chosen: list[int] = []
     found = 1

@@ -22,6 +22,8 @@ class Lifetimes:
 
     lives: np.ndarray
     mass: np.ndarray
+    # The share of lives that outlast every record.
+    unseen: float = 0.0
 
     @staticmethod
     def estimate(ends: np.ndarray, failed: np.ndarray) -> "Lifetimes":
@@ -36,7 +38,7 @@ class Lifetimes:
         centre, spread = _log_normal(ends, failed)
         beyond = log_ndtr((centre - np.log(ends.max())) / spread) + np.log((np.arange(50) + 0.5) / 50)
         tail = np.exp(centre - spread * ndtri_exp(beyond))
-        return Lifetimes(np.r_[ends, tail], np.r_[mass, np.full(50, alive[-1] / 50)])
+        return Lifetimes(np.r_[ends, tail], np.r_[mass, np.full(50, alive[-1] / 50)], float(alive[-1]))
 
     @property
     def mean(self) -> float:

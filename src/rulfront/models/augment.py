@@ -1,9 +1,12 @@
 """More lives from the same units, so that the network cannot know a unit by its noise or its exact age."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.ndimage import convolve1d
 
-_STRETCH = 0.03
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.lifetimes import Lifetimes
 
 
 def split_trend(indices: np.ndarray, age: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,11 +29,20 @@ def split_trend(indices: np.ndarray, age: np.ndarray, lengths: np.ndarray) -> tu
     return trend, indices - trend
 
 
-def variant(
-    trend: np.ndarray, noise: np.ndarray, lengths: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each unit's course with noise borrowed from elsewhere in the fleet, and a slight stretch of its time [n]."""
-    shift = np.repeat(rng.integers(len(noise), size=len(lengths)), lengths)
-    sign = np.repeat(rng.choice(np.array([-1, 1], np.float32), len(lengths)), lengths)
-    stretch = np.repeat(rng.lognormal(0, _STRETCH, len(lengths)), lengths)
-    return trend + sign[:, None] * noise[(np.arange(len(noise)) + shift) % len(noise)], stretch
+def variants(
+    fleet: Fleet, indices: np.ndarray, cycle: float, count: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each unit's course with noise borrowed from elsewhere in the fleet, and the factor [n] that stretches its time.
+
+    Two cases get more. Where many lives outlast every record, the failures seen are the short lives, so they are
+    stretched further, and mostly longer. Where there are few units, each variant's indices are also offset.
+    """
+    lengths, units = fleet.lengths, len(fleet)
+    trend, noise = split_trend(indices, fleet.stacked("age") / cycle, lengths)
+    unseen = min(Lifetimes.estimate(fleet.ends, fleet.failed).unseen, 0.5)
+    for _ in range(count):
+        shift = np.repeat(rng.integers(len(noise), size=units), lengths)
+        sign = np.repeat(rng.choice([-1, 1], units), lengths)[:, None]
+        stretch = np.repeat(rng.lognormal(0.35 * unseen, 0.03 + 0.4 * unseen, units), lengths)
+        offset = np.repeat(rng.normal(0, 0.12 * max(1 - units / 50, 0), (units, trend.shape[1])), lengths, axis=0)
+        yield (trend + offset + sign * noise[(np.arange(len(noise)) + shift) % len(noise)]).astype(np.float32), stretch

@@ -9,7 +9,7 @@ from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.fleet.folds import held_out
 from rulfront.fleet.lifetimes import step_shares, validation_weights
 from rulfront.metrics import CAP
-from rulfront.models.augment import split_trend, variant
+from rulfront.models.augment import variants
 from rulfront.models.backbones import Backbone
 from rulfront.models.encoder import Encoder, Inputs
 from rulfront.models.health_index import project
@@ -68,14 +68,12 @@ def _labels(fleet: Fleet, cycle: float, stretch: np.ndarray | float = 1.0) -> tu
 def _training(fleet: Fleet, encoder: Encoder, rng: np.random.Generator) -> Examples:
     backbone, lengths, steps = encoder.backbone, fleet.lengths, encoder.normaliser.apply(fleet)
     inputs, labels = encoder.encode(fleet, steps), [_labels(fleet, encoder.cycle)]
-    variants = min(backbone._recipe.variants, _ENOUGH_STEPS // len(inputs)) if backbone.window is None else 0
-    if variants:
+    count = min(backbone._recipe.variants, _ENOUGH_STEPS // len(inputs)) if backbone.window is None else 0
+    if count:
         age, values = fleet.stacked("age") / encoder.cycle, [inputs.values]
-        trend, noise = split_trend(project(steps, encoder.projections), age, lengths)
-        for _ in range(variants):
-            indices, stretch = variant(trend, noise, lengths, rng)
+        for indices, stretch in variants(fleet, project(steps, encoder.projections), encoder.cycle, count, rng):
             values.append(torch.from_numpy(backbone._features(indices, age * stretch, lengths)))
             labels.append(_labels(fleet, encoder.cycle, stretch))
         inputs = Inputs(torch.cat(values), inputs.first, None)
     rul, exact = map(np.concatenate, zip(*labels, strict=True))
-    return Examples(inputs, rul, exact, np.tile(step_shares(fleet), variants + 1))
+    return Examples(inputs, rul, exact, np.tile(step_shares(fleet), count + 1))

@@ -22,8 +22,8 @@ def fit_indices(steps: Normalised, lengths: np.ndarray, conditions: int) -> np.n
     jumps = np.delete(np.diff(z, axis=0), np.cumsum(lengths)[:-1] - 1, axis=0)
     ridge = 1e-3 * np.eye(z.shape[1])
     ratios, mixes = eigh(z.T @ z / len(z), jumps.T @ jumps / max(2 * len(jumps), 1) + ridge)
-    # Carrying a reading forward over gaps makes plain noise look slow, and lifts the floor.
-    floor = 1 / (1 - min(np.isnan(steps.raw).mean(), 0.5))
+    # Filling gaps from the past makes plain noise look slow, and lifts the floor.
+    floor = 1 + np.isnan(steps.raw).mean()
     count = int(np.clip((ratios > _SLOW * floor).sum(), 1, MOST_INDICES))
     ratios, mixes = np.maximum(ratios[::-1][:count], 1.01), mixes[:, ::-1][:, :count]
     projections = _by_condition(z, z @ mixes, steps.condition, lengths, conditions) if conditions > 1 else mixes[None]

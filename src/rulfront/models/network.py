@@ -31,7 +31,7 @@ class Network(nn.Module):
 def decide(output: Tensor, nasa_weight: float = 0.0) -> Tensor:
     """The predicted RUL [n], from 0 to the cap. For logits, the one that minimises the expected hybrid cost."""
     if output.ndim == 1:
-        return output.clamp(0, CAP)
+        return output.clamp(0.0, CAP)
     chances, points = output.softmax(dim=1), torch.arange(POINTS, device=output.device) * (CAP / (POINTS - 1))
     if nasa_weight == 0:
         return (chances * points).sum(dim=1)

@@ -9,6 +9,8 @@ from rulfront.fleet.fleet import Fleet
 
 # A condition seen on fewer rows borrows the spread of the others.
 _FEWEST_ROWS = 30
+# A missing reading becomes the mean of this many before it. Repeating the last one would count its noise twice.
+FILL_SPAN = 16
 
 
 @dataclass(frozen=True)
@@ -82,19 +84,23 @@ class Normaliser:
         if len(self.trend):
             readings = readings - quadratic_terms(settings) @ self.trend
         raw = (readings - self.mean[condition]) * self.scale[condition]
-        z = np.nan_to_num(fill_forward(np.clip(raw, *self.bounds), lengths), copy=False)
+        z = np.nan_to_num(fill_forward(np.clip(raw, *self.bounds), lengths, FILL_SPAN), copy=False)
         strange = (np.abs(settings - self.places[condition, :k]) > 1.5 * self.reach + 0.1).any(axis=1)
         return Normalised(z, np.nan_to_num(np.clip(fill_forward(settings, lengths), -10, 10)), condition, raw, strange)
 
 
-def fill_forward(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Replace each NaN in stacked steps by the unit's latest value before it, if it has one."""
-    usable = ~np.isnan(values)
-    if usable.all():
+def fill_forward(values: np.ndarray, lengths: np.ndarray, span: int = 1) -> np.ndarray:
+    """Replace each NaN in stacked steps by the mean of the unit's latest `span` values before it, if it has any."""
+    missing = np.isnan(values)
+    if not missing.any():
         return values
-    usable[np.cumsum(lengths) - lengths] = True
-    source = np.maximum.accumulate(np.where(usable, np.arange(len(values), dtype=np.int32)[:, None], 0))
-    return np.take_along_axis(values, source, axis=0)
+    filled, starts = values.copy(), np.repeat(np.cumsum(lengths) - lengths, lengths)
+    for column in np.flatnonzero(missing.any(axis=0)):
+        gaps, present = np.flatnonzero(missing[:, column]), np.flatnonzero(~missing[:, column])
+        sums, stop = np.r_[0, np.cumsum(values[present, column], dtype=float)], np.searchsorted(present, gaps)
+        start = np.maximum(stop - span, np.searchsorted(present, starts[gaps]))
+        filled[gaps, column] = (sums[stop] - sums[start]) / np.where(stop > start, stop - start, np.nan)
+    return filled
 
 
 def repeats(fleet: Fleet) -> np.ndarray:

@@ -16,8 +16,10 @@ class OneCycle:
 
     def __init__(self, recipe: Recipe, fold: Fold, network: Network) -> None:
         self.recipe, self.judged, self.rng = recipe, network, np.random.default_rng(fold.seed)
-        # Neighbouring steps are nearly the same example, so an epoch draws a quarter of them, within limits.
-        self.length = int(np.clip(fold.fleet.lengths.sum() / (4 * recipe.batch), 50, 400))
+        # Neighbouring steps are nearly the same example, so an epoch draws a quarter of them, within limits. With
+        # few failures it is shorter still, or the network would learn them by heart.
+        usual = np.clip(fold.fleet.lengths.sum() / (4 * recipe.batch), 50, 400)
+        self.length = int(usual * np.clip(fold.fleet.failed.sum() / 40, 0.3, 1))
         self.cumulative, self.steps = np.cumsum(fold.train.weight), 0
 
     def batches(self) -> list[np.ndarray]:

@@ -1,0 +1,117 @@
+"""The C-MAPSS comparison: its time, the selected models' scores, and what the methods show.
+
+Usage: python benchmarks/cmapss.py FOLDER [--one-worker] [--publish]
+
+Timings need a new FOLDER. --one-worker repeats the comparison on one worker. --publish rewrites the package's
+reference `measured`, and gives a reference point to any subset that has none.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import NINE, SUBSETS, measure, table, timed
+
+import rulfront
+from rulfront.metrics import nasa_cost
+from rulfront.pareto import default_reference
+
+REFERENCES = Path(rulfront.__file__).parent / "analysis" / "references"
+
+
+def train(folder):
+    """FOLDER/default holds the ten default methods, and FOLDER/sweep those and the hybrid losses."""
+    rows, fresh = [], not (folder / "default").exists()
+    for name, workers in [("default", 2), *[("one-worker", 1)] * ("--one-worker" in sys.argv)]:
+        found = measure("run", "cmapss", "-o", folder / name, "--methods", ",".join(NINE), "--workers", workers)
+        rows.append([workers, found.seconds, found.worker_memory])
+    if fresh:
+        seconds, _ = timed(lambda: rulfront.write_report(rulfront.analyse(folder / "default"), folder / "page.html"))
+        table("Nine methods, four subsets, five seeds, with yardsticks", ["Workers", "Seconds", "GB a worker"], rows)
+        print(f"\nIts page: {(folder / 'page.html').stat().st_size / 1e6:.2f} MB in {seconds:.1f} s")
+    measure("run", "cmapss", "-o", folder / "default")
+    if not (folder / "sweep").exists():
+        shutil.copytree(folder / "default", folder / "sweep")
+    measure("run", "cmapss", "-o", folder / "sweep", "--methods", "hybrid")
+
+
+def selected(study):
+    """The model that `select` picks at the even weight, scored once on the test units."""
+    rows, errors, rng = [], [], np.random.default_rng(0)
+    for subset in SUBSETS:
+        model, data = rulfront.select(study, dataset=subset), rulfront.load(f"cmapss:{subset}")
+        predicted = model.predict(data).set_index("unit")["rul"][[unit.id for unit in data.test.units]].to_numpy()
+        error, card = predicted - np.minimum(data.test_rul, 125), model.to_dict()
+        draws = np.r_[[error], rng.choice(error, (10_000, len(error)))]
+        errors.append([np.sqrt((draws**2).mean(axis=1)), nasa_cost(draws).sum(axis=1)])
+        raw = rulfront.rmse(data.test_rul, predicted)
+        rows.append([subset, card["method"], card["validation"]["rmse"], *shown(*errors[-1]), raw])
+    total = np.sum(errors, axis=0)
+    rows.append(["Mean; NASA summed", "", np.mean([r[2] for r in rows]), *shown(total[0] / 4, total[1]), ""])
+    header = ["Subset", "Selected", "Validation RMSE", "Test RMSE (95%)", "Test NASA (95%)", "RMSE, raw labels"]
+    table("The selected model", header, rows)
+
+
+def shown(rmse, nasa):
+    def interval(draws, digits):
+        low, high = np.quantile(draws[1:], [0.025, 0.975])
+        return f"{draws[0]:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
+
+    return interval(rmse, 2), interval(nasa, 0)
+
+
+def methods(folder):
+    for split in ("test", "validation"):
+        analysis = rulfront.analyse(folder / "default", split=split)
+        sets = analysis.to_dict()["datasets"]
+        rows = [
+            [name, *(pair((sets[s]["methods"] | sets[s]["yardsticks"])[name], name in sets[s]["front"]) for s in sets)]
+            for name in sets["mean"]["methods"] | sets["mean"]["yardsticks"]
+        ]
+        table(f"RMSE / NASA on {split}; bold is on the front", ["Method", *sets], rows)
+        print("", *analysis.summary(), sep="\n")
+    rows = []
+    for method in ("gaba", "grace", "amnl"):
+        sets = rulfront.analyse(folder / "default", compare=[method, "baseline"]).to_dict()["datasets"]
+        rows.append([method, *(against_baseline(found, method) for found in sets.values())])
+    table("Against baseline on test, as a single pair: RMSE / NASA", ["Method", *sets], rows)
+    sets = rulfront.analyse(folder / "sweep").to_dict()["datasets"]
+    names = [name for name in sets["mean"]["methods"] if name.startswith("hybrid")]
+    rows = [[n, *(pair(s["methods"][n]) + "*" * s["methods"][n]["beats_shift"] for s in sets.values())] for n in names]
+    table("The hybrid sweep on test; * is beyond the shift curve", ["Method", *sets], rows)
+
+
+def pair(scores, bold=False):
+    text = f"{scores['rmse']:.2f} / {scores['nasa']:.{0 if scores['nasa'] > 50 else 2}f}"
+    return f"**{text}**" if bold else text
+
+
+def against_baseline(found, method):
+    change, supported = found["comparison"]["change"], found["comparison"]["evidence"] == "supported"
+    marks = ", supported" * supported + ", beyond shift" * found["methods"][method]["beats_shift"]
+    return f"{change['rmse']:+.1f}% / {change['nasa']:+.1f}%{marks}"
+
+
+def publish(study):
+    results = pd.read_csv(study / "results.csv").query("split == 'test'").drop(columns="seconds")
+    results.assign(cap=125, chosen_on="validation").round(4).to_csv(REFERENCES / "measured.csv", index=False)
+    file = REFERENCES / "reference_points.json"
+    # Beyond the boosted trees too, so that a weaker method's study still has a volume.
+    everyone = pd.concat(
+        [results, pd.read_csv(study / "yardsticks.csv").query("split == 'test' and method != 'age alone'")]
+    )
+    means = everyone.groupby(["dataset", "method"])[["rmse", "nasa"]].mean()
+    points = {s: [float(f"{v:.2g}") for v in 1.5 * default_reference(means.loc[s])] for s in SUBSETS}
+    file.write_text(json.dumps(points | json.loads(file.read_text())) + "\n")
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    train(folder)
+    selected(folder / "default")
+    methods(folder)
+    if "--publish" in sys.argv:
+        publish(folder / "default")

@@ -1,0 +1,50 @@
+"""What the benchmark scripts share. They print Markdown tables, which the docs quote."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+SUBSETS = ("FD001", "FD002", "FD003", "FD004")
+NINE = ("baseline", "amnl", "gaba", "grace", "dwa", "gradnorm", "uncertainty", "pcgrad", "cagrad")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Peak memory in GB, of the command itself and of its largest child process."""
+
+    seconds: float
+    memory: float
+    worker_memory: float
+
+
+def measure(*arguments):
+    """Run `rulfront` in a new process, from a cold start."""
+    start, peaks = time.perf_counter(), {}
+    command = [sys.executable, "-m", "rulfront", *map(str, arguments)]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    family, polls = [process], 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = family if polls % 50 else [process, *process.children()]
+            peaks |= {p.pid: max(peaks.get(p.pid, 0), p.memory_info().rss / 1e9) for p in family}
+        polls += 1
+        time.sleep(0.04)
+    if process.returncode:
+        sys.exit(f"{' '.join(command)} failed")
+    return Measured(time.perf_counter() - start, peaks.pop(process.pid), max(peaks.values(), default=0))
+
+
+def timed(function, *arguments, **options):
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return time.perf_counter() - start, result
+
+
+def table(title, header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    cells = [[f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
+    print(f"\n{title}\n", *(f"| {' | '.join(line)} |" for line in cells), sep="\n", flush=True)

@@ -1,0 +1,124 @@
+"""Real processes on loopback: local workers, a Dask cluster, and the ways they end."""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+
+import pandas as pd
+import psutil
+import pytest
+from support import COMMAND, as_table, cli, scores, wait_for
+
+import rulfront
+from rulfront.fleet.simulate import simulate
+
+OPTIONS = {"methods": ["baseline", "pcgrad", "survival"], "seeds": 3, "epochs": 8, "quiet": True}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    path = tmp_path_factory.mktemp("data") / "fleet.csv"
+    as_table(simulate(12)).to_csv(path, index=False)
+    return path
+
+
+@pytest.fixture(scope="module")
+def expected(data):
+    return scores(rulfront.run(data, data.parent / "study", workers=0, **OPTIONS).path)
+
+
+def arguments(data, study):
+    return ["run", data, "-o", study, "--methods", ",".join(OPTIONS["methods"]), "--seeds", 3, "--epochs", 8]
+
+
+def finished(study):
+    return {path: path.stat().st_mtime_ns for path in study.glob("runs/*/*.safetensors")}
+
+
+@contextmanager
+def started(*command, **options):
+    with subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, start_new_session=True, **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, expected, tmp_path):
+    with started(*COMMAND, *arguments(data, tmp_path), "--workers", 2) as client:
+        wait_for(lambda: finished(tmp_path))
+        family = [psutil.Process(client.pid), *psutil.Process(client.pid).children(recursive=True)]
+        assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
+        with pytest.raises(rulfront.InputError, match="another `rulfront run`"):
+            rulfront.run(data, tmp_path, workers=0, **OPTIONS)
+        client.kill()
+        client.wait()
+        wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    kept = finished(tmp_path)
+    assert 0 < len(kept) < 15
+    assert cli(*arguments(data, tmp_path), "--workers", 1).returncode == 0
+    assert kept.items() < finished(tmp_path).items()
+    pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
+
+
+def test_ctrl_c_says_how_to_resume(data, tmp_path):
+    with started(*COMMAND, *arguments(data, tmp_path), "--workers", 1, stderr=subprocess.PIPE, text=True) as client:
+        wait_for(lambda: finished(tmp_path))
+        os.killpg(client.pid, signal.SIGINT)
+        message = client.communicate(timeout=60)[1]
+    assert client.returncode == 130 and "repeat the command" in message and "Traceback" not in message
+
+
+def test_a_full_disk_loses_no_finished_run(data, expected, tmp_path, monkeypatch):
+    def filling(_):
+        if len(finished(tmp_path)) == 4:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(rulfront.InputError, match="No space left"):
+        patch.setattr(os, "fsync", filling)
+        rulfront.run(data, tmp_path, workers=0, **OPTIONS)
+    kept = finished(tmp_path)
+    pd.testing.assert_frame_equal(scores(rulfront.run(data, tmp_path, workers=0, **OPTIONS).path), expected)
+    assert len(kept) == 4 and kept.items() < finished(tmp_path).items()
+
+
+def test_an_existing_cluster_survives_losing_a_worker(data, expected, tmp_path):
+    """The client's paths are relative, and the workers run elsewhere, so they cannot reach its files."""
+    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    (far := tmp_path / "far").mkdir()
+    worker = [*dask, "worker", *loopback, "--no-nanny", "--nthreads", 2]
+    with (
+        started(*dask, "scheduler", *loopback, "--port", 0, cwd=far),
+        started(*worker, cwd=far) as doomed,
+        started(*worker, cwd=far),
+    ):
+        wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
+        command = [
+            *arguments(os.path.relpath(data, tmp_path), "study"),
+            "--scheduler",
+            json.loads(file.read_text())["address"],
+        ]
+        with started(*COMMAND, *command, cwd=tmp_path) as client:
+            wait_for(lambda: finished(tmp_path / "study"))
+            doomed.kill()
+            assert client.wait(180) == 0
+    pd.testing.assert_frame_equal(scores(tmp_path / "study"), expected, check_exact=True)
+    assert not list(far.iterdir())
+
+
+def test_a_script_needs_no_main_guard_and_its_method_reaches_the_workers(data, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import rulfront, sys\nfrom rulfront.methods import Method\n"
+        "def l1(predicted, true):\n    return (predicted - true).abs().mean()\n"
+        "study = rulfront.run(sys.argv[1], sys.argv[2], methods=[Method('l1', l1)], seeds=1, epochs=1, workers=1)\n"
+        "print('failures', study.failures())\n"
+    )
+    assert subprocess.check_output([sys.executable, script, data, tmp_path / "s"], text=True) == "failures []\n"

@@ -1,0 +1,61 @@
+"""Fleets, tables and processes that several test files use."""
+
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rulfront.fleet.fleet import Dataset, Problem, last_steps
+from rulfront.fleet.layout import Layout
+from rulfront.fleet.simulate import simulate
+from rulfront.metrics import Scale
+
+COMMAND = [sys.executable, "-m", "rulfront"]
+HOSTILE = ['</script><img src=x onerror="alert(1)">', 'a&b_c%d$e#{f}~^\\g "q" \'s', "../up/é 模型", "=1+1", "__proto__"]
+
+
+def small_dataset(units=20):
+    train, whole = simulate(units), simulate(12, seed=1)
+    test = replace(
+        whole,
+        units=[
+            unit.until(unit.end * share) for unit, share in zip(whole.units, np.linspace(0.05, 0.95, 12), strict=True)
+        ],
+    )
+    layout = Layout(sensors=train.sensors, settings=train.settings)
+    return Dataset("small", Problem(train, Scale(), test, last_steps(test)), layout, whole.ends - test.ends)
+
+
+def as_table(fleet):
+    """A clean export: unit, cycle, settings, sensors, and `failed` on a failed unit's last row."""
+    frame = pd.DataFrame(
+        np.c_[fleet.stacked("settings"), fleet.stacked("readings")].astype(float).round(3),
+        columns=[*fleet.settings, *fleet.sensors],
+    )
+    frame.insert(0, "unit", np.repeat([unit.id for unit in fleet.units], fleet.lengths))
+    frame.insert(1, "cycle", fleet.stacked("age").astype(int))
+    frame["failed"] = (np.repeat(fleet.failed, fleet.lengths) & (fleet.stacked("remaining") == 0)).astype(int)
+    return frame
+
+
+def cut_short(fleet, low, high, seed=0):
+    rng = np.random.default_rng(seed)
+    return replace(fleet, units=[unit.until(rng.integers(low, high + 1)) for unit in fleet.units])
+
+
+def cli(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+
+
+def scores(study):
+    return pd.read_csv(study / "results.csv").drop(columns="seconds")
