@@ -13,7 +13,9 @@ test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile
 
 benchmark: .venv/.dev
-	$(BIN)/python benchmarks/cmapss.py benchmark-study
+	$(BIN)/python benchmarks/cmapss.py benchmark-study --one-worker
+	$(BIN)/python benchmarks/decisions.py benchmark-study/default
+	for script in ablation speed evidence fleets scale; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

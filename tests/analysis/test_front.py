@@ -100,7 +100,8 @@ def test_any_objectives():
 
 def test_a_spreadsheets_summary_table(tmp_path):
     (path := tmp_path / "t.csv").write_text(
-        "Table 3;;;\n\nMethod;RMSE;NASA Score;N\nA;7,92 ± 0,1;200 ± 5;5\nB;9,5 +/- 0,1;300 ± 5;5\nC;7,95 ± 0,4;201 ± 9;5\n"
+        "Table 3;;;\n\nMethod;RMSE;NASA Score;N\nA;7,92 ± 0,1;200 ± 5;5\nB;9,5 +/- 0,1;300 ± 5;5\nC;7,95 "
+        "± 0,4;201 ± 9;5\n"
     )
     found = only(path)
     assert found["methods"]["A"]["rmse"] == 7.92 and found["methods"]["A"]["sem"]["nasa"] == pytest.approx(5**0.5)

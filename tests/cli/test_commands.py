@@ -84,5 +84,6 @@ def test_json_has_the_keys_that_people_script_against(command):
 
 
 def test_analysis_and_reports_import_no_torch(study, tmp_path):
-    code = "import rulfront as r, rulfront.cli, sys; r.write_report(r.analyse(sys.argv[1]), sys.argv[2]); r.place(rmse=1, nasa=1); print('torch' in sys.modules)"
+    code = "import rulfront as r, rulfront.cli, sys; r.write_report(r.analyse(sys.argv[1]), sys.argv[2])\n"
+    code += "r.place(rmse=1, nasa=1); print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code, study, tmp_path / "r.html"], text=True) == "False\n"

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import torch
 from support import as_table, cli, cut_short, small_dataset
 
 import rulfront
@@ -96,7 +98,8 @@ def test_a_copy_in_another_process_predicts_identically(model, current, tmp_path
     shutil.move(tmp_path / "model", tmp_path / "far")
     current["unit"] = "=" + current["unit"]
     current.to_csv(tmp_path / "now.csv", index=False)
-    assert cli("predict", "model", "../now.csv", "-o", "work.csv", cwd=tmp_path / "far").returncode == 0
+    threads = os.environ | {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    assert cli("predict", "model", "../now.csv", "-o", "work.csv", cwd=tmp_path / "far", env=threads).returncode == 0
     theirs, ours = pd.read_csv(tmp_path / "far" / "work.csv"), model.predict(current)
     np.testing.assert_allclose(theirs.iloc[:, 1:6], ours.iloc[:, 1:6], rtol=1e-9)
     assert (theirs["unit"] == "'" + ours["unit"]).all()

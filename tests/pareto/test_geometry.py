@@ -23,7 +23,7 @@ def dominates(p, q, maximise):
 
 
 def volume(points, maximise):
-    """Count the unit cells between the points and the corner at 3 (or 1, if maximised), which some points lie beyond."""
+    """Count the unit cells between the points and the corner at 3 (1 if maximised), which some lie beyond."""
     flipped = [[4 - v if up else v for v, up in zip(p, maximise, strict=True)] for p in points]
     return sum(any((np.array(p) <= cell).all() for p in flipped) for cell in product(range(3), repeat=len(maximise)))
 

@@ -163,7 +163,18 @@ def test_the_reference_point_stays_frozen_as_the_study_grows(tmp_path):
     first = analyse(run(tmp_path)).to_dict()["datasets"]["small"]["hypervolume"]
     later = analyse(run(tmp_path, methods=[Method("poor", lambda predicted, true: predicted.mean())]))
     assert later.to_dict()["datasets"]["small"]["hypervolume"] == first
-    assert any("poor lies beyond" in warning for warning in later.warnings)
+    assert any("adding no volume: poor" in warning for warning in later.warnings)
+
+
+def test_several_data_sets_get_their_own_fronts_a_mean_and_a_model_each(tmp_path):
+    study = run(
+        tmp_path, [small_dataset(), replace(small_dataset(10), name="../other")], methods=["baseline", "survival"]
+    )
+    assert list(analyse(study).to_dict()["datasets"]) == ["small", "../other", "mean"]
+    assert "The mean is over small and ../other" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="--dataset"):
+        rulfront.select(study)
+    assert rulfront.select(study, dataset="../other").to_dict()["dataset"] == "../other"
 
 
 def test_a_newer_format_is_refused(study, tmp_path):

@@ -20,6 +20,7 @@ VARIANTS = {
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').encode(),
     "title": ("Export, 3 rows; site 4\n\n" + CLEAN).encode(),
     "padded title": ("Pump log;;\n;;\n" + SEMICOLONS).encode(),
+    "line break in a name": CLEAN.replace("temp °C", '"temp\n°C"').encode(),
     "excel hint": ("sep=;\n" + SEMICOLONS).encode(),
     "empty rows": (CLEAN.replace("NA,", "\n  \nNA,") + ",,\n\n").encode(),
     "units row": CLEAN.replace("C\n", "C\n,,deg\n").encode(),

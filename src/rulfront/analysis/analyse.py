@@ -171,8 +171,9 @@ def _warnings(front: Front, weight: float, several: bool) -> list[str]:
     beyond = np.where(front.maximise, scores.values < front.reference, scores.values > front.reference).any(axis=1)
     if beyond.any():
         found.append(
-            f"{listing(np.array(scores.methods)[beyond])} lies beyond the hypervolume reference point "
-            f"({', '.join(f'{value:.4g}' for value in front.reference)}), and adds nothing to the volume."
+            "Beyond the hypervolume reference point "
+            f"({', '.join(f'{value:.4g}' for value in front.reference)}), and so adding no volume: "
+            f"{listing(np.array(scores.methods)[beyond])}."
         )
     if front.ranges and front.pick(weight) != front.pick(weight, front_only=True):
         found.append(

@@ -45,12 +45,11 @@ def mean_curve(curves: list[Curve | None], parts: list[Scores], mean: Scores) ->
 
 
 def yardstick(name: str, everyone: Scores, candidates: list[str]) -> Yardstick:
-    """Each candidate is tested against the yardstick alone, on RMSE, allowing for the number of candidates."""
-    values = everyone.values[everyone.methods.index(name)]
-    better = [method for method in candidates if everyone.values[everyone.methods.index(method), 0] < values[0]]
-    pairs = {method: everyone.take([method, name]) for method in better}
-    limit = max(evidence.ALPHA / len(candidates), 1e-3)
-    clearly = [method for method, pair in pairs.items() if evidence.p_values(pair.values, pair.noise)[0, 1, 0] <= limit]
+    """Each candidate is tested against the yardstick on RMSE, allowing for the number of candidates."""
+    scores = everyone.take([name, *candidates])
+    values, p = scores.values[0], evidence.p_values(scores.values[:, :1], scores.noise, against=0)[0, :, 0]
+    better = [method for method, own in zip(scores.methods, scores.values, strict=True) if own[0] < values[0]]
+    clearly = [method for method in better if p[scores.methods.index(method)] <= evidence.ALPHA]
     explains = None
     if track := everyone.predictions.get(name):
         labels = track.labels(everyone.scoring)

@@ -40,6 +40,8 @@ class Details:
 
 
 def details(analysis: Analysis, dataset: str) -> Details:
+    if dataset not in analysis.source.sets:
+        return Details({}, {})
     scores, study = analysis.fronts[dataset].scores, analysis.source.study
     charts = {m: _errors(scores.predictions[m], scores) for m in scores.methods if m in scores.predictions}
     trajectories = {}

@@ -87,10 +87,12 @@ class Front:
         return scores.methods[winner(scores.values, weight, maximise=self.maximise)]
 
     def beats_shift(self, method: str) -> bool | None:
-        """Whether no constant shift of the baseline is at least as good on both scores."""
+        """Whether no constant shift of the baseline comes within 0.5% of the method on both scores."""
         if self.shift is None or method == self.shift.method:
             return None
-        return not (self.shift.points <= self.scores.values[self.scores.methods.index(method)]).all(axis=1).any()
+        shifts = np.linspace(self.shift.settings[0], self.shift.settings[-1], 3000)
+        curve = np.array([np.interp(shifts, self.shift.settings, column) for column in self.shift.points.T]).T
+        return not (curve <= 1.005 * self.scores.values[self.scores.methods.index(method)]).all(axis=1).any()
 
 
 def find_front(name: str, scores: Scores, objectives: tuple[Objective, ...], reference: np.ndarray) -> Front:

@@ -21,11 +21,11 @@ class Grid:
     note: str = ""
 
     def trimmed(self) -> "Grid":
-        """Without the columns that the source cannot fill."""
+        """Without the rows and columns that the source cannot fill."""
         keep = [i for i in range(len(self.header)) if any(row[i] for row in self.rows)]
-        return Grid(
-            [self.header[i] for i in keep], [[row[i] for i in keep] for row in self.rows], self.marked, self.note
-        )
+        rows = [i for i, row in enumerate(self.rows) if any(row[1:])]
+        cells = [[self.rows[row][i] for i in keep] for row in rows]
+        return Grid([self.header[i] for i in keep], cells, [self.marked[row] for row in rows], self.note)
 
 
 def in_order(front: Front) -> list[int]:

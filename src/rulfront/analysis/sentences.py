@@ -44,7 +44,8 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
 
 def hypervolume_text(front: Front) -> str:
     reference = ", ".join(f"{value:,.4g}" if abs(value) < 1e4 else number(value) for value in front.reference)
-    return f"Hypervolume {front.hypervolume:,.5g} at the reference point ({reference})."
+    volume = f"{front.hypervolume:,.5g}" if front.hypervolume < 1e4 else number(front.hypervolume)
+    return f"Hypervolume {volume} at the reference point ({reference})."
 
 
 def dominance_lines(front: Front) -> list[str]:
@@ -122,7 +123,7 @@ def _evidence(front: Front) -> str:
         front.scores.noise.shares is None
     )
     if not real:
-        return f"No dominance is supported: {len(tested)} of {len(tested)} tested are within noise.{scope}"
+        return f"No dominance is supported: every one tested ({len(tested)}) is within noise.{scope}"
     pairs = [f"{winner} over {listing(losers, 4)}" for winner, losers in real.items()]
     shown = "; ".join(pairs[:4]) + ("; and more" if len(pairs) > 4 else "")
     share = f"{sum(map(len, real.values()))} of {counted(len(tested), 'dominance')}"

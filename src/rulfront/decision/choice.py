@@ -98,7 +98,8 @@ def by_money(field: Field, money: Money, only: str | None) -> tuple[Choice, floa
     choice = Choice(name, [f"{name} was chosen by name."])
     if not only:
         extra, rate = money.failure - money.replacement, found[name][0]
-        shares = [mass * (extra * o.risks(mass) + rate * o.waste)[:, found[n][1]] for n, o in outcomes.items()]
+        # Smoothed risks hardly vary from unit to unit, so the noise is judged on what really happened.
+        shares = [mass * (extra * o.fails + rate * o.waste)[:, found[n][1]] for n, o in outcomes.items()]
         choice = _ranked(field, np.array(shares), "gives the cheapest replacement rule", names.index(name))
     threshold = float(outcomes[name].thresholds[found[name][1]])
     return choice, threshold, compare_policies(cross_checked(outcomes, lives, money), lives, money)
@@ -110,7 +111,7 @@ def standing(field: Field, name: str) -> list[str]:
     lines = [f"On {len(field.scores.units):,} held-out units it has {point(values, labels)}; no test result was used."]
     for yardstick in filter(field.scores.methods.count, YARDSTICKS):
         if field.values(yardstick)[0] <= values[0]:
-            lines.append(f"It does not beat {yardstick}, which has {point(field.values(yardstick), labels)}.")
+            lines.append(f"On RMSE it does not beat {yardstick}, which has {point(field.values(yardstick), labels)}.")
     return lines
 
 
@@ -129,9 +130,8 @@ def _ranked(field: Field, shares: np.ndarray, reason: str, best: int | None = No
     reasons = [f"Of {len(names)} candidates, {names[best]} {reason}."]
     others = [i for i in np.argsort(totals, kind="stable") if i != best]
     second = next((i for i in others if field.origins[names[i]][0] != field.origins[names[best]][0]), others[0])
-    pair = [best, second]
-    p = evidence.p_values(totals[pair, None], from_units(shares[pair][:, None, :, None]))[0, 1, 0]
-    close = not p <= evidence.ALPHA
+    p = evidence.p_values(totals[:, None], from_units(shares[:, None, :, None]), against=best)[best, second, 0]
+    close = not (p <= evidence.ALPHA and totals[best] < totals[second])
     verdict = "is within noise of it, and would serve as well" if close else "is behind by more than noise"
-    reasons.append(f"The runner-up, {names[second]}, {verdict}" + (f" (p = {p:.2g})." if np.isfinite(p) else "."))
+    reasons.append(f"The runner-up, {names[second]}, {verdict}.")
     return Choice(names[best], reasons, names[second], close)

@@ -81,7 +81,7 @@ def natural(name: str) -> tuple[list[str], str]:
 
 def level_codes(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     """Each row's index into the column's distinct values, ignoring letter case; -1 where empty."""
-    cells = table.text(column).str.lower()
+    cells = table.text(column).str.lower().str.rstrip(".")
     codes, levels = cells.mask(cells == "").factorize(sort=True)
     return codes, list(levels)
 

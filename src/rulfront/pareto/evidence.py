@@ -11,13 +11,16 @@ SUPPORTED, WITHIN_NOISE, POINT_ESTIMATE = "supported", "within noise", "point es
 _DRAWS = 1999
 
 
-def p_values(scores: np.ndarray, noise: Noise) -> np.ndarray:
+def p_values(scores: np.ndarray, noise: Noise, *, against: int | None = None) -> np.ndarray:
     """[m, m, k]: two-sided p for each pair's difference on each objective, allowing for the number of pairs.
 
-    NaN where either candidate has no repeats.
+    With `against`, only the pairs with that candidate are tested. The rest, and candidates with no repeats, get NaN.
     """
     result = np.full((len(scores), *scores.shape), np.nan)
-    first, second = np.nonzero(np.triu(np.outer(noise.known, noise.known), 1))
+    tested = np.triu(np.outer(noise.known, noise.known), 1)
+    if against is not None:
+        tested &= (np.indices(tested.shape) == against).any(axis=0)
+    first, second = np.nonzero(tested)
     if len(first):
         test = _holm if noise.shares is None else _sign_flip
         for k in range(scores.shape[1]):

@@ -1,7 +1,7 @@
 """The front, and the path of a hybrid-loss sweep: labelled points on two objectives."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import altair as alt
@@ -26,6 +26,8 @@ class _Plot:
     titles: list[str]
     width: int
     height: int
+    # The lines drawn so far, in pixels, for the labels to avoid.
+    drawn: list[np.ndarray] = field(default_factory=list)
 
     @staticmethod
     def fit(
@@ -62,14 +64,16 @@ class _Plot:
         if self.x.compressed or self.y.compressed:
             steps = np.linspace(0, len(points) - 1, 6 * len(points) - 5)
             points = np.array([np.interp(steps, np.arange(len(points)), column) for column in points.T]).T
+        self.drawn.append(self._pixels(points))
         return self.marks(points).mark_line(clip=True, **style).encode(order="order:Q")
 
     def segments(self, starts: Any, ends: Any, **style: Any) -> Any:
         ends = np.reshape(ends, (-1, 2))
+        self.drawn.extend(np.stack([self._pixels(np.array(starts)), self._pixels(ends)], axis=1))
         return self.marks(starts, x2=ends[:, 0], y2=ends[:, 1]).mark_rule(**style).encode(x2="x2:Q", y2="y2:Q")
 
     def bands(self) -> list[Any]:
-        """Shade the compressed stretches, and dash their borders."""
+        """Shade the compressed stretches."""
         (left, right), (bottom, top) = self.x.values[[0, -1]], self.y.values[[0, -1]]
         boxes = np.array(
             [(a, bottom, b, top) for a, b in self.x.compressed] + [(left, a, right, b) for a, b in self.y.compressed]
@@ -80,10 +84,8 @@ class _Plot:
         return [shade.encode(x2="x2:Q", y2="y2:Q")]
 
     def labels(self, texts: list[str], points: np.ndarray, colours: list[str]) -> list[Any]:
-        anchors = np.c_[self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])]
-        placed = place_labels(
-            [shortened(text, _label_width(self.width)) for text in texts], anchors, self.width, self.height
-        )
+        texts = [shortened(text, _label_width(self.width)) for text in texts]
+        placed = place_labels(texts, self._pixels(points), self.drawn, self.width, self.height)
         shown = [(label, spot, colour) for label, spot, colour in zip(placed, points, colours, strict=True) if label]
         leaders = [(spot, self._data(*label.leader)) for label, spot, _ in shown if label.leader]
         layers = [self.segments(*zip(*leaders, strict=True), color="#98a1ad", strokeWidth=0.7)] if leaders else []
@@ -96,6 +98,9 @@ class _Plot:
 
     def chart(self, layers: list[Any]) -> Any:
         return alt.layer(*layers).properties(width=self.width, height=self.height)
+
+    def _pixels(self, points: np.ndarray) -> np.ndarray:
+        return np.c_[self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])]
 
     def _data(self, x: float, y: float) -> tuple[float, float]:
         return self.x.value(x), self.y.value(y)
@@ -153,7 +158,7 @@ def front_chart(analysis: Analysis, front: Front, width: int) -> Any:
     return themed(plot.chart(layers).add_params(show_seeds, winner))
 
 
-def front_key(front: Front, *, compressed: bool = True) -> list[tuple[str, str]]:
+def front_key(front: Front, *, compressed: bool) -> list[tuple[str, str]]:
     """What the marks mean, as (style, text)."""
     key = [("front", "on the front"), *[("dominated", "dominated")] * bool((front.ranks > 1).any())]
     key += [("bars", "± 1 SEM")] * bool(np.isfinite(front.scores.sem).any())
@@ -205,7 +210,7 @@ def _staircase(plot: _Plot, corners: np.ndarray, front: Front) -> list[Any]:
         outline = np.r_[[[inside[0, 0], reference[1]]], stairs(inside), [[reference[0], inside[-1, 1]], reference]]
         style = {"interpolate": "linear-closed", "fill": BLUE, "fillOpacity": 0.07, "strokeOpacity": 0}
         layers.append(plot.marks(outline).mark_line(**style).encode(order="order:Q"))
-    return [*layers, plot.marks(stairs(corners)).mark_line(color=BLUE, strokeWidth=2).encode(order="order:Q")]
+    return [*layers, plot.line(stairs(corners), color=BLUE, strokeWidth=2)]
 
 
 def _rule_marks(plot: _Plot, curve: Curve, labels: list[str]) -> Any:

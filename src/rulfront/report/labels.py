@@ -2,8 +2,10 @@
 
 import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 FONT_SIZE = 12
 _HEIGHT = 16.0
@@ -48,9 +50,18 @@ def shortened(text: str, width: float) -> str:
     return short
 
 
-def place_labels(texts: list[str], anchors: np.ndarray, width: float, height: float) -> list[Label | None]:
-    """Give each text, in order, the free place nearest its anchor [n, 2]; None if the chart has no room left."""
+def place_labels(
+    texts: list[str], anchors: np.ndarray, lines: list[np.ndarray], width: float, height: float
+) -> list[Label | None]:
+    """Give each text, in order, the free place nearest its anchor [n, 2]; None if the chart has no room left.
+
+    A label goes a little out of its way to keep off the `lines`, each an array of vertices.
+    """
     xs, ys = np.meshgrid(np.arange(0, width, _GRID), np.arange(_HEIGHT / 2, height - _HEIGHT / 2, _GRID))
+    ink = np.zeros(xs.shape, bool)
+    for start, end in (pair for line in lines for pair in pairwise(line)):
+        along = np.linspace(start, end, int(np.abs(end - start).max() / _GRID) + 2)
+        ink[np.searchsorted(ys[:-1, 0], along[:, 1] - 1.5), np.searchsorted(xs[0, :-1], along[:, 0] - 1.5)] = True
     # Boxes as centre and half size. Later points are obstacles from the start.
     boxes = [(x, y, 6.0, 6.0) for x, y in anchors]
     labels: list[Label | None] = []
@@ -65,8 +76,9 @@ def place_labels(texts: list[str], anchors: np.ndarray, width: float, height: fl
             continue
         cx, cy = xs[free], ys[free]
         gap = np.hypot(np.maximum(np.abs(cx - x) - half, 0), np.maximum(np.abs(cy - y) - _HEIGHT / 2, 0))
-        # Up and to the right by preference, clear of the error bars.
-        best = int((gap + 0.12 * np.hypot(cx - x - half - 5, cy - y + 12)).argmin())
+        crossed = maximum_filter(ink, (5, int(2 * half / _GRID) | 1), mode="constant")[free]
+        # Up and to the right by preference.
+        best = int((gap + 22 * crossed + 0.12 * np.hypot(cx - x - half - 5, cy - y + 12)).argmin())
         cx, cy = cx[best], cy[best]
         others = np.delete(anchors, index, axis=0)
         rival = np.hypot(*np.maximum(np.abs(others - [cx, cy]) - [half, _HEIGHT / 2], 0).T).min(initial=np.inf)

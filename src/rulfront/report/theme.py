@@ -26,6 +26,7 @@ def themed(chart: Any) -> Any:
         aria=False,
         view={"stroke": None},
         axis=text | {"gridColor": FAINT, "domainColor": "#aab2bd", "tickColor": "#aab2bd", "titlePadding": 8},
+        axisX={"tickCount": 6},
         legend={"orient": "top", "title": None, "labelFontSize": 12, "labelColor": INK},
         header={"labelFontSize": 12, "labelColor": INK},
         title={

@@ -37,7 +37,11 @@ def split_rows(lines: list[str]) -> tuple[str | None, list[list[str]]]:
     """The separator that gives the most rows of one width, and those rows. None means runs of spaces."""
     best: tuple[int, str | None, list[list[str]]] = (0, None, [line.split() for line in lines])
     for separator in _SEPARATORS:
-        rows = [next(csv.reader([line], delimiter=separator), []) for line in lines]
+        reader = csv.reader((line + "\n" for line in lines), delimiter=separator)
+        rows: list[list[str]] = []
+        for row in reader:
+            # A row with a line break in a cell stands at its last line, so positions stay line numbers.
+            rows += [*[[]] * (reader.line_num - len(rows) - 1), row]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         count = max(widths.values(), default=0)
         if count > best[0] and (count > 1 or len(lines) < 3 or len({len(row) for row in best[2] if row}) > 1):

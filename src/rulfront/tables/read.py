@@ -1,18 +1,19 @@
 """Open a delimited, Excel or Parquet file, or a DataFrame, as a Table. The file is only ever read."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import TypeAlias
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4 import UnicodeDammit
 
 from rulfront.errors import InputError, listing
 from rulfront.files import PathLike
@@ -27,6 +28,9 @@ _HEAD_BYTES = 4 * 2**20
 _HEAD_ROWS = 200
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _TOTALS = {"total", "totals", "sum", "grand total", "average", "mean"}
+
+# It would log a failure to decode, which gets a message of its own here.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 TableLike: TypeAlias = PathLike | pd.DataFrame
 
@@ -99,17 +103,20 @@ def _cell_text(cell: object) -> str:
 def _from_text(path: Path, expected: Collection[str]) -> Table:
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    decoded = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if decoded is None:
+    # Whole lines only, so that no character is cut in two.
+    head = head[: head.rfind(b"\n")] if len(head) == _HEAD_BYTES else head
+    decoded = UnicodeDammit(head, user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters:
         raise InputError(f"{path}: the text encoding is not recognised. Save the file as CSV with UTF-8 encoding.")
-    notices = [f"{path}: read with the Windows-1252 encoding."] if decoded.encoding == "cp1252" else []
-    lines = re.split(r"\r\n|\r|\n", str(decoded).lstrip("\ufeff"), maxsplit=_HEAD_ROWS)[:_HEAD_ROWS]
+    encoding = decoded.original_encoding or "utf-8"
+    notices = [] if encoding.startswith("utf") else [f"{path}: not UTF-8, so it is read as {encoding}."]
+    lines = re.split(r"\r\n|\r|\n", decoded.unicode_markup or "", maxsplit=_HEAD_ROWS)[:_HEAD_ROWS]
     separator, rows = split_rows(lines)
     header = find_header(rows, str(path), expected)
     _check_size(str(path), 0, header.width)
     if not any(rows[header.start :]):
         raise InputError(f"{path}: there is a header but no data. Export the rows too.")
-    columns, numbers = _parse(path, decoded.encoding, separator, header)
+    columns, numbers = _parse(path, encoding, separator, header)
     return _from_grid(path, header, columns, numbers, "line", notices)
 
 

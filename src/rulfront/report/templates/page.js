@@ -114,7 +114,7 @@ function synthesise(explorer) {
   $("synthetic-rmse").textContent = figure(x);
   $("synthetic-nasa").textContent = figure(y);
   $("synthetic-standing").textContent = `It dominates ${beaten} of the real methods, and is dominated by ${beating}.`;
-  const grid = Array.from({ length: 121 }, (_, i) => (explorer.rmse * (i - 66)) / 15);
+  const grid = Array.from({ length: 121 }, (_, i) => (explorer.rmse * (i - 60)) / 17);
   return {
     synthetic: [{ x, y }],
     errors: grid.map((error) => ({ x: error, y: Math.exp(-0.5 * ((error + bias) / spread) ** 2) })),

@@ -1,0 +1,132 @@
+"""Accuracy on C-MAPSS training units made to look like a user's fleet: rewritten, blanked, cut short, begun late."""
+
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import torch
+from common import table
+
+import rulfront
+from rulfront.fleet.fleet import Problem
+from rulfront.fleet.folds import held_out
+from rulfront.fleet.lifetimes import validation_weights
+from rulfront.methods.method import BUILT_IN
+from rulfront.metrics import Scale
+from rulfront.models.backbones import LIFE
+from rulfront.models.fit import fit, predict
+from rulfront.models.fold import prepare
+
+
+def validation_rmse(data, **options):
+    with tempfile.TemporaryDirectory() as study:
+        rulfront.run(data, study, methods=["baseline"], workers=0, quiet=True, **options)
+        return rulfront.analyse(study, split="validation").table()["rmse"][0]
+
+
+def rewritten(folder):
+    fleet, rng = rulfront.load("cmapss:FD002").train, np.random.default_rng(0)
+    settings, sensors = ["Höhe", "Mach", "Hebel"], [f"Kanal {i}" for i in range(21)]
+    frame = pd.DataFrame(np.c_[fleet.stacked("settings"), fleet.stacked("readings")], columns=settings + sensors)
+    frame["Anlage"] = np.repeat([f"TW-{unit.id:0>3}" for unit in fleet.units], fleet.lengths)
+    frame["Stunden"], frame["Ausfall"] = 100 * fleet.stacked("age"), np.where(fleet.stacked("remaining"), "nein", "ja")
+    native = validation_rmse(fleet)
+    rows = [["Native", native, ""]]
+    cases = {
+        "Shuffled semicolon table, hours x 100": [],
+        "20% of readings blank": sensors,
+        "20% of settings blank too": settings + sensors,
+    }
+    for name, columns in cases.items():
+        copy = frame.assign(**{column: frame[column].mask(rng.random(len(frame)) < 0.2) for column in columns})
+        copy.sample(frac=1, random_state=0).to_csv(folder / "fleet.csv", sep=";", decimal=",", index=False)
+        score = (
+            validation_rmse(folder / "fleet.csv", unit="Anlage", time="Stunden", event="Ausfall", settings=settings)
+            / 100
+        )
+        rows.append([name, score, f"{score / native - 1:+.1%}"])
+    table("FD002, `baseline`", ["Form", "Validation RMSE", "Change"], rows)
+
+
+def tracks(seen, full, method="survival", *, drop=False):
+    """Train on `seen`, fold by fold, and predict every step of the held-out units' `full` records."""
+    predicted = np.empty(full.lengths.sum())
+    for seed in range(1, 6):
+        held = held_out(seen, seed)
+        units = [u if u.failed or held[i] or not drop else None for i, u in enumerate(seen.units)]
+        fold = prepare_with(replace(seen, units=[u for u in units if u]), held[[u is not None for u in units]], seed)
+        network, _ = fit(fold, BUILT_IN[method], 30, torch.device("cpu"))
+        predicted[np.repeat(held, full.lengths)] = predict(
+            network, fold.encoder.encode(full.take(np.flatnonzero(held)))
+        )[0]
+    return (predicted - np.minimum(full.stacked("remaining"), 125)) ** 2
+
+
+def prepare_with(fleet, held, seed):
+    with patch("rulfront.models.fold.held_out", lambda *_: held):
+        return prepare(Problem(fleet, Scale()), seed, LIFE)
+
+
+def rmse(squares, weights):
+    return float(np.sqrt(np.average(squares, weights=weights)))
+
+
+def cut_short(oldest, draw):
+    torch.set_num_threads(1)
+    full, rng = rulfront.load("cmapss:FD004").train, np.random.default_rng(draw)
+    seen = replace(full, units=[unit.until(rng.integers(60, oldest + 1)) for unit in full.units])
+    squares, whole = tracks(seen, full), validation_weights(full, 125)
+    visible, weights = squares[full.stacked("age") <= np.repeat(seen.ends, full.lengths)], validation_weights(seen, 125)
+    others = [rmse(tracks(seen, full, m, drop=True), whole) for m in ("survival", "baseline")]
+    return [
+        100 * (1 - seen.failed.mean()),
+        rmse(squares, whole),
+        *others,
+        rmse(visible, weights),
+        rmse(visible, weights > 0),
+    ]
+
+
+def begun_late():
+    """Each record loses a random part of its first half. The steps that remain are scored, in both forms."""
+    full, rng, rows = rulfront.load("cmapss:FD002").train, np.random.default_rng(0), []
+    starts = (rng.uniform(0, 0.5, len(full)) * full.lengths).astype(int)
+    kept = full.stacked("age") > np.repeat(starts, full.lengths)
+    weights = np.repeat(1 / (full.lengths - starts), full.lengths - starts)
+    rows.append(["Whole records", rmse(tracks(full, full)[kept], weights), ""])
+    for name, known in (("Begun late, age known", True), ("Begun late, age unknown", False)):
+        units = [
+            rulfront.Unit(u.id, u.age[s:] - s * (not known), u.readings[s:], u.settings[s:], u.life - s * (not known))
+            for u, s in zip(full.units, starts, strict=True)
+        ]
+        late = replace(full, units=units)
+        rows.append(
+            [name, rmse(tracks(late, late), weights), any("mid-life" in w for w in rulfront.check(late).warnings)]
+        )
+    table("FD002, `survival`", ["Records", "RMSE", "Warned"], rows)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool, tempfile.TemporaryDirectory() as scratch:
+        harsh = pool.map(cut_short, [260] * 3, range(3))
+        rewritten(Path(scratch))
+        begun_late()
+        mild = [cut_short(500, 0), pool.submit(cut_short, 500, 1), cut_short(500, 2)]
+        mild[1] = mild[1].result()
+        rows = [[name, *np.mean(list(draws), axis=0)] for name, draws in (("60 to 260", harsh), ("60 to 500", mild))]
+    header = [
+        "Seen until",
+        "% running",
+        "`survival`",
+        "Running units dropped",
+        "Dropped, `baseline`",
+        "Its validation figure",
+        "Known labels, unweighted",
+    ]
+    table("FD004 cut short: RMSE on the held-out units' full lives, mean of three draws", header, rows)

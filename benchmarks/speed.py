@@ -1,0 +1,116 @@
+"""Training speed, side by side on one core: against LightGBM, torchjd, and the plain form of the window network."""
+
+import copy
+from dataclasses import replace
+from functools import partial
+from unittest.mock import patch
+
+import lightgbm
+import numpy as np
+import torch
+from common import SUBSETS, table, timed
+from torchjd import aggregation
+from torchjd.autojac import jac_to_grad, mtl_backward
+
+import rulfront
+from rulfront.methods.method import BUILT_IN
+from rulfront.models import window
+from rulfront.models.backbones import LIFE, WINDOW, Recipe
+from rulfront.models.fit import Trainer, fit, weighted_rmse
+from rulfront.models.fold import prepare
+
+CPU = torch.device("cpu")
+TREES = {"learning_rate": 0.03, "num_leaves": 24, "min_data_in_leaf": 100, "feature_fraction": 0.3, "extra_trees": True}
+
+
+def race():
+    """Both get the same examples. The network's schedule is lengthened until it ends at or below LightGBM's RMSE."""
+
+    def trees(fold):
+        data = lightgbm.Dataset(fold.train.inputs.values.numpy(), fold.train.rul)
+        seconds, model = timed(lightgbm.train, TREES | {"num_threads": 1, "verbose": -1}, data, 400)
+        predicted = model.predict(fold.validation.inputs.values.numpy(), num_threads=1).clip(0, 125)
+        return seconds, weighted_rmse(predicted, fold.validation) ** 2
+
+    def network(fold, epochs):
+        seconds, (_, curves) = timed(fit, fold, BUILT_IN["baseline"], epochs, CPU)
+        return seconds, curves["validation_rmse"][-1] ** 2
+
+    rows = []
+    for subset in SUBSETS:
+        problem = rulfront.load(f"cmapss:{subset}").problem
+        folds = [prepare(problem, seed, replace(LIFE, _recipe=Recipe(variants=0))) for seed in range(1, 6)]
+        theirs = np.mean([trees(fold) for fold in folds], axis=0) ** [1, 0.5]
+        for epochs in (2, 3, 4, 6, 8, 12, 20, 30):
+            ours = np.mean([network(fold, epochs) for fold in folds], axis=0) ** [1, 0.5]
+            if ours[1] <= theirs[1]:
+                break
+        rows.append([subset, theirs[1], theirs[0], epochs, ours[1], ours[0], ours[0] / theirs[0]])
+    header = ["Subset", "LightGBM RMSE", "Seconds", "Epochs to match", "RMSE", "Seconds", "Ratio"]
+    table("Time to reach LightGBM's validation RMSE", header, rows)
+
+
+def medians(steps, rounds):
+    """Milliseconds a step. The contenders take turns, so that a slow spell hits them alike."""
+    times = [[timed(step)[0] for step in steps.values()] for _ in range(rounds + 1)]
+    return dict(zip(steps, 1000 * np.median(times[1:], axis=0), strict=True))
+
+
+def through_torchjd(trainer, aggregator, batch):
+    features = []
+    with trainer.network.trunk.register_forward_hook(lambda _, __, output: features.append(output)):
+        losses = trainer.losses(batch)
+    mtl_backward(list(losses), features=features)
+    jac_to_grad(trainer.shared, aggregator)
+    trainer.update(1e-4)
+
+
+def surgery(problem, batch):
+    fold, theirs = prepare(problem, 1, LIFE), {"pcgrad": aggregation.PCGrad(), "cagrad": aggregation.CAGrad(0.4)}
+    steps = {name: partial(Trainer(fold, BUILT_IN[name], CPU).step, batch, 1e-4) for name in ("baseline", *theirs)}
+    for name, aggregator in theirs.items():
+        steps[name, "torchjd"] = partial(through_torchjd, Trainer(fold, BUILT_IN["baseline"], CPU), aggregator, batch)
+    ms = medians(steps, 500)
+    rows = [
+        [n, ms[n], ms[n, "torchjd"], ms["baseline"], ms[n] / ms[n, "torchjd"], ms[n] / ms["baseline"]] for n in theirs
+    ]
+    table("One `life` step", ["Method", "ms", "torchjd ms", "Baseline ms", "Of torchjd", "Of baseline"], rows)
+
+
+class PlainTrunk(window.WindowTrunk):
+    def forward(self, windows):
+        states = self.lstm(self.convolutions(windows.transpose(1, 2)).transpose(1, 2))[0]
+        return self.funnel(self.norm(states + self.attention(states, states, states, need_weights=False)[0])[:, -1])
+
+
+def windows(problem, batch):
+    fold = prepare(problem, 1, WINDOW)
+    plain_fold = replace(fold, encoder=replace(fold.encoder, backbone=replace(WINDOW, trunk=PlainTrunk)))
+    plain, ours = (Trainer(f, BUILT_IN["baseline"], CPU) for f in (plain_fold, fold))
+
+    def in_float32(function):
+        with patch.object(window, "has_bfloat16", lambda: False):
+            return function()
+
+    def output(trainer):
+        trunk = copy.deepcopy(trainer.network.trunk)
+        trunk.lstm.dropout = 0
+        trunk.convolutions.eval()
+        return trunk(fold.train.inputs[batch]).detach()
+
+    expected = output(plain)
+    outputs = [expected, in_float32(partial(output, ours)), output(ours)]
+    step = partial(ours.step, batch, 1e-4)
+    steps = {"Plain PyTorch": partial(plain.step, batch, 1e-4), "float32": partial(in_float32, step), "Default": step}
+    ms = medians(steps, 7)
+    errors = [f"{((found - expected).norm() / expected.norm()).item():.0e}" for found in outputs]
+    rows = [[name, round(ms[name]), ms["Plain PyTorch"] / ms[name], e] for name, e in zip(ms, errors, strict=True)]
+    table(f"One `window` step; bfloat16: {window.has_bfloat16()}", ["Form", "ms", "Speed-up", "Relative error"], rows)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    fd002, examples = rulfront.load("cmapss:FD002").problem, torch.arange(256) * 150
+    surgery(fd002, examples)
+    windows(fd002, examples)
+    race()
