@@ -43,14 +43,14 @@ def rewritten(folder):
         "20% of settings blank too": settings + sensors,
     }
     for name, columns in cases.items():
-        copy = frame.assign(**{column: frame[column].mask(rng.random(len(frame)) < 0.2) for column in columns})
-        copy.sample(frac=1, random_state=0).to_csv(folder / "fleet.csv", sep=";", decimal=",", index=False)
-        score = (
-            validation_rmse(folder / "fleet.csv", unit="Anlage", time="Stunden", event="Ausfall", settings=settings)
-            / 100
-        )
-        rows.append([name, score, f"{score / native - 1:+.1%}"])
-    table("FD002, `baseline`", ["Form", "Validation RMSE", "Change"], rows)
+        scores = []
+        for _ in range(3 if columns == sensors else 1):
+            copy = frame.assign(**{column: frame[column].mask(rng.random(len(frame)) < 0.2) for column in columns})
+            copy.sample(frac=1, random_state=0).to_csv(folder / "fleet.csv", sep=";", decimal=",", index=False)
+            options = {"unit": "Anlage", "time": "Stunden", "event": "Ausfall", "settings": settings}
+            scores.append(validation_rmse(folder / "fleet.csv", **options) / 100)
+        rows.append([name, np.mean(scores), ", ".join(f"{score / native - 1:+.1%}" for score in scores)])
+    table("FD002, `baseline`", ["Form", "Validation RMSE", "Change, by draw"], rows)
 
 
 def tracks(seen, full, method="survival", *, drop=False):

@@ -13,6 +13,8 @@ LATE = 10.0
 DEGRADING = 80.0
 CRITICAL = 30.0
 HEALTH_CLASSES = ("normal", "degrading", "critical")
+# The hybrid cost clamps errors here in its NASA term.
+CLAMP = 50.0
 # MSE is much the larger term of the hybrid cost, so the trade-off happens near 1.
 NASA_WEIGHTS = (0.0, 0.5, 0.8, 0.9, 0.97, 0.99, 1.0)
 

@@ -86,6 +86,16 @@ def test_warnings_by_unit(model, current):
     assert found["5"].startswith("far outside") and found["5"].endswith("sensor_4")
 
 
+def test_an_unknown_site_and_a_recent_error_code_are_flagged(tmp_path, current):
+    table = as_table(simulate(8))
+    table["site"] = np.where(table["unit"].astype(int) % 2, "north", "south")
+    current["site"] = np.where(current["unit"] == "1", "east", "North")
+    current.loc[current.index[-3], "sensor_2"] = -9999
+    model = select(rulfront.run(table, tmp_path, methods=["baseline"], **QUICK))
+    found = model.predict(current).set_index("unit")["warnings"]
+    assert (found["1"], found["2"]) == ("unseen operating condition", "") and found["6"].endswith("sensor_2")
+
+
 def test_columns_may_be_extra_or_reordered_but_not_missing(model, current):
     pd.testing.assert_frame_equal(model.predict(current.iloc[::-1, ::-1].assign(note="x")), model.predict(current))
     with pytest.raises(InputError, match="'sensor_7'"):

@@ -42,8 +42,11 @@ def test_run_stops_on_a_leak_unless_it_is_dropped_or_vouched_for(tmp_path):
 
 def test_faults_are_named():
     table = as_table(FLEET).assign(flat=1.0, patchy=np.where(AGE % 4 == 0, np.sin(AGE), np.nan))
+    table.loc[::40, "sensor_4"] = -9999
     text = " ".join(check(table[~((table["unit"] == "2") & table["cycle"].between(20, 39))]).warnings)
-    assert all(part in text for part in ("not used: flat", "patchy (75%)", "longest is 21, in unit 2"))
+    assert all(
+        part in text for part in ("never change: flat", "sensor_4 (-9999)", "patchy (75%)", "longest is 21, in unit 2")
+    )
 
 
 @pytest.mark.parametrize("ages_known", [True, False])

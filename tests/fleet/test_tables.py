@@ -26,9 +26,9 @@ def assert_same(fleet, scale=1.0, offset=0.0):
 
 def test_obvious_names_need_no_options_and_settings_are_found(table):
     dataset = load(table)
-    assert_same(dataset.train)
-    assert list(dataset.train.settings) == SETTINGS
-    assert all(any(word in notice for notice in dataset.notices) for word in ("'unit'", "'cycle'", "'failed'", "load"))
+    assert dataset.train.ends.tolist() == FLEET.ends.tolist() and (dataset.train.failed == FLEET.failed).all()
+    assert set(dataset.train.settings) <= set(SETTINGS) and check(dataset).conditions == 3
+    assert all(any(word in line for line in dataset.notices) for word in ("'unit'", "'cycle'", "'failed'", "settings"))
 
 
 def test_a_shuffled_semicolon_table_in_hours(table, tmp_path):
@@ -93,6 +93,24 @@ def test_a_log_splits_an_assets_history_into_lives():
     assert {u.id: len(u) for u in current_fleet(table, dataset.layout)[0].units} == {"p": 2, "q": 3}
     with pytest.raises(InputError, match="'inspection' is not a known kind"):
         load(table, events=log.assign(type="inspection"))
+
+
+def test_a_log_that_does_not_fit_the_readings_is_pointed_out():
+    times = pd.date_range("2024-01-01 06:00", periods=12, freq="12h")
+    table = pd.DataFrame({"asset": ["p"] * 12 + ["q"] * 12, "time": [*times, *times], "x": np.arange(24.0)})
+    log = pd.DataFrame(
+        {"asset": ["p", "q", "q"], "date": ["2024-01-02", "2025-01-02", "2025-01-05"], "event": "failure"}
+    )
+    dataset = load(table, events=log)
+    assert [len(unit) for unit in dataset.train.units] == [4, 8, 12]
+    assert "1 failure with no readings" in dataset.warnings[0] and "q#1 comes long after" in dataset.warnings[1]
+    fleet, notices = current_fleet(table, dataset.layout, log.assign(event="replacement"))
+    assert [unit.id for unit in fleet.units] == ["p"] and "left out: q" in notices[-1]
+
+
+def test_a_flag_in_mid_record_draws_a_warning(table):
+    table.loc[50, "failed"], table.loc[51 : FLEET.lengths[0] - 1, "failed"] = 1, 0
+    assert "flag of 1 is followed by more rows" in load(table).warnings[0]
 
 
 def test_text_becomes_a_condition_or_is_left_out(table):

@@ -90,10 +90,15 @@ def test_window_is_the_books_network():
 @pytest.mark.parametrize("weight", [0, 0.5, 0.9, 0.99, 1])
 def test_the_decision_rule_minimises_the_expected_cost(weight):
     points = np.linspace(0, 125, 26)
-    logits = torch.tensor(-0.5 * ((points - np.array([[30], [70], [120]])) / 15) ** 2, dtype=torch.float32)
+    logits = torch.tensor(-0.5 * ((points - np.array([[30], [70], [120]])) / 15) ** 2, dtype=torch.float32).clamp(
+        min=-7
+    )
+
+    def cost(predicted, chances):
+        error = predicted - points
+        clamped = error.clip(-50, 50)
+        nasa = nasa_cost(clamped) + (nasa_cost(clamped) + 1) * np.where(error > 0, 1 / 10, -1 / 13) * (error - clamped)
+        return chances @ ((1 - weight) * error**2 + weight * nasa)
+
     for chances, found in zip(logits.softmax(1).numpy(), decide(logits, weight), strict=True):
-        best = minimize_scalar(
-            lambda x, p=chances: p @ ((1 - weight) * (x - points) ** 2 + weight * nasa_cost(x - points)),
-            bounds=(0, 125),
-        )
-        assert found.item() == pytest.approx(best.x, abs=0.3)
+        assert found.item() == pytest.approx(minimize_scalar(cost, bounds=(0, 125), args=(chances,)).x, abs=0.3)

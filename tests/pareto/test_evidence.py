@@ -65,6 +65,11 @@ def test_seeds_are_paired_and_intervals_are_students():
     assert evidence.intervals(runs.mean(axis=1), found)[0, 0] == pytest.approx(list(expected))
 
 
+def test_gaps_that_are_equal_by_rounding_are_no_proof():
+    runs = np.array([[[0.90], [0.80]], [[0.91], [0.81]]])
+    assert evidence.p_values(runs.mean(axis=1), noise.from_seeds(runs))[0, 1, 0] > 0.5
+
+
 def test_sign_flip_matches_full_enumeration():
     shares = np.random.default_rng(5).exponential(size=(2, 1, 10, 1)) * np.array([1, 2])[:, None, None, None]
     gaps = (shares[0] - shares[1]).ravel()

@@ -8,6 +8,7 @@ from support import HOSTILE
 
 from rulfront import InputError, analyse, charts, write_figures, write_report
 from rulfront.report.axis import Axis
+from rulfront.report.figures import to_svg
 
 
 def test_charts_are_valid_altair_and_an_analysis_shows_itself(study):
@@ -31,6 +32,12 @@ def test_files_for_a_paper_keep_names_as_text(tmp_path):
     assert r"\[x\]\|\*" in files[".md"].read_text(encoding="utf-8") and "<img" not in analysis._repr_html_().replace(
         '<img alt="The', ""
     )
+
+
+def test_ticks_keep_their_digits_on_a_narrow_axis():
+    source = pd.DataFrame({"method": list("abc"), "rmse": [8.81, 8.85, 8.93], "nasa": [349, 338, 329]})
+    texts = set(ElementTree.fromstring(to_svg(charts(analyse(source))["front"])).itertext())
+    assert {"8.82", "8.84", "335", "340"} <= texts
 
 
 @pytest.mark.parametrize("far", [1e6, -1e6, 40])

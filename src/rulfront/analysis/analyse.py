@@ -51,6 +51,7 @@ def analyse(
     read = read_source(source, request)
     if weight is not None and len(read.objectives) != 2:
         raise InputError("A preference weight needs exactly two objectives. Leave out the weight, or an --objective.")
+    compare, mean_of = (names.split(",") if isinstance(names, str) else names for names in (compare, mean_of))
     warnings, sets = list(read.warnings), dict(read.sets)
     averaged = [find_name(name, list(sets), "data set") for name in mean_of] if mean_of else list(sets)
     if len(sets) > 1 and (mean := mean_scores({name: sets[name] for name in averaged}, read.objectives, warnings)):
@@ -94,6 +95,8 @@ def find_name(given: str, names: Sequence[str], noun: str) -> str:
 def _objectives(given: Mapping[str, str] | None) -> tuple[Objective, ...]:
     if not given:
         return RUL_OBJECTIVES
+    if not isinstance(given, Mapping):
+        raise InputError('`objectives` maps column names to directions, as {"auroc": "max", "cost": "min"}.')
     if not 2 <= len(given) <= MAX_OBJECTIVES or {way.lower() for way in given.values()} - {"min", "max"}:
         raise InputError(f"Give 2 to {MAX_OBJECTIVES} objectives, each as --objective NAME:min or NAME:max.")
     return tuple(Objective(key(n) if key(n) in ALIASES else n, way.lower() == "max") for n, way in given.items())
@@ -158,7 +161,8 @@ def _curves(source: Source, name: str, scores: Scores, parts: list[Front]) -> tu
         for method in filter(held.rules[name].get, source.rules[name]):
             rules = source.rules[name][method]
             judged = baselines.rule_points(held.rules[name][method], held.sets[name])
-            curves.append(baselines.rule_curve(method, rules, baselines.rule_points(rules, scores), judged))
+            curve = baselines.rule_curve(method, rules, baselines.rule_points(rules, scores), judged)
+            curves += [curve] * bool(curve.settings.any())
     return baselines.shift_curve(scores), curves
 
 

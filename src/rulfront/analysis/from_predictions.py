@@ -6,7 +6,7 @@ import pandas as pd
 from rulfront.analysis.keys import choose_split, key_frame, refuse_repeats
 from rulfront.analysis.request import Request
 from rulfront.analysis.scores import Predictions, Scores, Scoring, Source, score_predictions
-from rulfront.errors import InputError, listing
+from rulfront.errors import InputError, counted, listing
 from rulfront.metrics import nasa_cost
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
@@ -99,7 +99,7 @@ def _check_labels(table: Table, rows: pd.DataFrame) -> None:
     if len(differing):
         row = rows.index[(rows["position"] == differing[0]).argmax()]
         table.notices.append(
-            f"{table.where(row)}: methods have different true RULs for unit {rows['unit'][row]} and "
-            f"{len(differing) - 1} more. They were capped differently, or scored at different times, "
-            "so they may not compare."
+            f"{table.where(row)}: methods have different true RULs for "
+            f"{counted(len(differing), 'unit')}, the first here. They were capped differently, or scored at "
+            "different times, so they may not compare."
         )

@@ -59,6 +59,8 @@ def read_results(table: Table, request: Request) -> Source:
             {method: known | ({"split": split} if split else {}) for method, known in protocols.items()},
         )
     protocol = [f"Scores are as {table.source} gives them."]
+    if rul and split == "validation":
+        protocol.append("On the validation split, nasa is taken to be a mean per unit, not a sum.")
     if folds:
         protocol.append("Validation folds are pooled. For evidence on them, analyse the study folder instead.")
     return Source(table.source, sets, request.objectives, split, protocol, table.notices)

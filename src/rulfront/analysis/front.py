@@ -90,7 +90,7 @@ class Front:
         """Whether no constant shift of the baseline comes within 0.5% of the method on both scores."""
         if self.shift is None or method == self.shift.method:
             return None
-        shifts = np.linspace(self.shift.settings[0], self.shift.settings[-1], 3000)
+        shifts = np.r_[self.shift.settings, np.linspace(self.shift.settings[0], self.shift.settings[-1], 3000)]
         curve = np.array([np.interp(shifts, self.shift.settings, column) for column in self.shift.points.T]).T
         return not (curve <= 1.005 * self.scores.values[self.scores.methods.index(method)]).all(axis=1).any()
 

@@ -77,7 +77,7 @@ def evidence_grid(analysis: Analysis, front: Front) -> Grid:
     if front.ranges:
         note = f"Weights: those of {labels[0]} that select it. {note}"
     if scores.noise.known.any():
-        noise = "seeds alone" if scores.noise.shares is None else "units and seeds"
+        noise = "seeds alone" if scores.noise.shares is None else "units and seeds" if scores.runs else "units alone"
         note = f"Intervals and chances allow for {noise}. {note}"
     return Grid(header, rows, [bool(front.ranks[i] == 1) for i in order], note).trimmed()
 

@@ -24,7 +24,7 @@ def choose_split(table: Table, wanted: str | None) -> tuple[Table, str | None]:
     table.refuse((splits.isna() & ~cells.isin(["train", "training"])).to_numpy(), column, "is not test or validation")
     split = wanted or ("test" if (splits == "test").any() else "validation")
     if not (splits == split).any():
-        raise InputError(f"{table.source}: no row has the split '{split}'. Choose another with --split.")
+        raise InputError(f"{table.source}: no row has the split '{split}'. Only test and validation rows are analysed.")
     kept = table.keep((splits == split).to_numpy())
     for names in (METHOD, DATASET):
         if (found := table.find(*names)) and (lost := set(table.text(found)) - set(kept.text(found))):

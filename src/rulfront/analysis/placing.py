@@ -65,8 +65,8 @@ def place(
         protocol.pop("unit count", None)
     if cap is not None:
         protocol.setdefault("cap", cap_text(cap))
-    if parts[0].predictions:
-        warnings.extend(line for line in own.protocol if "as they stand" in line)
+    if parts[0].predictions and parts[0].scoring.cap is None:
+        warnings.append("The predictions are scored as they stand, with no cap. Pass --cap to apply one.")
     values = np.mean([part.values[part.methods.index(method)] for part in parts], axis=0)
     known = dataset or (name if name in reference.sets or name == MEAN else None)
     return _placed(values, protocol, dataset or (None if name == "all" else name), reference, known, warnings)
@@ -151,7 +151,7 @@ def _from_fleet(predict: Callable[[Unit], Any], fleet: Fleet, rul: ArrayLike | N
     if rul is None and not fleet.failed.all():
         raise InputError("Some units are still running, so their RUL is unknown. Pass `rul`, one value a unit.")
     true = np.array([unit.remaining[-1] for unit in fleet.units]) if rul is None else np.ravel(rul).astype(float)
-    return true, np.array([float(np.ravel(predict(replace(unit, life=None)))[-1]) for unit in fleet.units])
+    return true, np.array([np.ravel(predict(replace(unit, life=None))).astype(float)[-1] for unit in fleet.units])
 
 
 def _from_batches(model: Any, batches: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:

@@ -93,7 +93,7 @@ def across_sets(analysis: Analysis) -> list[str]:
         )
     if analysis.source.split == "validation":
         lines.append(
-            "These are held-out folds. The winner's figure is slightly optimistic, as the same units chose it."
+            "These are validation figures. The winner's figure is slightly optimistic, as the same units chose it."
         )
     return lines
 
@@ -116,7 +116,7 @@ def _evidence(front: Front) -> str:
         return "No method dominates another."
     if not tested:
         return (
-            f"The source has no repeats, so its {counted(len(front.dominance), 'dominance')} "
+            f"For lack of repeats, the {counted(len(front.dominance), 'dominance')} "
             f"{'is a point estimate' if len(front.dominance) == 1 else 'are point estimates'}, and may be noise."
         )
     scope = " The evidence is from seeds alone, so it holds only for these test units." * (
@@ -161,7 +161,8 @@ def _comparison(front: Front, labels: list[str]) -> list[str]:
     if (pair := front.comparison) is None:
         return []
     changes = [
-        f"{label} {change:+.1f}%" + (f" (p = {p:.3g})" if np.isfinite(p) else "")
+        (f"{label} {change:+.1f}%" if np.isfinite(change) else f"{label} from 0")
+        + (f" (p = {p:.3g})" if np.isfinite(p) else "")
         for label, change, p in zip(labels, pair.change, pair.p, strict=True)
     ]
     verdict = "Neither dominates" if pair.evidence is None else f"{pair.first} {pair.verdict}: {pair.evidence}"

@@ -10,6 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from rulfront.errors import counted
+
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.grids import Grid
@@ -50,7 +52,11 @@ def say_analysis(analysis: "Analysis", *, full: bool) -> None:
     from rulfront.analysis import grids, sentences
 
     for name, front in analysis.fronts.items():
-        units = f"{front.scores.n_units:,} units" if front.scores.n_units and name in analysis.source.sets else None
+        units = (
+            f"{counted(front.scores.n_units, 'unit')} scored"
+            if front.scores.n_units and name in analysis.source.sets
+            else None
+        )
         say("", ", ".join(filter(None, [name, analysis.source.split, units])))
         say_grid(grids.results_grid(analysis, front))
         if full:

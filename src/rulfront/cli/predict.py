@@ -5,6 +5,7 @@ from typer import Argument, Option
 
 from rulfront.cli.options import DATA_HELP, Level
 from rulfront.cli.output import notice, say_grid
+from rulfront.errors import InputError
 from rulfront.files import refuse_overwrite
 
 _SHOWN = 20
@@ -25,6 +26,8 @@ def predict(
     from rulfront.decision.model import load_model
     from rulfront.tables.write import write_csv
 
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise InputError(f"{output}: the work list is written as CSV. Choose a name ending in .csv.")
     if output:
         refuse_overwrite(output, model, data, data.removeprefix("ncmapss:"), events)
     frame = load_model(model).predict(data, history=history, horizon=horizon, level=level, events=events)

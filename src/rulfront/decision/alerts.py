@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from rulfront.decision.model import Card
 from rulfront.errors import listing
 from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.metrics import Scale
 from rulfront.models.normaliser import Normalised, Normaliser, repeats
 
 _RECENT_ROWS = 10
@@ -11,18 +13,22 @@ _SHORT_CYCLES = 20
 _LATE_START_CYCLES = 30
 
 
-def unit_warnings(fleet: Fleet, normaliser: Normaliser, steps: Normalised, cycle: float, oldest: float) -> list[str]:
+def unit_warnings(fleet: Fleet, normaliser: Normaliser, steps: Normalised, card: Card) -> list[str]:
+    cycle, oldest = Scale(card.cap).cycle, card.oldest
     last = last_steps(fleet)
     recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])
     raw, used = steps.raw[recent], normaliser.scale.any(axis=0)
     outside = (raw < normaliser.bounds[0]) | (raw > normaliser.bounds[1])
     strange = steps.strange[recent].any(axis=1)
+    for column, values in card.layout.categories.items():
+        one_hot = [list(fleet.settings).index(f"{column}={value}") for value in values]
+        strange |= fleet.stacked("settings")[last][:, one_hot].sum(axis=1) == 0
     absent = np.isnan(np.c_[fleet.stacked("settings"), fleet.stacked("readings")][recent]).all(axis=1)
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),
         ("stuck", fleet.sensors, (repeats(fleet)[last] >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used),
-        ("far outside training (other units of measure?)", fleet.sensors, outside[:, 0] | (outside.mean(axis=1) > 0.5)),
+        ("far outside training (other units of measure?)", fleet.sensors, outside.any(axis=1)),
     ]
     result = []
     for i, unit in enumerate(fleet.units):

@@ -27,14 +27,15 @@ class Calibration:
         share = np.cumsum(weight) / weight.sum()
         crowded = np.interp(np.linspace(0, 1, 51), share, predicted)
         knots = np.unique(np.round(np.r_[np.linspace(0, 1, 51), crowded / cap], 4)) * cap
-        # Few failures need wide neighbourhoods to have enough independent errors in them.
-        half = max(_NEIGHBOURHOOD, min(2 / max(failures, 1), 0.5)) / 2
+        # Few failures need wider neighbourhoods to have enough different errors in them.
+        half = np.clip(1 / max(failures, 1), _NEIGHBOURHOOD, 0.2) / 2
         quantiles = []
         for knot, centre in zip(knots, np.clip(np.interp(knots, predicted, share), half, 1 - half), strict=True):
             first, last = np.searchsorted(share, [centre - half, centre + half])
             near = slice(first, last + 1)
-            # Move each neighbour to the knot, except that "at the cap" stays at the cap.
-            moved = np.where(true[near] >= cap, cap, np.clip(true[near] + knot - predicted[near], 0, cap))
+            # Move each neighbour to the knot, except that over a short move "at the cap" stays at the cap.
+            move = knot - predicted[near]
+            moved = np.where((true[near] >= cap) & (move > -0.1 * cap), cap, np.clip(true[near] + move, 0, cap))
             quantiles.append(np.quantile(moved, LEVELS, weights=weight[near], method="inverted_cdf"))
         return Calibration(knots, np.array(quantiles), failures)
 

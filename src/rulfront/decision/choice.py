@@ -132,6 +132,8 @@ def _ranked(field: Field, shares: np.ndarray, reason: str, best: int | None = No
     second = next((i for i in others if field.origins[names[i]][0] != field.origins[names[best]][0]), others[0])
     p = evidence.p_values(totals[:, None], from_units(shares[:, None, :, None]), against=best)[best, second, 0]
     close = not (p <= evidence.ALPHA and totals[best] < totals[second])
-    verdict = "is within noise of it, and would serve as well" if close else "is behind by more than noise"
+    verdict = (
+        "is within noise of it, and would serve as well" if close else "is behind on this measure by more than noise"
+    )
     reasons.append(f"The runner-up, {names[second]}, {verdict}.")
     return Choice(names[best], reasons, names[second], close)

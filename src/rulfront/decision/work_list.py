@@ -64,13 +64,13 @@ def work_list(
     frame = frame.iloc[np.lexsort((steps, owner, rul[latest][owner], fleet.failed[owner]))].reset_index(drop=True)
     notices = [
         *notices,
-        f"Times are in {card.layout.time_unit}. Intervals are at {level:.0%}, and p_fail is the chance of failing "
+        f"Times are in {card.layout.time_unit}. Intervals are at {100 * level:g}%, and p_fail is the chance of failing "
         f"within {horizon:g}. RUL is capped at {card.cap:g}, so a value there means at least that.",
     ]
     if not calibration.supports(level):
         notices.append(
             f"Too few failures to calibrate: {counted(card.failures, 'held-out failure')} cannot vouch for "
-            f"{level:.0%}. The intervals only show the errors seen, and p_fail is rough."
+            f"{100 * level:g}%. The intervals only show the errors seen, and p_fail is rough."
         )
     frame.attrs["notices"] = notices
     return frame
@@ -85,7 +85,7 @@ def predict_fleet(model: Model, fleet: Fleet, history: bool) -> tuple[np.ndarray
         for encoder, network in model._members:
             steps = encoder.normaliser.apply(units)
             if not members:
-                warnings += unit_warnings(units, encoder.normaliser, steps, cycle, card.oldest)
+                warnings += unit_warnings(units, encoder.normaliser, steps, card)
             inputs = encoder.encode(units, steps)
             members.append(predict(network, inputs, None if history else last_steps(units), [card.nasa_weight])[0])
         parts.append(np.mean(members, axis=0, dtype=float) * cycle)

@@ -25,6 +25,7 @@ class Audit:
     failed: int
     censored: int
     lifetimes: tuple[float, ...]
+    sensors: tuple[str, ...]
     conditions: int
     cap: float
     time_unit: str
@@ -39,6 +40,7 @@ class Audit:
             f"{self.name}: {counted(self.rows, 'row')}, {counted(self.units, 'unit')} ({self.failed:,} failed, "
             f"{self.censored:,} still running), {counted(self.conditions, 'operating condition')}.",
             f"{lives if self.lifetimes else ''}Times are in {self.time_unit}.",
+            f"Sensors: {listing(self.sensors, 12)}.",
             f"RUL cap {scale.cap:g}; degrading at {scale.degrading:.4g} or less, critical at {scale.critical:.4g}; "
             f"NASA constants {scale.early:.4g} early and {scale.late:.4g} late.",
         ]
@@ -65,6 +67,7 @@ def check(data: Data, **options: Any) -> Audit:
         *_failures(fleet),
         *_unseen_lives(fleet),
         *_gaps(fleet),
+        *_wild_readings(sample),
         *_late_starts(dataset),
         *_shared_units(dataset),
     ]
@@ -76,6 +79,7 @@ def check(data: Data, **options: Any) -> Audit:
         failed=len(lives),
         censored=len(fleet) - len(lives),
         lifetimes=tuple(np.quantile(lives, [0, 0.5, 1]).tolist()) if len(lives) else (),
+        sensors=tuple(fleet.sensors),
         conditions=int(cluster(sample.stacked("settings"), sample.stacked("readings")).max()) + 1,
         cap=dataset.problem.scale.cap,
         time_unit=dataset.layout.time_unit,
@@ -133,10 +137,23 @@ def _sensor_faults(fleet: Fleet) -> tuple[list[str], list[str]]:
     high = np.fmax.reduce([np.fmax.reduce(unit.readings) for unit in fleet.units])
     dead = [name for name, varies in zip(fleet.sensors, high > low, strict=True) if not varies]
     sparse = [f"{name} ({share:.0%})" for name, share in zip(fleet.sensors, missing, strict=True) if share > 0.5]
+    rest = " No sensor is left, so a model can learn from age alone." * (len(dead) == len(fleet.sensors))
     return (
-        [f"Dead sensors, which never change and are not used: {listing(dead)}."] if dead else [],
+        [f"Dead sensors, which never change: {listing(dead)}.{rest}"] if dead else [],
         [f"Mostly missing sensors, filled from the past: {listing(sparse)}."] if sparse else [],
     )
+
+
+def _wild_readings(fleet: Fleet) -> list[str]:
+    found = []
+    for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True):
+        if len(values := column[np.isfinite(column)]):
+            low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+            worst = values[np.abs(values - middle).argmax()]
+            found += [f"{name} ({worst:.4g})"] * bool(high > low and abs(worst - middle) > 15 * (high - low))
+    if not found:
+        return []
+    return [f"Wild readings, far from all the rest: {listing(found)}. If they are error codes, empty those cells."]
 
 
 def _late_starts(dataset: Dataset) -> list[str]:

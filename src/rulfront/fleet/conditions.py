@@ -73,11 +73,12 @@ def unnamed_settings(readings: np.ndarray) -> list[int]:
             occupied[column] = levels
     chosen: list[int] = []
     found = 1
-    for column in sorted(occupied, key=lambda c: -occupied[c])[:8]:
+    # The tightest first, and no more than tell the conditions apart: a setting is lost as a sensor.
+    for column in sorted(occupied, key=occupied.__getitem__)[:8]:
         labels = cluster(head[:, [*chosen, column]], head)
         others = np.delete(np.arange(head.shape[1]), [*chosen, column])
         others = others[factor[others] > 0]
         shares = explained(labels[labels >= 0], head[labels >= 0][:, others]) if len(others) else [0]
-        if labels.max() + 1 >= max(found, 2) and np.median(shares) > 0.5 and len(chosen) < 3:
+        if labels.max() + 1 > found and np.median(shares) > 0.5:
             chosen, found = [*chosen, column], labels.max() + 1
     return sorted(chosen)

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulfront.errors import InputError, counted, listing
 from rulfront.fleet.columns import TIMES, UNITS
-from rulfront.fleet.layout import Layout
+from rulfront.fleet.layout import PER_DAY, Layout
 from rulfront.fleet.records import Life, Records, times
 from rulfront.tables import numbers
 from rulfront.tables.read import TableLike, read_table
@@ -40,6 +40,12 @@ def read_log(source: TableLike, records: Records, layout: Layout) -> dict[str, l
     table = read_table(source, [layout.unit, layout.time, *UNITS, *TIMES])
     assets = table.text(table.require(layout.unit, *UNITS), required=True)
     when = times(table, table.require(layout.time, *TIMES), layout)
+    day = PER_DAY[layout.date_unit] if layout.date_unit else None
+    if day and _whole(when / day) and not _whole(records.time / day):
+        when = when + day * (1 - 1 / 86400)
+        table.notices.append(
+            f"{table.source}: the log has no times of day, so each entry is put at the end of its day."
+        )
     if kind := table.find(*_KINDS):
         cells = numbers.tidy(table.text(kind))
         failed = cells.str.fullmatch(_FAILURE).to_numpy()
@@ -58,6 +64,40 @@ def read_log(source: TableLike, records: Records, layout: Layout) -> dict[str, l
     for row in np.lexsort((~failed, when)):
         log.setdefault(assets[row], []).append((float(when[row]), bool(failed[row])))
     return log
+
+
+def _whole(days: np.ndarray) -> bool:
+    return bool(np.abs(days - np.rint(days)).max() < 1e-6)
+
+
+def log_warnings(records: Records, lives: list[Life], layout: Layout) -> list[str]:
+    """Failures that the readings do not lead up to: a sign of wrong dates, or of another clock."""
+    logged = sum(failed for asset in records.assets for _, failed in (layout.log or {}).get(asset, []))
+    failures = [(life, life.failure) for life in lives if life.failure is not None]
+    late = [v.id for v, end in failures if end - records.time[v.rows][-1] > 0.25 * (end - v.origin)]
+    found = []
+    if logged > len(failures):
+        found.append(f"The log has {counted(logged - len(failures), 'failure')} with no readings before it, left out.")
+    if late:
+        found.append(f"The logged failure of {listing(late)} comes long after the last reading. Check the log's times.")
+    return found
+
+
+def replaced_since(records: Records, layout: Layout) -> list[str]:
+    """The assets whose present life has no readings yet."""
+    entries = ((asset, records.time[rows][-1], (layout.log or {}).get(asset, [])) for asset, rows in records.spans())
+    return [asset for asset, last, log in entries if log and log[-1][0] >= last and not log[-1][1]]
+
+
+def flag_warnings(lives: list[Life], flags: np.ndarray) -> list[str]:
+    """A flag on a unit's first row describes the unit, but one in mid-record looks like a repair."""
+    ran_on = [life.id for life in lives if flags[life.rows][1:].any() and not flags[life.rows][-1]]
+    if not ran_on:
+        return []
+    return [
+        f"The failure flag of {listing(ran_on)} is followed by more rows, but the failure is taken at the last row. If "
+        "they were repaired and ran on, list the failures in --events instead."
+    ]
 
 
 def by_flags(records: Records, lives: list[Life], flags: np.ndarray) -> list[Life]:

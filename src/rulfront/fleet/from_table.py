@@ -63,6 +63,10 @@ def read_current(source: TableLike, layout: Layout, events: TableLike | None = N
             "Lives are split by the log that the model was trained with. Pass --events for a newer one."
         )
     lives = [replace(v, id=v.asset) for v in {v.asset: v for v in endings.whole_lives(records, layout)}.values()]
+    if replaced := endings.replaced_since(records, layout):
+        table.notices.append(f"Replaced since the last reading, and so left out: {listing(replaced, 30)}.")
+        if not (lives := [life for life in lives if life.asset not in replaced]):
+            raise InputError(f"{table.source}: every asset was replaced after its last reading. Add newer readings.")
     if event := layout.event and table.find(layout.event):
         lives = endings.by_flags(records, lives, table.flags(event)[records.order])
     if layout.fails_when and table.find(endings.parse_threshold(layout.fails_when)[0]):
@@ -111,10 +115,13 @@ def _staggered(first: np.ndarray, last: np.ndarray) -> bool:
 
 def _lives(records: Records, layout: Layout, options: Options, warnings: list[str]) -> list[Life]:
     lives = endings.whole_lives(records, layout)
+    warnings += endings.log_warnings(records, lives, layout)
     if options.rul:
         return endings.by_rul(records, lives, records.numbers(options.rul), options.rul)
     if options.event:
-        return endings.by_flags(records, lives, records.table.flags(options.event)[records.order])
+        flags = records.table.flags(options.event)[records.order]
+        warnings += endings.flag_warnings(lives, flags)
+        return endings.by_flags(records, lives, flags)
     if options.fails_when:
         return endings.by_threshold(records, lives, options.fails_when, warnings)
     return endings.by_flags(records, lives, np.full(len(records.order), options.all_failed))
@@ -164,6 +171,10 @@ def _test(options: Options, layout: Layout, notices: list[str], warnings: list[s
         listed = read_table(options.test_rul)
         if len(listed) != len(fleet) or len(listed.columns) > 1:
             raise InputError(f"{listed.source}: give one RUL a line for the {len(fleet)} test units, in order of id.")
+        if (np.diff(records.order[records.bounds[:-1]]) < 0).any():
+            warnings.append(
+                f"The lines of {listed.source} are matched to the units in order of id, not as they are listed."
+            )
         return fleet, listed.numbers(listed.columns[0], required=True)
     column, last = table.require(options.test_rul), records.order[records.bounds[1:] - 1]
     if any(table.find(n) == column for n in layout.sensors):

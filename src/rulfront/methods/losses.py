@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rulfront.errors import InputError
-from rulfront.metrics import CAP, EARLY, LATE
+from rulfront.metrics import CAP, CLAMP, EARLY, LATE
 
 
 class WeightedMSE(nn.Module):
@@ -25,7 +25,7 @@ class HybridLoss(nn.Module):
     stall a fresh model.
     """
 
-    def __init__(self, nasa_weight: float, *, early: float = EARLY, late: float = LATE, clamp: float = 50.0) -> None:
+    def __init__(self, nasa_weight: float, *, early: float = EARLY, late: float = LATE, clamp: float = CLAMP) -> None:
         super().__init__()
         if not 0 <= nasa_weight <= 1:
             raise InputError(f"The hybrid loss's nasa_weight must lie between 0 and 1, not {nasa_weight:g}.")

@@ -43,6 +43,6 @@ def variants(
     for _ in range(count):
         shift = np.repeat(rng.integers(len(noise), size=units), lengths)
         sign = np.repeat(rng.choice([-1, 1], units), lengths)[:, None]
-        stretch = np.repeat(rng.lognormal(0.35 * unseen, 0.03 + 0.4 * unseen, units), lengths)
+        stretch = np.repeat(rng.lognormal(0.6 * unseen, 0.03 + 0.5 * unseen, units), lengths)
         offset = np.repeat(rng.normal(0, 0.12 * max(1 - units / 50, 0), (units, trend.shape[1])), lengths, axis=0)
         yield (trend + offset + sign * noise[(np.arange(len(noise)) + shift) % len(noise)]).astype(np.float32), stretch

@@ -40,7 +40,7 @@ class Trainer:
         self.optimiser = torch.optim.AdamW(self.shared + self.heads, weight_decay=backbone._recipe.decay, fused=True)
         if learned:
             self.optimiser.add_param_group({"params": learned, "weight_decay": 0.0})
-        self.inputs, self.censored = train.inputs.to(device), not train.exact.all()
+        self.inputs, self.censored = train.inputs.to(device), float(1 - train.exact.mean())
         health = np.where(train.exact | (train.rul > DEGRADING), Scale().health(train.rul), _UNKNOWN)
         self.rul, self.exact, self.health = (torch.from_numpy(x).to(device) for x in (train.rul, train.exact, health))
 
@@ -48,12 +48,19 @@ class Trainer:
         output, logits = self.network(self.inputs[batch])
         rul = self.rul[batch]
         health = nn.functional.cross_entropy(logits, self.health[batch], ignore_index=_UNKNOWN, reduction="sum")
-        if self.loss is None:
-            return censored_likelihood(output, rul, self.exact[batch]), health / len(batch)
+        if self.loss is not None:
+            return self.loss(output, self._targets(output, batch) if self.censored else rul), health / len(batch)
+        likelihood = censored_likelihood(output, rul, self.exact[batch])
         if self.censored:
-            # For a running unit, a prediction is wrong only if it is less than the time it is known to have lasted.
-            rul = torch.where(self.exact[batch], rul, torch.maximum(rul, output.detach()))
-        return self.loss(output, rul), health / len(batch)
+            # Lower bounds say little about a distribution's shape, so the more there are, the more its mean is held
+            # to the labels directly.
+            mean = decide(output)
+            likelihood = likelihood + self.censored * 0.04 * (mean - self._targets(mean, batch)).square().mean()
+        return likelihood, health / len(batch)
+
+    def _targets(self, predicted: Tensor, batch: Tensor) -> Tensor:
+        """For a running unit, a prediction is wrong only if it is less than the time it is known to have lasted."""
+        return torch.where(self.exact[batch], self.rul[batch], torch.maximum(self.rul[batch], predicted.detach()))
 
     def step(self, batch: Tensor, rate: float) -> list[float]:
         """Update the weights, and return the step's values of CURVES, less the last."""

@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from rulfront.metrics import CAP, EARLY, HEALTH_CLASSES, LATE
+from rulfront.metrics import CAP, CLAMP, EARLY, HEALTH_CLASSES, LATE
 from rulfront.models.backbones import Backbone
 
 POINTS = 26
@@ -38,7 +38,11 @@ def decide(output: Tensor, nasa_weight: float = 0.0) -> Tensor:
     # The cost is convex, so its expected slope crosses zero once. The length of the grid over which the slope is
     # negative is that crossing, and unlike an argmin it moves smoothly with the inputs.
     errors = torch.arange(2 * int(CAP) + 1, device=output.device) / 2 - points[:, None]
-    nasa = torch.where(errors > 0, torch.exp(errors / LATE) / LATE, -torch.exp(-errors / EARLY) / EARLY) * (errors != 0)
+    # As in the hybrid loss, the slope stops growing at the clamp. Otherwise the softmax's faint tails would decide.
+    clamped = errors.clamp(-CLAMP, CLAMP)
+    nasa = errors.sign() * torch.where(
+        errors > 0, torch.exp(clamped / LATE) / LATE, torch.exp(-clamped / EARLY) / EARLY
+    )
     slopes = chances @ ((1 - nasa_weight) * 2 * errors + nasa_weight * nasa)
     return (-slopes[:, :-1] / (slopes[:, 1:] - slopes[:, :-1]).clamp(min=1e-9)).clamp(0, 1).sum(dim=1) / 2
 

@@ -44,26 +44,29 @@ def intervals(scores: np.ndarray, noise: Noise) -> np.ndarray:
 
 
 def front_chances(scores: np.ndarray, noise: Noise, maximise: Maximise = False) -> np.ndarray:
-    """[m]: the share of simulated repeats of the study in which each candidate is on the front; NaN without repeats."""
-    if not noise.known.any():
+    """[m]: the share of simulated repeats of the study in which each candidate is on the front, if all have repeats."""
+    if not noise.known.all():
         return np.full(len(scores), np.nan)
     rng, draws = np.random.default_rng(0), 1000
-    df = np.nan_to_num(noise.own.df, nan=1.0)
-    repeats = scores + np.sqrt(np.nan_to_num(noise.own.value)) * rng.standard_t(df, (draws, *scores.shape))
+    repeats = scores + np.sqrt(noise.own.value) * rng.standard_t(noise.own.df, (draws, *scores.shape))
     if noise.shares is not None:
         # Poisson counts resample the units, the same ones for every candidate.
         counts = rng.poisson(1.0, (draws, noise.shares.shape[1])) - 1.0
         repeats += np.tensordot(counts, noise.centred_shares(), (1, 1))
-    chances = np.mean([on_front(repeat, maximise=maximise) for repeat in repeats], axis=0)
-    return np.where(noise.known, chances, np.nan)
+    return np.asarray(np.mean([on_front(repeat, maximise=maximise) for repeat in repeats], axis=0))
 
 
 def _holm(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
     """t tests with Holm's step-down correction."""
     gap = np.abs(scores[first, k] - scores[second, k])
+    variance, df = noise.pair.value[first, second, k], noise.pair.df[first, second, k]
+    # Rounded figures can make a few seeds' gaps equal by chance. Pairing then shows no noise, so it is dropped.
+    welch = noise.unpaired()
+    flat = variance < 1e-12 * welch.value[first, second, k]
+    variance, df = np.where(flat, [welch.value[first, second, k], welch.df[first, second, k]], [variance, df])
     with np.errstate(divide="ignore", invalid="ignore"):
-        t = np.where(gap > 0, gap / np.sqrt(noise.pair.value[first, second, k]), 0)
-    p = 2 * stdtr(noise.pair.df[first, second, k], -t)
+        t = np.where(gap > 0, gap / np.sqrt(variance), 0)
+    p = 2 * stdtr(df, -t)
     order = np.argsort(p)
     p[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(p, 1)

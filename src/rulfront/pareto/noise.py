@@ -50,6 +50,9 @@ class Noise:
             self.strata,
         )
 
+    def unpaired(self) -> Variance:
+        return _unpaired(self.own)
+
     def centred_shares(self) -> np.ndarray:
         """Shares less their mean within each set of units, scaled so that their squares sum to the variance."""
         assert self.shares is not None and self.strata is not None

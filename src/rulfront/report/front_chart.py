@@ -1,7 +1,6 @@
 """The front, and the path of a hybrid-loss sweep: labelled points on two objectives."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
 
 import altair as alt
@@ -12,98 +11,9 @@ from rulfront.analysis.front import Curve, Front
 from rulfront.analysis.grids import in_order
 from rulfront.analysis.sentences import point
 from rulfront.pareto import on_front
-from rulfront.report.axis import Axis
-from rulfront.report.labels import FONT_SIZE, place_labels, shortened, text_width
-from rulfront.report.theme import BLUE, DARK_ORANGE, GREY, INK, ORANGE, inline, themed
-
-
-@dataclass(frozen=True)
-class _Plot:
-    """Two axes, and marks drawn on them from rows with the fields x and y."""
-
-    x: Axis
-    y: Axis
-    titles: list[str]
-    width: int
-    height: int
-    # The lines drawn so far, in pixels, for the labels to avoid.
-    drawn: list[np.ndarray] = field(default_factory=list)
-
-    @staticmethod
-    def fit(
-        points: np.ndarray, errors: np.ndarray, extras: np.ndarray, titles: list[str], width: int, height: int
-    ) -> "_Plot":
-        x = Axis.fit(points[:, 0], errors[:, 0], extras[:, 0], 0, width)
-        return _Plot(x, Axis.fit(points[:, 1], errors[:, 1], extras[:, 1], height, 0), titles, width, height)
-
-    def marks(self, points: Any, **columns: Any) -> Any:
-        fields = {"x": np.reshape(points, (-1, 2))[:, 0], "y": np.reshape(points, (-1, 2))[:, 1], **columns}
-        lists = [values.tolist() if isinstance(values, np.ndarray) else values for values in fields.values()]
-        rows = [dict(zip(fields, row, strict=True)) | {"order": i} for i, row in enumerate(zip(*lists, strict=True))]
-        channels = [
-            channel(
-                f"{name}:Q",
-                scale=alt.Scale(domain=axis.values.tolist(), range=axis.pixels.tolist(), nice=False, zero=False),
-                axis=alt.Axis(
-                    title=title,
-                    values=axis.ticks,
-                    format=",~r",
-                    labelOverlap="greedy",
-                    labelSeparation=6,
-                    titleLimit=limit,
-                ),
-            )
-            for channel, name, axis, title, limit in zip(
-                (alt.X, alt.Y), "xy", (self.x, self.y), self.titles, (self.width, self.height), strict=True
-            )
-        ]
-        return inline(rows).encode(*channels)
-
-    def line(self, points: np.ndarray, **style: Any) -> Any:
-        """Straight in the data's terms, so a line gets a vertex wherever it may cross into a compressed stretch."""
-        if self.x.compressed or self.y.compressed:
-            steps = np.linspace(0, len(points) - 1, 6 * len(points) - 5)
-            points = np.array([np.interp(steps, np.arange(len(points)), column) for column in points.T]).T
-        self.drawn.append(self._pixels(points))
-        return self.marks(points).mark_line(clip=True, **style).encode(order="order:Q")
-
-    def segments(self, starts: Any, ends: Any, **style: Any) -> Any:
-        ends = np.reshape(ends, (-1, 2))
-        self.drawn.extend(np.stack([self._pixels(np.array(starts)), self._pixels(ends)], axis=1))
-        return self.marks(starts, x2=ends[:, 0], y2=ends[:, 1]).mark_rule(**style).encode(x2="x2:Q", y2="y2:Q")
-
-    def bands(self) -> list[Any]:
-        """Shade the compressed stretches."""
-        (left, right), (bottom, top) = self.x.values[[0, -1]], self.y.values[[0, -1]]
-        boxes = np.array(
-            [(a, bottom, b, top) for a, b in self.x.compressed] + [(left, a, right, b) for a, b in self.y.compressed]
-        )
-        if not len(boxes):
-            return []
-        shade = self.marks(boxes[:, :2], x2=boxes[:, 2], y2=boxes[:, 3]).mark_rect(color="#8b95a3", opacity=0.1)
-        return [shade.encode(x2="x2:Q", y2="y2:Q")]
-
-    def labels(self, texts: list[str], points: np.ndarray, colours: list[str]) -> list[Any]:
-        texts = [shortened(text, _label_width(self.width)) for text in texts]
-        placed = place_labels(texts, self._pixels(points), self.drawn, self.width, self.height)
-        shown = [(label, spot, colour) for label, spot, colour in zip(placed, points, colours, strict=True) if label]
-        leaders = [(spot, self._data(*label.leader)) for label, spot, _ in shown if label.leader]
-        layers = [self.segments(*zip(*leaders, strict=True), color="#98a1ad", strokeWidth=0.7)] if leaders else []
-        for colour in dict.fromkeys(colours):
-            own = [label for label, _, shade in shown if shade == colour]
-            text = self.marks([self._data(label.x, label.y) for label in own], text=[label.text for label in own])
-            style = {"fontSize": FONT_SIZE, "fontWeight": "bold" if colour == BLUE else "normal", "baseline": "middle"}
-            layers.append(text.mark_text(color=colour, **style).encode(text="text:N"))
-        return layers
-
-    def chart(self, layers: list[Any]) -> Any:
-        return alt.layer(*layers).properties(width=self.width, height=self.height)
-
-    def _pixels(self, points: np.ndarray) -> np.ndarray:
-        return np.c_[self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])]
-
-    def _data(self, x: float, y: float) -> tuple[float, float]:
-        return self.x.value(x), self.y.value(y)
+from rulfront.report.labels import text_width
+from rulfront.report.plot import Plot, label_width
+from rulfront.report.theme import BLUE, DARK_ORANGE, GREY, INK, ORANGE, themed
 
 
 def front_chart(analysis: Analysis, front: Front, width: int) -> Any:
@@ -114,9 +24,9 @@ def front_chart(analysis: Analysis, front: Front, width: int) -> Any:
     seeds = np.concatenate([np.empty((0, 2)), *(scores.runs[m][:, :2] for m in scores.methods if m in scores.runs)])
     extras: list[Any] = [seeds, *([[reference]] if flat else []), *(curve.points for curve in front.rules)]
     extras += [front.shift.points[on_front(front.shift.points)]] if front.shift else []
-    area = sum(min(text_width(method), _label_width(width)) + 14 for method in scores.methods) * 16
+    area = sum(min(text_width(method), label_width(width)) + 14 for method in scores.methods) * 16
     height = int(np.clip(3.6 * area / width, max(0.56 * width, 330), 2400))
-    plot = _Plot.fit(values, sem, np.concatenate(extras), _titles(labels, front), width, height)
+    plot = Plot.fit(values, sem, np.concatenate(extras), _titles(labels, front), width, height)
 
     layers, notes = plot.bands(), []
     if flat:
@@ -124,14 +34,13 @@ def front_chart(analysis: Analysis, front: Front, width: int) -> Any:
         layers.append(plot.marks(reference).mark_point(shape="cross", filled=True, color=GREY, size=70, opacity=1))
         notes.append(("reference point", reference, GREY))
     if front.shift:
-        layers.append(plot.line(front.shift.points, color=GREY, strokeDash=[6, 4], strokeWidth=1.3))
+        layers.append(plot.line(plot.within_core(front.shift.points), color=GREY, strokeDash=[6, 4], strokeWidth=1.3))
     for curve in front.rules:
         layers += [
             plot.line(curve.points, color=ORANGE, strokeDash=[2, 2], strokeWidth=1.6),
             _rule_marks(plot, curve, labels),
         ]
-        if curve.settings[-1] > 0:
-            notes.append((f"{curve.method}:{curve.settings[-1]:g}", curve.points[-1], DARK_ORANGE))
+        notes.append((f"{curve.method}:{curve.settings[-1]:g}", curve.points[-1], DARK_ORANGE))
     show_seeds, winner = alt.param("seeds", value=False), alt.param("winner", value=-1)
     if len(seeds):
         owners = [m for m in scores.methods for _ in scores.runs.get(m, ())]
@@ -180,7 +89,7 @@ def sweep_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
         return None
     rows = [i for _, i in sweep]
     values, titles = front.scores.values[rows], _titles(analysis.labels(front), front)
-    plot = _Plot.fit(values, 0 * values, np.empty((0, 2)), titles, width, 240)
+    plot = Plot.fit(values, 0 * values, np.empty((0, 2)), titles, width, 240)
     layers = [*plot.bands(), plot.line(values, color=BLUE, strokeWidth=1.5)]
     layers += plot.labels([f"{weight:g}" for weight, _ in sweep], values, [INK] * len(rows))
     return themed(plot.chart([*layers, plot.marks(values).mark_point(filled=True, color=BLUE, size=60, opacity=1)]))
@@ -194,11 +103,7 @@ def _titles(labels: list[str], front: Front) -> list[str]:
     ]
 
 
-def _label_width(width: int) -> float:
-    return min(0.45 * width, 220)
-
-
-def _staircase(plot: _Plot, corners: np.ndarray, front: Front) -> list[Any]:
+def _staircase(plot: Plot, corners: np.ndarray, front: Front) -> list[Any]:
     """The hypervolume's area, and the border between what the front dominates and what it does not."""
 
     def stairs(points: np.ndarray) -> np.ndarray:
@@ -213,7 +118,7 @@ def _staircase(plot: _Plot, corners: np.ndarray, front: Front) -> list[Any]:
     return [*layers, plot.line(stairs(corners), color=BLUE, strokeWidth=2)]
 
 
-def _rule_marks(plot: _Plot, curve: Curve, labels: list[str]) -> Any:
+def _rule_marks(plot: Plot, curve: Curve, labels: list[str]) -> Any:
     names = [f"{curve.method}:{weight:g}" for weight in curve.settings]
     marks = plot.marks(curve.points, method=names, scores=[point(values, labels) for values in curve.points])
     style = {"shape": "triangle-up", "filled": True, "color": ORANGE, "size": 50, "opacity": 1}

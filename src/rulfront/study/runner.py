@@ -39,6 +39,7 @@ def complete(
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
     if not jobs:
         return
+    console.print(f"{len(jobs)} runs to do, the two yardsticks included.")
     columns = "Training", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "left:", TimeRemainingColumn()
     bar = Progress(*columns, console=console, speed_estimate_period=3600, refresh_per_second=2)
     with bar, closing(execute({d.name: d.problem for d in datasets}, jobs, workers, scheduler)) as runs:

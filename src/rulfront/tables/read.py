@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -42,6 +43,8 @@ def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
     """
     if isinstance(source, pd.DataFrame):
         return _from_frame(source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A table is a path or a DataFrame, not {type(source).__name__}.")
     path = Path(source)
     suffix = path.suffix.lower()
     try:
@@ -106,7 +109,7 @@ def _from_text(path: Path, expected: Collection[str]) -> Table:
     # Whole lines only, so that no character is cut in two.
     head = head[: head.rfind(b"\n")] if len(head) == _HEAD_BYTES else head
     decoded = UnicodeDammit(head, user_encodings=["utf-8", "windows-1252"])
-    if decoded.contains_replacement_characters:
+    if head and decoded.contains_replacement_characters:
         raise InputError(f"{path}: the text encoding is not recognised. Save the file as CSV with UTF-8 encoding.")
     encoding = decoded.original_encoding or "utf-8"
     notices = [] if encoding.startswith("utf") else [f"{path}: not UTF-8, so it is read as {encoding}."]
