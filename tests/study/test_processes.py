@@ -11,9 +11,11 @@ from contextlib import contextmanager, suppress
 import pandas as pd
 import psutil
 import pytest
-from support import COMMAND, as_table, cli, scores, wait_for
+from distributed import Client
+from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
+from rulfront.fleet.fleet import Problem
 from rulfront.fleet.simulate import simulate
 
 OPTIONS = {"methods": ["baseline", "pcgrad", "survival"], "seeds": 3, "epochs": 8, "quiet": True}
@@ -51,7 +53,7 @@ def started(*command, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, expected, tmp_path):
+def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, expected, tmp_path, monkeypatch):
     with started(*COMMAND, *arguments(data, tmp_path), "--workers", 2) as client:
         wait_for(lambda: finished(tmp_path))
         family = [psutil.Process(client.pid), *psutil.Process(client.pid).children(recursive=True)]
@@ -63,7 +65,10 @@ def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, exp
         wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
     kept = finished(tmp_path)
     assert 0 < len(kept) < 15
-    assert cli(*arguments(data, tmp_path), "--workers", 1).returncode == 0
+    sent, submit = [], Client.submit
+    monkeypatch.setattr(Client, "submit", lambda *given, **options: sent.extend(given) or submit(*given, **options))
+    rulfront.run(data, tmp_path, workers=1, **OPTIONS)
+    assert sum(isinstance(item, Problem) for item in sent) == 1
     assert kept.items() < finished(tmp_path).items()
     pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
 

@@ -4,9 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rulfront.fleet.fleet import Dataset
-from rulfront.fleet.lifetimes import validation_weights
-
 
 @dataclass(frozen=True)
 class Run:
@@ -45,31 +42,3 @@ class Steps:
     def ends(self) -> np.ndarray:
         """Each unit's age at failure, or the last age seen."""
         return (self.age + self.rul)[np.searchsorted(self.unit, np.arange(len(self.ids)), side="right") - 1]
-
-
-def labelled_steps(dataset: Dataset) -> dict[str, Steps]:
-    """The steps of each split, with their labels."""
-    train, test, chosen = dataset.train, dataset.test, dataset.problem.test_steps
-    splits = {
-        "validation": Steps(
-            [unit.id for unit in train.units],
-            np.repeat(np.arange(len(train)), train.lengths),
-            train.stacked("age"),
-            train.stacked("remaining"),
-            validation_weights(train, dataset.problem.scale.cap),
-            np.array([unit.origin for unit in train.units]),
-            train.failed,
-        )
-    }
-    if test is not None:
-        owner = np.repeat(np.arange(len(test)), test.lengths)[chosen]
-        splits["test"] = Steps(
-            [unit.id for unit in test.units],
-            owner,
-            test.stacked("age")[chosen],
-            dataset.test_rul,
-            1 / np.bincount(owner)[owner],
-            np.array([unit.origin for unit in test.units]),
-            np.ones(len(test), bool),
-        )
-    return splits

@@ -4,14 +4,16 @@ import uuid
 from collections.abc import Sequence
 from contextlib import closing
 
+import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from rulfront.fleet.fleet import Dataset
+from rulfront.fleet.lifetimes import validation_weights
 from rulfront.models.backbones import LIFE
 from rulfront.store.arrays import Damaged
 from rulfront.store.manifest import YARDSTICKS
-from rulfront.store.records import labelled_steps
+from rulfront.store.records import Steps
 from rulfront.store.study import Study
 from rulfront.study.cluster import execute
 from rulfront.study.job import Job
@@ -30,7 +32,7 @@ def complete(
     console: Console,
 ) -> None:
     for dataset in datasets:
-        for split, steps in labelled_steps(dataset).items():
+        for split, steps in _labelled_steps(dataset).items():
             study.save_steps(dataset.name, split, steps)
     token, entrants = uuid.uuid4().hex, [*candidates, *(Candidate(name, None, LIFE, 0) for name in YARDSTICKS)]
     planned = [Job(token, d.name, c, seed, device) for d in datasets for seed in range(1, seeds + 1) for c in entrants]
@@ -59,3 +61,31 @@ def _settled(study: Study, job: Job) -> bool:
     except Damaged:
         return False
     return run is not None and not run.retry
+
+
+def _labelled_steps(dataset: Dataset) -> dict[str, Steps]:
+    """The steps of each split, with their labels."""
+    train, test, chosen = dataset.train, dataset.test, dataset.problem.test_steps
+    splits = {
+        "validation": Steps(
+            [unit.id for unit in train.units],
+            np.repeat(np.arange(len(train)), train.lengths),
+            train.stacked("age"),
+            train.stacked("remaining"),
+            validation_weights(train, dataset.problem.scale.cap),
+            np.array([unit.origin for unit in train.units]),
+            train.failed,
+        )
+    }
+    if test is not None:
+        owner = np.repeat(np.arange(len(test)), test.lengths)[chosen]
+        splits["test"] = Steps(
+            [unit.id for unit in test.units],
+            owner,
+            test.stacked("age")[chosen],
+            dataset.test_rul,
+            1 / np.bincount(owner)[owner],
+            np.array([unit.origin for unit in test.units]),
+            np.ones(len(test), bool),
+        )
+    return splits
