@@ -44,9 +44,16 @@ def test_faults_are_named():
     table = as_table(FLEET).assign(flat=1.0, patchy=np.where(AGE % 4 == 0, np.sin(AGE), np.nan))
     table.loc[::40, "sensor_4"] = -9999
     text = " ".join(check(table[~((table["unit"] == "2") & table["cycle"].between(20, 39))]).warnings)
-    assert all(
-        part in text for part in ("never change: flat", "sensor_4 (-9999)", "patchy (75%)", "longest is 21, in unit 2")
-    )
+    for part in ("never change: flat", "sensor_4 (-9999)", "patchy (75%)", "longest is 21, in unit 2"):
+        assert part in text
+
+
+def test_an_error_code_does_not_make_a_sensor_a_setting():
+    table = as_table(FLEET)
+    clean = check(table)
+    table.loc[::40, "sensor_4"] = -9999
+    coded = check(table)
+    assert (coded.sensors, coded.conditions) == (clean.sensors, 3)
 
 
 @pytest.mark.parametrize("ages_known", [True, False])

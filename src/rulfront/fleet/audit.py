@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rulfront.errors import InputError, counted, listing
-from rulfront.fleet.conditions import cluster, spaced, standardise
+from rulfront.fleet.conditions import cluster, spaced, standardise, wild
 from rulfront.fleet.fleet import Dataset, Fleet
 from rulfront.fleet.folds import FEWEST_FAILURES, FOLDS, failing_assets
 from rulfront.fleet.leaks import find_leaks
@@ -145,12 +145,11 @@ def _sensor_faults(fleet: Fleet) -> tuple[list[str], list[str]]:
 
 
 def _wild_readings(fleet: Fleet) -> list[str]:
-    found = []
-    for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True):
-        if len(values := column[np.isfinite(column)]):
-            low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
-            worst = values[np.abs(values - middle).argmax()]
-            found += [f"{name} ({worst:.4g})"] * bool(high > low and abs(worst - middle) > 15 * (high - low))
+    found = [
+        f"{name} ({max(values, key=abs):.4g})"
+        for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True)
+        if len(values := column[wild(column)])
+    ]
     if not found:
         return []
     return [f"Wild readings, far from all the rest: {listing(found)}. If they are error codes, empty those cells."]

@@ -21,6 +21,13 @@ def standardise(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(mean), np.where(alive, 1 / np.where(alive, sd, 1), 0)
 
 
+def wild(values: np.ndarray) -> np.ndarray:
+    """Which values lie far from all the rest of their column, as error codes and glitches do."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        low, middle, high = np.nanquantile(values, [0.1, 0.5, 0.9], axis=0)
+    return (high > low) & (np.abs(values - middle) > 15 * (high - low))
+
+
 def cluster(settings: np.ndarray, readings: np.ndarray) -> np.ndarray:
     """Each row's condition by k-means, or -1 where a setting is missing.
 
@@ -63,6 +70,8 @@ def explained(labels: np.ndarray, readings: np.ndarray) -> np.ndarray:
 def unnamed_settings(readings: np.ndarray) -> list[int]:
     """Columns that behave like settings: they jump among a few levels, and most other columns jump with them."""
     head = readings[:20_000]
+    # An error code would squash a sensor's other values into a few levels, and then pass for a condition.
+    head = np.where(wild(head), np.nan, head)
     mean, factor = standardise(head)
     scaled = (head - mean) * factor
     occupied = {}
