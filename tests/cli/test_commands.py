@@ -32,9 +32,7 @@ def test_from_a_table_to_a_work_list(command):
     assert audit["units"] == 14 == audit["failed"] + audit["censored"] and audit["rows"] == len(
         pd.read_csv("fleet.csv")
     )
-    code, out, err = command(
-        "run fleet.csv -o study --methods baseline,survival --epochs 2 --workers 0 --settings load,speed"
-    )
+    code, out, err = command("run fleet.csv --methods baseline,survival --epochs 2 --workers 0 --settings load,speed")
     assert code == 0 and "Protocol" in out and "age alone" in out and "Assumed that column" in err
     assert "Chance on front" in command("front study --compare baseline,survival")[1]
     assert command("report study -o page.html --rmse-weight 0.2")[0] == 0
