@@ -73,7 +73,15 @@ def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, exp
     pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
 
 
-def test_ctrl_c_says_how_to_resume(data, tmp_path):
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores SIGINT, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_says_how_to_resume(data, tmp_path, interruptible):
     with started(*COMMAND, *arguments(data, tmp_path), "--workers", 1, stderr=subprocess.PIPE, text=True) as client:
         wait_for(lambda: finished(tmp_path))
         os.killpg(client.pid, signal.SIGINT)
