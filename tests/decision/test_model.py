@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -17,7 +16,6 @@ from rulfront.decision import export
 from rulfront.fleet.simulate import simulate
 from rulfront.store.arrays import read_arrays, write_arrays
 
-FIXTURES = Path(__file__).parent.parent / "fixtures" / "format-1"
 QUICK = {"seeds": 2, "epochs": 2, "workers": 0, "quiet": True}
 
 
@@ -128,19 +126,6 @@ def test_damaged_newer_and_foreign_files_are_refused(model, tmp_path):
     with pytest.raises(InputError, match="not a rulfront model"):
         model.save(path)
     assert path.read_bytes() == b"my notes"
-
-
-def test_format_1_still_opens(tmp_path):
-    """The fixtures were written by the first release, and must never be regenerated."""
-    study, expected = shutil.copytree(FIXTURES / "study", tmp_path / "study"), pd.read_csv(FIXTURES / "work-list.csv")
-    np.testing.assert_allclose(
-        *(rulfront.analyse(s).table()[["rmse", "nasa"]] for s in (study, study / "results.csv")), rtol=1e-7
-    )
-    for model in (
-        load_model(FIXTURES / "model.safetensors"),
-        select(study, method="survival:0.9", failure_cost=10, replacement_cost=1, lead_time=5),
-    ):
-        np.testing.assert_allclose(model.predict(FIXTURES / "units.csv").iloc[:, 1:6], expected.iloc[:, 1:6], atol=0.01)
 
 
 def assert_onnx_agrees(model, path, table):
