@@ -14,15 +14,15 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 
 import rulfront
-from rulfront.fleet.folds import held_out
+from rulfront.features import history
+from rulfront.features.normaliser import Normaliser
+from rulfront.fleet.splitters import held_out
 from rulfront.methods.losses import censored_likelihood
 from rulfront.methods.method import BUILT_IN
-from rulfront.models import history
-from rulfront.models.backbones import LIFE, Recipe
-from rulfront.models.fit import fit
-from rulfront.models.fold import prepare
-from rulfront.models.network import decide
-from rulfront.models.normaliser import Normaliser
+from rulfront.predictors.neural.backbones import LIFE, Recipe
+from rulfront.predictors.neural.fit import fit
+from rulfront.predictors.neural.fold import prepare
+from rulfront.predictors.neural.network import decide
 
 
 def windowed(indices, age, lengths, *, with_age):

@@ -10,8 +10,8 @@ from common import measure, table, timed
 
 import rulfront
 from rulfront import pareto
-from rulfront.analysis.scores import Predictions, Scoring, score_predictions
 from rulfront.pareto import evidence
+from rulfront.scoring.scores import Predictions, Scoring, score_predictions
 
 STUDIES = 2000
 

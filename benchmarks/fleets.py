@@ -14,13 +14,13 @@ from common import table
 
 import rulfront
 from rulfront.fleet.fleet import Problem
-from rulfront.fleet.folds import held_out
 from rulfront.fleet.lifetimes import validation_weights
+from rulfront.fleet.splitters import held_out
 from rulfront.methods.method import BUILT_IN
 from rulfront.metrics import Scale
-from rulfront.models.backbones import LIFE
-from rulfront.models.fit import fit, predict
-from rulfront.models.fold import prepare
+from rulfront.predictors.neural.backbones import LIFE
+from rulfront.predictors.neural.fit import fit, predict
+from rulfront.predictors.neural.fold import prepare
 
 
 def validation_rmse(data, **options):
@@ -68,7 +68,7 @@ def tracks(seen, full, method="survival", *, drop=False):
 
 
 def prepare_with(fleet, held, seed):
-    with patch("rulfront.models.fold.held_out", lambda *_: held):
+    with patch("rulfront.predictors.neural.fold.held_out", lambda *_: held):
         return prepare(Problem(fleet, Scale()), seed, LIFE)
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 from common import measure, table
 
-from rulfront.fleet.simulate import simulate
+from rulfront.fleet.simulators import simulate
 
 
 def write_fleet(path, units, length=None):

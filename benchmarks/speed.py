@@ -14,10 +14,10 @@ from torchjd.autojac import jac_to_grad, mtl_backward
 
 import rulfront
 from rulfront.methods.method import BUILT_IN
-from rulfront.models import window
-from rulfront.models.backbones import LIFE, WINDOW, Recipe
-from rulfront.models.fit import Trainer, fit, weighted_rmse
-from rulfront.models.fold import prepare
+from rulfront.predictors.neural import window
+from rulfront.predictors.neural.backbones import LIFE, WINDOW, Recipe
+from rulfront.predictors.neural.fit import Trainer, fit, weighted_rmse
+from rulfront.predictors.neural.fold import prepare
 
 CPU = torch.device("cpu")
 TREES = {"learning_rate": 0.03, "num_leaves": 24, "min_data_in_leaf": 100, "feature_fraction": 0.3, "extra_trees": True}

@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rulfront.fleet.fleet import Dataset, Problem, last_steps
-from rulfront.fleet.layout import Layout
-from rulfront.fleet.simulate import simulate
+from rulfront.fleet.fleet import Problem, last_steps
+from rulfront.fleet.simulators import simulate
 from rulfront.metrics import Scale
+from rulfront.readers.dataset import Dataset
+from rulfront.readers.layout import Layout
 
 COMMAND = [sys.executable, "-m", "rulfront"]
 HOSTILE = ['</script><img src=x onerror="alert(1)">', 'a&b_c%d$e#{f}~^\\g "q" \'s', "../up/é 模型", "=1+1", "__proto__"]

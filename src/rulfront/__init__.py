@@ -8,17 +8,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rulfront.analysis.analyse import analyse
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.placing import evaluate_and_place, place
     from rulfront.decision.model import Model, load_model
     from rulfront.errors import InputError
-    from rulfront.fleet.audit import check
     from rulfront.fleet.fleet import Fleet, Unit
-    from rulfront.fleet.sources import load
     from rulfront.metrics import nasa_score, rmse
-    from rulfront.models.backbones import Backbone
+    from rulfront.predictors.neural.backbones import Backbone
+    from rulfront.readers.audit import check
+    from rulfront.readers.sources import load
     from rulfront.report.figures import charts, write_figures
+    from rulfront.report.notebook import analyse
     from rulfront.report.page import write_report
     from rulfront.workflow import run, select
 
@@ -45,17 +45,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "analysis.analyse": ["analyse"],
     "analysis.findings": ["Analysis"],
     "analysis.placing": ["evaluate_and_place", "place"],
     "decision.model": ["Model", "load_model"],
     "errors": ["InputError"],
-    "fleet.audit": ["check"],
+    "readers.audit": ["check"],
     "fleet.fleet": ["Fleet", "Unit"],
-    "fleet.sources": ["load"],
+    "readers.sources": ["load"],
     "metrics": ["nasa_score", "rmse"],
-    "models.backbones": ["Backbone"],
+    "predictors.neural.backbones": ["Backbone"],
     "report.figures": ["charts", "write_figures"],
+    "report.notebook": ["analyse"],
     "report.page": ["write_report"],
     "workflow": ["run", "select"],
 }

@@ -1,20 +1,17 @@
-"""The error that bad input raises, and the phrases that messages share."""
+"""The error that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+
+from rulfront.phrases import listing
 
 
 class InputError(ValueError):
     """Something the user can mend. The message names the file, the place and the remedy."""
 
 
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """Join names as prose: "a, b and c", or "a, b and 5 more" past `most`."""
-    items = [str(name) for name in names]
-    if len(items) > most:
-        items = [*items[:most], f"{len(items) - most} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    """ "1 unit" or "1,200 units"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def find_name(given: str, names: Sequence[str], noun: str) -> str:
+    """The name as the source spells it."""
+    matches = [given] if given in names else [name for name in names if name.casefold() == given.strip().casefold()]
+    if len(matches) != 1:
+        raise InputError(f"There is no {noun} '{given}'. Choose from {listing(names, 30)}.")
+    return matches[0]

@@ -14,11 +14,11 @@ from rulfront.decision.model import Model
 from rulfront.decision.selection import choose
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.fleet.audit import check
-from rulfront.fleet.sources import Data, load_all
 from rulfront.methods.method import DEFAULTS
-from rulfront.models.backbones import Backbone, as_backbone
 from rulfront.pareto.preference import checked_weight
+from rulfront.predictors.neural.backbones import Backbone, as_backbone
+from rulfront.readers.audit import check
+from rulfront.readers.sources import Data, load_all
 from rulfront.report.page import write_report
 from rulfront.store.manifest import Manifest
 from rulfront.store.study import REPORT, Study, claim

@@ -13,7 +13,7 @@ from support import as_table, cli, cut_short, small_dataset
 import rulfront
 from rulfront import InputError, load_model, select
 from rulfront.decision import export
-from rulfront.fleet.simulate import simulate
+from rulfront.fleet.simulators import simulate
 from rulfront.store.arrays import read_arrays, write_arrays
 
 QUICK = {"seeds": 2, "epochs": 2, "workers": 0, "quiet": True}

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from rulfront.analysis.scores import Predictions
 from rulfront.decision import policy
 from rulfront.decision.calibration import Calibration
 from rulfront.decision.policy import Lives, Money, Outcomes
+from rulfront.scoring.scores import Predictions
 
 MONEY = Money(10, 1, 5)
 

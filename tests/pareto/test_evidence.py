@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rulfront.analysis.scores import Predictions, Scoring, score_predictions
 from rulfront.pareto import dominance, evidence, noise
+from rulfront.scoring.scores import Predictions, Scoring, score_predictions
 
 
 def simulated(rng, methods, gain=0.0, luck=0.0):

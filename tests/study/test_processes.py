@@ -16,7 +16,7 @@ from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
 from rulfront.fleet.fleet import Problem
-from rulfront.fleet.simulate import simulate
+from rulfront.fleet.simulators import simulate
 
 OPTIONS = {"methods": ["baseline", "pcgrad", "survival"], "seeds": 3, "epochs": 8, "quiet": True}
 

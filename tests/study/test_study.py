@@ -10,7 +10,7 @@ from support import as_table, cut_short, scores, small_dataset
 
 import rulfront
 from rulfront import Backbone, InputError, analyse
-from rulfront.fleet.simulate import simulate
+from rulfront.fleet.simulators import simulate
 from rulfront.methods import GABA, HybridLoss, Method
 from rulfront.store.study import Study
 

@@ -13,11 +13,14 @@ from rulfront.analysis.from_study import read_study
 from rulfront.analysis.front import Curve, Front, find_front, with_comparison
 from rulfront.analysis.mean import MEAN, mean_scores, protocol_differences
 from rulfront.analysis.request import Request
-from rulfront.analysis.scores import RUL_OBJECTIVES, Objective, Scores, Source
+from rulfront.analysis.source import Source
 from rulfront.analysis.sources import benchmark_reference, read_source
-from rulfront.errors import InputError, listing
+from rulfront.errors import InputError, find_name
 from rulfront.metrics import CAP, EARLY, LATE
 from rulfront.pareto.preference import checked_weight
+from rulfront.phrases import listing
+from rulfront.scoring.runs import rule_points
+from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Scores
 from rulfront.tables.header import key
 from rulfront.tables.read import TableLike
 
@@ -82,14 +85,6 @@ def analyse(
     weight = 0.5 if weight is None else weight
     warnings += [warning for front in fronts.values() for warning in _warnings(front, weight, len(fronts) > 1)]
     return Analysis(read, fronts, averaged if MEAN in fronts else [], weight, origin, list(dict.fromkeys(warnings)))
-
-
-def find_name(given: str, names: Sequence[str], noun: str) -> str:
-    """The name as the source spells it."""
-    matches = [given] if given in names else [name for name in names if name.casefold() == given.strip().casefold()]
-    if len(matches) != 1:
-        raise InputError(f"There is no {noun} '{given}'. Choose from {listing(names, 30)}.")
-    return matches[0]
 
 
 def _objectives(given: Mapping[str, str] | None) -> tuple[Objective, ...]:
@@ -160,8 +155,8 @@ def _curves(source: Source, name: str, scores: Scores, parts: list[Front]) -> tu
         held = source if source.split == "validation" else read_study(source.study, Request(split="validation"), name)
         for method in filter(held.rules[name].get, source.rules[name]):
             rules = source.rules[name][method]
-            judged = baselines.rule_points(held.rules[name][method], held.sets[name])
-            curve = baselines.rule_curve(method, rules, baselines.rule_points(rules, scores), judged)
+            judged = rule_points(held.rules[name][method], held.sets[name])
+            curve = baselines.rule_curve(method, rules, rule_points(rules, scores), judged)
             curves += [curve] * bool(curve.settings.any())
     return baselines.shift_curve(scores), curves
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from rulfront.analysis.front import Curve, Yardstick
-from rulfront.analysis.scores import Predictions, Scores
 from rulfront.pareto import evidence, on_front
+from rulfront.scoring.scores import Predictions, Scores
 
 # Shifts as multiples of the late constant, finest where the curve turns; negative is earlier.
 _SHIFTS = np.r_[np.arange(-30, -10, 2), np.arange(-10, -5, 0.5), np.arange(-5, 5.1, 0.25)] / 10
@@ -21,10 +21,6 @@ def shift_curve(scores: Scores) -> Curve | None:
     track, shifts = scores.predictions[method], _SHIFTS * scores.scoring.late
     shifted = (replace(track, predicted=track.predicted + shift) for shift in shifts)
     return Curve(method, shifts, np.array([p.score(scores.scoring, len(scores.units)) for p in shifted]))
-
-
-def rule_points(rules: dict[float, Predictions], scores: Scores) -> np.ndarray:
-    return np.array([track.score(scores.scoring, len(scores.units)) for track in rules.values()])
 
 
 def rule_curve(method: str, rules: dict[float, Predictions], points: np.ndarray, validation: np.ndarray) -> Curve:

@@ -8,8 +8,8 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.from_study import read_study
 from rulfront.analysis.request import Request
-from rulfront.analysis.scores import Predictions, Scores
 from rulfront.metrics import nasa_cost
+from rulfront.scoring.scores import Predictions, Scores
 from rulfront.store.records import Run
 
 Rows = list[dict[str, Any]]

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rulfront.analysis.front import Curve, Front
-from rulfront.analysis.scores import RUL_OBJECTIVES, Source
+from rulfront.analysis.source import Source
+from rulfront.scoring.scores import RUL_OBJECTIVES
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,11 +65,6 @@ class Analysis:
 
     def __repr__(self) -> str:
         return "\n".join([*self.summary(), *(f"Warning: {warning}" for warning in self.warnings)])
-
-    def _repr_html_(self) -> str:
-        from rulfront.report.page import notebook_html
-
-        return notebook_html(self)
 
     def _named(self, values: np.ndarray) -> dict[str, Any]:
         return dict(zip((objective.name for objective in self.source.objectives), plain(values), strict=True))

@@ -5,9 +5,11 @@ import pandas as pd
 
 from rulfront.analysis.keys import choose_split, key_frame, refuse_repeats
 from rulfront.analysis.request import Request
-from rulfront.analysis.scores import Predictions, Scores, Scoring, Source, score_predictions
-from rulfront.errors import InputError, counted, listing
+from rulfront.analysis.source import Source
+from rulfront.errors import InputError
 from rulfront.metrics import nasa_cost
+from rulfront.phrases import counted, listing
+from rulfront.scoring.scores import Predictions, Scores, Scoring, score_predictions
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
 

@@ -5,9 +5,11 @@ import pandas as pd
 
 from rulfront.analysis.keys import choose_split, key_frame, refuse_repeats
 from rulfront.analysis.request import Request
-from rulfront.analysis.scores import RUL_OBJECTIVES, Scores, Scoring, Source, seed_sem
-from rulfront.errors import InputError, listing
+from rulfront.analysis.source import Source
+from rulfront.errors import InputError
 from rulfront.pareto.noise import from_seeds, from_summary
+from rulfront.phrases import listing
+from rulfront.scoring.scores import RUL_OBJECTIVES, Scores, Scoring, seed_sem
 from rulfront.tables.table import Table
 
 ALIASES = {"rmse": ("rmse",), "nasa": ("nasa", "nasa score", "score", "s score", "phm score")}

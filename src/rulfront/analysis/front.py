@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rulfront import pareto
-from rulfront.analysis.scores import Objective, Scores
 from rulfront.pareto import evidence
 from rulfront.pareto.preference import winner
+from rulfront.scoring.scores import Objective, Scores
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import numpy as np
 from rulfront.analysis.details import ALPHA, BAND, Details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
-from rulfront.analysis.sentences import number, weights_text
+from rulfront.analysis.sentences import weights_text
+from rulfront.phrases import number
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from rulfront.errors import InputError, listing
+from rulfront.errors import InputError
+from rulfront.phrases import listing
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
 

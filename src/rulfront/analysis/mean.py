@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulfront.analysis.scores import RUL_OBJECTIVES, Objective, Scores
-from rulfront.errors import listing
 from rulfront.pareto.noise import mean_of
+from rulfront.phrases import listing
+from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Scores
 
 MEAN = "mean"
 

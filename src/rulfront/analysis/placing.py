@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rulfront import metrics, pareto
-from rulfront.analysis.analyse import find_name
 from rulfront.analysis.mean import MEAN, mean_scores, protocol_differences
 from rulfront.analysis.request import Request
-from rulfront.analysis.scores import Scores, Source, cap_text
+from rulfront.analysis.source import Source
 from rulfront.analysis.sources import BOOK_SETS, read_source
-from rulfront.errors import InputError, listing
-from rulfront.fleet.fleet import Dataset, Fleet, Unit
+from rulfront.errors import InputError, find_name
+from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.phrases import listing
+from rulfront.readers.dataset import Dataset
+from rulfront.scoring.scores import Scores, cap_text
 from rulfront.tables.read import TableLike
 
 

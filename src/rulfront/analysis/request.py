@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rulfront.analysis.scores import RUL_OBJECTIVES, Objective, Scoring
 from rulfront.errors import InputError
+from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Scoring
 
 
 @dataclass(frozen=True)

@@ -8,23 +8,9 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
-from rulfront.errors import counted, listing
 from rulfront.pareto import on_front
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
-
-
-def number(value: float) -> str:
-    """Three significant digits or more, with no exponent for everyday sizes."""
-    size = abs(value)
-    if not np.isfinite(value):
-        return "–"
-    if size >= 1e7 or 0 < size < 1e-3:
-        return f"{value:.3g}"
-    return f"{value:,.{0 if size >= 1000 else 1 if size >= 100 else 2 if size >= 1 else 3 if size >= 0.1 else 4}f}"
-
-
-def point(values: np.ndarray, labels: list[str]) -> str:
-    return ", ".join(f"{label} {number(value)}" for label, value in zip(labels, values, strict=True))
+from rulfront.phrases import counted, listing, number, point
 
 
 def weights_text(front: Front, method: str) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from rulfront.analysis import from_predictions, from_results, keys
 from rulfront.analysis.from_study import read_study
 from rulfront.analysis.request import Request
-from rulfront.analysis.scores import Source
+from rulfront.analysis.source import Source
 from rulfront.store.study import MANIFEST, Study
 from rulfront.tables.read import TableLike, read_table
 

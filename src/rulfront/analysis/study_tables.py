@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulfront.analysis.from_study import run_predictions, study_scoring
 from rulfront.metrics import CAP
+from rulfront.scoring.runs import run_predictions, study_scoring
 from rulfront.store.manifest import YARDSTICKS
 from rulfront.store.study import Study
 from rulfront.tables.write import write_csv

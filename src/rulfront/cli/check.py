@@ -10,8 +10,8 @@ from rulfront.cli.output import notice, say, say_json
 @with_options(table_options)
 def check(*, data: Annotated[str, Argument(help=DATA_HELP)], as_json: Json = False, options: dict[str, Any]) -> None:
     """Audit a fleet before training: lifetimes, gaps, sensors, conditions and leaks."""
-    from rulfront.fleet import audit
-    from rulfront.fleet.sources import load_all
+    from rulfront.readers import audit
+    from rulfront.readers.sources import load_all
 
     audits = [audit.check(dataset) for dataset in load_all(data, **options)]
     for found in audits:

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rulfront.errors import counted
+from rulfront.phrases import counted
 
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 from rulfront.cli.options import Json
 from rulfront.cli.output import say, say_json, warn
-from rulfront.errors import listing
+from rulfront.phrases import listing
 
 
 def place(
@@ -20,7 +20,7 @@ def place(
 ) -> None:
     """Place a model among reference results."""
     from rulfront.analysis import placing
-    from rulfront.analysis.sentences import number
+    from rulfront.phrases import number
 
     placed = placing.place(source, rmse=rmse, nasa=nasa, against=against, dataset=dataset, method=method, cap=cap)
     if as_json:

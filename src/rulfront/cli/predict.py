@@ -22,8 +22,8 @@ def predict(
 ) -> None:
     """Write the work list: each unit's RUL, interval, risk and action, most urgent first."""
     from rulfront.analysis.grids import Grid
-    from rulfront.analysis.sentences import number
     from rulfront.decision.model import load_model
+    from rulfront.phrases import number
     from rulfront.tables.write import write_csv
 
     if output and output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rulfront.decision.model import Card
-from rulfront.errors import listing
+from rulfront.features.normaliser import Normalised, Normaliser, repeats
 from rulfront.fleet.fleet import Fleet, last_steps
 from rulfront.metrics import Scale
-from rulfront.models.normaliser import Normalised, Normaliser, repeats
+from rulfront.phrases import listing
 
 _RECENT_ROWS = 10
 _SHORT_CYCLES = 20

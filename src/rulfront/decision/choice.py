@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.analysis.baselines import rule_curve, rule_points
-from rulfront.analysis.from_study import read_study
-from rulfront.analysis.request import Request
-from rulfront.analysis.scores import Predictions, Scores, score_predictions
-from rulfront.analysis.sentences import number, point
 from rulfront.decision.policy import Lives, Money, Outcomes, compare_policies, cross_checked
 from rulfront.errors import InputError
 from rulfront.fleet.lifetimes import Lifetimes
-from rulfront.pareto import evidence, preference
+from rulfront.pareto import evidence, on_front, preference
 from rulfront.pareto.noise import from_units
+from rulfront.phrases import number, point
+from rulfront.scoring.runs import rule_points, score_runs, study_scoring
+from rulfront.scoring.scores import Predictions, Scores, score_predictions
 from rulfront.store.manifest import YARDSTICKS
 from rulfront.store.study import Study
 
@@ -33,13 +31,16 @@ class Field:
 
     @staticmethod
     def of(study: Study, dataset: str, lead_time: float) -> "Field":
-        source = read_study(study, Request(split="validation"), dataset)
-        base, entry = source.sets[dataset], study.manifest.datasets[dataset]
+        entry, warnings = study.manifest.datasets[dataset], list[str]()
+        scored = score_runs(study, dataset, "validation", study_scoring(entry, "validation"), warnings)
+        if scored is None:
+            raise InputError(f"{study.path}: no method has results to compare. {' '.join(warnings[-3:])}")
+        base = scored.scores
         tracks, origins = dict(base.predictions), {m: (m, 0.0) for m in base.methods if m not in YARDSTICKS}
         offered = list(origins)
-        for method, rules in source.rules[dataset].items():
+        for method, rules in scored.rules.items():
             points = rule_points(rules, base)
-            undominated = rule_curve(method, rules, points, points).settings
+            undominated = np.array(list(rules))[on_front(points)]
             for weight in filter(None, rules):
                 name = f"{method}:{weight:g}"
                 tracks[name], origins[name] = rules[weight], (method, weight)

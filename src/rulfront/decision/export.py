@@ -13,10 +13,10 @@ from rulfront.decision.graph import Graph
 from rulfront.decision.model import Model
 from rulfront.decision.work_list import predict_fleet
 from rulfront.errors import InputError
+from rulfront.features.normaliser import quadratic_terms
 from rulfront.files import PathLike, write_atomic
 from rulfront.fleet.fleet import Fleet, Unit
-from rulfront.fleet.records import step_numbers
-from rulfront.models.normaliser import quadratic_terms
+from rulfront.readers.records import step_numbers
 
 OUTPUTS = ["rul", "rul_low", "rul_high"]
 _TOLERANCE_CYCLES = 0.01

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from rulfront.decision.model import Model
-from rulfront.models import history
-from rulfront.models.encoder import Encoder
-from rulfront.models.network import decide
-from rulfront.models.normaliser import FILL_SPAN, term_pairs
+from rulfront.features import history
+from rulfront.features.normaliser import FILL_SPAN, term_pairs
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.network import decide
 
 
 class Graph(nn.Module):

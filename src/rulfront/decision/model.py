@@ -11,12 +11,12 @@ from pydantic import BaseModel, ValidationError
 from rulfront.decision.calibration import Calibration
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.fleet.layout import Layout
-from rulfront.fleet.sources import Data
 from rulfront.metrics import Scale
-from rulfront.models.backbones import Backbone, as_backbone
-from rulfront.models.encoder import Encoder
-from rulfront.models.network import Network
+from rulfront.predictors.neural.backbones import Backbone, as_backbone
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.network import Network
+from rulfront.readers.layout import Layout
+from rulfront.readers.sources import Data
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
 from rulfront.tables.read import TableLike
 

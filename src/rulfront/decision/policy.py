@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr
 
-from rulfront.analysis.scores import Predictions
 from rulfront.errors import InputError
 from rulfront.fleet.lifetimes import Lifetimes
+from rulfront.scoring.scores import Predictions
 
 MODEL_RULE = "this model's rule"
 _GRID = 251

@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.analysis.analyse import find_name
-from rulfront.analysis.sentences import number
 from rulfront.decision import choice
 from rulfront.decision.calibration import Calibration
 from rulfront.decision.model import Card, Model
 from rulfront.decision.policy import MODEL_RULE, Money
-from rulfront.errors import InputError, counted, listing
+from rulfront.errors import InputError, find_name
 from rulfront.files import PathLike
-from rulfront.models.backbones import Backbone
+from rulfront.phrases import counted, listing, number
+from rulfront.predictors.neural.backbones import Backbone
 from rulfront.store.study import Study
 
 

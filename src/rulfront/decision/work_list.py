@@ -7,11 +7,12 @@ import pandas as pd
 
 from rulfront.decision.alerts import unit_warnings
 from rulfront.decision.model import Model
-from rulfront.errors import InputError, counted, listing
+from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, last_steps
-from rulfront.fleet.sources import Data, current_fleet
 from rulfront.metrics import HEALTH_CLASSES
-from rulfront.models.fit import predict
+from rulfront.phrases import counted, listing
+from rulfront.predictors.neural.fit import predict
+from rulfront.readers.sources import Data, current_fleet
 from rulfront.tables.read import TableLike
 
 # Predictions approach the cap without reaching it; from this share of it on, they mean "at least".

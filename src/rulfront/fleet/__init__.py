@@ -1,1 +1,1 @@
-"""Fleets: the type, its readers, the simulator, the audit and folds."""
+"""Units and fleets, their lifetimes, the ways to split them, and simulators with a known law."""

@@ -1,4 +1,4 @@
-"""Units, fleets and data sets."""
+"""Units and fleets."""
 
 import hashlib
 import json
@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.fleet.layout import Layout
 from rulfront.metrics import Scale
 
 
@@ -134,30 +133,6 @@ class Problem:
             raise InputError(f"--cap must be a positive number, not {self.scale.cap:g}.")
         if self.test is not None and self.test.failed.any():
             raise ValueError("Test units must not carry their lives: those are the labels.")
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    """A named problem, with the test labels kept outside it, where only the final scoring reads them."""
-
-    name: str
-    problem: Problem
-    layout: Layout
-    test_rul: np.ndarray = field(default_factory=lambda: np.empty(0))
-    rows: int = 0
-    simulated: bool = False
-    benchmark: bool = False
-    notices: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    trusted: tuple[str, ...] = ()
-
-    @property
-    def train(self) -> Fleet:
-        return self.problem.train
-
-    @property
-    def test(self) -> Fleet | None:
-        return self.problem.test
 
 
 def last_steps(fleet: Fleet) -> np.ndarray:

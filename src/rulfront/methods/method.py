@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from torch import Tensor, nn
 
-from rulfront.errors import InputError, listing
+from rulfront.errors import InputError
 from rulfront.methods.balancer import Balancer, Fixed
 from rulfront.methods.cagrad import CAGrad
 from rulfront.methods.dwa import DWA
@@ -15,6 +15,7 @@ from rulfront.methods.losses import HybridLoss, WeightedMSE
 from rulfront.methods.pcgrad import PCGrad
 from rulfront.methods.uncertainty import Uncertainty
 from rulfront.metrics import NASA_WEIGHTS
+from rulfront.phrases import listing
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import altair as alt
 import vl_convert
 from altair.utils.schemapi import debug_mode
 
-from rulfront.analysis.analyse import find_name
 from rulfront.analysis.details import details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.grids import results_grid
+from rulfront.errors import find_name
 from rulfront.files import PathLike, write_atomic
 from rulfront.report.detail_charts import KINDS
 from rulfront.report.front_chart import front_chart, front_key, is_compressed, sweep_chart

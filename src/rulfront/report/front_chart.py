@@ -9,8 +9,8 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Curve, Front
 from rulfront.analysis.grids import in_order
-from rulfront.analysis.sentences import point
 from rulfront.pareto import on_front
+from rulfront.phrases import point
 from rulfront.report.labels import text_width
 from rulfront.report.plot import Plot, label_width
 from rulfront.report.theme import BLUE, DARK_ORANGE, GREY, INK, ORANGE, themed

@@ -17,6 +17,7 @@ from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
 from rulfront.errors import InputError
 from rulfront.files import PathLike, write_atomic
+from rulfront.phrases import point
 from rulfront.report.detail_charts import KINDS
 from rulfront.report.explorer import explorer_charts, explorer_data
 from rulfront.report.figures import charts, to_svg
@@ -99,7 +100,7 @@ def _set(analysis: Analysis, front: Front, explained: Details, decision: dict[st
         "data": {
             "name": front.name,
             "methods": methods,
-            "scores": [sentences.point(values, analysis.labels(front)) for values in front.scores.values],
+            "scores": [point(values, analysis.labels(front)) for values in front.scores.values],
             "ranges": ranges[0],
             "frontRanges": ranges[1],
             "hasSeeds": any(method in front.scores.runs for method in methods),

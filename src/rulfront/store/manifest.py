@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from rulfront.errors import listing
-from rulfront.fleet.layout import Layout
 from rulfront.metrics import Scale
+from rulfront.phrases import listing
+from rulfront.readers.layout import Layout
 
 FORMAT = 1
 YARDSTICKS = ("age alone", "boosted trees")

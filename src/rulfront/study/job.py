@@ -12,9 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 from rulfront.fleet.fleet import Problem
 from rulfront.metrics import NASA_WEIGHTS
-from rulfront.models import yardsticks
-from rulfront.models.fit import Diverged, fit, predict
-from rulfront.models.fold import Fold, prepare
+from rulfront.predictors import yardsticks
+from rulfront.predictors.neural.fit import Diverged, fit, predict
+from rulfront.predictors.neural.fold import Fold, prepare
 from rulfront.store.manifest import YARDSTICKS
 from rulfront.store.records import Run
 from rulfront.study.plan import Candidate

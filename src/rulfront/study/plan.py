@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from rulfront.errors import InputError, listing
-from rulfront.fleet.audit import Audit
-from rulfront.fleet.fleet import Dataset
-from rulfront.fleet.folds import fold_count
+from rulfront.errors import InputError
+from rulfront.fleet.splitters import fold_count
 from rulfront.methods.method import Method, named
-from rulfront.models.backbones import BACKBONES, Backbone, as_backbone
+from rulfront.phrases import listing
+from rulfront.predictors.neural.backbones import BACKBONES, Backbone, as_backbone
+from rulfront.readers.audit import Audit
+from rulfront.readers.dataset import Dataset
 from rulfront.store.manifest import YARDSTICKS, DatasetEntry, MethodEntry
 
 MAX_STEPS = 2_000_000

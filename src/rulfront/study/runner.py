@@ -8,9 +8,9 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-from rulfront.fleet.fleet import Dataset
 from rulfront.fleet.lifetimes import validation_weights
-from rulfront.models.backbones import LIFE
+from rulfront.predictors.neural.backbones import LIFE
+from rulfront.readers.dataset import Dataset
 from rulfront.store.arrays import Damaged
 from rulfront.store.manifest import YARDSTICKS
 from rulfront.store.records import Steps

@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4 import UnicodeDammit
 
-from rulfront.errors import InputError, listing
+from rulfront.errors import InputError
 from rulfront.files import PathLike
+from rulfront.phrases import listing
 from rulfront.tables.header import Header, find_header, split_rows
 from rulfront.tables.table import Table
 

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulfront.errors import InputError, listing
+from rulfront.errors import InputError
+from rulfront.phrases import listing
 from rulfront.tables import dates, numbers
 from rulfront.tables.header import key
 

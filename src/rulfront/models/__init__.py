@@ -1,1 +1,0 @@
-"""Features, backbones, heads and the fit loop. Time here is in cycles, rescaled so that the cap is 125."""

@@ -1,0 +1,81 @@
+"""The two ways to pace training: which batches make an epoch, the learning rate, and which weights are kept."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+
+from rulfront.predictors.neural.backbones import Recipe
+from rulfront.predictors.neural.fold import Fold
+from rulfront.predictors.neural.network import Network
+
+
+class OneCycle:
+    """Warm up, then anneal to zero, and keep the last weights. The held-out fold has no say in them."""
+
+    def __init__(self, recipe: Recipe, fold: Fold, network: Network) -> None:
+        self.recipe, self.judged, self.rng = recipe, network, np.random.default_rng(fold.seed)
+        # Neighbouring steps are nearly the same example, so an epoch draws a quarter of them, within limits. With
+        # few failures it is shorter still, or the network would learn them by heart.
+        usual = np.clip(fold.fleet.lengths.sum() / (4 * recipe.batch), 50, 400)
+        self.length = int(usual * np.clip(fold.fleet.failed.sum() / 40, 0.3, 1))
+        self.cumulative, self.steps = np.cumsum(fold.train.weight), 0
+
+    def batches(self) -> list[np.ndarray]:
+        draws = self.rng.uniform(0, self.cumulative[-1], (self.length, self.recipe.batch))
+        return list(np.searchsorted(self.cumulative, draws))
+
+    def rate(self) -> float:
+        done = (self.steps + 0.5) / (self.length * self.recipe.epochs)
+        if done < 0.15:
+            return self.recipe.rate * (0.04 + 0.96 * math.sin(math.pi / 2 * done / 0.15) ** 2)
+        return self.recipe.rate * math.cos(math.pi / 2 * (done - 0.15) / 0.85) ** 2
+
+    def end_step(self) -> None:
+        self.steps += 1
+
+    def end_epoch(self, validation_rmse: float) -> bool:
+        """Whether to go on."""
+        return True
+
+    def result(self) -> Network:
+        return self.judged
+
+
+class Plateau:
+    """The book's recipe. It keeps the averaged weights of the epoch that was best on the held-out fold."""
+
+    WARMUP, HALVE_AFTER, STOP_AFTER, LEAST_RATE, AVERAGE = 10, 30, 80, 5e-6, 0.999
+
+    def __init__(self, recipe: Recipe, fold: Fold, network: Network) -> None:
+        self.recipe, self.network, self.rng = recipe, network, np.random.default_rng(fold.seed)
+        self.count, self.judged, self.best = len(fold.train.rul), copy.deepcopy(network), network
+        self.steps, self.epochs, self.stalled, self.lowest, self.peak = 0, 0, 0, math.inf, recipe.rate
+
+    def batches(self) -> list[np.ndarray]:
+        return np.array_split(self.rng.permutation(self.count), math.ceil(self.count / self.recipe.batch))
+
+    def rate(self) -> float:
+        return self.peak * min(0.1 + 0.9 * self.epochs / self.WARMUP, 1)
+
+    def end_step(self) -> None:
+        self.steps += 1
+        # The average starts short, or the first thousands of steps would be judged by the random initial weights.
+        keep = min(self.AVERAGE, self.steps / (self.steps + 9))
+        with torch.no_grad():
+            for average, current in zip(
+                self.judged.state_dict().values(), self.network.state_dict().values(), strict=True
+            ):
+                average.copy_(average.lerp(current, 1 - keep) if average.is_floating_point() else current)
+
+    def end_epoch(self, validation_rmse: float) -> bool:
+        self.epochs, self.stalled = self.epochs + 1, self.stalled + 1
+        if validation_rmse < self.lowest:
+            self.lowest, self.stalled, self.best = validation_rmse, 0, copy.deepcopy(self.judged)
+        elif self.stalled % self.HALVE_AFTER == 0:
+            self.peak = max(self.peak / 2, self.LEAST_RATE)
+        return self.stalled < self.STOP_AFTER
+
+    def result(self) -> Network:
+        return self.best

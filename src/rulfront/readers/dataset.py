@@ -1,0 +1,32 @@
+"""A data set, as a reader gives it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.readers.layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A named problem, with the test labels kept outside it, where only the final scoring reads them."""
+
+    name: str
+    problem: Problem
+    layout: Layout
+    test_rul: np.ndarray = field(default_factory=lambda: np.empty(0))
+    rows: int = 0
+    simulated: bool = False
+    benchmark: bool = False
+    notices: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
+
+    @property
+    def train(self) -> Fleet:
+        return self.problem.train
+
+    @property
+    def test(self) -> Fleet | None:
+        return self.problem.test

@@ -1,0 +1,138 @@
+"""Methods' scores on one data set, whatever they were read from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rulfront.errors import InputError
+from rulfront.metrics import EARLY, LATE, nasa_cost
+from rulfront.pareto.noise import Noise, from_units
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    maximise: bool = False
+
+
+RUL_OBJECTIVES = (Objective("rmse"), Objective("nasa"))
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How predictions become scores. With `per_unit`, the NASA score is a mean over units rather than a sum."""
+
+    cap: float | None = None
+    early: float = EARLY
+    late: float = LATE
+    per_unit: bool = False
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One method's predictions, a row each. `unit` indexes the data set's units, and `true` is uncapped.
+
+    Rows of one `run` make one score. Folds are pooled, so they all belong to run 0.
+    """
+
+    run: np.ndarray
+    unit: np.ndarray
+    age: np.ndarray
+    true: np.ndarray
+    predicted: np.ndarray
+    weight: np.ndarray
+
+    def labels(self, scoring: Scoring) -> np.ndarray:
+        return self.true if scoring.cap is None else np.minimum(self.true, scoring.cap)
+
+    def pooled(self) -> "Predictions":
+        """All runs as one, with a unit that several of them held out still counting once."""
+        width = self.unit.max() + 1
+        repeats = np.bincount(np.unique(self.run * width + self.unit) % width)
+        return replace(self, run=np.zeros_like(self.run), weight=self.weight / repeats[self.unit])
+
+    def by_unit(self, units: Sequence[int]) -> list[np.ndarray]:
+        """Each unit's rows in order of age. Where several runs predicted a step, the first stands for it."""
+        order = np.lexsort((self.age, self.unit))
+        order = order[np.r_[True, (np.diff(self.unit[order]) != 0) | (np.diff(self.age[order]) != 0)]]
+        starts, stops = np.searchsorted(self.unit[order], np.add.outer([0, 1], np.array(units, int)))
+        return [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
+
+    def shares(self, scoring: Scoring, runs: int, units: int) -> np.ndarray:
+        """[runs, units, 2]: parts that sum to each run's RMSE and NASA score, and vary as each unit sways them."""
+        error = self.predicted - self.labels(scoring)
+        cost = nasa_cost(error, scoring.early, scoring.late)
+        with np.errstate(all="ignore"):
+            weight, square, cost = (
+                np.bincount(self.run * units + self.unit, self.weight * value, runs * units).reshape(runs, units)
+                for value in (1.0, error**2, cost)
+            )
+            total = weight.sum(axis=1, keepdims=True)
+            mse, mean = square.sum(axis=1, keepdims=True) / total, cost.sum(axis=1, keepdims=True) / total
+            rmse = np.sqrt(mse) / units + (square - weight * mse) / (2 * total * np.maximum(np.sqrt(mse), 1e-300))
+            nasa = (mean / units + (cost - weight * mean) / total) * (1 if scoring.per_unit else units)
+        return np.stack([rmse, nasa], axis=2)
+
+    def score(self, scoring: Scoring, units: int) -> np.ndarray:
+        """RMSE and NASA score, as a mean over runs."""
+        return self.shares(scoring, self.run.max() + 1, units).sum(axis=1)[np.unique(self.run)].mean(axis=0)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`values` and `sem` are [methods, objectives]; `runs` holds each method's per-seed scores, where there are any.
+
+    `protocols` gives, by method, what is known of how its score was obtained.
+    """
+
+    methods: list[str]
+    values: np.ndarray
+    sem: np.ndarray
+    noise: Noise
+    scoring: Scoring = Scoring()
+    n_units: int | None = None
+    runs: dict[str, np.ndarray] = field(default_factory=dict)
+    protocols: dict[str, dict[str, str]] = field(default_factory=dict)
+    units: list[str] = field(default_factory=list)
+    predictions: dict[str, Predictions] = field(default_factory=dict)
+
+    def take(self, methods: Sequence[str]) -> "Scores":
+        rows = [self.methods.index(method) for method in methods]
+        return replace(
+            self, methods=list(methods), values=self.values[rows], sem=self.sem[rows], noise=self.noise.take(rows)
+        )
+
+
+def score_predictions(
+    name: str, predictions: dict[str, Predictions], units: list[str], scoring: Scoring, protocol: dict[str, str]
+) -> Scores:
+    runs = max(int(p.run.max()) for p in predictions.values()) + 1
+    shares = np.array([p.shares(scoring, runs, len(units)) for p in predictions.values()])
+    by_run = {m: share.sum(axis=1)[np.unique(p.run)] for (m, p), share in zip(predictions.items(), shares, strict=True)}
+    for method, scores in by_run.items():
+        if not (scores < 1e150).all():
+            raise InputError(f"{name}: the NASA score of {method} overflows. Raise --nasa-early and --nasa-late.")
+    noise = from_units(shares)
+    # Over seeds where there are several; otherwise the units are the only repeats.
+    sem = seed_sem(list(by_run.values())) if runs > 1 else np.sqrt(noise.overall().value)
+    return Scores(
+        list(predictions),
+        np.array([scores.mean(axis=0) for scores in by_run.values()]),
+        sem,
+        noise,
+        scoring,
+        len(units),
+        by_run if runs > 1 else {},
+        dict.fromkeys(predictions, protocol | {"unit count": str(len(units)), "cap": cap_text(scoring.cap)}),
+        units,
+        predictions,
+    )
+
+
+def seed_sem(runs: list[np.ndarray]) -> np.ndarray:
+    return np.array([r.std(axis=0, ddof=1) / np.sqrt(len(r)) if len(r) > 1 else np.nan * r[0] for r in runs])
+
+
+def cap_text(cap: float | None) -> str:
+    return "none" if cap is None else f"{cap:g}"
