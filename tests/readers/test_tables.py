@@ -105,7 +105,7 @@ def test_a_log_that_does_not_fit_the_readings_is_pointed_out():
     assert [len(unit) for unit in dataset.train.units] == [4, 8, 12]
     assert "1 failure with no readings" in dataset.warnings[0] and "q#1 comes long after" in dataset.warnings[1]
     fleet, notices = current_fleet(table, dataset.layout, log.assign(event="replacement"))
-    assert [unit.id for unit in fleet.units] == ["p"] and "left out: q" in notices[-1]
+    assert [unit.id for unit in fleet.units] == ["p"] and "left out: q" in str(notices[-1])
 
 
 def test_a_flag_in_mid_record_draws_a_warning(table):

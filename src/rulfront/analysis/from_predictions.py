@@ -8,7 +8,8 @@ from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.errors import InputError
 from rulfront.metrics import nasa_cost
-from rulfront.phrases import counted, listing
+from rulfront.notices import notice
+from rulfront.phrases import listing
 from rulfront.scoring.scores import Predictions, Scores, Scoring, score_predictions
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
@@ -37,7 +38,7 @@ def read_predictions(table: Table, request: Request) -> Source:
     for name, column in constants.items():
         frame[name] = table.numbers(column) if column and getattr(request, name) is None else np.nan
         table.refuse((frame[name] <= 0).to_numpy(), column or "", "is not a positive number")
-    source = Source(table.source, {}, split=split, warnings=table.notices)
+    source = Source(table.source, {}, split=split)
     for name, rows in frame.groupby("dataset", sort=False):
         scoring = request.scoring(Scoring(**_constants(table, rows), per_unit=split == "validation"))
         source.sets[str(name)] = _scores(table, rows, scoring, split)
@@ -47,6 +48,7 @@ def read_predictions(table: Table, request: Request) -> Source:
             f"{scoring.late:.4g} late. Every row counts, and "
             + ("the weight column weights it." if weight else "each unit weighs the same.")
         )
+    source.warnings.extend(map(str, table.notices))
     return source
 
 
@@ -100,8 +102,4 @@ def _check_labels(table: Table, rows: pd.DataFrame) -> None:
     differing = spread.index[~np.isclose(spread["min"], spread["max"], rtol=1e-4)]
     if len(differing):
         row = rows.index[(rows["position"] == differing[0]).argmax()]
-        table.notices.append(
-            f"{table.where(row)}: methods have different true RULs for "
-            f"{counted(len(differing), 'unit')}, the first here. They were capped differently, or scored at "
-            "different times, so they may not compare."
-        )
+        table.notices.append(notice("labels-differ", table.where(row), units=len(differing)))

@@ -7,6 +7,7 @@ from rulfront.analysis.keys import choose_split, key_frame, refuse_repeats
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.errors import InputError
+from rulfront.notices import notice
 from rulfront.pareto.noise import from_seeds, from_summary
 from rulfront.phrases import listing
 from rulfront.scoring.scores import RUL_OBJECTIVES, Scores, Scoring, seed_sem
@@ -24,11 +25,9 @@ def read_results(table: Table, request: Request) -> Source:
     column = table.find("n", "n_seeds", "seeds", "n_runs", "runs")
     count = np.full(len(table), np.nan) if column is None else table.numbers(column)
     if column is None and np.isfinite(sd).any():
-        table.notices.append(
-            "There are standard deviations but no column n with the number of runs, so they are unused."
-        )
+        table.notices.append(notice("spread-without-count"))
     if request.rescores:
-        table.notices.append("A results table is already scored: --cap and the NASA constants change nothing.")
+        table.notices.append(notice("already-scored"))
     facts = {name: _fact(table, column) for name, names in _PROTOCOL.items() if (column := table.find(*names))}
     sizes = table.numbers(column) if (column := table.find("n_units")) else np.full(len(table), np.nan)
     # In a study's own results.csv each validation seed is a different fold, and a spread over folds is no noise.
@@ -65,7 +64,7 @@ def read_results(table: Table, request: Request) -> Source:
         protocol.append("On the validation split, nasa is taken to be a mean per unit, not a sum.")
     if folds:
         protocol.append("Validation folds are pooled. For evidence on them, analyse the study folder instead.")
-    return Source(table.source, sets, request.objectives, split, protocol, table.notices)
+    return Source(table.source, sets, request.objectives, split, protocol, list(map(str, table.notices)))
 
 
 def _objective(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rulfront.errors import InputError
-from rulfront.phrases import listing
+from rulfront.notices import notice
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
 
@@ -18,7 +18,7 @@ def choose_split(table: Table, wanted: str | None) -> tuple[Table, str | None]:
     column = table.find("split")
     if column is None:
         if wanted:
-            table.notices.append(f"{table.source} has no split column, so all its rows are taken as {wanted}.")
+            table.notices.append(notice("no-split-column", table.source, split=wanted))
         return table, wanted
     cells = table.text(column, required=True).str.lower().str.rstrip(".")
     splits = cells.map(_SPLITS)
@@ -29,7 +29,7 @@ def choose_split(table: Table, wanted: str | None) -> tuple[Table, str | None]:
     kept = table.keep((splits == split).to_numpy())
     for names in (METHOD, DATASET):
         if (found := table.find(*names)) and (lost := set(table.text(found)) - set(kept.text(found))):
-            table.notices.append(f"{listing(sorted(lost))} has no {split} rows, and is left out.")
+            table.notices.append(notice("not-in-split", names=sorted(lost), split=split))
     return kept, split
 
 
@@ -46,7 +46,7 @@ def key_frame(table: Table) -> pd.DataFrame:
                 f"{table.source}: {len(distinct):,} different {name}s are over the limit of {MAX_METHODS}."
             )
         if len(alike := distinct[distinct.str.casefold().duplicated(keep=False)]):
-            table.notices.append(f"{listing(alike)} differ only in letter case, and are kept apart.")
+            table.notices.append(notice("names-differ-in-case", names=list(alike)))
     if frame["dataset"].nunique() > 1 and (frame["dataset"] == "mean").any():
         raise InputError(
             f"{table.source}: the data set name 'mean' is kept for the mean that rulfront adds. Rename it."

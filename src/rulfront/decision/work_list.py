@@ -30,7 +30,7 @@ def work_list(
             f"--horizon must be 0 or more, and under the cap of {card.cap:g}, beyond which nothing is known."
         )
     calibration.bounds(level)
-    fleet, notices = current_fleet(data, card.layout, events)
+    fleet, noticed = current_fleet(data, card.layout, events)
     fleet = _aligned(fleet, model)
     rul, warnings = predict_fleet(model, fleet, history)
     low, high = calibration.interval(rul, level)
@@ -64,7 +64,7 @@ def work_list(
     )
     frame = frame.iloc[np.lexsort((steps, owner, rul[latest][owner], fleet.failed[owner]))].reset_index(drop=True)
     notices = [
-        *notices,
+        *map(str, noticed),
         f"Times are in {card.layout.time_unit}. Intervals are at {100 * level:g}%, and p_fail is the chance of failing "
         f"within {horizon:g}. RUL is capped at {card.cap:g}, so a value there means at least that.",
     ]

@@ -1,6 +1,6 @@
 """What to know about a data set before training on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.lifetimes import Lifetimes
 from rulfront.fleet.splitters import FEWEST_FAILURES, FOLDS, failing_assets
 from rulfront.metrics import Scale
+from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
 from rulfront.phrases import counted, listing
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.leaks import find_leaks
@@ -19,7 +20,10 @@ from rulfront.readers.sources import Data, load
 
 @dataclass(frozen=True)
 class Audit:
-    """`lifetimes` is the shortest, median and longest life among the failed units. `leaks` maps column to reason."""
+    """`lifetimes` is the shortest, median and longest life among the failed units. `leaks` maps column to reason.
+
+    `noticed` holds the `notices` and `warnings` as data.
+    """
 
     name: str
     rows: int
@@ -34,6 +38,7 @@ class Audit:
     leaks: dict[str, str]
     notices: tuple[str, ...]
     warnings: tuple[str, ...]
+    noticed: tuple[Notice, ...]
 
     def summary(self) -> list[str]:
         scale = Scale(self.cap)
@@ -49,7 +54,7 @@ class Audit:
 
     def refuse_leaks(self) -> None:
         if self.leaks:
-            raise InputError(f"{self.name}: " + " ".join(_leak_message(*leak) for leak in self.leaks.items()))
+            raise InputError(f"{self.name}: " + " ".join(str(found) for found in self.noticed if found.code == "leak"))
 
 
 def check(data: Data, **options: Any) -> Audit:
@@ -63,17 +68,17 @@ def check(data: Data, **options: Any) -> Audit:
         column = next((c for c in dataset.layout.categories if channel.startswith(f"{c}=")), channel)
         if column not in dataset.trusted:
             leaks[column] = reason
-    warnings = [
-        *dataset.warnings,
-        *(_leak_message(*leak) for leak in leaks.items()),
+    noticed = [
+        *dataset.noticed,
+        *(notice("leak", column, reason=reason) for column, reason in leaks.items()),
         *_failures(fleet),
         *_unseen_lives(fleet),
         *_gaps(fleet),
         *_wild_readings(sample),
         *_late_starts(dataset),
         *_shared_units(dataset),
+        *_sensor_faults(dataset),
     ]
-    dead, sparse = _sensor_faults(fleet)
     return Audit(
         name=dataset.name,
         rows=dataset.rows,
@@ -86,78 +91,65 @@ def check(data: Data, **options: Any) -> Audit:
         cap=dataset.problem.scale.cap,
         time_unit=dataset.layout.time_unit,
         leaks=leaks,
-        # A benchmark's constant channels are part of it, and nothing for the user to mend.
-        notices=(*dataset.notices, *(dead if dataset.benchmark else [])),
-        warnings=(*warnings, *sparse, *([] if dataset.benchmark else dead)),
+        notices=tuple(map(str, remarks(noticed))),
+        warnings=tuple(map(str, warnings_among(noticed))),
+        noticed=tuple(noticed),
     )
 
 
-def _leak_message(column: str, reason: str) -> str:
-    return (
-        f"Column '{column}' leaks the answer: {reason}. Drop it with --ignore '{column}', or pass --trust "
-        f"'{column}' if it is really known before a unit fails."
-    )
+def _failures(fleet: Fleet) -> list[Notice]:
+    failed = failing_assets(fleet)
+    if failed < FEWEST_FAILURES:
+        return [notice("too-few-to-train", failed=failed, needed=FEWEST_FAILURES)]
+    if failed < FOLDS:
+        return [notice("fewer-folds", failed=failed, folds=FOLDS)]
+    return [notice("few-failures", failed=failed)] if failed < 20 else []
 
 
-def _failures(fleet: Fleet) -> list[str]:
-    failing = failing_assets(fleet)
-    if failing < FEWEST_FAILURES:
-        return [f"Too few failures to train on: {counted(failing, 'asset')} failed, and {FEWEST_FAILURES} are needed."]
-    if failing < FOLDS:
-        return [f"Only {failing} assets failed, so there are {failing} folds, not {FOLDS}, and every figure is rough."]
-    return [f"Only {failing} assets failed: expect wide intervals and few clear differences."] if failing < 20 else []
-
-
-def _unseen_lives(fleet: Fleet) -> list[str]:
+def _unseen_lives(fleet: Fleet) -> list[Notice]:
     unseen = Lifetimes.estimate(fleet.ends, fleet.failed).unseen
     if unseen < 0.15:
         return []
-    return [
-        f"About {unseen:.0%} of lives outlast the longest record ({fleet.ends.max():.4g}). No unit shows how those "
-        "end, so validation figures are probably optimistic."
-    ]
+    return [notice("unseen-lives", share=unseen, oldest=float(fleet.ends.max()))]
 
 
-def _gaps(fleet: Fleet) -> list[str]:
+def _gaps(fleet: Fleet) -> list[Notice]:
     steps = [np.diff(unit.age) for unit in fleet.units]
     if not any(map(len, steps)):
-        return ["Every unit has one row, so no history can be learned. Check --unit."]
+        return [notice("single-rows")]
     usual = np.median(np.concatenate(steps))
     gaps = np.array([step.max(initial=0) for step in steps])
     if gaps.max() <= 5 * usual:
         return []
-    return [
-        f"Gaps of more than five times the usual step of {usual:.4g} "
-        f"occur in {counted(int((gaps > 5 * usual).sum()), 'unit')}; "
-        f"the longest is {gaps.max():.4g}, in unit {fleet.units[int(gaps.argmax())].id}."
-    ]
+    worst, count = fleet.units[int(gaps.argmax())], int((gaps > 5 * usual).sum())
+    return [notice("gaps", worst.id, usual=float(usual), units=count, longest=float(gaps.max()))]
 
 
-def _sensor_faults(fleet: Fleet) -> tuple[list[str], list[str]]:
+def _sensor_faults(dataset: Dataset) -> list[Notice]:
+    fleet = dataset.train
     missing = sum(np.isnan(unit.readings).sum(axis=0) for unit in fleet.units) / fleet.lengths.sum()
     low = np.fmin.reduce([np.fmin.reduce(unit.readings) for unit in fleet.units])
     high = np.fmax.reduce([np.fmax.reduce(unit.readings) for unit in fleet.units])
     dead = [name for name, varies in zip(fleet.sensors, high > low, strict=True) if not varies]
     sparse = [f"{name} ({share:.0%})" for name, share in zip(fleet.sensors, missing, strict=True) if share > 0.5]
-    rest = " No sensor is left, so a model can learn from age alone." * (len(dead) == len(fleet.sensors))
-    return (
-        [f"Dead sensors, which never change: {listing(dead)}.{rest}"] if dead else [],
-        [f"Mostly missing sensors, filled from the past: {listing(sparse)}."] if sparse else [],
-    )
+    found = [notice("sparse-sensors", sensors=sparse)] if sparse else []
+    if dead:
+        unchanging = notice("dead-sensors" if len(dead) < len(fleet.sensors) else "all-sensors-dead", sensors=dead)
+        # A benchmark's constant channels are part of it, and nothing for the user to mend.
+        found.append(replace(unchanging, severity=Severity.REMARK) if dataset.benchmark else unchanging)
+    return found
 
 
-def _wild_readings(fleet: Fleet) -> list[str]:
+def _wild_readings(fleet: Fleet) -> list[Notice]:
     found = [
         f"{name} ({max(values, key=abs):.4g})"
         for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True)
         if len(values := column[wild(column)])
     ]
-    if not found:
-        return []
-    return [f"Wild readings, far from all the rest: {listing(found)}. If they are error codes, empty those cells."]
+    return [notice("wild-readings", sensors=found)] if found else []
 
 
-def _late_starts(dataset: Dataset) -> list[str]:
+def _late_starts(dataset: Dataset) -> list[Notice]:
     """Models compare a unit with how it ran when new, which a record begun in mid-life does not show."""
     fleet = dataset.train
     if not fleet.failed.any():
@@ -177,18 +169,11 @@ def _late_starts(dataset: Dataset) -> list[str]:
         evidence = "they failed unusually soon after their first row"
     if not late.any():
         return []
-    return [
-        f"The records of {counted(int(late.sum()), 'unit')} may start in mid-life ({evidence}): "
-        f"{listing((unit.id for unit in fleet.take(np.flatnonzero(late)).units), 5)}. "
-        "Expect less accuracy for such units."
-    ]
+    units = [fleet.units[i].id for i in np.flatnonzero(late).tolist()]
+    return [notice("late-starts", count=len(units), evidence=evidence, units=units)]
 
 
-def _shared_units(dataset: Dataset) -> list[str]:
+def _shared_units(dataset: Dataset) -> list[Notice]:
     starts = {unit.readings[:5].tobytes() for unit in dataset.train.units}
     shared = [u.id for u in (dataset.test.units if dataset.test else ()) if u.readings[:5].tobytes() in starts]
-    return (
-        [f"Test units {listing(shared)} repeat training units' readings, which flatters the test score."]
-        if shared
-        else []
-    )
+    return [notice("test-repeats-training", units=shared)] if shared else []

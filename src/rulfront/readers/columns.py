@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.notices import notice
 from rulfront.phrases import listing
 from rulfront.readers.layout import Layout, Options
 from rulfront.tables.header import key
@@ -32,7 +33,7 @@ def open_fleet_table(source: TableLike, *expected: str | None) -> Table:
         return table
     settings = [f"setting_{i + 1}" for i in range(3 if width == 26 else 0)]
     names = ["unit", "cycle", *settings, *(f"sensor_{i + 1}" for i in range(width - 2 - len(settings)))]
-    table.notices.append(f"{table.source}: there is no header, so the columns are taken as {listing(names, 6)}.")
+    table.notices.append(notice("no-header", table.source, columns=names))
     return replace(table, cells=dict(zip(names, table.cells.values(), strict=True)))
 
 
@@ -46,7 +47,7 @@ def resolve(table: Table, options: Options) -> tuple[Options, Layout]:
     if options.settings is None:
         settings = [column for column in kinds if _SETTING.fullmatch(key(column))]
         if settings:
-            table.notices.append(f"Took {listing(settings)} for operating settings (--settings).")
+            table.notices.append(notice("settings-by-name", columns=settings))
     else:
         settings = [column for column in map(table.require, options.settings) if column in kinds]
     categories = {}
@@ -54,10 +55,10 @@ def resolve(table: Table, options: Options) -> tuple[Options, Layout]:
         levels = _levels(table, column, unit, column in settings) if kind == "text" else ()
         if levels:
             categories[column] = levels
-            table.notices.append(f"Text column '{column}' is used as a condition, with {len(levels)} values.")
+            table.notices.append(notice("text-condition", column, levels=len(levels)))
         elif kind != "number":
             reason = {"empty": "is empty", "date": "holds dates", "text": "holds text that is no condition"}[kind]
-            table.notices.append(f"Column '{column}' {reason}, and is left out.")
+            table.notices.append(notice("column-left-out", column, reason=reason))
     numeric = [column for column, kind in kinds.items() if kind == "number"]
     sensors = [column for column in numeric if column not in settings]
     if not sensors:
@@ -95,7 +96,7 @@ def _column(table: Table, given: str | None, usual: tuple[str, ...], option: str
         raise InputError(
             f"{table.source}: which column {role}? Pass {option} with one of {listing(table.columns, 30)}."
         )
-    table.notices.append(f"Assumed that column '{found}' {role} ({option}).")
+    table.notices.append(notice("assumed-column", found, role=role, option=option))
     return found
 
 
@@ -110,10 +111,10 @@ def _ending(table: Table, options: Options) -> Options:
             rul=options.rul and table.require(options.rul),
         )
     if rul := table.find(*_RULS):
-        table.notices.append(f"Assumed that column '{rul}' holds the remaining life (--rul).")
+        table.notices.append(notice("assumed-column", rul, role="holds the remaining life", option="--rul"))
         return replace(options, rul=rul)
     if event := table.find(*_EVENTS):
-        table.notices.append(f"Assumed that column '{event}' marks the units that failed (--event).")
+        table.notices.append(notice("assumed-column", event, role="marks the units that failed", option="--event"))
         return replace(options, event=event)
     raise InputError(
         f"{table.source}: which units failed? Pass --event COL, --rul COL, --events FILE or --fails-when 'COL<NUMBER', "

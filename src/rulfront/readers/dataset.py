@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.notices import Notice, remarks, warnings_among
 from rulfront.readers.layout import Layout
 
 
@@ -19,8 +20,7 @@ class Dataset:
     rows: int = 0
     simulated: bool = False
     benchmark: bool = False
-    notices: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    noticed: tuple[Notice, ...] = ()
     trusted: tuple[str, ...] = ()
 
     @property
@@ -30,3 +30,11 @@ class Dataset:
     @property
     def test(self) -> Fleet | None:
         return self.problem.test
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return tuple(map(str, remarks(self.noticed)))
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(map(str, warnings_among(self.noticed)))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.phrases import counted, listing
+from rulfront.notices import Notice, notice
 from rulfront.readers.columns import TIMES, UNITS
 from rulfront.readers.layout import PER_DAY, Layout
 from rulfront.readers.records import Life, Records, times
@@ -44,9 +44,7 @@ def read_log(source: TableLike, records: Records, layout: Layout) -> dict[str, l
     day = PER_DAY[layout.date_unit] if layout.date_unit else None
     if day and _whole(when / day) and not _whole(records.time / day):
         when = when + day * (1 - 1 / 86400)
-        table.notices.append(
-            f"{table.source}: the log has no times of day, so each entry is put at the end of its day."
-        )
+        table.notices.append(notice("log-without-times", table.source))
     if kind := table.find(*_KINDS):
         cells = numbers.tidy(table.text(kind))
         failed = cells.str.fullmatch(_FAILURE).to_numpy()
@@ -56,9 +54,9 @@ def read_log(source: TableLike, records: Records, layout: Layout) -> dict[str, l
         raise InputError(f"{table.source}: name the column that says 'failure' or 'replacement' as 'event'.")
     else:
         failed = np.ones(len(table), bool)
-        table.notices.append(f"{table.source}: there is no 'event' column, so every entry is taken as a failure.")
+        table.notices.append(notice("log-of-failures", table.source))
     if strangers := sorted(set(assets) - set(records.assets)):
-        table.notices.append(f"{table.source}: there are no readings for {listing(strangers)}. Check the ids.")
+        table.notices.append(notice("log-strangers", table.source, assets=strangers))
     records.table.notices.extend(table.notices)
     log: dict[str, list[tuple[float, bool]]] = {}
     # A failure and its replacement often share a time: the failure comes first, and ends the life.
@@ -71,16 +69,16 @@ def _whole(days: np.ndarray) -> bool:
     return bool(np.abs(days - np.rint(days)).max() < 1e-6)
 
 
-def log_warnings(records: Records, lives: list[Life], layout: Layout) -> list[str]:
+def log_warnings(records: Records, lives: list[Life], layout: Layout) -> list[Notice]:
     """Failures that the readings do not lead up to: a sign of wrong dates, or of another clock."""
     logged = sum(failed for asset in records.assets for _, failed in (layout.log or {}).get(asset, []))
     failures = [(life, life.failure) for life in lives if life.failure is not None]
     late = [v.id for v, end in failures if end - records.time[v.rows][-1] > 0.25 * (end - v.origin)]
     found = []
     if logged > len(failures):
-        found.append(f"The log has {counted(logged - len(failures), 'failure')} with no readings before it, left out.")
+        found.append(notice("failures-before-readings", failures=logged - len(failures)))
     if late:
-        found.append(f"The logged failure of {listing(late)} comes long after the last reading. Check the log's times.")
+        found.append(notice("failure-long-after-readings", units=late))
     return found
 
 
@@ -90,15 +88,10 @@ def replaced_since(records: Records, layout: Layout) -> list[str]:
     return [asset for asset, last, log in entries if log and log[-1][0] >= last and not log[-1][1]]
 
 
-def flag_warnings(lives: list[Life], flags: np.ndarray) -> list[str]:
+def flag_warnings(lives: list[Life], flags: np.ndarray) -> list[Notice]:
     """A flag on a unit's first row describes the unit, but one in mid-record looks like a repair."""
     ran_on = [life.id for life in lives if flags[life.rows][1:].any() and not flags[life.rows][-1]]
-    if not ran_on:
-        return []
-    return [
-        f"The failure flag of {listing(ran_on)} is followed by more rows, but the failure is taken at the last row. If "
-        "they were repaired and ran on, list the failures in --events instead."
-    ]
+    return [notice("flag-in-mid-record", units=ran_on)] if ran_on else []
 
 
 def by_flags(records: Records, lives: list[Life], flags: np.ndarray) -> list[Life]:
@@ -150,7 +143,7 @@ def past_threshold(records: Records, rule: str) -> np.ndarray:
     return np.asarray(_COMPARISONS[comparison](records.numbers(column), limit))
 
 
-def by_threshold(records: Records, lives: list[Life], rule: str, warnings: list[str]) -> list[Life]:
+def by_threshold(records: Records, lives: list[Life], rule: str) -> list[Life]:
     """A life ends at its first row past the threshold; later rows are dropped."""
     past = past_threshold(records, rule)
     result, stillborn, recovered = [], [], []
@@ -169,10 +162,7 @@ def by_threshold(records: Records, lives: list[Life], rule: str, warnings: list[
     if not result:
         raise InputError(f"{records.table.source}: every unit starts with {rule}. Check --fails-when.")
     if stillborn:
-        warnings.append(f"Left out {counted(len(stillborn), 'unit')} with {rule} from the start: {listing(stillborn)}.")
+        records.table.notices.append(notice("failed-from-start", count=len(stillborn), units=stillborn, rule=rule))
     if recovered:
-        warnings.append(
-            f"{listing(recovered)} met {rule} for one row and then recovered. They count as failures at that row, "
-            "but it may be a faulty reading: if so, empty the cell."
-        )
+        records.table.notices.append(notice("recovered", units=recovered, rule=rule))
     return result

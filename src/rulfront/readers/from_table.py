@@ -11,6 +11,7 @@ from rulfront.fleet.conditions import unnamed_settings
 from rulfront.fleet.fleet import Fleet, Problem, last_steps
 from rulfront.fleet.lifetimes import default_cap, rounded
 from rulfront.metrics import Scale
+from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.readers import endings
 from rulfront.readers.columns import open_fleet_table, resolve
@@ -29,14 +30,13 @@ def read_dataset(source: TableLike, options: Options) -> Dataset:
         raise InputError("--test FILE and --test-rul COL go together: give both or neither.")
     table = open_fleet_table(source, options.unit, options.time, options.event, options.rul)
     options, layout = resolve(table, options)
-    warnings: list[str] = []
     records, layout = _timed(sort_records(table, layout), layout, options)
-    lives = _lives(records, layout, options, warnings)
+    lives = _lives(records, layout, options)
     layout = _with_step(records, lives, layout)
-    train = build_fleet(records, lives, layout, warnings)
+    train = build_fleet(records, lives, layout)
     if options.settings is None and not layout.settings:
         train, layout = _with_found_settings(train, layout, table.notices)
-    test, labels = _test(options, layout, table.notices, warnings)
+    test, labels = _test(options, layout, table.notices)
     trusted = [*options.trust, *([endings.parse_threshold(options.fails_when)[0]] if options.fails_when else [])]
     scale = Scale(default_cap(train) if options.cap is None else options.cap)
     return Dataset(
@@ -45,13 +45,12 @@ def read_dataset(source: TableLike, options: Options) -> Dataset:
         layout,
         labels,
         rows=len(table),
-        notices=tuple(table.notices),
-        warnings=tuple(warnings),
+        noticed=tuple(table.notices),
         trusted=tuple(map(table.require, trusted)),
     )
 
 
-def read_current(source: TableLike, layout: Layout, events: TableLike | None = None) -> tuple[Fleet, list[str]]:
+def read_current(source: TableLike, layout: Layout, events: TableLike | None = None) -> tuple[Fleet, list[Notice]]:
     """Each asset's latest life, read as a model's own table was, and the notices. A life known to be over is failed."""
     table = open_fleet_table(source, layout.unit, layout.time, *layout.sensors)
     needed = [layout.unit, layout.time, *layout.settings, *layout.categories, *layout.sensors]
@@ -61,12 +60,10 @@ def read_current(source: TableLike, layout: Layout, events: TableLike | None = N
     if events is not None:
         layout = layout.model_copy(update={"log": endings.read_log(events, records, layout)})
     elif layout.log is not None:
-        table.notices.append(
-            "Lives are split by the log that the model was trained with. Pass --events for a newer one."
-        )
+        table.notices.append(notice("training-log"))
     lives = [replace(v, id=v.asset) for v in {v.asset: v for v in endings.whole_lives(records, layout)}.values()]
     if replaced := endings.replaced_since(records, layout):
-        table.notices.append(f"Replaced since the last reading, and so left out: {listing(replaced, 30)}.")
+        table.notices.append(notice("replaced-since", assets=replaced))
         if not (lives := [life for life in lives if life.asset not in replaced]):
             raise InputError(f"{table.source}: every asset was replaced after its last reading. Add newer readings.")
     if event := layout.event and table.find(layout.event):
@@ -74,7 +71,7 @@ def read_current(source: TableLike, layout: Layout, events: TableLike | None = N
     if layout.fails_when and table.find(endings.parse_threshold(layout.fails_when)[0]):
         last = np.isin(np.arange(len(table)), records.bounds[1:] - 1)
         lives = endings.by_flags(records, lives, endings.past_threshold(records, layout.fails_when) & last)
-    return build_fleet(records, lives, layout, table.notices), table.notices
+    return build_fleet(records, lives, layout), table.notices
 
 
 def _timed(records: Records, layout: Layout, options: Options) -> tuple[Records, Layout]:
@@ -90,13 +87,11 @@ def _timed(records: Records, layout: Layout, options: Options) -> tuple[Records,
         day_first = proven if layout.day_first is None else layout.day_first
         layout = layout.model_copy(update={"date_unit": unit, "clock": True, "day_first": day_first})
         records, pace = replace(records, time=records.time * PER_DAY[unit]), pace and pace / PER_DAY[unit]
-        table.notices.append(
-            f"'{layout.time}' holds timestamps: age counts from a unit's first row, and RUL is in {unit}."
-        )
+        table.notices.append(notice("timestamps", layout.time, time_unit=unit))
     # Units installed at different times end more unevenly than they last; records begun in mid-life do the reverse.
     elif first.min() < 0 or np.median(first) > 2 * np.median(last - first) or _staggered(first, last):
         layout = layout.model_copy(update={"clock": True})
-        table.notices.append(f"'{layout.time}' does not start near 0, so age counts from each unit's first row.")
+        table.notices.append(notice("shared-clock", layout.time))
     if pace is not None and not 0.8 < pace < 1.25:
         raise InputError(
             f"{table.source}: '{options.rul}' falls by {pace:.3g} for each 1 of '{layout.time}', so their units "
@@ -115,17 +110,17 @@ def _staggered(first: np.ndarray, last: np.ndarray) -> bool:
     return bool(last.std() > 1.1 * span.std() or np.mean(last == last.max()) > max(0.2, 2 / len(last)))
 
 
-def _lives(records: Records, layout: Layout, options: Options, warnings: list[str]) -> list[Life]:
+def _lives(records: Records, layout: Layout, options: Options) -> list[Life]:
     lives = endings.whole_lives(records, layout)
-    warnings += endings.log_warnings(records, lives, layout)
+    records.table.notices.extend(endings.log_warnings(records, lives, layout))
     if options.rul:
         return endings.by_rul(records, lives, records.numbers(options.rul), options.rul)
     if options.event:
         flags = records.table.flags(options.event)[records.order]
-        warnings += endings.flag_warnings(lives, flags)
+        records.table.notices.extend(endings.flag_warnings(lives, flags))
         return endings.by_flags(records, lives, flags)
     if options.fails_when:
-        return endings.by_threshold(records, lives, options.fails_when, warnings)
+        return endings.by_threshold(records, lives, options.fails_when)
     return endings.by_flags(records, lives, np.full(len(records.order), options.all_failed))
 
 
@@ -135,22 +130,18 @@ def _with_step(records: Records, lives: list[Life], layout: Layout) -> Layout:
     if span == 0 or np.median([life.rows.stop - life.rows.start for life in whole]) <= _DENSE:
         return layout
     step = rounded(span / _SUMMARY)
-    records.table.notices.append(
-        f"The log is dense, so its rows are averaged over steps of {step:g} {layout.time_unit}."
-    )
+    records.table.notices.append(notice("dense-log", step=step, time_unit=layout.time_unit))
     return layout.model_copy(update={"step": step})
 
 
-def _with_found_settings(fleet: Fleet, layout: Layout, notices: list[str]) -> tuple[Fleet, Layout]:
+def _with_found_settings(fleet: Fleet, layout: Layout, notices: list[Notice]) -> tuple[Fleet, Layout]:
     found = unnamed_settings(
         fleet.take(np.flatnonzero(np.cumsum(fleet.lengths) - fleet.lengths < 20_000)).stacked("readings")
     )
     if not found:
         return fleet, layout
     settings = tuple(layout.sensors[i] for i in found)
-    notices.append(
-        f"Took {listing(settings)} for operating settings, as the other columns jump with them (--settings)."
-    )
+    notices.append(notice("settings-by-behaviour", columns=list(settings)))
     sensors = tuple(name for name in layout.sensors if name not in settings)
     layout = layout.model_copy(update={"settings": settings, "sensors": sensors})
     units = [
@@ -160,23 +151,21 @@ def _with_found_settings(fleet: Fleet, layout: Layout, notices: list[str]) -> tu
     return Fleet(units, sensors, layout.setting_names), layout
 
 
-def _test(options: Options, layout: Layout, notices: list[str], warnings: list[str]) -> tuple[Fleet | None, np.ndarray]:
+def _test(options: Options, layout: Layout, notices: list[Notice]) -> tuple[Fleet | None, np.ndarray]:
     """The test units, with nothing of their endings, and the label of each one's last row."""
     if options.test is None or options.test_rul is None:
         return None, np.empty(0)
     layout = layout.model_copy(update={"log": None})
     table = open_fleet_table(options.test, layout.unit, layout.time, options.test_rul)
     records = sort_records(table, layout)
-    fleet = build_fleet(records, endings.whole_lives(records, layout), layout, warnings)
+    fleet = build_fleet(records, endings.whole_lives(records, layout), layout)
     notices.extend(table.notices)
     if table.find(options.test_rul) is None and Path(options.test_rul).is_file():
         listed = read_table(options.test_rul)
         if len(listed) != len(fleet) or len(listed.columns) > 1:
             raise InputError(f"{listed.source}: give one RUL a line for the {len(fleet)} test units, in order of id.")
         if (np.diff(records.order[records.bounds[:-1]]) < 0).any():
-            warnings.append(
-                f"The lines of {listed.source} are matched to the units in order of id, not as they are listed."
-            )
+            notices.append(notice("test-labels-by-id", listed.source))
         return fleet, listed.numbers(listed.columns[0], required=True)
     column, last = table.require(options.test_rul), records.order[records.bounds[1:] - 1]
     if any(table.find(n) == column for n in layout.sensors):

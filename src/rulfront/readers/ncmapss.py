@@ -15,6 +15,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, Problem, Unit
 from rulfront.fleet.lifetimes import default_cap
 from rulfront.metrics import Scale
+from rulfront.notices import notice
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.layout import Layout
 
@@ -47,9 +48,7 @@ def read_ncmapss(path: Path, layout: Layout | None = None) -> Dataset:
         Layout(sensors=sensors, envelope=envelope),
         np.concatenate(test_rul),
         rows=rows,
-        notices=(
-            f"{path}: removed the flight envelope and averaged each flight. Test units are scored at every flight.",
-        ),
+        noticed=(notice("flight-envelope", path),),
     )
 
 

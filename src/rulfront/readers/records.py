@@ -6,7 +6,7 @@ import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, Unit
-from rulfront.phrases import counted
+from rulfront.notices import notice
 from rulfront.readers.columns import level_codes, natural
 from rulfront.readers.layout import PER_DAY, Layout
 from rulfront.tables.table import Table
@@ -64,7 +64,7 @@ def sort_records(table: Table, layout: Layout) -> Records:
     return Records(table, order, time[order], assets, np.r_[0, np.cumsum(np.bincount(codes))])
 
 
-def build_fleet(records: Records, lives: list[Life], layout: Layout, warnings: list[str]) -> Fleet:
+def build_fleet(records: Records, lives: list[Life], layout: Layout) -> Fleet:
     """Gather each life's rows, averaging those that share a time or, with `layout.step`, a step."""
     rows = np.concatenate([np.arange(life.rows.start, life.rows.stop) for life in lives])
     lengths = [life.rows.stop - life.rows.start for life in lives]
@@ -83,10 +83,10 @@ def build_fleet(records: Records, lives: list[Life], layout: Layout, warnings: l
     names = [*layout.setting_names, *layout.sensors]
     values, clashes = np.empty((len(firsts), len(names)), np.float32), np.zeros(repeated.sum(), bool)
     for position, name in enumerate(names):
-        column = _channel(records, layout, name, warnings)[rows]
+        column = _channel(records, layout, name)[rows]
         clashes |= np.abs(column[repeated] - column[np.roll(repeated, -1)]) > 0
         values[:, position] = _means(column, firsts)
-    _report_repeats(records, rows[repeated], clashes, warnings)
+    _report_repeats(records, rows[repeated], clashes)
 
     age, split = age[np.r_[firsts[1:], len(age)] - 1], len(layout.setting_names)
     units = []
@@ -101,7 +101,7 @@ def step_numbers(elapsed: np.ndarray, step: float) -> np.ndarray:
     return np.floor(elapsed / step + 1e-6)
 
 
-def _channel(records: Records, layout: Layout, name: str, warnings: list[str]) -> np.ndarray:
+def _channel(records: Records, layout: Layout, name: str) -> np.ndarray:
     if name not in (*layout.sensors, *layout.settings):
         column, level = next((c, v) for c, values in layout.categories.items() for v in values if f"{c}={v}" == name)
         codes, levels = level_codes(records.table, records.table.require(column))
@@ -109,7 +109,7 @@ def _channel(records: Records, layout: Layout, name: str, warnings: list[str]) -
     values = records.numbers(name)
     if (wild := np.abs(values) > 1e18).any():
         place = records.table.where(records.order[wild.argmax()], name)
-        warnings.append(f"{place}: {counted(int(wild.sum()), 'infinite reading')} taken as missing, the first here.")
+        records.table.notices.append(notice("infinite-readings", place, readings=int(wild.sum())))
         values[wild] = np.nan
     return values
 
@@ -122,7 +122,7 @@ def _means(column: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     return np.where(counts > 0, np.add.reduceat(np.where(present, column, 0), firsts) / np.maximum(counts, 1), np.nan)
 
 
-def _report_repeats(records: Records, rows: np.ndarray, clashes: np.ndarray, warnings: list[str]) -> None:
+def _report_repeats(records: Records, rows: np.ndarray, clashes: np.ndarray) -> None:
     if clashes.sum() > max(0.05 * len(records.order), 3):
         raise InputError(
             f"{records.table.where(records.order[rows[clashes.argmax()]])}: this row and {clashes.sum() - 1:,} more "
@@ -130,7 +130,5 @@ def _report_repeats(records: Records, rows: np.ndarray, clashes: np.ndarray, war
             "repair, give each life its own id."
         )
     if len(rows):
-        warnings.append(
-            f"{records.table.where(records.order[rows[0]])}: {counted(len(rows), 'duplicate row')} (same unit and "
-            f"time) merged, the first here; {int(clashes.sum()):,} had other readings and were averaged."
-        )
+        place = records.table.where(records.order[rows[0]])
+        records.table.notices.append(notice("duplicate-rows", place, rows=len(rows), clashes=int(clashes.sum())))

@@ -5,6 +5,7 @@ import numpy as np
 from rulfront.fleet.fleet import Fleet, Problem, last_steps
 from rulfront.fleet.simulators import SENSORS, SETTINGS, simulate
 from rulfront.metrics import Scale
+from rulfront.notices import notice
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.layout import Layout
 
@@ -20,5 +21,5 @@ def demo() -> Dataset:
         whole.ends - test.ends,
         rows=int(train.lengths.sum()),
         simulated=True,
-        notices=("The demo fleet is simulated: its figures say nothing about any real machine.",),
+        noticed=(notice("simulated"),),
     )

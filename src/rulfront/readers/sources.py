@@ -9,6 +9,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.fleet.lifetimes import default_cap
 from rulfront.metrics import Scale
+from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.readers.cmapss import SUBSETS, read_cmapss
 from rulfront.readers.dataset import Dataset
@@ -62,7 +63,7 @@ def load_all(data: Data | Sequence[Data], **options: Any) -> list[Dataset]:
     return datasets
 
 
-def current_fleet(data: Data, layout: Layout, events: TableLike | None = None) -> tuple[Fleet, list[str]]:
+def current_fleet(data: Data, layout: Layout, events: TableLike | None = None) -> tuple[Fleet, list[Notice]]:
     """The units to predict for, with notices: a table's latest lives, or a benchmark's test units."""
     if isinstance(data, Fleet):
         return data, []
@@ -70,7 +71,7 @@ def current_fleet(data: Data, layout: Layout, events: TableLike | None = None) -
     if dataset is None:
         assert not isinstance(data, Dataset)
         return read_current(data, layout, events)
-    return dataset.test or dataset.train, list(dataset.notices) if dataset.simulated else []
+    return dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else []
 
 
 def _named(data: Data, layout: Layout | None = None) -> Dataset | None:

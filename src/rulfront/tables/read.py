@@ -18,6 +18,7 @@ from bs4 import UnicodeDammit
 
 from rulfront.errors import InputError
 from rulfront.files import PathLike
+from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.tables.header import Header, find_header, split_rows
 from rulfront.tables.table import Table
@@ -96,7 +97,7 @@ def _from_workbook(path: Path, expected: Collection[str]) -> Table:
     header = find_header(rows[:_HEAD_ROWS], str(path), expected)
     body = rows[header.start :]
     columns = [pa.chunked_array([[row[i] or None for row in body]], pa.string()) for i in range(header.width)]
-    notices = [f"{path}: read the sheet '{sheet}' only."] if len(book.sheet_names) > 1 else []
+    notices = [notice("one-sheet", path, sheet=sheet)] if len(book.sheet_names) > 1 else []
     return _from_grid(path, header, columns, np.arange(len(body)) + header.start + 1, "row", notices)
 
 
@@ -113,7 +114,7 @@ def _from_text(path: Path, expected: Collection[str]) -> Table:
     if head and decoded.contains_replacement_characters:
         raise InputError(f"{path}: the text encoding is not recognised. Save the file as CSV with UTF-8 encoding.")
     encoding = decoded.original_encoding or "utf-8"
-    notices = [] if encoding.startswith("utf") else [f"{path}: not UTF-8, so it is read as {encoding}."]
+    notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
     lines = re.split(r"\r\n|\r|\n", decoded.unicode_markup or "", maxsplit=_HEAD_ROWS)[:_HEAD_ROWS]
     separator, rows = split_rows(lines)
     header = find_header(rows, str(path), expected)
@@ -178,9 +179,9 @@ def _parse(
 
 
 def _from_grid(
-    path: Path, header: Header, columns: list[pa.ChunkedArray], rows: np.ndarray, row_word: str, notices: list[str]
+    path: Path, header: Header, columns: list[pa.ChunkedArray], rows: np.ndarray, row_word: str, notices: list[Notice]
 ) -> Table:
-    notices += [f"{path}: took {row_word} {row} for a row of units, and skipped it." for row in header.skipped]
+    notices += [notice("row-of-units", path, row_word=row_word, row=row) for row in header.skipped]
     names = header.names or [f"#{i + 1}" if column.null_count < len(column) else "" for i, column in enumerate(columns)]
     table = _assemble(str(path), names, columns, rows, row_word, notices)
     last = [str(cells[-1].as_py() or "").strip() for cells in table.cells.values()]
@@ -188,13 +189,18 @@ def _from_grid(
     if len(table) > 1 and label.casefold().rstrip(":") in _TOTALS:
         column = table.cells[table.columns[last.index(label)]]
         if pc.sum(pc.equal(column, column[-1])).as_py() == 1:
-            notices.append(f"{table.where(-1)}: took the row '{label}' for totals, and skipped it.")
+            notices.append(notice("row-of-totals", table.where(-1), label=label))
             return table.keep(np.arange(len(table)) < len(table) - 1)
     return table
 
 
 def _assemble(
-    source: str, names: list[str], columns: list[pa.ChunkedArray], rows: np.ndarray, row_word: str, notices: list[str]
+    source: str,
+    names: list[str],
+    columns: list[pa.ChunkedArray],
+    rows: np.ndarray,
+    row_word: str,
+    notices: list[Notice],
 ) -> Table:
     """Drop empty rows and nameless columns, and refuse repeated names."""
     names = [" ".join(name.split()).strip('"') for name in names]
@@ -211,7 +217,7 @@ def _assemble(
                 present = pc.not_equal(pc.utf8_trim_whitespace(column), "") if text else pc.is_valid(column)
                 filled |= np.array(pc.fill_null(present, False))
         elif column.null_count < len(column):
-            notices.append(f"{source}: column {position} has no name, and is left out.")
+            notices.append(notice("nameless-column", source, position=position))
     if not filled.any():
         raise InputError(f"{source}: the table has no data rows. Export the rows too.")
     return Table(source, cells, rows, row_word, notices).keep(filled)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulfront.errors import InputError
+from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.tables import dates, numbers
 from rulfront.tables.header import key
@@ -27,7 +28,7 @@ class Table:
     cells: dict[str, pa.ChunkedArray]
     rows: np.ndarray
     row_word: str = "row"
-    notices: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows)
