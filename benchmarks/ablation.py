@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 from common import SUBSETS, table
+from rulfront.predictors.neural.fold import prepare
 from scipy.signal import lfilter
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
@@ -21,7 +22,6 @@ from rulfront.methods.losses import censored_likelihood
 from rulfront.methods.method import BUILT_IN
 from rulfront.predictors.neural.backbones import LIFE, Recipe
 from rulfront.predictors.neural.fit import fit
-from rulfront.predictors.neural.fold import prepare
 from rulfront.predictors.neural.network import decide
 
 
@@ -80,10 +80,10 @@ def recurrent(problem, seed):
 
 
 ARMS = {
-    "The last 30 cycles only": partial(life, _features=partial(windowed, with_age=False)),
-    "The last 30 cycles, with age": partial(life, _features=partial(windowed, with_age=True)),
+    "The last 30 cycles only": partial(life, features=partial(windowed, with_age=False)),
+    "The last 30 cycles, with age": partial(life, features=partial(windowed, with_age=True)),
     "The whole history, with age (`life`)": life,
-    "`life` without variants": partial(life, _recipe=Recipe(variants=0)),
+    "`life` without variants": partial(life, recipe=Recipe(variants=0)),
     "An LSTM on every sensor's averages": recurrent,
 }
 

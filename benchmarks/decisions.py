@@ -19,7 +19,7 @@ def cross_calibrated(study, subset, method):
     """Each fold's held-out steps, with intervals and chances calibrated on the other folds' units."""
     track, parts = Field.of(study, subset, 0).scores.predictions[method], []
     for run in study.runs(subset)["baseline"]:
-        held = np.isin(track.unit, run.arrays["units"])
+        held = np.isin(track.unit, run.units)
         rest = Calibration.fit(
             track.predicted[~held], track.true[~held], track.weight[~held], 125, len(set(track.unit[~held]))
         )

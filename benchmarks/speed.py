@@ -9,6 +9,7 @@ import lightgbm
 import numpy as np
 import torch
 from common import SUBSETS, table, timed
+from rulfront.predictors.neural.fold import prepare
 from torchjd import aggregation
 from torchjd.autojac import jac_to_grad, mtl_backward
 
@@ -17,7 +18,6 @@ from rulfront.methods.method import BUILT_IN
 from rulfront.predictors.neural import window
 from rulfront.predictors.neural.backbones import LIFE, WINDOW, Recipe
 from rulfront.predictors.neural.fit import Trainer, fit, weighted_rmse
-from rulfront.predictors.neural.fold import prepare
 
 CPU = torch.device("cpu")
 TREES = {"learning_rate": 0.03, "num_leaves": 24, "min_data_in_leaf": 100, "feature_fraction": 0.3, "extra_trees": True}
@@ -39,7 +39,7 @@ def race():
     rows = []
     for subset in SUBSETS:
         problem = rulfront.load(f"cmapss:{subset}").problem
-        folds = [prepare(problem, seed, replace(LIFE, _recipe=Recipe(variants=0))) for seed in range(1, 6)]
+        folds = [prepare(problem, seed, replace(LIFE, recipe=Recipe(variants=0))) for seed in range(1, 6)]
         theirs = np.mean([trees(fold) for fold in folds], axis=0) ** [1, 0.5]
         for epochs in (2, 3, 4, 6, 8, 12, 20, 30):
             ours = np.mean([network(fold, epochs) for fold in folds], axis=0) ** [1, 0.5]

@@ -1,4 +1,4 @@
-"""The error that bad input raises."""
+"""The errors that bad input and failed training raise."""
 
 from collections.abc import Sequence
 
@@ -15,3 +15,7 @@ def find_name(given: str, names: Sequence[str], noun: str) -> str:
     if len(matches) != 1:
         raise InputError(f"There is no {noun} '{given}'. Choose from {listing(names, 30)}.")
     return matches[0]
+
+
+class Diverged(ArithmeticError):
+    """A loss or a prediction stopped being finite."""

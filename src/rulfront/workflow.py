@@ -16,7 +16,7 @@ from rulfront.errors import InputError
 from rulfront.files import PathLike
 from rulfront.methods.method import DEFAULTS
 from rulfront.pareto.preference import checked_weight
-from rulfront.predictors.neural.backbones import Backbone, as_backbone
+from rulfront.predictors.neural.backbones import Backbone, as_architecture
 from rulfront.readers.audit import check
 from rulfront.readers.sources import Data, load_all
 from rulfront.report.page import write_report
@@ -54,7 +54,7 @@ def run(
     if device == "cuda" and scheduler is None and not torch.cuda.is_available():
         raise InputError("--device cuda was given, but PyTorch finds no GPU. Use --device cpu.")
     names = methods.split(",") if isinstance(methods, str) else DEFAULTS if methods is None else methods
-    candidates, design = plan.candidates(names, backbone, epochs), as_backbone(backbone)
+    candidates, design = plan.candidates(names, backbone, epochs, device), as_architecture(backbone)
     declared = None if rmse_weight is None else checked_weight(rmse_weight)
 
     console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -66,7 +66,7 @@ def run(
         console.print(*audit.notices, *audit.summary(), *(f"Warning: {w}" for w in audit.warnings), sep="\n")
     wanted = Manifest(
         datasets=entries,
-        methods={candidate.name: candidate.entry(seeds) for candidate in candidates},
+        methods={candidate.name: plan.method_entry(candidate, seeds) for candidate in candidates},
         backbone=design.name,
         epochs=epochs,
         declared_rmse_weight=declared,
@@ -79,9 +79,7 @@ def run(
             console.print("The study already has results, so this --rmse-weight counts as chosen after them.")
         if changed := [name for name, version in wanted.versions.items() if opened.manifest.versions[name] != version]:
             console.print(f"Warning: the study was begun with other versions of {', '.join(changed)}.")
-        complete(
-            opened, datasets, candidates, seeds, workers=workers, scheduler=scheduler, device=device, console=console
-        )
+        complete(opened, datasets, candidates, seeds, workers=workers, scheduler=scheduler, console=console)
         write_tables(opened)
         try:
             analysis = analyse(opened, rmse_weight=declared)

@@ -170,7 +170,7 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(tmp_path):
         pd.concat(parts), tmp_path / "s", methods=["baseline"], all_failed=True, settings=["load"], **QUICK
     )
     model = select(study)
-    assert model._card.layout.step > 1 and len(model._members[0][0].normaliser.trend)
+    assert model._card.layout.step > 1 and len(model._members[0].encoder.normaliser.trend)
     assert_onnx_agrees(model, tmp_path / "m.onnx", parts[0])
 
 
@@ -184,7 +184,7 @@ def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeyp
     monkeypatch.setattr(export, "_traced", lambda *arguments: traced.append(original(*arguments)) or traced[0])
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
     monkeypatch.setattr(export, "_traced", lambda *_: traced[0])
-    model._members[0][1].rul[-1].bias.data += 0.01
+    model._members[0].network.rul[-1].bias.data += 0.01
     with pytest.raises(InputError, match="differs from the model"):
         model.export(tmp_path / "wrong.onnx")
     assert not (tmp_path / "wrong.onnx").exists()

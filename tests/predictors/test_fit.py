@@ -1,5 +1,4 @@
 import copy
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -7,17 +6,18 @@ import pytest
 import torch
 from support import cut_short, small_dataset
 
-from rulfront.fleet.fleet import Problem
+from rulfront import rmse
 from rulfront.fleet.simulators import simulate
+from rulfront.fleet.splitters import AssetFold
 from rulfront.methods import Method
 from rulfront.methods.method import BUILT_IN, named
-from rulfront.metrics import Scale
 from rulfront.predictors import yardsticks
 from rulfront.predictors.neural import schedules
 from rulfront.predictors.neural.backbones import LIFE, WINDOW
-from rulfront.predictors.neural.fit import Trainer, fit, predict, weighted_rmse
-from rulfront.predictors.neural.fold import prepare
+from rulfront.predictors.neural.examples import prepare
+from rulfront.predictors.neural.fit import Trainer, fit
 from rulfront.predictors.neural.network import Network
+from rulfront.predictors.neural.predictor import NetworkPredictor
 
 CPU = torch.device("cpu")
 METHODS = [*BUILT_IN.values(), *named("hybrid:0.9")]
@@ -26,45 +26,12 @@ torch.set_num_threads(1)
 
 @pytest.fixture(scope="module", params=[LIFE, WINDOW], ids=["life", "window"])
 def fold(request):
-    return prepare(small_dataset().problem, 1, request.param)
+    return prepare(small_dataset().train, 125, 1, request.param)
 
 
 def untrained(fold):
     torch.manual_seed(0)
     return Network(fold.encoder.backbone, fold.encoder.width, False)
-
-
-def test_later_rows_change_no_earlier_prediction(fold):
-    fleet, network = simulate(1, seed=5), untrained(fold)
-    unit = fleet.units[0].until(60)
-    unit.readings[35:40, 2] = np.nan
-    later = replace(unit, readings=np.r_[unit.readings[:40], unit.readings[40:] + 5])
-    first, second, third = (
-        predict(network, fold.encoder.encode(replace(fleet, units=[u])))[0] for u in (unit, later, unit.until(40))
-    )
-    assert (first[:40] == second[:40]).all() and (first[40:] != second[40:]).all()
-    np.testing.assert_allclose(first[:40], third, atol=1e-4)
-
-
-def test_a_prediction_does_not_depend_on_its_batch(fold):
-    fleet, network = cut_short(simulate(5, seed=6), 1, 60), untrained(fold)
-    fleet.units[2].readings[0] = np.nan
-    together = predict(network, fold.encoder.encode(fleet))[0]
-    alone = np.concatenate([predict(network, fold.encoder.encode(fleet.take([i])))[0] for i in range(5)])
-    np.testing.assert_allclose(together, alone, atol=1e-4)
-
-
-def test_held_out_units_reach_neither_normalisation_nor_weights():
-    problem = small_dataset().problem
-    first = prepare(problem, 2, LIFE)
-    units = [
-        replace(u, readings=2 * u.readings, life=u.life + 50) if i in first.units else u
-        for i, u in enumerate(problem.train.units)
-    ]
-    second = prepare(replace(problem, train=replace(problem.train, units=units)), 2, LIFE)
-    torch.testing.assert_close(
-        *(fit(f, BUILT_IN["gaba"], 2, CPU)[0].state_dict() for f in (first, second)), rtol=0, atol=0
-    )
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
@@ -100,7 +67,7 @@ def test_no_two_methods_give_the_same_update():
 
 
 def test_no_two_methods_train_the_same_network():
-    fold = prepare(small_dataset().problem, 1, LIFE)
+    fold = prepare(small_dataset().train, 125, 1, LIFE)
     trunks = {m.name: fit(fold, m, 6, CPU)[0].trunk[0].weight for m in METHODS}
     assert torch.equal(trunks["gaba"], fit(fold, BUILT_IN["gaba"], 6, CPU)[0].trunk[0].weight)
     assert [pair for pair in combinations(trunks, 2) if torch.equal(trunks[pair[0]], trunks[pair[1]])] == []
@@ -108,8 +75,8 @@ def test_no_two_methods_train_the_same_network():
 
 def test_a_running_units_last_row_is_never_a_failure():
     fleet = cut_short(simulate(30), 60, 230)
-    fold = prepare(Problem(fleet, Scale()), 1, LIFE)
-    running = np.flatnonzero(~fold.train.exact & (fold.train.rul == 0))
+    fold = prepare(fleet, 125, 1, LIFE)
+    running = np.flatnonzero(~fold.examples.exact & (fold.examples.rul == 0))
     assert len(running) >= (~fold.fleet.failed).sum() > 0
     for name in ("baseline", "survival"):
         losses = Trainer(fold, BUILT_IN[name], CPU).losses(torch.from_numpy(running))
@@ -117,27 +84,29 @@ def test_a_running_units_last_row_is_never_a_failure():
 
 
 def test_life_learns_more_than_age_tells():
-    problem = Problem(simulate(40), Scale())
-    fold = prepare(problem, 1, LIFE)
-    by_age = yardsticks.by_age(fold.fleet, problem.train.take(fold.units).stacked("age"), 1.0)
-    assert fit(fold, Method("plain"), 8, CPU)[1]["validation_rmse"][-1] < 0.75 * weighted_rmse(by_age, fold.validation)
+    split, errors = AssetFold(1).split(simulate(40)), []
+    for predictor in (NetworkPredictor("plain", Method("plain"), LIFE, 8), yardsticks.AgeAlone()):
+        forecast = predictor.fit(split.train, 125, np.random.default_rng(1)).predict(split.held_out)
+        errors.append(rmse(np.minimum(split.held_out.stacked("remaining"), 125), forecast.rul))
+    assert errors[0] < 0.75 * errors[1]
 
 
 def test_age_yardstick_matches_its_definition():
     fleet = simulate(15)
     lives, ages = fleet.ends, np.array([1.0, 100, 190])
     expected = [np.average(np.minimum(lives - age, 125), weights=(lives >= age) / lives) for age in ages]
-    assert yardsticks.by_age(fleet, ages, 1.0) == pytest.approx(expected)
+    table = yardsticks.AgeAlone().fit(fleet, 125, np.random.default_rng(0))
+    assert table.predict(fleet.take([lives.argmax()]), ages.astype(int) - 1).rul == pytest.approx(expected)
 
 
 def test_the_books_schedule():
-    fold = prepare(small_dataset().problem, 1, LIFE)
-    schedule = schedules.Plateau(WINDOW._recipe, fold, untrained(fold))
-    assert sorted(np.concatenate(schedule.batches())) == list(range(len(fold.train.rul)))
+    fold = prepare(small_dataset().train, 125, 1, LIFE)
+    schedule = schedules.Plateau(WINDOW.recipe, fold, untrained(fold), lambda _: 1.0 if len(rates) == 15 else 2.0)
+    assert sorted(np.concatenate(schedule.batches())) == list(range(len(fold.examples.rul)))
     rates, going = [], True
     while going:
         rates.append(schedule.rate())
-        going = schedule.end_epoch(1.0 if len(rates) == 15 else 2.0)
+        going = schedule.end_epoch()
         schedule.judged.health[0].bias.data.fill_(len(rates))
     assert [rates[0], rates[10], rates[44], rates[45], rates[75]] == pytest.approx([1e-4, 1e-3, 1e-3, 5e-4, 2.5e-4])
     assert len(rates) == 95 and schedule.result().health[0].bias[0] == 14

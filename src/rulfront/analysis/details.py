@@ -59,7 +59,7 @@ def details(analysis: Analysis, dataset: str) -> Details:
             charts[method]["tracks"] = _tracks(track, track.labels(held.scoring), lives)
             if held.scoring.cap and failed:
                 trajectories[method] = trajectory(track, list(lives.values()), held.scoring.cap)
-        charts[method] |= _training([run for run in runs.get(method, []) if run and not run.failure])
+        charts[method] |= _training([run for run in runs.get(method, []) if run and run.curves])
     return Details(charts, trajectories)
 
 
@@ -114,13 +114,13 @@ def _training(runs: list[Run]) -> dict[str, Rows]:
     """Means over seeds, for the epochs that all of them reached."""
     if not runs:
         return {}
-    epochs = min(len(run.arrays["curve.rul_loss"]) for run in runs)
+    epochs = min(len(run.curves["rul_loss"]) for run in runs)
     shown = np.unique(np.linspace(0, epochs - 1, 40).astype(int))
     charts: dict[str, Rows] = {}
     for kind in ("loss", "weight", "norm"):
         rows = []
         for task, label in _TASKS.items():
-            values = np.mean([run.arrays[f"curve.{task}_{kind}"][shown] for run in runs], axis=0)
+            values = np.mean([run.curves[f"{task}_{kind}"][shown] for run in runs], axis=0)
             rows += [row | {"task": label} for row in _rows(epoch=shown[values > 0] + 1, value=values[values > 0])]
         charts |= {kind: rows} if rows else {}
     return charts

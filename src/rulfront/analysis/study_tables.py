@@ -29,7 +29,7 @@ def write_tables(study: Study) -> None:
             steps, scoring = study.steps(name, split), study_scoring(entry, split)
             known = np.unique(steps.unit[steps.weight > 0])
             for run in runs:
-                used = known if split == "test" else np.intersect1d(known, run.arrays["units"])
+                used = known if split == "test" else np.intersect1d(known, run.units)
                 track = run_predictions([run], steps, split, used)
                 about: dict[str, Any] = {"dataset": name, "method": run.method, "seed": run.seed, "split": split}
                 results.append([*about.values(), *track.score(scoring, len(used)), len(used), round(run.seconds, 2)])

@@ -83,7 +83,7 @@ def _traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
 
 def _trial(model: Model, length: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """A made-up history, with wear, uneven steps and gaps, in the range of the training data."""
-    encoder, step = model._members[0][0], model._card.layout.step
+    encoder, step = model._members[0].encoder, model._card.layout.step
     fitted, k = encoder.normaliser, len(encoder.normaliser.held)
     condition = rng.integers(len(fitted.places), size=length)
     settings = fitted.places[condition, :k] + fitted.reach * rng.uniform(-0.3, 0.3, (length, k))

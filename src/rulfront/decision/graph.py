@@ -19,7 +19,7 @@ class Graph(nn.Module):
 
     def __init__(self, model: Model, level: float) -> None:
         super().__init__()
-        self.members = nn.ModuleList(_Member(encoder, network) for encoder, network in model._members)
+        self.members = nn.ModuleList(_Member(m.encoder, m.network) for m in model._members)
         self.step, self.cycle, self.nasa_weight = model._card.layout.step, model._scale.cycle, model._card.nasa_weight
         knots, bounds = model._calibration.knots, model._calibration.bounds(level)
         self.starts, self.widths = _constant(knots[:-1]), _constant(np.diff(knots))

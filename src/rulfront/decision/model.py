@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-import torch
 from pydantic import BaseModel, ValidationError
 
 from rulfront.decision.calibration import Calibration
 from rulfront.errors import InputError
 from rulfront.files import PathLike
+from rulfront.format1.runs import saved_network
 from rulfront.metrics import Scale
-from rulfront.predictors.neural.backbones import Backbone, as_backbone
+from rulfront.predictors.neural.backbones import Backbone
 from rulfront.predictors.neural.encoder import Encoder
-from rulfront.predictors.neural.network import Network
+from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.readers.layout import Layout
 from rulfront.readers.sources import Data
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
@@ -53,8 +53,7 @@ class Model:
     def __init__(self, card: Card, arrays: dict[str, np.ndarray], backbone: Backbone | None = None) -> None:
         self._card, self._arrays, self._scale = card, arrays, Scale(card.cap)
         self._calibration = Calibration(arrays["knots"], arrays["quantiles"], card.failures)
-        design = backbone if backbone and backbone.name == card.backbone else as_backbone(card.backbone)
-        self._members = [self._member(f"{i}.", design) for i in range(card.members)]
+        self._members = [self._member(f"{i}.", backbone) for i in range(card.members)]
 
     def __repr__(self) -> str:
         return "\n".join(self._card.explanation)
@@ -95,17 +94,11 @@ class Model:
 
         export(self, path, level)
 
-    def _member(self, prefix: str, backbone: Backbone) -> tuple[Encoder, Network]:
+    def _member(self, prefix: str, backbone: Backbone | None) -> FittedNetwork:
+        card = self._card
         arrays = {name.removeprefix(prefix): value for name, value in self._arrays.items() if name.startswith(prefix)}
-        encoder = Encoder.restore(arrays, backbone, self._scale.cycle)
-        with torch.random.fork_rng(devices=[]):
-            network = Network(backbone, encoder.width, self._card.distribution)
-        weights = {k.removeprefix("network."): torch.tensor(v) for k, v in arrays.items() if k.startswith("network.")}
-        try:
-            network.load_state_dict(weights)
-        except RuntimeError as error:
-            raise InputError(f"The backbone '{backbone.name}' is not the one that was trained: {error}") from error
-        return encoder, network.eval()
+        saved = saved_network(arrays, card.backbone, card.distribution, card.cap, card.nasa_weight)
+        return FittedNetwork.restore(saved, Encoder, backbone)
 
 
 def load_model(path: PathLike, *, backbone: Backbone | None = None) -> Model:

@@ -59,7 +59,7 @@ def choose(
         chosen = choice.by_weight(field, *_weight(rmse_weight, opened.manifest.declared_rmse_weight))
 
     trained, nasa_weight = field.origins[chosen.name]
-    stored = (opened.run(dataset, trained, seed, weights=True) for seed in opened.manifest.seeds(trained))
+    stored = (opened.run(dataset, trained, seed) for seed in opened.manifest.seeds(trained))
     runs = [run for run in stored if run and not run.failure]
     track, failures = field.scores.predictions[chosen.name], len(field.failed_units)
     calibration = Calibration.fit(track.predicted, track.true, track.weight, entry.cap, failures)
@@ -78,7 +78,7 @@ def choose(
         method=chosen.name,
         nasa_weight=nasa_weight,
         backbone=opened.manifest.methods[trained].backbone,
-        distribution=len(runs[0].arrays["held_out"]) > 1,
+        distribution=len(runs[0].rules) > 1,
         members=len(runs),
         cap=entry.cap,
         layout=entry.layout,
@@ -94,7 +94,8 @@ def choose(
     )
     arrays = {"knots": calibration.knots, "quantiles": calibration.quantiles}
     for member, run in enumerate(runs):
-        arrays |= {f"{member}.{k}": v for k, v in run.arrays.items() if k.startswith(("encoder.", "network."))}
+        assert run.model is not None
+        arrays |= {f"{member}.{name}": values for name, values in run.model.arrays.items()}
     return Model(card, arrays, backbone)
 
 

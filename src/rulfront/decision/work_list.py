@@ -8,16 +8,14 @@ import pandas as pd
 from rulfront.decision.alerts import unit_warnings
 from rulfront.decision.model import Model
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
 from rulfront.metrics import HEALTH_CLASSES
 from rulfront.phrases import counted, listing
-from rulfront.predictors.neural.fit import predict
 from rulfront.readers.sources import Data, current_fleet
 from rulfront.tables.read import TableLike
 
 # Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
 _AT_CAP = 0.97
-_CHUNK_STEPS = 50_000
 
 
 def work_list(
@@ -79,18 +77,11 @@ def work_list(
 
 def predict_fleet(model: Model, fleet: Fleet, history: bool) -> tuple[np.ndarray, list[str]]:
     """The ensemble's RUL at each unit's last step, or at every step, and each unit's warnings."""
-    card, cycle, parts, warnings = model._card, model._scale.cycle, [], []
-    chunk = np.cumsum(fleet.lengths) // _CHUNK_STEPS
-    for units in (fleet.take(np.flatnonzero(chunk == i)) for i in np.unique(chunk)):
-        members: list[np.ndarray] = []
-        for encoder, network in model._members:
-            steps = encoder.normaliser.apply(units)
-            if not members:
-                warnings += unit_warnings(units, encoder.normaliser, steps, card)
-            inputs = encoder.encode(units, steps)
-            members.append(predict(network, inputs, None if history else last_steps(units), [card.nasa_weight])[0])
-        parts.append(np.mean(members, axis=0, dtype=float) * cycle)
-    return np.concatenate(parts), warnings
+    normaliser, warnings = model._members[0].encoder.normaliser, []
+    for units, _ in in_pieces(fleet, None):
+        warnings += unit_warnings(units, normaliser, normaliser.apply(units), model._card)
+    steps = None if history else last_steps(fleet)
+    return np.mean([member.predict(fleet, steps).rul for member in model._members], axis=0, dtype=float), warnings
 
 
 def _aligned(fleet: Fleet, model: Model) -> Fleet:

@@ -1,5 +1,6 @@
 """Remove the operating conditions from the readings. Fitted on a run's own training units."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from rulfront.fleet.fleet import Fleet
 _FEWEST_ROWS = 30
 # A missing reading becomes the mean of this many before it. Repeating the last one would count its noise twice.
 FILL_SPAN = 16
+# The names of a Normaliser's arrays in saved files, in the order of its fields.
+_SAVED_AS = ("centre", "factor", "held", "places", "reach", "trend", "mean", "scale", "bounds", "steady")
 
 
 @dataclass(frozen=True)
@@ -64,23 +67,35 @@ class Normaliser:
         )
         return replace(fitted, **{name: value.astype(np.float32) for name, value in vars(fitted).items()})
 
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, np.ndarray], prefix: str) -> "Normaliser":
+        return Normaliser(*(arrays[prefix + name] for name in _SAVED_AS))
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {prefix + name: values for name, values in zip(_SAVED_AS, vars(self).values(), strict=True)}
+
     @property
     def pull(self) -> np.ndarray:
         """[k + s] weights in the distance to a condition. Sensors only settle what missing settings leave open."""
         return np.r_[np.ones(len(self.held)), np.full(self.mean.shape[1], 0.01)].astype(np.float32)
 
+    def locate(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
+        """Each stacked step's standardised settings [n, k], NaN where missing, and its operating condition [n]."""
+        k = len(self.held)
+        scaled = (np.c_[fleet.stacked("settings"), fleet.stacked("readings")] - self.centre) * self.factor
+        settings = np.where(self.held > 0, fill_forward(scaled[:, :k], fleet.lengths), scaled[:, :k])
+        if len(self.places) == 1:
+            return settings, np.zeros(len(scaled), int)
+        # Sensors are bounded so that a wild one cannot outvote the settings.
+        points = np.c_[settings, np.clip(scaled[:, k:], -3, 3)]
+        present = ~np.isnan(points)
+        weighted = self.places * self.pull
+        distance = present.astype(np.float32) @ (weighted * self.places).T
+        return settings, (distance - 2 * np.where(present, points, 0) @ weighted.T).argmin(axis=1)
+
     def apply(self, fleet: Fleet) -> Normalised:
         readings, lengths, k = fleet.stacked("readings"), fleet.lengths, len(self.held)
-        scaled = (np.c_[fleet.stacked("settings"), readings] - self.centre) * self.factor
-        settings = np.where(self.held > 0, fill_forward(scaled[:, :k], lengths), scaled[:, :k])
-        condition = np.zeros(len(scaled), int)
-        if len(self.places) > 1:
-            # Sensors are bounded so that a wild one cannot outvote the settings.
-            points = np.c_[settings, np.clip(scaled[:, k:], -3, 3)]
-            present = ~np.isnan(points)
-            weighted = self.places * self.pull
-            distance = present.astype(np.float32) @ (weighted * self.places).T
-            condition = (distance - 2 * np.where(present, points, 0) @ weighted.T).argmin(axis=1)
+        settings, condition = self.locate(fleet)
         if len(self.trend):
             readings = readings - quadratic_terms(settings) @ self.trend
         raw = (readings - self.mean[condition]) * self.scale[condition]

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -66,11 +67,15 @@ class Unit:
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
-    """Units of unequal length with the same named sensors and settings."""
+    """Units of unequal length with the same named sensors and settings.
+
+    `window_sensors` are a benchmark's customary inputs for windowed networks; None means all.
+    """
 
     units: Sequence[Unit]
     sensors: Sequence[str]
     settings: Sequence[str] = ()
+    window_sensors: tuple[str, ...] | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("units", "sensors", "settings"):
@@ -87,7 +92,7 @@ class Fleet:
     def __repr__(self) -> str:
         return f"Fleet({len(self)} units, {int(self.failed.sum())} failed, {len(self.sensors)} sensors)"
 
-    @property
+    @cached_property
     def lengths(self) -> np.ndarray:
         return np.array([len(unit) for unit in self.units])
 
@@ -101,6 +106,13 @@ class Fleet:
 
     def take(self, indices: Iterable[int]) -> "Fleet":
         return replace(self, units=[self.units[i] for i in indices])
+
+    def as_of(self, time: float) -> "Fleet":
+        """The fleet as it was known at `time` on the user's own clock: no later row, unit or failure."""
+        # The margin keeps a row that lies on the date from being lost to rounding.
+        ages = time + 1e-12 * abs(time) - np.array([unit.origin for unit in self.units])
+        seen = [unit.until(age) for unit, age in zip(self.units, ages, strict=True) if unit.age[0] <= age]
+        return replace(self, units=seen)
 
     def stacked(self, name: str) -> np.ndarray:
         """The units' `age`, `readings`, `settings` or `remaining`, end to end."""
@@ -125,8 +137,6 @@ class Problem:
     test: Fleet | None = None
     # Which steps of the stacked test units get a prediction.
     test_steps: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-    # A benchmark's customary sensors for windowed networks; None means all.
-    window_sensors: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.scale.cap < np.inf:
@@ -138,3 +148,14 @@ class Problem:
 def last_steps(fleet: Fleet) -> np.ndarray:
     """The position of each unit's last step among the stacked steps."""
     return np.cumsum(fleet.lengths) - 1
+
+
+def in_pieces(fleet: Fleet, steps: np.ndarray | None, size: int = 100_000) -> Iterator[tuple[Fleet, np.ndarray]]:
+    """Groups of whole units of about `size` rows, each with the positions in it of the sorted `steps`, or of all."""
+    ends = np.cumsum(fleet.lengths)
+    starts = ends - fleet.lengths
+    for units in np.split(np.arange(len(fleet)), np.flatnonzero(np.diff(starts // size)) + 1):
+        start, stop = starts[units[0]], ends[units[-1]]
+        wanted = np.arange(start, stop) if steps is None else steps[slice(*np.searchsorted(steps, [start, stop]))]
+        if len(wanted):
+            yield fleet.take(units), wanted - start

@@ -1,4 +1,7 @@
-"""Seeds double as folds: seed k holds out fold k, and every method gets the same folds."""
+"""Two ways to keep labels from what they judge: folds by asset, and a cut in calendar time."""
+
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -9,8 +12,51 @@ FOLDS = 5
 FEWEST_FAILURES = 3
 
 
+@dataclass(frozen=True)
+class Split:
+    """`units` are the positions in the whole fleet of the `held_out` units."""
+
+    train: Fleet
+    held_out: Fleet
+    units: np.ndarray
+
+
+class Splitter(Protocol):
+    def split(self, fleet: Fleet) -> Split: ...
+
+
+@dataclass(frozen=True)
+class AssetFold:
+    """Seeds double as folds: seed k holds out fold k, and every method gets the same folds."""
+
+    seed: int
+
+    def split(self, fleet: Fleet) -> Split:
+        held = held_out(fleet, self.seed)
+        units = np.flatnonzero(held)
+        return Split(fleet.take(np.flatnonzero(~held)), fleet.take(units), units)
+
+
+@dataclass(frozen=True)
+class CalendarCut:
+    """Train on what was known at `time`, and judge the units then in service by their whole records."""
+
+    time: float
+
+    def split(self, fleet: Fleet) -> Split:
+        in_service = [unit.age[0] <= self.time - unit.origin < unit.end for unit in fleet.units]
+        units = np.flatnonzero(in_service)
+        return Split(fleet.as_of(self.time), fleet.take(units), units)
+
+
 def failing_assets(fleet: Fleet) -> int:
     return len({unit.asset or unit.id for unit in fleet.units if unit.failed})
+
+
+def asset_numbers(fleet: Fleet) -> np.ndarray:
+    """[units]: the assets, numbered from 0 in order of appearance."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(unit.asset or unit.id, len(numbers)) for unit in fleet.units])
 
 
 def fold_count(fleet: Fleet, name: str = "the fleet") -> int:
@@ -31,11 +77,10 @@ def held_out(fleet: Fleet, seed: int) -> np.ndarray:
     """
     folds = fold_count(fleet)
     shuffle, fold = divmod(seed - 1, folds)
-    index: dict[str, int] = {}
-    asset = np.array([index.setdefault(unit.asset or unit.id, len(index)) for unit in fleet.units])
+    asset = asset_numbers(fleet)
     failures = np.bincount(asset, fleet.failed)
-    order = np.random.default_rng(shuffle).permutation(len(index))
-    dealt, load = np.empty(len(index), int), np.zeros((2, folds))
+    order = np.random.default_rng(shuffle).permutation(len(failures))
+    dealt, load = np.empty(len(failures), int), np.zeros((2, folds))
     for candidate in order[np.argsort(-failures[order], kind="stable")]:
         dealt[candidate] = np.lexsort(load if failures[candidate] else load[:1])[0]
         load[:, dealt[candidate]] += (1, failures[candidate])

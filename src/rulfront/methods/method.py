@@ -30,6 +30,10 @@ class Method:
     loss: Callable[[Tensor, Tensor], Tensor] | None = field(default_factory=nn.MSELoss)
     balancer: Balancer = field(default_factory=Fixed)
 
+    @property
+    def predicts_distribution(self) -> bool:
+        return self.loss is None
+
 
 BUILT_IN = {
     method.name: method

@@ -1,42 +1,94 @@
-"""Two simple predictors that a trained network has to beat to be worth having. Both give RUL in cycles."""
+"""Two simple predictors that a model has to beat to be worth having. They are scored, but never saved or selected."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.lifetimes import Lifetimes, validation_weights
 from rulfront.metrics import CAP
-from rulfront.predictors.neural.fold import Fold
+from rulfront.predictors.contract import seed_of
+from rulfront.predictors.forecast import Point
+from rulfront.predictors.neural.backbones import LIFE
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.examples import Training
+from rulfront.predictors.neural.predictor import shared_training
 
 
-def by_age(fleet: Fleet, age: np.ndarray, cycle: float) -> np.ndarray:
+class AgeAlone:
     """The mean capped RUL of the lives that reached each age, with every life weighing the same overall."""
-    lifetimes = Lifetimes.estimate(fleet.ends, fleet.failed)
-    order = np.argsort(lifetimes.lives)
-    lives = lifetimes.lives[order] / cycle
-    weights = lifetimes.mass[order] / np.maximum(lives, 1e-9)
-    mass, total = (np.r_[np.cumsum(values[::-1])[::-1], 0] for values in (weights, weights * lives))
-    alive, capped = np.searchsorted(lives, age / cycle), np.searchsorted(lives, age / cycle + CAP)
-    rul = total[alive] - total[capped] - age / cycle * (mass[alive] - mass[capped]) + CAP * mass[capped]
-    return np.clip(rul / np.maximum(mass[alive], 1e-300), 0, CAP)
+
+    name = "age alone"
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "LifeTable":
+        return LifeTable(Lifetimes.estimate(train.ends, train.failed), cap)
 
 
-def by_trees(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
-    """Gradient-boosted trees on the history features of the steps with known labels: held-out and test predictions."""
-    from sklearn.ensemble import HistGradientBoostingRegressor
+@dataclass(frozen=True)
+class LifeTable:
+    lifetimes: Lifetimes
+    cap: float
 
-    weights = validation_weights(fold.fleet, CAP * fold.encoder.cycle)
-    known = np.flatnonzero(weights)
-    known = known[:: 1 + len(known) // 30_000]
-    trees = HistGradientBoostingRegressor(
-        learning_rate=0.06,
-        max_iter=150,
-        max_leaf_nodes=24,
-        min_samples_leaf=int(np.clip(len(known) // 200, 5, 100)),
-        max_features=0.3,
-        max_bins=63,
-        early_stopping=False,
-        random_state=fold.seed,
-    ).fit(fold.train.inputs.values.numpy()[known], fold.train.rul[known], weights[known] / weights[known].mean())
-    held = trees.predict(fold.validation.inputs.values.numpy())
-    test = np.empty(0) if fold.test is None else trees.predict(fold.test.values.numpy()[fold.test_steps])
-    return held.clip(0, CAP), test.clip(0, CAP)
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
+        age = fleet.stacked("age") if steps is None else fleet.stacked("age")[steps]
+        order = np.argsort(self.lifetimes.lives)
+        lives = self.lifetimes.lives[order]
+        weights = self.lifetimes.mass[order] / np.maximum(lives, 1e-9 * self.cap)
+        weight_beyond, life_beyond = _sums_from(weights), _sums_from(weights * lives)
+        alive, capped = np.searchsorted(lives, age), np.searchsorted(lives, age + self.cap)
+        ending = life_beyond[alive] - life_beyond[capped] - age * (weight_beyond[alive] - weight_beyond[capped])
+        rul = (ending + self.cap * weight_beyond[capped]) / np.maximum(weight_beyond[alive], 1e-300)
+        return Point(np.clip(rul, 0, self.cap))
+
+
+def _sums_from(values: np.ndarray) -> np.ndarray:
+    """[n + 1]: the sum from each position to the end."""
+    return np.append(np.cumsum(values[::-1])[::-1], 0)
+
+
+class BoostedTrees:
+    """Gradient-boosted regression on the features of `life`, from the steps with known labels."""
+
+    name = "boosted trees"
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "Regression":
+        return Regression.fit(shared_training(train, cap, seed_of(rng), LIFE), validation_weights(train, cap))
+
+
+@dataclass(frozen=True)
+class Regression:
+    encoder: Encoder
+    regress: Callable[[np.ndarray], np.ndarray]
+
+    @staticmethod
+    def fit(training: Training, weights: np.ndarray) -> "Regression":
+        from sklearn.ensemble import HistGradientBoostingRegressor
+
+        known = np.flatnonzero(weights)
+        known = known[:: 1 + len(known) // 30_000]
+        trees = HistGradientBoostingRegressor(
+            learning_rate=0.06,
+            max_iter=150,
+            max_leaf_nodes=24,
+            min_samples_leaf=int(np.clip(len(known) // 200, 5, 100)),
+            max_features=0.3,
+            max_bins=63,
+            early_stopping=False,
+            random_state=training.seed,
+        )
+        examples = training.examples
+        trees.fit(examples.inputs.values.numpy()[known], examples.rul[known], weights[known] / weights[known].mean())
+        return Regression(training.encoder, trees.predict)
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
+        inputs = (self.encoder.inputs(units).values.numpy()[wanted] for units, wanted in in_pieces(fleet, steps))
+        cycles = np.concatenate([self.regress(piece) for piece in inputs])
+        return Point(cycles.clip(0, CAP) * self.encoder.cycle)

@@ -43,7 +43,7 @@ def read_cmapss(subset: str) -> Dataset:
     labels = _numbers(f"RUL_{name}.txt", len(test), 1)[:, 0]
     return Dataset(
         name,
-        Problem(train, Scale(), test, last_steps(test), WINDOW_SENSORS),
+        Problem(train, Scale(), test, last_steps(test)),
         Layout(sensors=SENSORS, settings=SETTINGS),
         labels,
         rows=int(train.lengths.sum()),
@@ -72,7 +72,7 @@ def _fleet(file: str, units: int, rows: int) -> Fleet:
         raise InputError(f"{file}: it has {len(parts)} units where C-MAPSS has {units}. {_REMEDY}")
     failed = file.startswith("train")
     fleet = [Unit(f"{p[0, 0]:.0f}", p[:, 1], p[:, 5:], p[:, 2:5], p[-1, 1] if failed else None) for p in parts]
-    return Fleet(fleet, SENSORS, SETTINGS)
+    return Fleet(fleet, SENSORS, SETTINGS, window_sensors=WINDOW_SENSORS)
 
 
 def _numbers(file: str, rows: int, width: int) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from rulfront.metrics import NASA_WEIGHTS
 from rulfront.phrases import counted, listing
 from rulfront.scoring.scores import Predictions, Scores, Scoring, score_predictions
 from rulfront.store.manifest import YARDSTICKS, DatasetEntry
@@ -33,9 +32,9 @@ def score_runs(study: Study, dataset: str, split: str, scoring: Scoring, warning
     protocol = {"split": split, "split used for choosing": "validation"}
     scores = score_predictions(dataset, tracks, [steps.ids[i] for i in used], scoring, protocol)
     rules = {
-        method: {weight: run_predictions(done, steps, split, used, rule) for rule, weight in enumerate(NASA_WEIGHTS)}
+        method: {weight: run_predictions(done, steps, split, used, rule) for rule, weight in enumerate(done[0].rules)}
         for method, done in runs.items()
-        if len(done[0].arrays["held_out"]) > 1
+        if len(done[0].rules) > 1
     }
     return ScoredRuns(steps, runs, scores, rules)
 
@@ -48,9 +47,9 @@ def run_predictions(runs: Sequence[Run], steps: Steps, split: str, used: np.ndar
     """The runs' predictions for the steps with known labels of the units at `used`, which they are renumbered by."""
     parts = []
     for run in runs:
-        rows = np.flatnonzero(np.isin(steps.unit, run.arrays["units"]) | (split == "test"))
+        rows = np.flatnonzero(np.isin(steps.unit, run.units) | (split == "test"))
         keep = (steps.weight[rows] > 0) & np.isin(steps.unit[rows], used)
-        rows, predicted = rows[keep], run.arrays["test" if split == "test" else "held_out"][rule, keep].astype(float)
+        rows, predicted = rows[keep], (run.test if split == "test" else run.held_out)[rule, keep].astype(float)
         unit, seed = np.searchsorted(used, steps.unit[rows]), np.full(len(rows), run.seed - 1)
         parts.append(Predictions(seed, unit, steps.age[rows], steps.rul[rows], predicted, steps.weight[rows]))
     joined = Predictions(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Predictions)))
@@ -70,7 +69,7 @@ def _comparable(
     known = np.unique(steps.unit[steps.weight > 0])
     if split == "test" or not done:
         return done, known
-    held = {method: np.unique(np.concatenate([run.arrays["units"] for run in runs])) for method, runs in done.items()}
+    held = {method: np.unique(np.concatenate([run.units for run in runs])) for method, runs in done.items()}
     # Every method starts with the same folds, so the whole method with the fewest seeds sets the units compared.
     whole = [held[m] for m in done if len(done[m]) == len(stored[m]) and m not in YARDSTICKS]
     used = np.intersect1d(known, min(whole, key=len) if whole else max(held.values(), key=len))

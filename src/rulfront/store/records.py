@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rulfront.predictors.contract import Saved
+
 
 @dataclass(frozen=True)
 class Run:
     """One method and seed on one data set.
 
-    `arrays` has `units` (positions of the held-out units), `held_out` and `test` predictions [decision rules, steps] in
-    the fleet's time unit, `curve.*` by epoch, and the `encoder.*` and `network.*` that make the model. A run with a
-    `failure` has no arrays; `retry` says that the cause was not the method's own divergence.
+    `units` are the positions of the held-out units. `held_out` and `test` are RULs [rules, steps] in the fleet's time
+    unit, where `rules` gives each decision rule's `nasa_weight`. A yardstick has no `model`, and a run with a `failure`
+    has nothing else; `retry` says that the cause was not the method's own divergence.
     """
 
     dataset: str
@@ -20,7 +22,12 @@ class Run:
     seconds: float
     failure: str | None = None
     retry: bool = False
-    arrays: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    units: np.ndarray = field(default_factory=lambda: np.empty(0, int), repr=False)
+    rules: tuple[float, ...] = (0.0,)
+    held_out: np.ndarray = field(default_factory=lambda: np.empty((1, 0)), repr=False)
+    test: np.ndarray = field(default_factory=lambda: np.empty((1, 0)), repr=False)
+    curves: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    model: Saved | None = None
 
     def __str__(self) -> str:
         return f"{self.method}, seed {self.seed}, on {self.dataset}"

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from rulfront.errors import InputError
 from rulfront.files import PARTIAL, PathLike, write_atomic
+from rulfront.format1 import runs as format1_runs
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
 from rulfront.store.manifest import FORMAT, YARDSTICKS, Manifest
 from rulfront.store.records import Run, Steps
@@ -21,7 +22,6 @@ from rulfront.store.records import Run, Steps
 MANIFEST = "study.json"
 REPORT = "report.html"
 _LOCK = ".lock"
-_WEIGHTS = ("encoder.", "network.")
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,30 @@ class Study:
         write_atomic(self.path / MANIFEST, self.manifest.model_dump_json(indent=2) + "\n")
 
     def save_run(self, run: Run) -> None:
-        about = {name: value for name, value in vars(run).items() if name != "arrays"}
-        write_arrays(self._run_path(run.dataset, run.method, run.seed), run.arrays, about)
+        write_arrays(self._run_path(run.dataset, run.method, run.seed), *format1_runs.run_file(vars(run)))
 
-    def run(self, dataset: str, method: str, seed: int, *, weights: bool = False) -> Run | None:
+    def run(self, dataset: str, method: str, seed: int) -> Run | None:
         """A stored run, or None if it has not finished."""
         path = self._run_path(dataset, method, seed)
         if not path.exists():
             return None
         arrays, about = _read(path)
-        return Run(**about, arrays={k: v for k, v in arrays.items() if weights or not k.startswith(_WEIGHTS)})
+        entry = self.manifest.methods.get(method)
+        return Run(
+            **format1_runs.run_fields(
+                arrays, about, entry.backbone if entry else None, self.manifest.datasets[dataset].cap
+            )
+        )
 
     def runs(self, dataset: str) -> dict[str, list[Run | None]]:
-        """Each method's and yardstick's runs in order of seed, without their weights."""
+        """Each method's and yardstick's runs in order of seed, without their models."""
         names = [*self.manifest.methods, *YARDSTICKS]
-        return {name: [self.run(dataset, name, seed) for seed in self.manifest.seeds(name)] for name in names}
+        stored: dict[str, list[Run | None]] = {name: [] for name in names}
+        for name in names:
+            for seed in self.manifest.seeds(name):
+                run = self.run(dataset, name, seed)
+                stored[name].append(None if run is None else replace(run, model=None))
+        return stored
 
     def failures(self) -> list[str]:
         """A sentence for each failed run."""

@@ -4,54 +4,66 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
-from rulfront.fleet.fleet import Problem
-from rulfront.metrics import NASA_WEIGHTS
-from rulfront.predictors import yardsticks
-from rulfront.predictors.neural.fit import Diverged, fit, predict
-from rulfront.predictors.neural.fold import Fold, prepare
-from rulfront.store.manifest import YARDSTICKS
+from rulfront.errors import Diverged
+from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.fleet.splitters import AssetFold
+from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
 from rulfront.store.records import Run
-from rulfront.study.plan import Candidate
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
 _TURN = threading.Lock()
-_folds: dict[tuple[object, ...], Fold] = {}
 
 
 @dataclass(frozen=True)
 class Job:
-    """`token` is the same for jobs with the same data and backbones, whose folds can be shared."""
-
-    token: str
     dataset: str
-    candidate: Candidate
+    predictor: Predictor
     seed: int
-    device: str
 
-    def failed(self, reason: str, *, retry: bool, seconds: float = 0.0) -> Run:
-        return Run(self.dataset, self.candidate.name, self.seed, seconds, reason, retry)
+    def failed(self, reason: str, *, retry: bool) -> Run:
+        return Run(self.dataset, self.predictor.name, self.seed, 0.0, reason, retry)
 
 
 def work(problem: Problem, job: Job) -> Run:
     with _TURN, _repeatable():
         start = time.perf_counter()
         try:
-            fold = _fold(problem, job)
-            arrays = _trained(fold, job) if job.candidate.method else _yardstick(fold, problem, job.candidate.name)
+            run = _fitted_and_judged(problem, job)
         except Diverged as error:
-            return job.failed(f"it diverged ({error})", retry=False, seconds=time.perf_counter() - start)
+            run = job.failed(f"it diverged ({error})", retry=False)
         except Exception as error:  # A user's method can raise anything, and the other runs must go on.
-            return job.failed(f"{type(error).__name__}: {error}", retry=True, seconds=time.perf_counter() - start)
-        for split in ("held_out", "test"):
-            arrays[split] = (np.atleast_2d(arrays[split]) * problem.scale.cycle).astype(np.float32)
-        arrays["units"] = fold.units
-        return Run(job.dataset, job.candidate.name, job.seed, time.perf_counter() - start, arrays=arrays)
+            run = job.failed(f"{type(error).__name__}: {error}", retry=True)
+        return replace(run, seconds=time.perf_counter() - start)
+
+
+def _fitted_and_judged(problem: Problem, job: Job) -> Run:
+    split = AssetFold(job.seed).split(problem.train)
+    fitted = job.predictor.fit(split.train, problem.scale.cap, np.random.default_rng(job.seed))
+    by_rule: dict[float, Forecaster] = {0.0: fitted}
+    if isinstance(fitted, Trained):
+        by_rule = {rule: fitted.with_rule(rule) for rule in fitted.rules}
+
+    def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
+        return np.array([forecaster.predict(fleet, steps).rul for forecaster in by_rule.values()], np.float32)
+
+    return Run(
+        job.dataset,
+        job.predictor.name,
+        job.seed,
+        seconds=0.0,
+        units=split.units,
+        rules=tuple(by_rule),
+        held_out=ruls(split.held_out),
+        test=np.empty((1, 0), np.float32) if problem.test is None else ruls(problem.test, problem.test_steps),
+        curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},
+        model=Saved.of(fitted) if isinstance(fitted, Fitted) else None,
+    )
 
 
 @contextmanager
@@ -70,37 +82,3 @@ def _repeatable() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
-
-
-def _fold(problem: Problem, job: Job) -> Fold:
-    """Jobs arrive fold by fold, so remembering the last three is enough to prepare each once."""
-    key = (job.token, job.dataset, job.seed, job.candidate.backbone.name)
-    if key not in _folds:
-        for old in list(_folds)[:-2]:
-            del _folds[old]
-        _folds[key] = prepare(problem, job.seed, job.candidate.backbone)
-    return _folds[key]
-
-
-def _trained(fold: Fold, job: Job) -> dict[str, np.ndarray]:
-    assert job.candidate.method is not None
-    device = ("cuda" if torch.cuda.is_available() else "cpu") if job.device == "auto" else job.device
-    network, curves = fit(fold, job.candidate.method, job.candidate.epochs, torch.device(device))
-    rules = NASA_WEIGHTS if network.distribution else (0.0,)
-    return {
-        "held_out": predict(network, fold.validation.inputs, None, rules),
-        "test": np.empty(0) if fold.test is None else predict(network, fold.test, fold.test_steps, rules),
-        **{f"curve.{name}": values for name, values in curves.items()},
-        **{f"network.{name}": values.cpu().numpy() for name, values in network.state_dict().items()},
-        **fold.encoder.arrays(),
-    }
-
-
-def _yardstick(fold: Fold, problem: Problem, name: str) -> dict[str, np.ndarray]:
-    if name == YARDSTICKS[0]:
-        test_ages = problem.test.stacked("age")[problem.test_steps] if problem.test else np.empty(0)
-        ages = problem.train.take(fold.units).stacked("age"), test_ages
-        held_out, test = (yardsticks.by_age(fold.fleet, age, problem.scale.cycle) for age in ages)
-    else:
-        held_out, test = yardsticks.by_trees(fold)
-    return {"held_out": held_out, "test": test}

@@ -1,6 +1,5 @@
 """Bring a study up to date: do the runs that it lacks, storing each as it finishes."""
 
-import uuid
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -9,33 +8,35 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from rulfront.fleet.lifetimes import validation_weights
-from rulfront.predictors.neural.backbones import LIFE
+from rulfront.format1.predictors import released
+from rulfront.predictors.contract import Predictor
+from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.readers.dataset import Dataset
 from rulfront.store.arrays import Damaged
-from rulfront.store.manifest import YARDSTICKS
 from rulfront.store.records import Steps
 from rulfront.store.study import Study
 from rulfront.study.cluster import execute
 from rulfront.study.job import Job
-from rulfront.study.plan import Candidate
 
 
 def complete(
     study: Study,
     datasets: Sequence[Dataset],
-    candidates: Sequence[Candidate],
+    candidates: Sequence[NetworkPredictor],
     seeds: int,
     *,
     workers: int | None,
     scheduler: str | None,
-    device: str,
     console: Console,
 ) -> None:
     for dataset in datasets:
         for split, steps in _labelled_steps(dataset).items():
             study.save_steps(dataset.name, split, steps)
-    token, entrants = uuid.uuid4().hex, [*candidates, *(Candidate(name, None, LIFE, 0) for name in YARDSTICKS)]
-    planned = [Job(token, d.name, c, seed, device) for d in datasets for seed in range(1, seeds + 1) for c in entrants]
+    planned = []
+    for dataset in datasets:
+        entrants: list[Predictor] = [*(released(c, dataset.train) for c in candidates), AgeAlone(), BoostedTrees()]
+        planned += [Job(dataset.name, entrant, seed) for seed in range(1, seeds + 1) for entrant in entrants]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
@@ -57,7 +58,7 @@ def complete(
 
 def _settled(study: Study, job: Job) -> bool:
     try:
-        run = study.run(job.dataset, job.candidate.name, job.seed)
+        run = study.run(job.dataset, job.predictor.name, job.seed)
     except Damaged:
         return False
     return run is not None and not run.retry

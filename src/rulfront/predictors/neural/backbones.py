@@ -40,34 +40,42 @@ class Backbone:
     trunk: Callable[[int], nn.Module]
     width: int
     window: int | None = None
-    _recipe: Recipe = field(default=Recipe(), kw_only=True)
-    _rul_head: tuple[int, ...] = field(default=(), kw_only=True)
-    _health_head: tuple[int, ...] = field(default=(), kw_only=True)
-    _features: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] = field(
-        default=history_features, kw_only=True
-    )
+
+
+@dataclass(frozen=True)
+class Architecture(Backbone):
+    """A backbone with the parts that users do not set. `trunk_name` stands for a built-in trunk in study.json."""
+
+    recipe: Recipe = field(default=Recipe(), kw_only=True)
+    rul_head: tuple[int, ...] = field(default=(), kw_only=True)
+    health_head: tuple[int, ...] = field(default=(), kw_only=True)
+    trunk_name: str = field(default="", kw_only=True)
+    features: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] = field(default=history_features, kw_only=True)
 
 
 def _life_trunk(inputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, 96), nn.SiLU(), nn.Linear(96, 96), nn.SiLU())
 
 
-LIFE = Backbone("life", _life_trunk, 96)
-WINDOW = Backbone(
+LIFE = Architecture("life", _life_trunk, 96, trunk_name="_life_trunk()")
+WINDOW = Architecture(
     "window",
     WindowTrunk,
     32,
     window=30,
-    _recipe=Recipe(epochs=500, rate=1e-3, decay=1e-4, variants=0, book=True),
-    _rul_head=(64, 32, 16),
-    _health_head=(32, 16),
+    recipe=Recipe(epochs=500, rate=1e-3, decay=1e-4, variants=0, book=True),
+    rul_head=(64, 32, 16),
+    health_head=(32, 16),
+    trunk_name="WindowTrunk()",
 )
 BACKBONES = {backbone.name: backbone for backbone in (LIFE, WINDOW)}
 
 
-def as_backbone(backbone: "str | Backbone") -> Backbone:
-    if isinstance(backbone, Backbone):
+def as_architecture(backbone: str | Backbone) -> Architecture:
+    if isinstance(backbone, Architecture):
         return backbone
+    if isinstance(backbone, Backbone):
+        return Architecture(backbone.name, backbone.trunk, backbone.width, backbone.window)
     if backbone.lower() not in BACKBONES:
         raise InputError(
             f"'{backbone}' is not a built-in backbone; those are {listing(BACKBONES)}. A backbone of your own is given "

@@ -1,7 +1,8 @@
 """From a fleet to the inputs of a backbone."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -10,7 +11,11 @@ from torch import Tensor
 from rulfront.features.health_index import fit_indices, project
 from rulfront.features.normaliser import Normalised, Normaliser
 from rulfront.fleet.fleet import Fleet
-from rulfront.predictors.neural.backbones import Backbone
+from rulfront.memo import Memo
+from rulfront.predictors.neural.backbones import Architecture
+
+# Pieces of about 100,000 steps.
+_REMEMBERED = 12
 
 
 @dataclass(frozen=True)
@@ -39,29 +44,32 @@ class Inputs:
 class Encoder:
     """`projections` [conditions, sensors, p] gives health indices, or for a windowed backbone picks p sensors."""
 
-    backbone: Backbone
+    KIND: ClassVar[str] = "network/1"
+
+    backbone: Architecture
     cycle: float
     normaliser: Normaliser
     projections: np.ndarray
+    # In a study, every method of a fold asks for the same held-out inputs.
+    memo: Memo[Inputs] | None = field(default=None, kw_only=True, repr=False)
 
     @staticmethod
-    def fit(fleet: Fleet, backbone: Backbone, cycle: float, window_sensors: tuple[str, ...] | None = None) -> "Encoder":
+    def fit(fleet: Fleet, backbone: Architecture, cycle: float) -> "Encoder":
         normaliser = Normaliser.fit(fleet)
         conditions = len(normaliser.places)
         if backbone.window is None:
             projections = fit_indices(normaliser.apply(fleet), fleet.lengths, conditions)
         else:
-            chosen = np.isin(fleet.sensors, window_sensors or fleet.sensors)
+            chosen = np.isin(fleet.sensors, fleet.window_sensors or fleet.sensors)
             projections = np.tile(np.eye(len(chosen), dtype=np.float32)[:, chosen], (conditions, 1, 1))
-        return Encoder(backbone, cycle, normaliser, projections)
+        return Encoder(backbone, cycle, normaliser, projections, memo=Memo(_REMEMBERED))
 
     @staticmethod
-    def restore(arrays: Mapping[str, np.ndarray], backbone: Backbone, cycle: float) -> "Encoder":
-        normaliser = Normaliser(*(arrays[f"encoder.{field.name}"] for field in fields(Normaliser)))
-        return Encoder(backbone, cycle, normaliser, arrays["encoder.projections"])
+    def restore(arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> "Encoder":
+        return Encoder(backbone, cycle, Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.projections"])
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {f"encoder.{k}": v for k, v in (vars(self.normaliser) | {"projections": self.projections}).items()}
+        return self.normaliser.to_arrays("encoder.") | {"encoder.projections": self.projections}
 
     @property
     def width(self) -> int:
@@ -69,14 +77,19 @@ class Encoder:
         count = self.projections.shape[2]
         if self.backbone.window is not None:
             return len(self.normaliser.held) + count
-        return self.backbone._features(np.zeros((1, count), np.float32), np.zeros(1), np.ones(1, int)).shape[1]
+        return self.backbone.features(np.zeros((1, count), np.float32), np.zeros(1), np.ones(1, int)).shape[1]
+
+    def inputs(self, fleet: Fleet) -> Inputs:
+        if self.memo is None:
+            return self.encode(fleet)
+        return self.memo.get(fleet.digest(), lambda: self.encode(fleet))
 
     def encode(self, fleet: Fleet, steps: Normalised | None = None) -> Inputs:
         """`steps` saves normalising again, where the caller has done it."""
         steps, lengths = steps or self.normaliser.apply(fleet), fleet.lengths
         values = project(steps, self.projections)
         if self.backbone.window is None:
-            values = self.backbone._features(values, fleet.stacked("age") / self.cycle, lengths)
+            values = self.backbone.features(values, fleet.stacked("age") / self.cycle, lengths)
         else:
             values = np.c_[steps.settings, values]
         first = torch.from_numpy(np.repeat(np.cumsum(lengths) - lengths, lengths))

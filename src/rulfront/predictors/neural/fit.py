@@ -1,43 +1,40 @@
 """The fit loop."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rulfront.errors import Diverged
 from rulfront.methods.losses import censored_likelihood
 from rulfront.methods.method import Method
 from rulfront.metrics import DEGRADING, Scale
 from rulfront.predictors.neural.encoder import Inputs
-from rulfront.predictors.neural.fold import Examples, Fold
+from rulfront.predictors.neural.examples import Examples, Training
 from rulfront.predictors.neural.network import Network, decide
 from rulfront.predictors.neural.schedules import OneCycle, Plateau
 
-CURVES = ("rul_loss", "health_loss", "rul_weight", "health_weight", "rul_norm", "health_norm", "validation_rmse")
+CURVES = ("rul_loss", "health_loss", "rul_weight", "health_weight", "rul_norm", "health_norm")
 _UNKNOWN = -1
-
-
-class Diverged(ArithmeticError):
-    """A loss or a prediction stopped being finite."""
+_BATCH, _WINDOW_BATCH = 4096, 256
 
 
 class Trainer:
     """A network, a method and an optimiser, taking one step at a time."""
 
-    def __init__(self, fold: Fold, method: Method, device: torch.device) -> None:
-        torch.manual_seed(fold.seed)
-        backbone, train = fold.encoder.backbone, fold.train
-        self.network = Network(backbone, fold.encoder.width, method.loss is None).to(device)
+    def __init__(self, training: Training, method: Method, device: torch.device) -> None:
+        torch.manual_seed(training.seed)
+        backbone, train = training.encoder.backbone, training.examples
+        self.network = Network(backbone, training.encoder.width, method.predicts_distribution).to(device)
         self.loss, self.balancer = copy.deepcopy(method.loss), copy.deepcopy(method.balancer).to(device)
         self.shared = list(self.network.trunk.parameters())
         self.heads = [*self.network.rul.parameters(), *self.network.health.parameters()]
         learned = list(self.balancer.parameters())
         if isinstance(self.loss, nn.Module):
             self.heads += self.loss.to(device).parameters()
-        self.optimiser = torch.optim.AdamW(self.shared + self.heads, weight_decay=backbone._recipe.decay, fused=True)
+        self.optimiser = torch.optim.AdamW(self.shared + self.heads, weight_decay=backbone.recipe.decay, fused=True)
         if learned:
             self.optimiser.add_param_group({"params": learned, "weight_decay": 0.0})
         self.inputs, self.censored = train.inputs.to(device), float(1 - train.exact.mean())
@@ -63,7 +60,7 @@ class Trainer:
         return torch.where(self.exact[batch], self.rul[batch], torch.maximum(self.rul[batch], predicted.detach()))
 
     def step(self, batch: Tensor, rate: float) -> list[float]:
-        """Update the weights, and return the step's values of CURVES, less the last."""
+        """Update the weights, and return the step's values of CURVES."""
         losses = self.losses(batch)
         values = [loss.item() for loss in losses]
         if not np.isfinite(sum(values)):
@@ -82,10 +79,16 @@ class Trainer:
                 parameter.grad = None
 
 
-def fit(fold: Fold, method: Method, epochs: int, device: torch.device) -> tuple[Network, dict[str, np.ndarray]]:
-    """The trained network, and each of CURVES as a mean for every epoch."""
-    trainer, recipe = Trainer(fold, method, device), replace(fold.encoder.backbone._recipe, epochs=epochs)
-    schedule = (Plateau if recipe.book else OneCycle)(recipe, fold, trainer.network)
+def fit(
+    training: Training, method: Method, epochs: int, device: torch.device, stop_on: Examples | None = None
+) -> tuple[Network, dict[str, np.ndarray]]:
+    """The trained network, and each of CURVES as a mean for every epoch. The book's recipe needs `stop_on`."""
+    trainer, recipe = Trainer(training, method, device), replace(training.encoder.backbone.recipe, epochs=epochs)
+    schedule: OneCycle | Plateau
+    if stop_on is None:
+        schedule = OneCycle(recipe, training, trainer.network)
+    else:
+        schedule = Plateau(recipe, training, trainer.network, lambda network: weighted_rmse(network, stop_on))
     curves = []
     for _ in range(epochs):
         trainer.network.train()
@@ -94,29 +97,30 @@ def fit(fold: Fold, method: Method, epochs: int, device: torch.device) -> tuple[
             values.append(trainer.step(torch.from_numpy(batch).to(device), schedule.rate()))
             schedule.end_step()
         trainer.balancer.end_epoch()
-        score = weighted_rmse(predict(schedule.judged, fold.validation.inputs)[0], fold.validation)
-        curves.append([*np.mean(values, axis=0), score])
-        if not schedule.end_epoch(score):
+        curves.append(np.mean(values, axis=0))
+        if not schedule.end_epoch():
             break
     return schedule.result(), dict(zip(CURVES, np.array(curves).T, strict=True))
 
 
-def weighted_rmse(predicted: np.ndarray, examples: Examples) -> float:
+def weighted_rmse(network: Network, examples: Examples) -> float:
+    predicted = decided(outputs(network, examples.inputs), 0.0)
     return float(np.sqrt(np.average((predicted - examples.rul) ** 2, weights=examples.weight)))
 
 
 @torch.no_grad()
-def predict(
-    network: Network, inputs: Inputs, steps: np.ndarray | None = None, nasa_weights: Sequence[float] = (0.0,)
-) -> np.ndarray:
-    """[decision rules, steps]: RUL in cycles at the given steps, or at all."""
+def outputs(network: Network, inputs: Inputs, steps: np.ndarray | None = None) -> Tensor:
+    """The RUL head's output at the given steps, or at all."""
     network.eval()
     device = next(network.parameters()).device
-    batches = (torch.arange(len(inputs)) if steps is None else torch.from_numpy(steps)).split(
-        4096 if inputs.window is None else 256
-    )
-    outputs = (network(inputs[batch].to(device))[0] for batch in batches)
-    predicted = torch.cat([torch.stack([decide(output, w) for w in nasa_weights]) for output in outputs], dim=1)
+    wanted = torch.arange(len(inputs)) if steps is None else torch.from_numpy(steps)
+    batches = wanted.split(_BATCH if inputs.window is None else _WINDOW_BATCH)
+    return torch.cat([network(inputs[batch].to(device))[0] for batch in batches]).cpu()
+
+
+def decided(output: Tensor, nasa_weight: float) -> np.ndarray:
+    """The RUL in cycles that a decision rule makes of the head's output."""
+    predicted = torch.cat([decide(batch, nasa_weight) for batch in output.split(_BATCH)])
     if not predicted.isfinite().all():
         raise Diverged("some predictions are not finite")
-    return predicted.cpu().numpy()
+    return predicted.numpy()

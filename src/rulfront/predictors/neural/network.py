@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from rulfront.metrics import CAP, CLAMP, EARLY, HEALTH_CLASSES, LATE
-from rulfront.predictors.neural.backbones import Backbone
+from rulfront.predictors.neural.backbones import Architecture
 
 POINTS = 26
 
@@ -14,12 +14,12 @@ POINTS = 26
 class Network(nn.Module):
     """Gives the RUL head's output and the health logits. The former is a RUL [n], or logits [n, 26] over RULs."""
 
-    def __init__(self, backbone: Backbone, inputs: int, distribution: bool) -> None:
+    def __init__(self, backbone: Architecture, inputs: int, distribution: bool) -> None:
         super().__init__()
         self.distribution = distribution
         self.trunk = backbone.trunk(inputs)
-        self.rul = _head(backbone.width, *backbone._rul_head, POINTS if distribution else 1)
-        self.health = _head(backbone.width, *backbone._health_head, len(HEALTH_CLASSES))
+        self.rul = _head(backbone.width, *backbone.rul_head, POINTS if distribution else 1)
+        self.health = _head(backbone.width, *backbone.health_head, len(HEALTH_CLASSES))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         shared = self.trunk(inputs)

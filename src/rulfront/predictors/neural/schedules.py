@@ -2,25 +2,22 @@
 
 import copy
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
 from rulfront.predictors.neural.backbones import Recipe
-from rulfront.predictors.neural.fold import Fold
+from rulfront.predictors.neural.examples import Training
 from rulfront.predictors.neural.network import Network
 
 
 class OneCycle:
-    """Warm up, then anneal to zero, and keep the last weights. The held-out fold has no say in them."""
+    """Warm up, then anneal to zero, and keep the last weights."""
 
-    def __init__(self, recipe: Recipe, fold: Fold, network: Network) -> None:
-        self.recipe, self.judged, self.rng = recipe, network, np.random.default_rng(fold.seed)
-        # Neighbouring steps are nearly the same example, so an epoch draws a quarter of them, within limits. With
-        # few failures it is shorter still, or the network would learn them by heart.
-        usual = np.clip(fold.fleet.lengths.sum() / (4 * recipe.batch), 50, 400)
-        self.length = int(usual * np.clip(fold.fleet.failed.sum() / 40, 0.3, 1))
-        self.cumulative, self.steps = np.cumsum(fold.train.weight), 0
+    def __init__(self, recipe: Recipe, training: Training, network: Network) -> None:
+        self.recipe, self.network, self.rng = recipe, network, np.random.default_rng(training.seed)
+        self.length, self.cumulative, self.steps = training.epoch_batches, np.cumsum(training.examples.weight), 0
 
     def batches(self) -> list[np.ndarray]:
         draws = self.rng.uniform(0, self.cumulative[-1], (self.length, self.recipe.batch))
@@ -35,22 +32,22 @@ class OneCycle:
     def end_step(self) -> None:
         self.steps += 1
 
-    def end_epoch(self, validation_rmse: float) -> bool:
+    def end_epoch(self) -> bool:
         """Whether to go on."""
         return True
 
     def result(self) -> Network:
-        return self.judged
+        return self.network
 
 
 class Plateau:
-    """The book's recipe. It keeps the averaged weights of the epoch that was best on the held-out fold."""
+    """The book's recipe. It keeps the averaged weights of the epoch to which `judge` gave the lowest error."""
 
     WARMUP, HALVE_AFTER, STOP_AFTER, LEAST_RATE, AVERAGE = 10, 30, 80, 5e-6, 0.999
 
-    def __init__(self, recipe: Recipe, fold: Fold, network: Network) -> None:
-        self.recipe, self.network, self.rng = recipe, network, np.random.default_rng(fold.seed)
-        self.count, self.judged, self.best = len(fold.train.rul), copy.deepcopy(network), network
+    def __init__(self, recipe: Recipe, training: Training, network: Network, judge: Callable[[Network], float]) -> None:
+        self.recipe, self.network, self.judge, self.rng = recipe, network, judge, np.random.default_rng(training.seed)
+        self.count, self.judged, self.best = len(training.examples.rul), copy.deepcopy(network), network
         self.steps, self.epochs, self.stalled, self.lowest, self.peak = 0, 0, 0, math.inf, recipe.rate
 
     def batches(self) -> list[np.ndarray]:
@@ -69,10 +66,11 @@ class Plateau:
             ):
                 average.copy_(average.lerp(current, 1 - keep) if average.is_floating_point() else current)
 
-    def end_epoch(self, validation_rmse: float) -> bool:
+    def end_epoch(self) -> bool:
+        error = self.judge(self.judged)
         self.epochs, self.stalled = self.epochs + 1, self.stalled + 1
-        if validation_rmse < self.lowest:
-            self.lowest, self.stalled, self.best = validation_rmse, 0, copy.deepcopy(self.judged)
+        if error < self.lowest:
+            self.lowest, self.stalled, self.best = error, 0, copy.deepcopy(self.judged)
         elif self.stalled % self.HALVE_AFTER == 0:
             self.peak = max(self.peak / 2, self.LEAST_RATE)
         return self.stalled < self.STOP_AFTER

@@ -1,0 +1,47 @@
+"""A forecast is a survival curve for each step: the chance that the RUL exceeds each horizon, up to the cap."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+class Forecast(Protocol):
+    """For n steps. Times are in the fleet's own unit."""
+
+    @property
+    def rul(self) -> np.ndarray:
+        """[n]: the one number to report, from 0 to the cap."""
+
+    def survival(self, horizon: float) -> np.ndarray:
+        """[n]: P(RUL > horizon)."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """One number a step, as if it were certain. Calibration on held-out units gives it a spread."""
+
+    rul: np.ndarray
+
+    def survival(self, horizon: float) -> np.ndarray:
+        return (self.rul > horizon).astype(float)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """`lasting` [n, k] is the survival at `horizons` [k], which run from 0 to the cap. It is linear between them."""
+
+    horizons: np.ndarray
+    lasting: np.ndarray
+    rul: np.ndarray
+
+    @staticmethod
+    def with_mean(horizons: np.ndarray, lasting: np.ndarray) -> "Curve":
+        """The curve that reports its mean capped RUL, which is the area under it."""
+        return Curve(horizons, lasting, np.trapezoid(lasting, horizons, axis=1))
+
+    def survival(self, horizon: float) -> np.ndarray:
+        position = float(np.interp(horizon, self.horizons, np.arange(len(self.horizons))))
+        before = min(int(position), len(self.horizons) - 2)
+        share = position - before
+        return (1 - share) * self.lasting[:, before] + share * self.lasting[:, before + 1]

@@ -1,0 +1,63 @@
+"""A training method on a backbone, as a predictor."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from rulfront.fleet.fleet import Fleet
+from rulfront.memo import Memo
+from rulfront.methods.method import Method
+from rulfront.predictors.contract import seed_of
+from rulfront.predictors.neural.backbones import Architecture
+from rulfront.predictors.neural.described import described
+from rulfront.predictors.neural.examples import Examples, Training, prepare
+from rulfront.predictors.neural.fit import fit
+from rulfront.predictors.neural.fitted import FittedNetwork
+
+Preparation = Callable[[Fleet, float, int, Architecture], Training]
+# Jobs arrive fold by fold, so remembering the last three is enough to prepare each once.
+_PREPARED = Memo[Training](3)
+
+
+@dataclass(frozen=True)
+class NetworkPredictor:
+    name: str
+    method: Method
+    backbone: Architecture
+    epochs: int
+    device: str = "cpu"
+
+    def settings(self) -> dict[str, Any]:
+        method, backbone = self.method, self.backbone
+        return asdict(backbone.recipe) | {
+            "epochs": self.epochs,
+            "window": backbone.window,
+            f"the loss of {self.name}": "censored likelihood"
+            if method.predicts_distribution
+            else described(method.loss),
+            f"the balancer of {self.name}": described(method.balancer),
+            f"the trunk of {backbone.name}": backbone.trunk_name or described(backbone.trunk),
+        }
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> FittedNetwork:
+        return self.trained(shared_training(train, cap, seed_of(rng), self.backbone), cap, None)
+
+    def trained(self, training: Training, cap: float, stop_on: Examples | None) -> FittedNetwork:
+        device = self.device
+        if device == "auto":
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        network, curves = fit(training, self.method, self.epochs, torch.device(device), stop_on)
+        return FittedNetwork(training.encoder, network, cap, curves)
+
+
+def shared_training(
+    fleet: Fleet, cap: float, seed: int, backbone: Architecture, preparation: Preparation = prepare
+) -> Training:
+    """The examples for these units, made once for all the methods whose backbones read the same inputs."""
+    inputs = backbone.window, backbone.recipe, backbone.features, fleet.window_sensors
+    key = fleet.digest(), cap, seed, inputs, preparation
+    training = _PREPARED.get(key, lambda: preparation(fleet, cap, seed, backbone))
+    return replace(training, encoder=replace(training.encoder, backbone=backbone))
