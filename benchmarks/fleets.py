@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 import torch
 from common import table
+from rulfront.predictors.neural.fold import prepare
 
 import rulfront
 from rulfront.fleet.fleet import Problem
-from rulfront.fleet.lifetimes import validation_weights
 from rulfront.fleet.splitters import held_out
+from rulfront.fleet.weights import validation_weights
 from rulfront.methods.method import BUILT_IN
 from rulfront.metrics import Scale
 from rulfront.predictors.neural.backbones import LIFE
 from rulfront.predictors.neural.fit import fit, predict
-from rulfront.predictors.neural.fold import prepare
 
 
 def validation_rmse(data, **options):

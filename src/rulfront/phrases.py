@@ -1,7 +1,7 @@
 """The phrases that messages share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
@@ -29,3 +29,22 @@ def number(value: float) -> str:
 
 def point(values: Iterable[float], labels: list[str]) -> str:
     return ", ".join(f"{label} {number(value)}" for label, value in zip(labels, values, strict=True))
+
+
+def weibull_sentence(fit: Mapping[str, Sequence[float | None]], time_unit: str) -> str:
+    """`fit` has the shape, scale and B10 life, each as [value, low, high], with None for a bound that is not set."""
+
+    def shown(name: str) -> str:
+        value, low, high = (None if x is None else number(x) for x in fit[name])
+        return f"{value} ({low or 0} to {high or 'no limit'})"
+
+    _, low, high = fit["shape"]
+    meaning = "The risk is not shown to change with age."
+    if low is not None and low > 1:
+        meaning = "The risk rises with age."
+    elif high is not None and high < 1:
+        meaning = "The risk falls with age."
+    return (
+        f"Weibull fit, in {time_unit} and with 95% intervals: shape {shown('shape')}, scale {shown('scale')}, and B10 "
+        f"life {shown('b10')}, by which a tenth fail. {meaning} Any age past the oldest on record is extrapolated."
+    )

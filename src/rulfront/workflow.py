@@ -2,26 +2,29 @@
 
 import os
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import torch
 from rich.console import Console
 
 from rulfront.analysis.analyse import analyse
 from rulfront.analysis.study_tables import write_tables
+from rulfront.decision.choice import Wishes
 from rulfront.decision.model import Model
 from rulfront.decision.selection import choose
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.methods.method import DEFAULTS
+from rulfront.format1.reader import ReleasedGuesses
 from rulfront.pareto.preference import checked_weight
+from rulfront.phrases import listing
 from rulfront.predictors.neural.backbones import Backbone, as_architecture
 from rulfront.readers.audit import check
+from rulfront.readers.layout import Guesses, TableOptions
 from rulfront.readers.sources import Data, load_all
 from rulfront.report.page import write_report
 from rulfront.store.manifest import Manifest
-from rulfront.store.study import REPORT, Study, claim
+from rulfront.store.study import REPORT, Study, claim, format_for
 from rulfront.study import plan
 from rulfront.study.runner import complete
 
@@ -39,7 +42,7 @@ def run(
     device: str = "auto",
     rmse_weight: float | None = None,
     quiet: bool = False,
-    **options: Any,
+    **options: Unpack[TableOptions],
 ) -> Study:
     """Train each method with each seed into the folder `study`, resuming what is there.
 
@@ -53,20 +56,28 @@ def run(
         raise InputError(f"--device is auto, cpu or cuda, not '{device}'.")
     if device == "cuda" and scheduler is None and not torch.cuda.is_available():
         raise InputError("--device cuda was given, but PyTorch finds no GPU. Use --device cpu.")
-    names = methods.split(",") if isinstance(methods, str) else DEFAULTS if methods is None else methods
-    candidates, design = plan.candidates(names, backbone, epochs, device), as_architecture(backbone)
+    study_format = format_for(study)
+    if methods is None:
+        methods = plan.default_methods(study_format)
+    names = methods.split(",") if isinstance(methods, str) else methods
+    predictors, design = plan.predictors(names, backbone, epochs, device), as_architecture(backbone)
+    entrants = {predictor.name: plan.method_entry(predictor, seeds) for predictor in predictors}
+    if study_format == 1 and (newer := [name for name, entry in entrants.items() if entry.backbone is None]):
+        raise InputError(f"{study}: this study has format 1, which cannot take {listing(newer)}. Use a new folder.")
     declared = None if rmse_weight is None else checked_weight(rmse_weight)
 
     console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    datasets, entries = load_all(data, **options), {}
+    datasets, entries = load_all(data, options, ReleasedGuesses() if study_format == 1 else Guesses()), {}
     for dataset in datasets:
         audit = check(dataset)
         audit.refuse_leaks()
         entries[dataset.name] = plan.dataset_entry(dataset, audit)
         console.print(*audit.notices, *audit.summary(), *(f"Warning: {w}" for w in audit.warnings), sep="\n")
     wanted = Manifest(
+        format=study_format,
         datasets=entries,
-        methods={candidate.name: plan.method_entry(candidate, seeds) for candidate in candidates},
+        methods=entrants,
+        yardsticks=[yardstick.name for yardstick in plan.YARDSTICKS],
         backbone=design.name,
         epochs=epochs,
         declared_rmse_weight=declared,
@@ -79,7 +90,7 @@ def run(
             console.print("The study already has results, so this --rmse-weight counts as chosen after them.")
         if changed := [name for name, version in wanted.versions.items() if opened.manifest.versions[name] != version]:
             console.print(f"Warning: the study was begun with other versions of {', '.join(changed)}.")
-        complete(opened, datasets, candidates, seeds, workers=workers, scheduler=scheduler, console=console)
+        complete(opened, datasets, predictors, seeds, workers=workers, scheduler=scheduler, console=console)
         write_tables(opened)
         try:
             analysis = analyse(opened, rmse_weight=declared)
@@ -92,13 +103,26 @@ def run(
     return opened
 
 
-def select(study: PathLike, output: PathLike | None = None, **choice: Any) -> Model:
+def select(
+    study: PathLike,
+    output: PathLike | None = None,
+    *,
+    dataset: str | None = None,
+    method: str | None = None,
+    rmse_weight: float | None = None,
+    late_cost: float | None = None,
+    early_cost: float | None = None,
+    failure_cost: float | None = None,
+    replacement_cost: float | None = None,
+    lead_time: float = 0.0,
+    backbone: Backbone | None = None,
+) -> Model:
     """Choose a model from a study by its held-out units. With `output`, save it and add the choice to the report.
 
-    `choice` takes `dataset`, `method`, `rmse_weight`, `late_cost`, `early_cost`, `failure_cost`, `replacement_cost`
-    and `lead_time`, as `rulfront select` does, and `backbone` where the study used one of your own.
+    The arguments are the options of `rulfront select`, and `backbone` where the study used one of your own.
     """
-    model = choose(study, **choice)
+    wishes = Wishes(method, rmse_weight, late_cost, early_cost, failure_cost, replacement_cost, lead_time)
+    model = choose(Study.open(study), dataset, wishes, backbone)
     if output is not None:
         model.save(output)
         opened, decision = Study.open(study), model.to_dict()
@@ -110,7 +134,7 @@ def select(study: PathLike, output: PathLike | None = None, **choice: Any) -> Mo
     return model
 
 
-def _arguments(data: Data | Sequence[Data], options: dict[str, Any]) -> list[str] | None:
+def _arguments(data: Data | Sequence[Data], options: Mapping[str, Any]) -> list[str] | None:
     """The command-line form of the data and its options, where they have one."""
     items = list(data) if isinstance(data, list | tuple) else [data]
     given = [*items, options.get("events", ""), options.get("test", "")]

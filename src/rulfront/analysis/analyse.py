@@ -168,6 +168,8 @@ def _warnings(front: Front, weight: float, several: bool) -> list[str]:
         f"Protocols differ, so the scores may not compare: {phrase}." for phrase in protocol_differences(protocols)
     ]
     beyond = np.where(front.maximise, scores.values < front.reference, scores.values > front.reference).any(axis=1)
+    # The lifetime curve reads no sensor, and is expected there.
+    beyond &= np.array(scores.methods) != "age"
     if beyond.any():
         found.append(
             "Beyond the hypervolume reference point "

@@ -6,7 +6,7 @@ from rulfront.errors import InputError
 from rulfront.phrases import counted, listing
 from rulfront.scoring.runs import score_runs, study_scoring
 from rulfront.scoring.scores import Scoring
-from rulfront.store.manifest import YARDSTICKS, DatasetEntry
+from rulfront.store.manifest import DatasetEntry
 from rulfront.store.study import Study
 
 
@@ -18,12 +18,12 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
     split = request.split or ("validation" if untested else "test")
     if split == "test" and untested:
         raise InputError(f"{study.path}: {listing(untested)} has no test units. Use --split validation.")
-    source = Source(str(study.path), {}, split=split, study=study, yardsticks=YARDSTICKS)
+    source = Source(str(study.path), {}, split=split, study=study, yardsticks=tuple(study.manifest.yardsticks))
     for name, entry in entries.items():
         scoring = request.scoring(study_scoring(entry, split))
         if (scoring.cap or 0) > entry.cap and split == "validation" and entry.failed < entry.units:
             raise InputError(f"{name} has units still running, whose labels are known only up to --cap {entry.cap:g}.")
-        source.warnings.extend(f"{name}: {warning}" for warning in entry.warnings)
+        source.warnings.extend(f"{name}: {warning}" for warning in entry.notices)
         scored = score_runs(study, name, split, scoring, source.warnings)
         if scored is None:
             continue
@@ -45,5 +45,6 @@ def _described(name: str, entry: DatasetEntry, scoring: Scoring) -> str:
 
 def _trained(study: Study) -> str:
     entries = study.manifest.methods.values()
-    seeds, epochs = sorted({e.seeds for e in entries}), sorted({e.settings["epochs"] for e in entries})
-    return f"Backbone: {study.manifest.backbone}. Epochs: {listing(epochs)}. Seeds: {listing(seeds)}."
+    seeds = f"Seeds: {listing(sorted({entry.seeds for entry in entries}))}."
+    epochs = sorted({entry.settings["epochs"] for entry in entries if entry.backbone})
+    return f"Backbone: {study.manifest.backbone}. Epochs: {listing(epochs)}. {seeds}" if epochs else seeds

@@ -11,6 +11,8 @@ from rulfront.analysis.front import Front
 from rulfront.analysis.sentences import weights_text
 from rulfront.phrases import number
 
+_FOLLOWED = {"model": "this model's rule", "fixed age": "best fixed age", "run to failure": "run to failure"}
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -105,6 +107,9 @@ def policy_grid(policy: dict[str, Any]) -> Grid:
         value, low, high = map(shown, values)
         return value if low == high else f"{value} ({low} to {high})"
 
+    policies = dict(policy["policies"])
+    if policy["fixed_age"] is None:
+        del policies["best fixed age"]
     rows = [
         [
             name,
@@ -112,15 +117,18 @@ def policy_grid(policy: dict[str, Any]) -> Grid:
             cell(row["failures"], "{:.1%}".format),
             cell(row["life_lost"], "{:,.1f}".format),
         ]
-        for name, row in policy["policies"].items()
+        for name, row in policies.items()
     ]
     note = (
         f"A failure costs {policy['failure_cost']:,g} and a planned replacement {policy['replacement_cost']:,g}. In "
         "brackets are 95% intervals over units. The rule is judged on units that did not set it; the fixed age, "
         "with hindsight."
     )
+    if policy.get("basis") == "period seen":
+        note += " Failures and life thrown away count only what the records show, as a mean over all units."
     header = ["Policy", "Cost per unit of time", "Failures", "Life thrown away"]
-    return Grid(header, rows, [True, False, False, False], note)
+    followed = _FOLLOWED[policy.get("follow", "model")]
+    return Grid(header, rows, [name == followed for name in policies], note)
 
 
 def _cost(value: float) -> str:

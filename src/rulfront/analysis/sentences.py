@@ -10,7 +10,7 @@ from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
 from rulfront.pareto import on_front
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
-from rulfront.phrases import counted, listing, number, point
+from rulfront.phrases import counted, listing, number, point, weibull_sentence
 
 
 def weights_text(front: Front, method: str) -> str:
@@ -25,7 +25,7 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
         lines = [f"{methods[0]} is the only method ({point(front.scores.values[0], labels)}), so nothing is compared."]
     else:
         lines = [_members(front, labels), _evidence(front), *_picks(analysis, front, labels), *_shift(front)]
-    return [*_comparison(front, labels), *lines, *_yardsticks(front, labels)]
+    return [*_comparison(front, labels), *lines, *_yardsticks(front, labels), *_lifetimes(analysis, front)]
 
 
 def hypervolume_text(front: Front) -> str:
@@ -171,3 +171,11 @@ def _yardsticks(front: Front, labels: list[str]) -> list[str]:
                 "are so alike that sensors can add little."
             )
     return lines
+
+
+def _lifetimes(analysis: Analysis, front: Front) -> list[str]:
+    study = analysis.source.study
+    entry = study.manifest.datasets.get(front.name) if study else None
+    if entry is None or entry.weibull is None or "age" not in front.scores.methods:
+        return []
+    return [weibull_sentence(entry.weibull, entry.layout.time_unit)]

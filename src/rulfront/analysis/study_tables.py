@@ -7,7 +7,6 @@ import pandas as pd
 
 from rulfront.metrics import CAP
 from rulfront.scoring.runs import run_predictions, study_scoring
-from rulfront.store.manifest import YARDSTICKS
 from rulfront.store.study import Study
 from rulfront.tables.write import write_csv
 
@@ -21,7 +20,7 @@ def write_tables(study: Study) -> None:
     entries = study.manifest.datasets
     judged = "test" if all(entry.test_units for entry in entries.values()) else "validation"
     # Extra columns appear only where the fixed ones would not give the study's own scores back.
-    weighted = judged == "validation" and any(entry.failed < entry.units for entry in entries.values())
+    weighted = judged == "validation" and any(_is_weighted(study, name) for name in entries)
     extra = ["weight"] * weighted + ["nasa_early", "nasa_late"] * any(entry.cap != CAP for entry in entries.values())
     for name, entry in entries.items():
         runs = [run for stored in study.runs(name).values() for run in stored if run and not run.failure]
@@ -33,7 +32,7 @@ def write_tables(study: Study) -> None:
                 track = run_predictions([run], steps, split, used)
                 about: dict[str, Any] = {"dataset": name, "method": run.method, "seed": run.seed, "split": split}
                 results.append([*about.values(), *track.score(scoring, len(used)), len(used), round(run.seconds, 2)])
-                if split == judged and run.method not in YARDSTICKS:
+                if split == judged and run.method not in study.manifest.yardsticks:
                     columns = {
                         "unit": np.array(steps.ids, object)[used][track.unit],
                         "time": entry.layout.shown_time(track.age + steps.origin[used][track.unit]),
@@ -46,7 +45,13 @@ def write_tables(study: Study) -> None:
                     }
                     predictions.append(pd.DataFrame(about | columns, columns=PREDICTIONS + extra))
     table = pd.DataFrame(results, columns=RESULTS)
-    yardstick = table["method"].isin(YARDSTICKS)
+    yardstick = table["method"].isin(study.manifest.yardsticks)
     write_csv(table[~yardstick], study.path / "results.csv")
     write_csv(table[yardstick], study.path / "yardsticks.csv")
     write_csv(pd.concat(predictions or [pd.DataFrame(columns=PREDICTIONS)]), study.path / "predictions.csv")
+
+
+def _is_weighted(study: Study, dataset: str) -> bool:
+    """Whether some steps weigh more than others of their unit, for running units or as a sample of a large fleet."""
+    steps = study.steps(dataset, "validation")
+    return not (steps.failed.all() and steps.weight.all())

@@ -13,7 +13,7 @@ def check(*, data: Annotated[str, Argument(help=DATA_HELP)], as_json: Json = Fal
     from rulfront.readers import audit
     from rulfront.readers.sources import load_all
 
-    audits = [audit.check(dataset) for dataset in load_all(data, **options)]
+    audits = [audit.check(dataset) for dataset in load_all(data, options)]
     for found in audits:
         notice(*found.notices)
         if not as_json:

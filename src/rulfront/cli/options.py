@@ -51,6 +51,8 @@ def table_options(
     *,
     unit: Annotated[str | None, _column("the unit's id.")] = None,
     time: Annotated[str | None, _column("a counter, hours or timestamps.")] = None,
+    age: Annotated[str | None, _column("each row's age, in any unit. It may be the time column.")] = None,
+    installed: Annotated[str | None, _column("when the unit was installed, on the time column's clock.")] = None,
     event: Annotated[str | None, _column("true on any row of a unit that failed at its last row.")] = None,
     rul: Annotated[str | None, _column("the remaining life; empty for units still running.")] = None,
     events: Annotated[str | None, _column("a log of failures and replacements.", "FILE")] = None,
@@ -64,7 +66,9 @@ def table_options(
     ] = None,
     test: Annotated[str | None, _column("test units, in the same form.", "FILE")] = None,
     test_rul: Annotated[str | None, _column("the test units' RUL: a column, or a file with one a line.")] = None,
-    cap: Annotated[float | None, Option(help="The RUL cap. Default: about 60% of the median life.")] = None,
+    cap: Annotated[
+        float | None, Option(help="The RUL cap. Default: 60% of the median life, if records reach it.")
+    ] = None,
 ) -> dict[str, Any]:
     given = locals() | {"settings": names(settings), "ignore": names(ignore), "trust": names(trust)}
     return {name: value for name, value in given.items() if value is not None}

@@ -14,7 +14,9 @@ def run(
     *,
     data: Annotated[list[str], Argument(help=DATA_HELP)],
     output: Annotated[Path, Option("-o", "--output", metavar="STUDY", help="The study folder.")] = Path("study"),
-    methods: Annotated[str | None, Option(metavar="A,B", help="Default: the book's nine, and survival.")] = None,
+    methods: Annotated[
+        str | None, Option(metavar="A,B", help="Default: the book's nine, survival, age, trees.")
+    ] = None,
     seeds: Annotated[int, Option(help="Runs of each method; seed k holds out fold k.")] = 5,
     epochs: Annotated[int | None, Option(help="Default: 30 for life, at most 500 for window.")] = None,
     backbone: Annotated[str, Option(metavar="life|window", help="The network.")] = "life",

@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rulfront.cli.options import EarlyCost, Json, LateCost, Weight
-from rulfront.cli.output import notice, say, say_grid, say_json
+from rulfront.cli.output import notice, say, say_grid, say_json, warn
 
 
 def select(
@@ -43,4 +43,5 @@ def select(
         say(*decision["explanation"], "")
         if decision["policy"]:
             say_grid(policy_grid(decision["policy"]))
+    warn(decision["warnings"])
     notice(f"Wrote {output}.")

@@ -2,19 +2,35 @@
 
 import numpy as np
 
-from rulfront.decision.model import Card
-from rulfront.features.normaliser import Normalised, Normaliser, repeats
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.decision.model_file import Card, Served
+from rulfront.features.normaliser import Normaliser, repeats
+from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
+from rulfront.fleet.histories import LATE_START
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 
 _RECENT_ROWS = 10
 _SHORT_CYCLES = 20
-_LATE_START_CYCLES = 30
 
 
-def unit_warnings(fleet: Fleet, normaliser: Normaliser, steps: Normalised, card: Card) -> list[str]:
-    cycle, oldest = Scale(card.cap).cycle, card.oldest
+def unit_warnings(model: Served, fleet: Fleet, recovered: np.ndarray) -> list[str]:
+    """One text for each unit. `recovered` marks those that crossed the policy's threshold and are now above it."""
+    card = model.card
+    last_seen = fleet.stacked("age")[last_steps(fleet)] + [unit.origin for unit in fleet.units]
+    quiet = ~fleet.failed & (last_seen < last_seen.max() - _RECENT_ROWS * card.usual_step)
+    by_record = {
+        "no recent reading": quiet & (card.layout.date_unit is not None and card.format > 1),
+        "crossed the threshold earlier": recovered & ~fleet.failed,
+    }
+    by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
+    return [
+        "; ".join([*(text for text, raised in by_record.items() if raised[unit]), *found])
+        for unit, found in enumerate(by_readings)
+    ]
+
+
+def _about_readings(fleet: Fleet, normaliser: Normaliser, card: Card) -> list[list[str]]:
+    cycle, steps = Scale(card.cap).cycle, normaliser.apply(fleet)
     last = last_steps(fleet)
     recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])
     raw, used = steps.raw[recent], normaliser.scale.any(axis=0)
@@ -25,9 +41,12 @@ def unit_warnings(fleet: Fleet, normaliser: Normaliser, steps: Normalised, card:
         strange |= fleet.stacked("settings")[last][:, one_hot].sum(axis=1) == 0
     absent = np.isnan(np.c_[fleet.stacked("settings"), fleet.stacked("readings")][recent]).all(axis=1)
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
+    stuck = (repeats(fleet)[last] >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used
+    # A counter may stay at one value for as long as a record lasts.
+    stuck &= (normaliser.steady * card.usual_step < card.cap / 2) | (card.format == 1)
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),
-        ("stuck", fleet.sensors, (repeats(fleet)[last] >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used),
+        ("stuck", fleet.sensors, stuck),
         ("far outside training (other units of measure?)", fleet.sensors, outside.any(axis=1)),
     ]
     result = []
@@ -35,13 +54,16 @@ def unit_warnings(fleet: Fleet, normaliser: Normaliser, steps: Normalised, card:
         flags = {
             "already failed": unit.failed,
             "short history": unit.age[-1] - unit.age[0] < _SHORT_CYCLES * cycle,
-            "history starts in mid-life": unit.age[0] > _LATE_START_CYCLES * cycle,
-            "older than any training unit": unit.age[-1] > oldest,
+            "history starts in mid-life": card.trained_from_new
+            and unit.age_known
+            and unit.age[0] > LATE_START * card.cap,
+            "age unknown": card.trained_with_ages and not unit.age_known,
+            "older than any training unit": card.trained_with_ages and unit.age[-1] > card.oldest,
             "unseen operating condition": strange[i],
         }
         found = [text for text, raised in flags.items() if raised]
         for text, names, mask in by_channel:
             if mask[i].any():
                 found.append(f"{text}: {listing((names[j] for j in np.flatnonzero(mask[i]).tolist()), 4)}")
-        result.append("; ".join(found))
+        result.append(found)
     return result

@@ -1,62 +1,41 @@
 """Choose among a study's candidates. Everything here is computed from held-out training units."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from rulfront.decision.policy import Lives, Money, Outcomes, compare_policies, cross_checked
+from rulfront.decision.brier import Brier
+from rulfront.decision.calibration import Outcomes
+from rulfront.decision.held_out import HeldOut
 from rulfront.errors import InputError
-from rulfront.fleet.lifetimes import Lifetimes
-from rulfront.pareto import evidence, on_front, preference
+from rulfront.notices import Notice, notice
+from rulfront.pareto import evidence, preference
 from rulfront.pareto.noise import from_units
-from rulfront.phrases import number, point
-from rulfront.scoring.runs import rule_points, score_runs, study_scoring
-from rulfront.scoring.scores import Predictions, Scores, score_predictions
-from rulfront.store.manifest import YARDSTICKS
-from rulfront.store.study import Study
+from rulfront.phrases import number
+from rulfront.predictors.age import AgeCurve
 
 
 @dataclass(frozen=True)
-class Field:
-    """The candidates. `origins` gives each one's method and decision rule, and `offered` those to choose among."""
+class Wishes:
+    """The options of `select`."""
 
-    scores: Scores
-    origins: dict[str, tuple[str, float]]
-    offered: list[str]
-    lives: Lives
-    # The positions in `scores.units` of `lives.tracked`.
-    failed_units: list[int]
-    cap: float
+    method: str | None = None
+    rmse_weight: float | None = None
+    late_cost: float | None = None
+    early_cost: float | None = None
+    failure_cost: float | None = None
+    replacement_cost: float | None = None
+    lead_time: float = 0.0
 
-    @staticmethod
-    def of(study: Study, dataset: str, lead_time: float) -> "Field":
-        entry, warnings = study.manifest.datasets[dataset], list[str]()
-        scored = score_runs(study, dataset, "validation", study_scoring(entry, "validation"), warnings)
-        if scored is None:
-            raise InputError(f"{study.path}: no method has results to compare. {' '.join(warnings[-3:])}")
-        base = scored.scores
-        tracks, origins = dict(base.predictions), {m: (m, 0.0) for m in base.methods if m not in YARDSTICKS}
-        offered = list(origins)
-        for method, rules in scored.rules.items():
-            points = rule_points(rules, base)
-            undominated = np.array(list(rules))[on_front(points)]
-            for weight in filter(None, rules):
-                name = f"{method}:{weight:g}"
-                tracks[name], origins[name] = rules[weight], (method, weight)
-                offered += [name] * (weight in undominated)
-        steps, used = study.steps(dataset, "validation"), {name: i for i, name in enumerate(base.units)}
-        tracked = np.array([i for i, name in enumerate(steps.ids) if name in used and steps.failed[i]], int)
-        assets = [steps.ids[i].rpartition("#")[0] if entry.layout.log is not None else steps.ids[i] for i in tracked]
-        groups = np.unique(assets, return_inverse=True)[1] % 5
-        spare = np.where(steps.rul > lead_time, steps.rul - lead_time, np.inf)
-        least = np.minimum.reduceat(spare, np.searchsorted(steps.unit, np.arange(len(steps.ids))))[tracked]
-        lives = Lives(steps.ends, steps.failed, tracked, groups, np.where(np.isfinite(least), least, 0))
-        scores = score_predictions(dataset, tracks, base.units, base.scoring, {})
-        return Field(scores, origins, offered, lives, [used[steps.ids[i]] for i in tracked], entry.cap)
-
-    def values(self, name: str) -> np.ndarray:
-        return np.asarray(self.scores.values[self.scores.methods.index(name)])
+    def __post_init__(self) -> None:
+        if (self.late_cost is None) != (self.early_cost is None) or (self.failure_cost is None) != (
+            self.replacement_cost is None
+        ):
+            raise InputError("--late-cost goes with --early-cost, and --failure-cost with --replacement-cost.")
+        if sum(way is not None for way in (self.rmse_weight, self.late_cost, self.failure_cost or self.method)) > 1:
+            raise InputError(
+                "Choose in one way: by --rmse-weight, by --late-cost, or by --method and/or --failure-cost."
+            )
 
 
 @dataclass(frozen=True)
@@ -65,76 +44,78 @@ class Choice:
     reasons: list[str]
     runner_up: str | None = None
     within_noise: bool | None = None
+    notices: list[Notice] = field(default_factory=list)
 
 
-def by_weight(field: Field, weight: float, origin: str) -> Choice:
-    scores = field.scores.take(field.offered)
+def by_name(name: str) -> Choice:
+    return Choice(name, [f"{name} was chosen by name."])
+
+
+def by_weight(held: HeldOut, weight: float, origin: str) -> Choice:
+    scores = held.scores.take(held.offered)
     spread = np.ptp(scores.values, axis=0)
     mix = np.array([weight, 1 - weight]) / np.where(spread > 0, spread, 1)
     shares = scores.values[:, None] if scores.noise.shares is None else scores.noise.shares
-    best = preference.winner(scores.values, weight)
-    return _ranked(field, shares @ mix, f"has the best preference score at RMSE weight {weight:.3g} ({origin})", best)
+    reason = f"has the best preference score at RMSE weight {weight:.3g} ({origin})"
+    return ranked(held, held.offered, shares @ mix, reason, preference.winner(scores.values, weight))
 
 
-def by_costs(field: Field, late: float, early: float) -> Choice:
+def by_costs(held: HeldOut, late: float, early: float) -> Choice:
     preference.weight_from_costs(late=late, early=early)
-    shares = np.array([_cost_shares(field.scores.predictions[name], field, late, early) for name in field.offered])
+    shares = np.array([_cost_shares(held, name, late, early) for name in held.offered])
     lowest = number(shares.sum(axis=1).min())
-    return _ranked(field, shares, f"has the lowest mean cost of error, {lowest}, at {late:g} late and {early:g} early")
+    reason = f"has the lowest mean cost of error, {lowest}, at {late:g} late and {early:g} early"
+    return ranked(held, held.offered, shares, reason)
 
 
-def by_money(field: Field, money: Money, only: str | None) -> tuple[Choice, float, dict[str, Any]]:
-    """The choice, its threshold, and the comparison with other policies."""
-    lives = field.lives
-    if len(set(lives.groups)) < 2:
-        raise InputError("A policy needs held-out failures of two or more assets. Run the study with more --seeds.")
-    names = [only] if only else field.offered
-    outcomes = {
-        n: Outcomes.of(field.scores.predictions[n], field.failed_units, field.cap, money.lead_time) for n in names
-    }
-    lifetimes = Lifetimes.estimate(lives.ends, lives.failed)
-    mass = lifetimes.mass[lives.tracked] / lifetimes.mass[lives.tracked].sum()
-    found = {name: outcome.best(mass, lifetimes.mean, money) for name, outcome in outcomes.items()}
-    name = min(found, key=found.__getitem__)
-    choice = Choice(name, [f"{name} was chosen by name."])
-    if not only:
-        extra, rate = money.failure - money.replacement, found[name][0]
-        # Smoothed risks hardly vary from unit to unit, so the noise is judged on what really happened.
-        shares = [mass * (extra * o.fails + rate * o.waste)[:, found[n][1]] for n, o in outcomes.items()]
-        choice = _ranked(field, np.array(shares), "gives the cheapest replacement rule", names.index(name))
-    threshold = float(outcomes[name].thresholds[found[name][1]])
-    return choice, threshold, compare_policies(cross_checked(outcomes, lives, money), lives, money)
+def by_brier(held: HeldOut) -> Choice:
+    """Decision rules are left out: they move the RUL, and not the chances."""
+    names = [name for name in held.offered if not held.candidates[name].nasa_weight]
+    shares = brier_shares(held, names)
+    best = int(shares.sum(axis=1).argmin())
+    reason = "has the lowest Brier score, which decides because failures are rare"
+    if AgeCurve.name not in names or len(names) == 1:
+        return ranked(held, names, shares, reason)
+    # The best of several models gains a little on noise too, so it has to lead age by one standard error.
+    lead = shares[names.index(AgeCurve.name)] - shares[best]
+    if lead.sum() > np.sqrt(len(lead)) * lead.std():
+        return ranked(held, names, shares, reason)
+    reason = (
+        "is the simplest, and within a standard error of the lowest Brier score, which decides as failures are rare"
+    )
+    choice = ranked(held, names, shares, reason, names.index(AgeCurve.name))
+    return Choice(choice.name, choice.reasons, choice.runner_up, choice.within_noise, [notice("no-better-than-age")])
 
 
-def standing(field: Field, name: str) -> list[str]:
-    """The candidate's held-out scores, and whether a yardstick does as well."""
-    values, labels = field.values(name), ["RMSE", "NASA score per unit"]
-    lines = [f"On {len(field.scores.units):,} held-out units it has {point(values, labels)}; no test result was used."]
-    for yardstick in filter(field.scores.methods.count, YARDSTICKS):
-        if field.values(yardstick)[0] <= values[0]:
-            lines.append(f"On RMSE it does not beat {yardstick}, which has {point(field.values(yardstick), labels)}.")
-    return lines
+def brier_shares(held: HeldOut, names: list[str]) -> np.ndarray:
+    """[names, assets]: parts that sum to each candidate's Brier score."""
+    rows = np.flatnonzero(held.shared_units[held.steps.unit])
+
+    def outcomes(name: str) -> Outcomes:
+        return held.outcomes_at(rows, held.track(name)[rows], held.history[rows])
+
+    brier = Brier(outcomes(names[0]), held.cap)
+    return np.array([brier.shares(outcomes(name)) for name in names])
 
 
-def _cost_shares(track: Predictions, field: Field, late: float, early: float) -> np.ndarray:
-    error = track.predicted - track.labels(field.scores.scoring)
-    cost = np.where(error > 0, late * error, -early * error)
-    return np.bincount(track.unit, track.weight * cost, len(field.scores.units)) / track.weight.sum()
-
-
-def _ranked(field: Field, shares: np.ndarray, reason: str, best: int | None = None) -> Choice:
-    """`shares` [offered, units] sum to the criterion. The runner-up is the best of another method, if there is one."""
-    totals, names = shares.sum(axis=1), field.offered
+def ranked(held: HeldOut, names: list[str], shares: np.ndarray, reason: str, best: int | None = None) -> Choice:
+    """`shares` [names, units] sum to the criterion. The runner-up is the best of another method, if there is one."""
+    totals = shares.sum(axis=1)
     best = int(totals.argmin()) if best is None else best
     if len(names) == 1:
         return Choice(names[0], [f"{names[0]} is the only candidate."])
-    reasons = [f"Of {len(names)} candidates, {names[best]} {reason}."]
+    methods = [held.candidates[name].method for name in names]
     others = [i for i in np.argsort(totals, kind="stable") if i != best]
-    second = next((i for i in others if field.origins[names[i]][0] != field.origins[names[best]][0]), others[0])
+    second = next((i for i in others if methods[i] != methods[best]), others[0])
     p = evidence.p_values(totals[:, None], from_units(shares[:, None, :, None]), against=best)[best, second, 0]
     close = not (p <= evidence.ALPHA and totals[best] < totals[second])
-    verdict = (
-        "is within noise of it, and would serve as well" if close else "is behind on this measure by more than noise"
-    )
-    reasons.append(f"The runner-up, {names[second]}, {verdict}.")
+    verdict = "is within noise of it" if close else "is behind on this measure by more than noise"
+    reasons = [f"Of {len(names)} candidates, {names[best]} {reason}.", f"The runner-up, {names[second]}, {verdict}."]
     return Choice(names[best], reasons, names[second], close)
+
+
+def _cost_shares(held: HeldOut, name: str, late: float, early: float) -> np.ndarray:
+    track = held.scores.predictions[name]
+    error = track.predicted - track.labels(held.scores.scoring)
+    cost = np.where(error > 0, late * error, -early * error)
+    return np.bincount(track.unit, track.weight * cost, len(held.scores.units)) / track.weight.sum()

@@ -9,20 +9,23 @@ import numpy as np
 import pandas as pd
 import torch
 
-from rulfront.decision.graph import Graph
-from rulfront.decision.model import Model
-from rulfront.decision.work_list import predict_fleet
+from rulfront.decision.calibration import check_level, interval
+from rulfront.decision.graphs.ensemble import Graph, shortest_with_age
+from rulfront.decision.model_file import Served
+from rulfront.decision.work_list import predicted_rul
 from rulfront.errors import InputError
 from rulfront.features.normaliser import quadratic_terms
 from rulfront.files import PathLike, write_atomic
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet, Unit, last_steps
+from rulfront.fleet.histories import fleet_histories
+from rulfront.metrics import Scale
 from rulfront.readers.records import step_numbers
 
 OUTPUTS = ["rul", "rul_low", "rul_high"]
 _TOLERANCE_CYCLES = 0.01
 
 
-def export(model: Model, path: PathLike, level: float) -> None:
+def export(model: Served, path: PathLike, level: float) -> None:
     try:
         import onnx
         import onnxruntime
@@ -31,8 +34,9 @@ def export(model: Model, path: PathLike, level: float) -> None:
         raise InputError(
             f"Export needs {error.name}. Install rulfront with its extra: pip install '.[onnx]'."
         ) from error
-    card, rng = model._card, np.random.default_rng(0)
-    proto = _traced(Graph(model, level).eval(), _trial(model, 50, rng))
+    check_level(level)
+    card, rng = model.card, np.random.default_rng(0)
+    proto = _traced(Graph(model, level).eval(), _trial(model, 50, 0, rng))
     about = {
         "columns": json.dumps([*card.layout.setting_names, *card.layout.sensors]),
         "time_unit": card.layout.time_unit,
@@ -43,10 +47,10 @@ def export(model: Model, path: PathLike, level: float) -> None:
     onnx.helper.set_model_props(proto, about)
     content = proto.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    for length in (1, 2, 37, 150, 500):
-        trial = _trial(model, length, rng)
+    for length, entry in ((1, 0), (2, 0), (37, 0), (150, 0), (500, 0), (20, card.cap), (90, card.cap)):
+        trial = _trial(model, length, entry, rng)
         gap = np.abs(np.ravel(session.run(OUTPUTS, trial)) - _expected(model, trial, level)).max()
-        if not gap <= _TOLERANCE_CYCLES * model._scale.cycle:
+        if not gap <= _TOLERANCE_CYCLES * Scale(card.cap).cycle:
             raise InputError(
                 f"{path}: not written, as the export differs from the model by {gap:.3g} on a history of {length} "
                 "rows. Use `rulfront predict`, or upgrade torch and onnxscript."
@@ -81,10 +85,9 @@ def _traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
     return proto
 
 
-def _trial(model: Model, length: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def _trial(model: Served, length: int, entry: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """A made-up history, with wear, uneven steps and gaps, in the range of the training data."""
-    encoder, step = model._members[0].encoder, model._card.layout.step
-    fitted, k = encoder.normaliser, len(encoder.normaliser.held)
+    fitted, k, step = model.usual, len(model.usual.held), model.card.layout.step
     condition = rng.integers(len(fitted.places), size=length)
     settings = fitted.places[condition, :k] + fitted.reach * rng.uniform(-0.3, 0.3, (length, k))
     wear = np.outer(np.linspace(0, 1, length) ** 3, rng.normal(0, 1.5, fitted.mean.shape[1]))
@@ -93,12 +96,12 @@ def _trial(model: Model, length: int, rng: np.random.Generator) -> dict[str, np.
     sensors += quadratic_terms(settings) @ fitted.trend if len(fitted.trend) else 0
     readings = np.c_[fitted.centre[:k] + settings / np.where(fitted.factor > 0, fitted.factor, np.inf)[:k], sensors]
     readings[rng.random(readings.shape) < np.r_[np.full(k, 0.02), np.full(sensors.shape[1], 0.1)]] = np.nan
-    age = np.cumsum(rng.uniform(0.3, 1.2, length)) * (step / 2 or encoder.cycle)
+    age = entry + np.cumsum(rng.uniform(0.3, 1.2, length)) * (step / 2 or Scale(model.card.cap).cycle)
     return {"readings": readings.astype(np.float32), "age": age}
 
 
-def _expected(model: Model, trial: dict[str, np.ndarray], level: float) -> np.ndarray:
-    layout, age, values = model._card.layout, trial["age"], trial["readings"]
+def _expected(model: Served, trial: dict[str, np.ndarray], level: float) -> np.ndarray:
+    layout, age, values = model.card.layout, trial["age"], trial["readings"]
     if layout.step:
         number = step_numbers(age - age[0], layout.step)
         values, age = (
@@ -106,6 +109,7 @@ def _expected(model: Model, trial: dict[str, np.ndarray], level: float) -> np.nd
             pd.Series(age).groupby(number).max().to_numpy(),
         )
     k = len(layout.setting_names)
-    fleet = Fleet([Unit("trial", age, values[:, k:], values[:, :k])], layout.sensors, layout.setting_names)
-    rul = predict_fleet(model, fleet, history=False)[0]
-    return np.r_[rul, *model._calibration.interval(rul, level)]
+    unit = Unit("trial", age, values[:, k:], values[:, :k], age_known=age[-1] - age[0] >= shortest_with_age(layout))
+    fleet = Fleet([unit], layout.sensors, layout.setting_names)
+    rul, history = predicted_rul(model, fleet, last_steps(fleet)), fleet_histories(fleet, model.card.cap)[-1:]
+    return np.concatenate([rul, *interval(model.calibration, rul, history, level)])

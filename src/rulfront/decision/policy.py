@@ -1,148 +1,138 @@
-"""The replacement rule with the lowest long-run cost: order a replacement once predicted RUL falls to a threshold.
+"""Which policy to follow: a model's rule, a fixed age, or running to failure. The dearer ones must earn their place."""
 
-The replacement happens `lead_time` later, unless the unit fails first. Cost per unit of time is the mean cost of a
-life over its mean length (renewal-reward). Units still running enter through the Kaplan-Meier distribution of lives,
-which sets the mean life and how much each failed unit stands for.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
 
-from rulfront.errors import InputError
-from rulfront.fleet.lifetimes import Lifetimes
-from rulfront.scoring.scores import Predictions
+from rulfront.decision.costs import Basis, Figures, Money, PeriodSeen, first, missed
+from rulfront.decision.long_run import LongRun
+from rulfront.decision.rules import Rules
+from rulfront.fleet.evidence import FEWEST_FOR_SAVING
+from rulfront.fleet.lifetimes import Lives, ages_mostly_known
+from rulfront.fleet.splitters import dealt_out
 
 MODEL_RULE = "this model's rule"
-_GRID = 251
+_POLICIES = (MODEL_RULE, "best fixed age", "run to failure", "perfect foresight")
+_GROUPS, _DRAWS = 5, 400
+
+
+class Follow(StrEnum):
+    MODEL = "model"
+    FIXED_AGE = "fixed age"
+    RUN_TO_FAILURE = "run to failure"
 
 
 @dataclass(frozen=True)
-class Money:
-    """`failure` is the whole cost of a failure, its replacement included."""
+class Costing:
+    """The `basis` on which a fleet's policies are costed, for its `units` at these positions and of these `assets`."""
 
-    failure: float
-    replacement: float
-    lead_time: float = 0.0
-
-    def __post_init__(self) -> None:
-        if not 0 < self.replacement < self.failure < np.inf:
-            raise InputError(
-                f"--failure-cost ({self.failure:g}) must exceed --replacement-cost ({self.replacement:g}), and that "
-                "must exceed 0: otherwise no prediction is worth acting on."
-            )
-
-    def rate(self, failing: Any, life: Any) -> Any:
-        return (self.replacement + (self.failure - self.replacement) * failing) / np.maximum(life, 1e-300)
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """For failed units under each threshold: `fails` and the life thrown away, `waste`, both [units, thresholds].
-
-    `critical` [units] is the lowest threshold that would have saved each unit.
-    """
-
-    thresholds: np.ndarray
-    fails: np.ndarray
-    waste: np.ndarray
-    critical: np.ndarray
+    basis: Basis
+    units: np.ndarray
+    assets: np.ndarray
 
     @staticmethod
-    def of(track: Predictions, units: Sequence[int], cap: float, lead_time: float) -> "Outcomes":
-        thresholds, left, critical = np.linspace(0, cap, _GRID), [], []
-        for rows in track.by_unit(units):
-            lowest, true = np.minimum.accumulate(track.predicted[rows]), track.true[rows]
-            left.append(np.r_[true, -np.inf][np.searchsorted(-lowest, -thresholds)])
-            critical.append(lowest[true > lead_time].min(initial=np.inf))
-        spare = np.array(left) - lead_time
-        return Outcomes(thresholds, spare <= 0, np.maximum(spare, 0), np.array(critical))
+    def of(lives: Lives, age_known: np.ndarray, assets: np.ndarray, least_waste: np.ndarray, money: Money) -> "Costing":
+        """The long run where the records support a lifetime curve, else the period seen."""
+        has_ages = ages_mostly_known(age_known, lives.failed)
+        if has_ages and (long_run := LongRun(lives.take(age_known), money, least_waste[age_known])).is_supported:
+            return Costing(long_run, np.flatnonzero(age_known), np.unique(assets[age_known], return_inverse=True)[1])
+        period = PeriodSeen(lives, money, least_waste, age_known if has_ages else None)
+        return Costing(period, np.arange(len(lives)), np.unique(assets, return_inverse=True)[1])
 
-    def risks(self, mass: np.ndarray) -> np.ndarray:
-        """`fails`, smoothed. The cheapest threshold on a sample sits at the edge of a cliff, and new units fall off it.
+    @property
+    def is_long_run(self) -> bool:
+        return isinstance(self.basis, LongRun)
 
-        Each unit's critical threshold is blurred by a heavy-tailed kernel with Silverman's width.
-        """
-        seen = self.critical[(mass > 0) & np.isfinite(self.critical)]
-        count, cycle = max(len(seen), 2), self.thresholds[-1] / 125
-        width = max(1.06 * (seen.std(ddof=1) if len(seen) > 1 else 0) * count**-0.2, cycle / 2)
-        return stdtr(min(count - 1, 4), (self.critical[:, None] - self.thresholds) / width)
+    @property
+    def failures_by_asset(self) -> np.ndarray:
+        return np.bincount(self.assets, self.basis.lives.failed)
 
-    def best(self, mass: np.ndarray, mean_life: float, money: Money) -> tuple[float, int]:
-        """The lowest smoothed cost rate on the units with this mass, and its threshold's position."""
-        share = mass / mass.sum()
-        rates = money.rate(share @ self.risks(mass), mean_life - share @ self.waste)
-        return float(rates.min()), int(rates.argmin())
+    def cheapest(self, rules: Rules, units: np.ndarray) -> tuple[float, int, np.ndarray]:
+        """The lowest cost on these units, its threshold's position, and every unit's risk under that threshold."""
+        # A plain replay has no cliff to keep off: misses are common in it, and weigh little beside the saving.
+        risks = rules.risks(self.basis.lives, units, smooth=self.is_long_run)
+        costs = self.basis.rules(units, rules.pulls[units], risks[units]).cost
+        best = int(costs.argmin())
+        return float(costs[best]), best, risks[:, best]
 
-
-@dataclass(frozen=True)
-class Lives:
-    """All the fleet's `ends` and `failed` flags; the positions of the failed units with held-out tracks, and their
-    groups for cross-checking; and the least life that foresight would waste on each, as readings come in steps."""
-
-    ends: np.ndarray
-    failed: np.ndarray
-    tracked: np.ndarray
-    groups: np.ndarray
-    least_waste: np.ndarray
-
-
-def cross_checked(candidates: Mapping[str, Outcomes], lives: Lives, money: Money) -> np.ndarray:
-    """[2, units]: each unit's failure and waste under the candidate and threshold that the other groups chose."""
-    lifetimes = Lifetimes.estimate(lives.ends, lives.failed)
-    result = np.zeros((2, len(lives.tracked)))
-    for group in np.unique(lives.groups):
-        held = lives.groups == group
-        found = {n: o.best(lifetimes.mass[lives.tracked] * ~held, lifetimes.mean, money) for n, o in candidates.items()}
-        name = min(found, key=found.__getitem__)
-        result[:, held] = candidates[name].fails[held, found[name][1]], candidates[name].waste[held, found[name][1]]
-    return result
+    def cross_checked(self, candidates: Mapping[str, Rules]) -> tuple[np.ndarray, np.ndarray]:
+        """Each unit's pull, and its smoothed risk, under the candidate and threshold that other assets chose."""
+        groups = dealt_out(self.failures_by_asset, _GROUPS, np.random.default_rng(0))[self.assets]
+        pulls, risks = np.empty(len(groups)), np.empty(len(groups))
+        for group in np.unique(groups):
+            judged = groups == group
+            found = {name: self.cheapest(rules, np.flatnonzero(~judged)) for name, rules in candidates.items()}
+            name = min(found, key=lambda candidate: found[candidate][0])
+            _, threshold, risk = found[name]
+            pulls[judged], risks[judged] = candidates[name].pulls[judged, threshold], risk[judged]
+        return pulls, risks
 
 
-def compare_policies(outcome: np.ndarray, lives: Lives, money: Money) -> dict[str, Any]:
-    """Cost rate, share failing and mean life thrown away for four policies, each as [value, low, high] at 95%.
+def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, threshold: float) -> dict[str, Any]:
+    """The policy as `select --json` prints it. Each figure is [value, low, high] at 95%, from resampling the assets."""
+    basis, rng = costing.basis, np.random.default_rng(0)
+    age = basis.best_age()
 
-    The fixed age is the best in hindsight, which can only understate the saving.
-    """
-    lifetimes = Lifetimes.estimate(lives.ends, lives.failed)
-    ages = np.quantile(lifetimes.lives, np.linspace(0, 1, 400), weights=lifetimes.mass, method="inverted_cdf") * (
-        1 - 1e-9
-    )
-    ages = np.r_[ages, lifetimes.lives.max()]
-    age = ages[np.argmin([_fixed_age(lifetimes, age, money)[0] for age in ages])]
+    def figures(units: np.ndarray, own_pulls: np.ndarray) -> np.ndarray:
+        """[policies, 3]"""
+        column = own_pulls[:, None]
+        rule, others = (
+            first(basis.rules(units, column, missed(basis.lives.take(units), column))),
+            basis.alternatives(units, age),
+        )
+        return np.array([_row(policy) for policy in (rule, others.fixed_age, others.run_to_failure, others.foresight)])
 
-    def figures(drawn: np.ndarray) -> np.ndarray:
-        sample = Lifetimes.estimate(lives.ends[drawn], lives.failed[drawn])
-        mass = np.bincount(drawn, sample.mass[: len(drawn)], len(drawn))[lives.tracked]
-        if not mass.any():
-            return np.full((4, 3), np.nan)
-        fails, waste, least = np.r_[outcome, [lives.least_waste]] @ mass / mass.sum()
-        rows = [(fails, waste), _fixed_age(sample, age, money)[1:], (1, 0), (0, least)]
-        return np.array([(money.rate(failing, sample.mean - lost), failing, lost) for failing, lost in rows])
+    everyone, asset_count = np.arange(len(pulls)), costing.assets.max() + 1
+    value, resampled = figures(everyone, pulls), list[np.ndarray]()
+    while len(resampled) < _DRAWS:
+        counts = np.bincount(rng.integers(asset_count, size=asset_count), minlength=asset_count)
+        units = np.repeat(everyone, counts[costing.assets])
+        if (basis.lives.failed & (basis.lives.end > basis.lives.entry))[units].any() or not costing.is_long_run:
+            # Resampling alone cannot show a failure that the sample lacks, so each near miss may become one.
+            unlucky = rng.uniform(size=len(units)) < risks[units]
+            resampled.append(figures(units, np.where(unlucky, np.inf, pulls[units])))
+    draws = np.array(resampled)
 
-    rng, count = np.random.default_rng(0), len(lives.ends)
-    value, draws = figures(np.arange(count)), np.array([figures(rng.integers(count, size=count)) for _ in range(400)])
-    table = np.stack([value, *np.nanquantile(draws, [0.025, 0.975], axis=0)], axis=2)
-    # Resampling cannot show a failure that the sample lacks. Allow the exact binomial bound for having seen none.
-    unseen = 1 - 0.025 ** (1 / len(lives.tracked))
-    for row in (0, 1):
-        table[row, 1, 2] = max(table[row, 1, 2], unseen)
-        table[row, 0, 2] = max(table[row, 0, 2], money.rate(unseen, lifetimes.mean - value[row, 2]))
-    saving = np.nanquantile(1 - draws[:, 0, 0] / draws[:, 1, 0], [0.025, 0.975])
-    names = (MODEL_RULE, "best fixed age", "run to failure", "perfect foresight")
+    age_helps = age is not None and value[1, 0] < value[2, 0] and np.mean(draws[:, 1, 0] < draws[:, 2, 0]) >= 0.95
+    if not age_helps:
+        value[1], draws[:, 1] = value[2], draws[:, 2]
+    savings = 1 - draws[:, 0, 0] / np.maximum(draws[:, 1:3, 0].min(axis=1), 1e-300)
+    saving = _with_interval(1 - value[0, 0] / value[1, 0], savings)
+    failures = int(np.count_nonzero(costing.failures_by_asset))
+    model_wins = saving[1] > 0 and threshold >= 0 and failures >= FEWEST_FOR_SAVING
+    follow = Follow.MODEL if model_wins else Follow.FIXED_AGE if age_helps else Follow.RUN_TO_FAILURE
+
+    table = {
+        name: {
+            key: _with_interval(value[row, k], draws[:, row, k])
+            for k, key in enumerate(("cost", "failures", "life_lost"))
+        }
+        for row, name in enumerate(_POLICIES)
+    }
+    if costing.is_long_run:
+        # Having seen no failure in n lives leaves room for this share, by the exact binomial bound.
+        for name in _POLICIES[:2]:
+            table[name]["failures"][2] = max(table[name]["failures"][2], 1 - 0.025 ** (1 / failures))
     return {
-        "fixed_age": float(age),
-        "saving": [1 - value[0, 0] / value[1, 0], min(saving[0], 1 - table[0, 0, 2] / value[1, 0]), saving[1]],
-        "policies": {
-            name: dict(zip(("cost", "failures", "life_lost"), row.tolist(), strict=True))
-            for name, row in zip(names, table, strict=True)
-        },
+        "follow": follow.value,
+        "threshold": threshold if model_wins else None,
+        "fixed_age": age if age_helps else None,
+        "saving": saving if model_wins else [0.0, 0.0, 0.0],
+        "unproven_saving": None if model_wins else saving,
+        "basis": "long run" if costing.is_long_run else "period seen",
+        "failure_cost": basis.money.failure,
+        "replacement_cost": basis.money.replacement,
+        "policies": table,
     }
 
 
-def _fixed_age(lifetimes: Lifetimes, age: float, money: Money) -> tuple[float, float, float]:
-    failing, waste = lifetimes.mass @ (lifetimes.lives <= age), lifetimes.mass @ np.maximum(lifetimes.lives - age, 0)
-    return money.rate(failing, lifetimes.mean - waste), failing, waste
+def _row(figures: Figures) -> list[float]:
+    return [float(figures.cost), float(figures.failing), float(figures.life_lost)]
+
+
+def _with_interval(value: float, draws: np.ndarray) -> list[float]:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return [float(value), float(min(low, value)), float(max(high, value))]

@@ -1,125 +1,137 @@
 """From a study to a model: choose a candidate, calibrate it, set its policy, and say why."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from rulfront.decision import choice
 from rulfront.decision.calibration import Calibration
-from rulfront.decision.model import Card, Model
-from rulfront.decision.policy import MODEL_RULE, Money
+from rulfront.decision.choice import Choice, Wishes
+from rulfront.decision.costs import Money
+from rulfront.decision.held_out import Candidate, HeldOut
+from rulfront.decision.model import Model
+from rulfront.decision.model_file import Card, to_file
+from rulfront.decision.pricing import price
 from rulfront.errors import InputError, find_name
-from rulfront.files import PathLike
-from rulfront.phrases import counted, listing, number
+from rulfront.features.normaliser import Normaliser
+from rulfront.fleet.evidence import fewest_for_interval
+from rulfront.fleet.histories import History
+from rulfront.fleet.lifetimes import failures_are_rare
+from rulfront.fleet.weights import usual_step
+from rulfront.notices import Notice, cautions, notice
+from rulfront.phrases import counted, listing, point, weibull_sentence
+from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.contract import Saved
 from rulfront.predictors.neural.backbones import Backbone
 from rulfront.store.study import Study
 
 
-def choose(
-    study: PathLike,
-    *,
-    dataset: str | None = None,
-    method: str | None = None,
-    rmse_weight: float | None = None,
-    late_cost: float | None = None,
-    early_cost: float | None = None,
-    failure_cost: float | None = None,
-    replacement_cost: float | None = None,
-    lead_time: float = 0.0,
-    backbone: Backbone | None = None,
-) -> Model:
-    if (late_cost is None) != (early_cost is None) or (failure_cost is None) != (replacement_cost is None):
-        raise InputError("--late-cost goes with --early-cost, and --failure-cost with --replacement-cost.")
-    if sum(way is not None for way in (rmse_weight, late_cost, failure_cost or method)) > 1:
-        raise InputError("Choose in one way: by --rmse-weight, by --late-cost, or by --method and/or --failure-cost.")
-    opened = Study.open(study)
-    names = list(opened.manifest.datasets)
+def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone | None) -> Model:
+    names = list(study.manifest.datasets)
     if dataset is None and len(names) > 1:
-        raise InputError(f"{opened.path} holds {listing(names)}, and a model serves one. Choose it with --dataset.")
+        raise InputError(f"{study.path} holds {listing(names)}, and a model serves one. Choose it with --dataset.")
     dataset = find_name(dataset or names[0], names, "data set")
-    entry = opened.manifest.datasets[dataset]
+    entry, lead_time = study.manifest.datasets[dataset], wishes.lead_time
     if not 0 <= lead_time < entry.cap:
         raise InputError(f"--lead-time must be 0 or more, and under the cap of {entry.cap:g}; it is {lead_time:g}.")
 
-    field, policy = choice.Field.of(opened, dataset, lead_time), None
-    method = method and find_name(method, list(field.origins), "candidate")
-    if failure_cost is not None and replacement_cost is not None:
-        money = Money(failure_cost, replacement_cost, lead_time)
-        chosen, threshold, comparison = choice.by_money(field, money, method)
-        policy = {
-            "threshold": threshold,
-            "failure_cost": failure_cost,
-            "replacement_cost": replacement_cost,
-        } | comparison
-    elif late_cost is not None and early_cost is not None:
-        chosen = choice.by_costs(field, late_cost, early_cost)
-    elif method:
-        chosen = choice.Choice(method, [f"{method} was chosen by name."])
+    held, priced = HeldOut.of(study, dataset), None
+    if wishes.failure_cost is not None and wishes.replacement_cost is not None:
+        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time)
+        # With rare failures, a rule's cost is too noisy to choose the model by.
+        settled = _chosen(held, wishes, None) if wishes.method or failures_are_rare(held.steps.failed) else None
+        priced = price(held, money, settled, entry.layout.time_unit)
+        chosen = priced.choice
     else:
-        chosen = choice.by_weight(field, *_weight(rmse_weight, opened.manifest.declared_rmse_weight))
+        chosen = _chosen(held, wishes, study.manifest.declared_rmse_weight)
 
-    trained, nasa_weight = field.origins[chosen.name]
-    stored = (opened.run(dataset, trained, seed) for seed in opened.manifest.seeds(trained))
-    runs = [run for run in stored if run and not run.failure]
-    track, failures = field.scores.predictions[chosen.name], len(field.failed_units)
-    calibration = Calibration.fit(track.predicted, track.true, track.weight, entry.cap, failures)
-    explanation = [*chosen.reasons, *choice.standing(field, chosen.name)]
-    if nasa_weight:
-        explanation.append(f"It is {trained} with a more cautious decision rule, nasa_weight {nasa_weight:g}.")
-    explanation.append(f"The model averages {counted(len(runs), 'run')}. {_calibrated(calibration)}")
-    if policy:
-        explanation += _policy_text(policy, lead_time, entry.layout.time_unit)
+    candidate = held.candidates[chosen.name]
+    members = _members(study, dataset, candidate)
+    calibration = Calibration.fit(*held.outcomes(chosen.name), entry.cap)
+    brier = float(choice.brier_shares(held, [chosen.name]).sum())
+    explanation = [*(priced.explanation if priced else []), *chosen.reasons, *_standing(held, chosen.name, brier)]
+    if candidate.nasa_weight:
+        explanation.append(
+            f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
+        )
+    explanation.append(f"The model averages {counted(len(members), 'run')}. {_calibrated(calibration)}")
+    if entry.weibull and chosen.name == AgeCurve.name:
+        explanation.append(weibull_sentence(entry.weibull, entry.layout.time_unit))
     if entry.simulated:
         explanation.append("The data is simulated.")
-    steps = opened.steps(dataset, "validation")
-    gaps = np.diff(steps.age)[np.diff(steps.unit) == 0]
+    steps = held.steps
     card = Card(
+        format=2,
         dataset=dataset,
         method=chosen.name,
-        nasa_weight=nasa_weight,
-        backbone=opened.manifest.methods[trained].backbone,
-        distribution=len(runs[0].rules) > 1,
-        members=len(runs),
         cap=entry.cap,
         layout=entry.layout,
-        failures=failures,
+        failures=calibration.failures,
         oldest=float(steps.age.max()),
-        usual_step=float(np.median(gaps)) if len(gaps) else 0.0,
+        usual_step=usual_step(steps.age, held.lengths),
+        trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
+        trained_with_ages=bool(steps.age_known.mean() > 0.5),
         lead_time=lead_time,
-        policy=policy,
-        validation=dict(zip(("rmse", "nasa"), field.values(chosen.name).tolist(), strict=True)),
+        policy=priced.policy if priced else None,
+        validation=dict(zip(("rmse", "nasa", "brier"), [*held.values(chosen.name).tolist(), brier], strict=True)),
+        weibull=entry.weibull,
         runner_up=chosen.runner_up,
         runner_up_within_noise=chosen.within_noise,
         explanation=explanation,
+        notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
     )
-    arrays = {"knots": calibration.knots, "quantiles": calibration.quantiles}
-    for member, run in enumerate(runs):
-        assert run.model is not None
-        arrays |= {f"{member}.{name}": values for name, values in run.model.arrays.items()}
-    return Model(card, arrays, backbone)
+    if study.is_format_1:
+        usual = Normaliser.from_arrays(members[0].arrays, "encoder.")
+    else:
+        usual = study.usual_readings(dataset)
+    return Model(*to_file(card, members, calibration, usual), backbone)
 
 
-def _weight(given: float | None, declared: float | None) -> tuple[float, str]:
-    if declared is not None and given in (None, declared):
-        return declared, "declared beforehand"
-    return (0.5, "the even weight") if given is None else (given, "chosen after the results")
+def _chosen(held: HeldOut, wishes: Wishes, declared: float | None) -> Choice:
+    if wishes.method:
+        return choice.by_name(find_name(wishes.method, list(held.candidates), "candidate"))
+    if wishes.late_cost is not None and wishes.early_cost is not None:
+        return choice.by_costs(held, wishes.late_cost, wishes.early_cost)
+    if declared is not None and wishes.rmse_weight in (None, declared):
+        return choice.by_weight(held, declared, "declared beforehand")
+    if wishes.rmse_weight is not None:
+        return choice.by_weight(held, wishes.rmse_weight, "chosen after the results")
+    if failures_are_rare(held.steps.failed):
+        return choice.by_brier(held)
+    return choice.by_weight(held, 0.5, "the even weight")
+
+
+def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
+    members = []
+    for finished in candidate.runs:
+        run = study.run(dataset, candidate.method, finished.seed)
+        assert run is not None and run.model is not None
+        rule = {"nasa_weight": candidate.nasa_weight} if candidate.nasa_weight else {}
+        members.append(replace(run.model, about=run.model.about | rule))
+    return members
+
+
+def _standing(held: HeldOut, name: str, brier: float) -> list[str]:
+    """The candidate's held-out scores, and whether a yardstick does as well."""
+    values, labels = held.values(name), ["RMSE", "NASA score per unit"]
+    units = f"{int(held.shared_units.sum()):,} held-out units"
+    lines = [f"On {units} it has {point(values, labels)} and Brier score {brier:.3g}; no test result was used."]
+    for yardstick in () if failures_are_rare(held.steps.failed) else held.yardsticks:
+        if held.values(yardstick)[0] <= values[0]:
+            lines.append(f"On RMSE it does not beat {yardstick}, which has {point(held.values(yardstick), labels)}.")
+    return lines
 
 
 def _calibrated(calibration: Calibration) -> str:
     count = counted(calibration.failures, "held-out failure")
     if calibration.supports(0.9):
-        return f"Its intervals are calibrated on {count}."
-    return f"With {count} there are too few to calibrate 90% intervals, which need 9: they only show the errors seen."
+        return f"Its intervals and chances are calibrated on {count}, and on any units still running."
+    needed = fewest_for_interval(0.9)
+    return f"{count} cannot calibrate 90% intervals, which need {needed}: they only show the errors seen."
 
 
-def _policy_text(policy: dict[str, Any], lead_time: float, unit: str) -> list[str]:
-    cost = {name: row["cost"][0] for name, row in policy["policies"].items()}
-    saving, low, high = policy["saving"]
-    change = f"{saving:.0%} less" if saving >= 0 else f"{-saving:.0%} more"
-    return [
-        f"Order a replacement when the predicted RUL is {number(policy['threshold'])} {unit} or less, given a lead "
-        f"time of {lead_time:g}.",
-        f"On units that did not set the rule, that costs {change} than replacing at the best fixed age of "
-        f"{number(policy['fixed_age'])} (95% interval for the saving: {low:.0%} to {high:.0%}), and "
-        f"{cost[MODEL_RULE] / cost['perfect foresight']:.2f} times perfect foresight.",
-    ]
+def _study_cautions(study: Study, dataset: str, held: HeldOut) -> list[Notice]:
+    found, steps = cautions(study.manifest.datasets[dataset].notices), held.steps
+    if study.is_format_1 and (failures_are_rare(steps.failed) or not steps.age_known.all()):
+        found.append(notice("format-1-study"))
+    return found

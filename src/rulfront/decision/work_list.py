@@ -5,12 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rulfront.decision.actions import ACTIONS, Forecasts, actions, remembers_crossings
 from rulfront.decision.alerts import unit_warnings
-from rulfront.decision.model import Model
+from rulfront.decision.calibration import Calibration, check_level, interval
+from rulfront.decision.model_file import Served
 from rulfront.errors import InputError
+from rulfront.fleet.evidence import fewest_for_interval
 from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
-from rulfront.metrics import HEALTH_CLASSES
-from rulfront.phrases import counted, listing
+from rulfront.fleet.histories import fleet_histories
+from rulfront.metrics import HEALTH_CLASSES, Scale
+from rulfront.notices import Notice, Severity, notice
+from rulfront.phrases import listing
+from rulfront.readers.layout import Layout
 from rulfront.readers.sources import Data, current_fleet
 from rulfront.tables.read import TableLike
 
@@ -19,74 +25,86 @@ _AT_CAP = 0.97
 
 
 def work_list(
-    model: Model, data: Data, history: bool, horizon: float | None, level: float, events: TableLike | None
+    model: Served, data: Data, history: bool, horizon: float | None, level: float, events: TableLike | None
 ) -> pd.DataFrame:
-    card, scale, calibration = model._card, model._scale, model._calibration
+    card, scale = model.card, Scale(model.card.cap)
     horizon = scale.critical if horizon is None else horizon
     if not 0 <= horizon < card.cap:
         raise InputError(
             f"--horizon must be 0 or more, and under the cap of {card.cap:g}, beyond which nothing is known."
         )
-    calibration.bounds(level)
+    check_level(level)
     fleet, noticed = current_fleet(data, card.layout, events)
-    fleet = _aligned(fleet, model)
-    rul, warnings = predict_fleet(model, fleet, history)
-    low, high = calibration.interval(rul, level)
-    chance, health = calibration.failure_chance(rul, horizon), scale.health(rul)
-
-    steps = np.arange(len(rul)) if history else last_steps(fleet)
+    fleet = _aligned(fleet, card.layout)
+    steps = np.arange(fleet.lengths.sum()) if history else last_steps(fleet)
     owner = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
-    latest = np.isin(steps, last_steps(fleet))
-    # With no policy, act when waiting for one more reading could leave less than the lead time.
-    due = rul <= card.policy["threshold"] if card.policy else low <= card.lead_time + card.usual_step
-    actions = {
-        "failed": fleet.failed[owner] & latest,
-        "replace": due,
-        "plan": (health == 2) | (chance >= 0.1),
-        "monitor": health == 1,
-    }
+    latest = steps == last_steps(fleet)[owner]
+
+    rul, lowest = _ruls(model, fleet, steps)
+    age, histories = fleet.stacked("age")[steps], fleet_histories(fleet, card.cap)[steps]
+    low, high = interval(model.calibration, rul, histories, level)
+    chance = model.calibration.failure_chance(rul, histories, horizon)
+    action = actions(model, Forecasts(age, histories, rul, lowest, low, chance, fleet.failed[owner] & latest), horizon)
+    recovered = np.zeros(len(fleet), bool)
+    if card.policy and remembers_crossings(model):
+        recovered = (lowest[latest] <= card.policy["threshold"]) & (rul[latest] > card.policy["threshold"])
     origins = np.array([unit.origin for unit in fleet.units])
     frame = pd.DataFrame(
         {
             "unit": np.array([unit.id for unit in fleet.units], object)[owner],
-            "time": card.layout.shown_time(fleet.stacked("age")[steps] + origins[owner]),
+            "time": card.layout.shown_time(age + origins[owner]),
             "rul": rul,
             "rul_low": low,
             "rul_high": high,
             "p_fail": chance,
-            "health": np.array(HEALTH_CLASSES, object)[health],
-            "action": np.array([*actions, "keep running"], object)[np.select(list(actions.values()), range(4), 4)],
-            "warnings": np.where(latest, np.array(warnings, object)[owner], ""),
+            "health": np.array(HEALTH_CLASSES, object)[scale.health(rul)],
+            "action": np.array(ACTIONS, object)[action],
+            "warnings": np.where(latest, np.array(unit_warnings(model, fleet, recovered), object)[owner], ""),
             "at_least": rul >= _AT_CAP * card.cap,
         }
     )
-    frame = frame.iloc[np.lexsort((steps, owner, rul[latest][owner], fleet.failed[owner]))].reset_index(drop=True)
-    notices = [
-        *map(str, noticed),
-        f"Times are in {card.layout.time_unit}. Intervals are at {100 * level:g}%, and p_fail is the chance of failing "
-        f"within {horizon:g}. RUL is capped at {card.cap:g}, so a value there means at least that.",
-    ]
-    if not calibration.supports(level):
-        notices.append(
-            f"Too few failures to calibrate: {counted(card.failures, 'held-out failure')} cannot vouch for "
-            f"{100 * level:g}%. The intervals only show the errors seen, and p_fail is rough."
-        )
-    frame.attrs["notices"] = notices
+    can_wait = (action[latest] != ACTIONS.index("replace")) & (card.format > 1)
+    urgency = rul[latest][owner], can_wait[owner], fleet.failed[owner]
+    frame = frame.iloc[np.lexsort((steps, owner, *urgency))].reset_index(drop=True)
+    noticed = [*noticed, *_notices(model, horizon, level)]
+    frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
     return frame
 
 
-def predict_fleet(model: Model, fleet: Fleet, history: bool) -> tuple[np.ndarray, list[str]]:
-    """The ensemble's RUL at each unit's last step, or at every step, and each unit's warnings."""
-    normaliser, warnings = model._members[0].encoder.normaliser, []
-    for units, _ in in_pieces(fleet, None):
-        warnings += unit_warnings(units, normaliser, normaliser.apply(units), model._card)
-    steps = None if history else last_steps(fleet)
-    return np.mean([member.predict(fleet, steps).rul for member in model._members], axis=0, dtype=float), warnings
+def predicted_rul(model: Served, fleet: Fleet, steps: np.ndarray | None) -> np.ndarray:
+    """The mean over the model's members."""
+    parts = [
+        np.mean([member.predict(units, wanted).rul for member in model.members], axis=0, dtype=float)
+        for units, wanted in in_pieces(fleet, steps)
+    ]
+    return np.concatenate(parts)
 
 
-def _aligned(fleet: Fleet, model: Model) -> Fleet:
+def _ruls(model: Served, fleet: Fleet, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The RUL at the steps, and the value that the policy's threshold is compared with there."""
+    if not remembers_crossings(model):
+        rul = predicted_rul(model, fleet, steps)
+        return rul, rul
+    everywhere = predicted_rul(model, fleet, None)
+    lowest = [np.minimum.accumulate(own) for own in np.split(everywhere, np.cumsum(fleet.lengths)[:-1])]
+    return everywhere[steps], np.concatenate(lowest)[steps]
+
+
+def _notices(model: Served, horizon: float, level: float) -> list[Notice]:
+    card, calibration, percent = model.card, model.calibration, 100 * level
+    found = [notice("work-list-units", time_unit=card.layout.time_unit, percent=percent, horizon=horizon, cap=card.cap)]
+    found += card.notices
+    if isinstance(calibration, Calibration) and horizon > calibration.reach:
+        found.append(notice("horizon-past-follow-up", reach=calibration.reach, horizon=horizon))
+    if not calibration.supports(level):
+        needed = fewest_for_interval(level)
+        found.append(notice("level-unsupported", failures=card.failures, percent=percent, needed=needed))
+    return found
+
+
+def _aligned(fleet: Fleet, layout: Layout) -> Fleet:
     """The fleet with the model's own channels, in its order."""
-    sensors, settings = model._card.layout.sensors, model._card.layout.setting_names
+    sensors, settings = layout.sensors, layout.setting_names
     if (fleet.sensors, fleet.settings) == (sensors, settings):
         return fleet
     names = [*fleet.settings, *fleet.sensors]

@@ -1,8 +1,5 @@
 """Summarise a unit's whole history at each step, in one causal pass over the health indices."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 # Exponential averages, then plain means over the first cycles of the record: all so far, 40 and 15.
@@ -17,21 +14,41 @@ CONTRASTS = np.vstack([_EYE[2], 2 * (_EYE[:-1] - _EYE[1:]), _EYE[2] - _EYE[-2]])
 
 
 def history_features(indices: np.ndarray, age: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """[n, features] for stacked steps. Averages decay with time, not with rows, so gaps need no resampling."""
+    """[n, features] for stacked steps: the CONTRASTS of each index's averages."""
+    contrasts = CONTRASTS @ running_means(indices, age, lengths, LOG_DECAY, REACH)
+    return contrasts.reshape(len(age), -1)
+
+
+def running_means(
+    values: np.ndarray,
+    age: np.ndarray,
+    lengths: np.ndarray,
+    log_decay: np.ndarray,
+    reach: np.ndarray,
+    steps: np.ndarray | slice = slice(None),
+) -> np.ndarray:
+    """[steps, averages, columns], in the precision of `values`: each unit's weighted means of its rows so far.
+
+    A row's weight falls by `log_decay` for each cycle since, and is 0 unless it lies within `reach` of the unit's
+    first row. As weights decay with time and not with rows, gaps need no resampling.
+    """
     starts = np.cumsum(lengths) - lengths
-    elapsed = age - np.repeat(age[starts], lengths)
-    decay = np.exp(np.maximum(np.diff(age, prepend=0), 0)[:, None] * LOG_DECAY).astype(np.float32)
+    gaps = np.maximum(np.diff(age, prepend=0), 0)
+    decay = np.exp(gaps[:, None] * log_decay).astype(values.dtype)
+    counts = elapsed(age, lengths)[:, None] < reach
     # A last column of ones accumulates the weights that the sums are divided by.
-    sums = (elapsed[:, None] < REACH)[:, :, None] * np.c_[indices, np.ones(len(age), np.float32)][:, None]
-    order = np.argsort(-lengths)
-    starts, alive = starts[order], np.searchsorted(-lengths[order], -np.arange(lengths.max()))
-    for step in range(1, len(alive)):
-        rows = starts[: alive[step]] + step
+    with_ones = np.column_stack([values, np.ones(len(age), values.dtype)])
+    sums = counts[:, :, None] * with_ones[:, None]
+    longest_first = np.argsort(-lengths)
+    starts = starts[longest_first]
+    still_going = np.searchsorted(-lengths[longest_first], -np.arange(lengths.max()))
+    for step in range(1, len(still_going)):
+        rows = starts[: still_going[step]] + step
         sums[rows] += decay[rows, :, None] * sums[rows - 1]
-    contrasts = CONTRASTS @ (sums[:, :, :-1] / sums[:, :, -1:])
-    return np.c_[contrasts.reshape(len(age), -1), np.array(age_features(age, elapsed, np.log), np.float32).T]
+    sums = sums[steps]
+    return sums[:, :, :-1] / sums[:, :, -1:]
 
 
-def age_features(age: Any, elapsed: Any, log: Callable[[Any], Any]) -> tuple[Any, Any]:
-    """The age, and the length of the record, which says how settled the averages are. For arrays or tensors."""
-    return (age - 100) / 70, log((elapsed + 1) / 80)
+def elapsed(age: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The time since each unit's first row."""
+    return age - np.repeat(age[np.cumsum(lengths) - lengths], lengths)

@@ -17,7 +17,8 @@ class Unit:
     """One life: `readings` [steps, sensors] and `settings` [steps, settings] at increasing `age`. NaN is missing.
 
     `life` is the age at failure, or None for a unit still running. `asset` groups the lives of one machine, and
-    `origin` is the time at age 0 on the user's own clock.
+    `origin` is the time at age 0 on the user's own clock. Where `age_known` is false, `age` is only a clock: the unit
+    had been in service for an unknown time before its first row.
     """
 
     id: str
@@ -27,6 +28,7 @@ class Unit:
     life: float | None = None
     asset: str | None = None
     origin: float = 0.0
+    age_known: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         age = np.asarray(self.age, dtype=float)
@@ -101,6 +103,15 @@ class Fleet:
         return np.array([unit.end for unit in self.units])
 
     @property
+    def entries(self) -> np.ndarray:
+        """Each unit's age at its first row."""
+        return np.array([unit.age[0] for unit in self.units])
+
+    @property
+    def age_known(self) -> np.ndarray:
+        return np.array([unit.age_known for unit in self.units])
+
+    @property
     def failed(self) -> np.ndarray:
         return np.array([unit.failed for unit in self.units])
 
@@ -121,6 +132,8 @@ class Fleet:
     def digest(self) -> str:
         """A hash of everything that training or prediction can see."""
         names = [self.sensors, self.settings, [(u.id, u.asset, u.end, u.failed, len(u)) for u in self.units]]
+        if not self.age_known.all():
+            names.append(self.age_known.tolist())
         digest = hashlib.sha256(json.dumps(names).encode())
         for unit in self.units:
             for array in (unit.age, unit.settings, unit.readings):

@@ -1,19 +1,62 @@
-"""Lifetimes when some units are still running, and the weights that make up for them.
+"""Lifetimes when some units are still running, and some were first seen in mid-life.
 
-All of it assumes that when a record stops says nothing about how worn the unit was.
+All of it assumes that when a record starts or stops says nothing about how worn the unit was.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import bdtr, log_ndtr, ndtri_exp
 
 from rulfront.fleet.fleet import Fleet
 
-_ROUND = np.array([1, 1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10])
-# No step may stand for more than 20 others, or a single life would decide the score.
-_LEAST_CHANCE = 0.05
+# While more units are still to enter, a failure counts against at least this many. Otherwise the failure of the only
+# young unit on record would end the curve at 0.
+FEWEST_AT_RISK = 5
+
+
+@dataclass(frozen=True)
+class Lives:
+    """Each life was watched from the age `entry` to the age `end`, where it `failed` or its record stopped."""
+
+    entry: np.ndarray
+    end: np.ndarray
+    failed: np.ndarray
+
+    @staticmethod
+    def of(fleet: Fleet) -> "Lives":
+        return Lives(fleet.entries, fleet.ends, fleet.failed)
+
+    def __len__(self) -> int:
+        return len(self.end)
+
+    def take(self, which: np.ndarray) -> "Lives":
+        return Lives(self.entry[which], self.end[which], self.failed[which])
+
+    def from_new(self) -> "Lives":
+        """As if each had been watched from age 0."""
+        return Lives(np.zeros(len(self)), self.end, self.failed)
+
+
+def kaplan_meier(lives: Lives) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The lives' order by end, and in that order the hazard at each end and the share that outlasts it."""
+    order = np.lexsort((~lives.failed, lives.end))
+    not_ended = np.arange(len(lives), 0, -1)
+    # A unit with one row, which is its failure, was at risk for that instant.
+    entries = np.sort(np.minimum(lives.entry, np.nextafter(lives.end, -np.inf)))
+    not_entered = len(lives) - np.searchsorted(entries, lives.end[order])
+    at_risk = np.maximum(not_ended - not_entered, np.minimum(not_ended, FEWEST_AT_RISK))
+    hazard = lives.failed[order] / at_risk
+    return order, hazard, np.cumprod(1 - hazard)
+
+
+def chance_of_lasting(follow_up: np.ndarray, failed: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The chance that a record is not cut short before each of `times`: the Kaplan-Meier curve of censoring."""
+    order = np.lexsort((~failed, follow_up))
+    censored_share = ~failed[order] / np.arange(len(order), 0, -1)
+    lasting = np.append(1, np.cumprod(1 - censored_share))
+    return lasting[np.searchsorted(follow_up[order], times * (1 - 1e-12))]
 
 
 @dataclass(frozen=True)
@@ -26,16 +69,14 @@ class Lifetimes:
     unseen: float = 0.0
 
     @staticmethod
-    def estimate(ends: np.ndarray, failed: np.ndarray) -> "Lifetimes":
-        """Kaplan-Meier, with a fitted log-normal tail for the lives that outlast every record."""
-        order = np.lexsort((~failed, ends))
-        hazard = failed[order] / np.arange(len(ends), 0, -1)
-        alive = np.cumprod(1 - hazard)
-        mass = np.empty(len(ends))
-        mass[order] = hazard * np.r_[1, alive[:-1]]
-        if alive[-1] == 0 or not failed.any():
+    def estimate(seen: Lives) -> "Lifetimes":
+        """Kaplan-Meier with late entry, and a fitted log-normal tail for the lives that outlast every record."""
+        ends, (order, hazard, alive) = seen.end, kaplan_meier(seen)
+        mass = np.empty(len(seen))
+        mass[order] = hazard * np.append(1, alive[:-1])
+        if alive[-1] == 0 or not seen.failed.any():
             return Lifetimes(ends, mass)
-        centre, spread = _log_normal(ends, failed)
+        centre, spread = _log_normal(seen)
         beyond = log_ndtr((centre - np.log(ends.max())) / spread) + np.log((np.arange(50) + 0.5) / 50)
         tail = np.exp(centre - spread * ndtri_exp(beyond))
         return Lifetimes(np.r_[ends, tail], np.r_[mass, np.full(50, alive[-1] / 50)], float(alive[-1]))
@@ -54,56 +95,49 @@ class Lifetimes:
         return float(self.lives @ mass / mass.sum()) if mass.any() else age
 
 
-def rounded(value: float) -> float:
-    """The nearest round number, such as 45, 125 or 7,000."""
-    decade = 10.0 ** np.floor(np.log10(value))
-    return float(f"{_ROUND[np.abs(np.log(_ROUND * decade / value)).argmin()] * decade:.3g}")
-
-
-def default_cap(fleet: Fleet) -> float:
-    """60% of the median life, rounded: the proportion that the customary cap of 125 has on C-MAPSS."""
-    life = Lifetimes.estimate(fleet.ends, fleet.failed).median if fleet.failed.any() else fleet.ends.max()
-    return rounded(0.6 * life) if life > 0 else 1.0
-
-
-def step_shares(fleet: Fleet) -> np.ndarray:
-    """Each stacked step's share of its unit's whole life, the unseen part included, so that lives weigh the same."""
-    lifetimes = Lifetimes.estimate(fleet.ends, fleet.failed)
-    seen = [1.0 if u.failed else u.end / max(lifetimes.mean_beyond(u.end), 1e-300) for u in fleet.units]
-    return np.repeat(np.array(seen) / fleet.lengths, fleet.lengths)
-
-
-def validation_weights(fleet: Fleet, cap: float) -> np.ndarray:
-    """Weights for the stacked steps, such that a weighted mean estimates the mean over whole lives.
-
-    A step whose capped label is unknown weighs 0. The others are weighted by the inverse chance that a record lasts
-    long enough to reveal their label. Lives longer than any record never show their end, so the labels below the cap
-    are then scaled to the share that the distribution of lives gives them.
-    """
-    weights = step_shares(fleet)
-    if fleet.failed.all():
-        return weights
-    remaining, failed = fleet.stacked("remaining"), np.repeat(fleet.failed, fleet.lengths)
-    revealed_at = fleet.stacked("age") + np.minimum(remaining, cap)
-    order = np.lexsort((~fleet.failed, fleet.ends))
-    lasting = np.r_[1, np.cumprod(1 - ~fleet.failed[order] / np.arange(len(fleet), 0, -1))]
-    chance = lasting[np.searchsorted(fleet.ends[order], revealed_at * (1 - 1e-12))]
-    capped = remaining >= cap
-    weights = weights * (failed | capped) / np.maximum(chance, _LEAST_CHANCE)
-    lifetimes = Lifetimes.estimate(fleet.ends, fleet.failed)
-    share = (1 - cap / np.maximum(lifetimes.lives, cap)) @ lifetimes.mass
-    if share > 0 and weights[capped].any() and weights[~capped].any():
-        weights *= np.where(capped, share / weights[capped].sum(), (1 - share) / weights[~capped].sum())
-    return weights * len(fleet) / weights.sum()
-
-
-def _log_normal(ends: np.ndarray, failed: np.ndarray) -> tuple[float, float]:
+def _log_normal(seen: Lives) -> tuple[float, float]:
     """Censored maximum likelihood. The bounds keep a few, or equal, failures from giving an absurd tail."""
-    logs = np.log(np.maximum(ends, 1e-6 * ends.max()))
+    logs = np.log(np.maximum(seen.end, 1e-6 * seen.end.max()))
+    log_entries = np.log(seen.entry[seen.entry > 0])
 
     def cost(parameters: np.ndarray) -> float:
-        z = (logs - parameters[0]) / parameters[1]
-        return float(np.where(failed, z**2 / 2 + np.log(parameters[1]), -log_ndtr(-z)).mean())
+        centre, spread = parameters
+        z = (logs - centre) / spread
+        endings = np.where(seen.failed, z**2 / 2 + np.log(spread), -log_ndtr(-z))
+        return float(endings.mean() + log_ndtr((centre - log_entries) / spread).sum() / len(seen))
 
     centre, spread = minimize(cost, [logs.max(), 0.3], bounds=[(None, logs.max() + 2), (0.02, 1)]).x
     return centre, spread
+
+
+def fleet_lifetimes(fleet: Fleet) -> Lifetimes:
+    """From the units of known age, where those include most failures. Otherwise time since the first row stands in."""
+    lives = Lives.of(fleet)
+    if ages_mostly_known(fleet.age_known, fleet.failed):
+        lives = lives.take(fleet.age_known)
+    return Lifetimes.estimate(lives)
+
+
+def ages_mostly_known(age_known: np.ndarray, failed: np.ndarray) -> bool:
+    """Whether enough of the failures have an age for the fleet's lifetimes to rest on them."""
+    return bool((age_known & failed).sum() >= max(failed.sum() / 3, 1))
+
+
+def failures_are_rare(failed: np.ndarray) -> bool:
+    """Whether under a third of the lives on record have failed."""
+    return bool(failed.mean() < 1 / 3)
+
+
+def began_new(watched: np.ndarray, failed: np.ndarray) -> bool:
+    """Whether units that were `watched` for these times from their first rows look as if they were new then.
+
+    Units first seen at a random point of life fail at least as often just after that as later, so a fifth or more of
+    their failures come within 40% of the median time. New units that wear out leave that stretch nearly empty.
+    """
+    times = watched[failed]
+    if not len(times):
+        return False
+    early = int((times < 0.4 * np.median(times)).sum())
+    if failures_are_rare(failed):
+        return bool(bdtr(early, len(times), 0.2) < 0.05)
+    return early <= 0.1 * len(times)

@@ -78,10 +78,15 @@ def held_out(fleet: Fleet, seed: int) -> np.ndarray:
     folds = fold_count(fleet)
     shuffle, fold = divmod(seed - 1, folds)
     asset = asset_numbers(fleet)
-    failures = np.bincount(asset, fleet.failed)
-    order = np.random.default_rng(shuffle).permutation(len(failures))
+    return dealt_out(np.bincount(asset, fleet.failed), folds, np.random.default_rng(shuffle))[asset] == fold
+
+
+def dealt_out(failures: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+    """[assets]: the fold of each, given how many `failures` it has."""
+    order = rng.permutation(len(failures))
     dealt, load = np.empty(len(failures), int), np.zeros((2, folds))
-    for candidate in order[np.argsort(-failures[order], kind="stable")]:
-        dealt[candidate] = np.lexsort(load if failures[candidate] else load[:1])[0]
-        load[:, dealt[candidate]] += (1, failures[candidate])
-    return dealt[asset] == fold
+    for asset in order[np.argsort(-failures[order].astype(float), kind="stable")]:
+        # To the fold with the fewest failures, then the fewest assets. One without failures goes by assets alone.
+        dealt[asset] = np.lexsort(load if failures[asset] else load[:1])[0]
+        load[:, dealt[asset]] += (1, failures[asset])
+    return dealt

@@ -1,16 +1,48 @@
 """The predictors of a format-1 study, which go on training as that release did."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from rulfront.features.normaliser import Normaliser
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import validation_weights
-from rulfront.predictors.contract import seed_of
-from rulfront.predictors.neural.examples import judged_on
+from rulfront.fleet.weights import life_shares, lifetimes_from_new, whole_life_weights
+from rulfront.format1.runs import KIND
+from rulfront.metrics import Scale
+from rulfront.predictors.contract import Predictor, seed_of
+from rulfront.predictors.neural.backbones import Architecture
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.examples import Training, epoch_batches, joined, judged_on, with_variants
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.predictor import NetworkPredictor, shared_training
+from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
+
+
+class ReleasedEncoder(Encoder):
+    """It takes every age for known, and has no input for a late start."""
+
+    KIND = KIND
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> Self:
+        return cls(backbone, cycle, Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.projections"])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.normaliser.to_arrays("encoder.") | {"encoder.projections": self.projections}
+
+    def age_inputs(self, age: Any, record: Any, known: Any, log: Callable[[Any], Any]) -> list[Any]:
+        return [(age - 100) / 70, log((record + 1) / 80)]
+
+
+def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> Training:
+    """Every record is taken for a life from new, and none is cut short."""
+    encoder = ReleasedEncoder.fit(fleet, backbone, Scale(cap).cycle)
+    unseen = min(lifetimes_from_new(fleet).unseen, 0.5)
+    examples = joined(with_variants(fleet, encoder, life_shares(fleet), unseen, np.random.default_rng(seed)))
+    batches = epoch_batches(fleet.lengths.sum(), fleet, backbone)
+    return Training(seed, encoder, examples, whole_life_weights(fleet, cap), batches)
 
 
 @dataclass(frozen=True)
@@ -28,15 +60,20 @@ class ReleasedNetwork:
         return self.network.settings()
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> FittedNetwork:
-        training = shared_training(train, cap, seed_of(rng), self.network.backbone)
+        training = shared_training(train, cap, seed_of(rng), self.network.backbone, prepare)
         if self.whole is None:
             return self.network.trained(training, cap, None)
         trained_on = {unit.id for unit in train.units}
         held = np.array([unit.id not in trained_on for unit in self.whole.units])
-        weights = validation_weights(self.whole, cap)[np.repeat(held, self.whole.lengths)]
+        weights = whole_life_weights(self.whole, cap)[np.repeat(held, self.whole.lengths)]
         stop_on = judged_on(self.whole.take(np.flatnonzero(held)), training.encoder, weights)
         return self.network.trained(training, cap, stop_on)
 
 
-def released(network: NetworkPredictor, whole: Fleet) -> ReleasedNetwork:
-    return ReleasedNetwork(network, whole if network.backbone.recipe.book else None)
+def entrants(predictors: Sequence[Predictor], whole: Fleet) -> list[Predictor]:
+    """The networks and the yardsticks, each as that release had it."""
+    networks = []
+    for network in predictors:
+        assert isinstance(network, NetworkPredictor)
+        networks.append(ReleasedNetwork(network, whole if network.backbone.recipe.book else None))
+    return [*networks, AgeAlone(lifetimes_from_new), BoostedTrees(prepare)]

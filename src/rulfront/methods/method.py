@@ -54,13 +54,15 @@ BUILT_IN = {
 DEFAULTS = tuple(name for name in BUILT_IN if name != "v7")
 
 
-def named(name: str) -> list[Method]:
-    """The methods that a name stands for: one, or the sweep for plain "hybrid"."""
+def named(name: str, others: tuple[str, ...] = ()) -> list[Method]:
+    """The methods that a name stands for: one, or the sweep for plain "hybrid". An error lists `others` too."""
     kind, colon, weight = name.strip().lower().partition(":")
     if kind in BUILT_IN and not colon:
         return [BUILT_IN[kind]]
     if kind != "hybrid":
-        raise InputError(f"'{name}' is not a method. They are {listing([*BUILT_IN, 'hybrid', 'hybrid:N'], 20)}.")
+        raise InputError(
+            f"'{name}' is not a method. They are {listing([*BUILT_IN, 'hybrid', 'hybrid:N', *others], 20)}."
+        )
     try:
         weights = [float(weight)] if colon else NASA_WEIGHTS
     except ValueError:

@@ -17,8 +17,11 @@ REMARKS = {
     ),
     "text-condition": "Text column '{subject}' is used as a condition, with {levels} values.",
     "column-left-out": "Column '{subject}' {reason}, and is left out.",
-    "timestamps": "'{subject}' holds timestamps: age counts from a unit's first row, and RUL is in {time_unit}.",
-    "shared-clock": "'{subject}' does not start near 0, so age counts from each unit's first row.",
+    "timestamps": "'{subject}' holds timestamps, so ages and RUL are in {time_unit}.",
+    "shared-clock": (
+        "'{subject}' does not start near 0, so it is taken for a clock. If it is each unit's age, pass --age "
+        "'{subject}'."
+    ),
     "dense-log": "The log is dense, so its rows are averaged over steps of {step:g} {time_unit}.",
     "log-without-times": "{subject}: the log has no times of day, so each entry is put at the end of its day.",
     "log-of-failures": "{subject}: there is no 'event' column, so every entry is taken as a failure.",
@@ -36,6 +39,15 @@ REMARKS = {
         "There are standard deviations but no column n with the number of runs, so they are unused."
     ),
     "already-scored": "A results table is already scored: --cap and the NASA constants change nothing.",
+    "presumed-new": (
+        "Units are presumed new at their first rows, as few failed soon after. If they were not, pass --age or "
+        "--installed."
+    ),
+    "age-pace": "'{subject}' grows by {pace:g} for each 1 of the time, which converts it to an age in {time_unit}.",
+    "work-list-units": (
+        "Times are in {time_unit}. Intervals are at {percent:g}%, and p_fail is the chance of failing within "
+        "{horizon:g}. RUL is capped at {cap:g}, so a value there means at least that."
+    ),
 }
 
 WARNINGS = {
@@ -62,7 +74,6 @@ WARNINGS = {
     "fewer-folds": (
         "Only {failed} assets failed, so there are {failed} folds, not {folds}, and every figure is rough."
     ),
-    "few-failures": "Only {failed} assets failed: expect wide intervals and few clear differences.",
     "single-rows": "Every unit has one row, so no history can be learned. Check --unit.",
     "gaps": (
         "Gaps of more than five times the usual step of {usual:.4g} occur in {units:count unit}; the longest is "
@@ -77,8 +88,16 @@ WARNINGS = {
         "Wild readings, far from all the rest: {sensors:list}. If they are error codes, empty those cells."
     ),
     "late-starts": (
-        "The records of {count:count unit} may start in mid-life ({evidence}): {units:list 5}. Expect less accuracy "
-        "for such units."
+        "The records of {count:count unit} may start in mid-life, as they failed unusually soon after their first "
+        "row: {units:list 5}. If so, pass --age or --installed."
+    ),
+    "late-entry": (
+        "The records of {late:,} of {units:count unit} start in mid-life. Each counts from the age at which it was "
+        "first seen. Forecasts are less sharp for units that were not seen when new."
+    ),
+    "some-ages-unknown": (
+        "The age of {ageless:,} of {units:,} lives is unknown, so lifetimes rest on the others. Pass --age or "
+        "--installed to use them all."
     ),
 }
 
@@ -96,7 +115,70 @@ CAUTIONS = {
         "faulty reading: if so, empty the cell."
     ),
     "unseen-lives": (
-        "About {share:.0%} of lives outlast the longest record ({oldest:.4g}). No unit shows how those end, so "
-        "validation figures are probably optimistic."
+        "About {share:.0%} of lives outlast the oldest age on record ({oldest:.4g}). No unit shows how those end, so "
+        "nothing here holds for older units."
+    ),
+    "few-failures": (
+        "Only {failed} assets failed. That can rank units by risk and may show a large saving. It cannot vouch for "
+        "90% intervals, which need {interval} failures, and chances of failing are rough."
+    ),
+    "very-few-failures": (
+        "Only {failed} assets failed. That can give a rough order of risk. It cannot show that a model saves money, "
+        "which needs {saving} failures, or vouch for 90% intervals, which need {interval}."
+    ),
+    "rare-failures": (
+        "Failures are rare: {failed:,} of {units:,} lives. RMSE and the NASA score are a poor guide then, so `select` "
+        "chooses by the Brier score of the chances of failing. Read p_fail rather than the RUL."
+    ),
+    "ages-unknown": (
+        "The age of {ageless:,} of {units:,} lives is unknown: none is given, and the failures do not show that units "
+        "were new at their first rows. So there is no lifetime curve, and no fixed age is costed. Pass --age or "
+        "--installed; `--installed` with the time column says that they were new."
+    ),
+    "cap-past-follow-up": (
+        "The cap of {cap:g} is beyond what most records reach ({reach:.4g}). Forecasts that far ahead rest on few "
+        "units or none. Leave out --cap, or lower it."
+    ),
+    "removed-before-failure": (
+        "{removed:,} lives ended without a failure, against {failed:,} that failed. If those units were taken out "
+        "because they looked worn, the failures that this prevented are hidden: risks are understated, and running to "
+        "failure looks cheaper than it is."
+    ),
+    "format-1-study": (
+        "The study was made by an earlier release, whose training suits only fleets that were watched from new and "
+        "mostly failed. Run it again in a new folder."
+    ),
+    "format-1-model": (
+        "This model was made by an earlier release, which counted only the units that failed. If many units in its "
+        "training data were still running or first seen in mid-life, it overstates risks and savings: run the study "
+        "again in a new folder."
+    ),
+    "follow-fixed-age": (
+        "The model's rule was not shown to cost less than replacing at the age of {age:.4g} {time_unit}, so the "
+        "actions follow that age."
+    ),
+    "follow-run-to-failure": (
+        "Neither the model's rule nor a fixed age was shown to cost less than running to failure, so no unit is "
+        "marked for replacement."
+    ),
+    "period-seen": (
+        "The records do not span whole lives, so costs come from replaying them as they are, and hold only for the "
+        "period seen."
+    ),
+    "extrapolated-life": (
+        "{share:.0%} of lives outlast every record, so the mean life, and the cost of running to failure, rest on an "
+        "extrapolated tail. The rule is given no credit for that tail."
+    ),
+    "no-better-than-age": (
+        "No model forecasts failures better than age alone does, beyond noise: the sensors add nothing that this data "
+        "can show."
+    ),
+    "level-unsupported": (
+        "Too few failures to calibrate: {failures:count held-out failure} cannot vouch for {percent:g}%, which needs "
+        "{needed}. The intervals only show the errors seen, and p_fail is rough."
+    ),
+    "horizon-past-follow-up": (
+        "No record reaches further than {reach:.4g} ahead, so p_fail counts only the failures within that, and not "
+        "all within {horizon:g}."
     ),
 }

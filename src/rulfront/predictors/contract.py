@@ -58,7 +58,8 @@ class Trained(Protocol):
     def rules(self) -> tuple[float, ...]:
         """The `nasa_weight` of each decision rule that it has. The first is 0, for the plain forecast."""
 
-    def with_rule(self, nasa_weight: float) -> Fitted: ...
+    def ruls_by_rule(self, fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
+        """[rules, steps]: what `predict` would report under each rule. Its state's "nasa_weight" sets the one used."""
 
 
 @dataclass(frozen=True)

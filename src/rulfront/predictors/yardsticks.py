@@ -2,31 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet, in_pieces
-from rulfront.fleet.lifetimes import Lifetimes, validation_weights
+from rulfront.fleet.lifetimes import Lifetimes, fleet_lifetimes
 from rulfront.metrics import CAP
 from rulfront.predictors.contract import seed_of
 from rulfront.predictors.forecast import Point
 from rulfront.predictors.neural.backbones import LIFE
 from rulfront.predictors.neural.encoder import Encoder
-from rulfront.predictors.neural.examples import Training
-from rulfront.predictors.neural.predictor import shared_training
+from rulfront.predictors.neural.examples import Training, prepare
+from rulfront.predictors.neural.predictor import Preparation, shared_training
 
 
+@dataclass(frozen=True)
 class AgeAlone:
     """The mean capped RUL of the lives that reached each age, with every life weighing the same overall."""
 
-    name = "age alone"
+    name: ClassVar[str] = "age alone"
+
+    lifetimes: Callable[[Fleet], Lifetimes] = fleet_lifetimes
 
     def settings(self) -> dict[str, Any]:
         return {}
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "LifeTable":
-        return LifeTable(Lifetimes.estimate(train.ends, train.failed), cap)
+        return LifeTable(self.lifetimes(train), cap)
 
 
 @dataclass(frozen=True)
@@ -51,16 +54,19 @@ def _sums_from(values: np.ndarray) -> np.ndarray:
     return np.append(np.cumsum(values[::-1])[::-1], 0)
 
 
+@dataclass(frozen=True)
 class BoostedTrees:
     """Gradient-boosted regression on the features of `life`, from the steps with known labels."""
 
-    name = "boosted trees"
+    name: ClassVar[str] = "boosted trees"
+
+    preparation: Preparation = prepare
 
     def settings(self) -> dict[str, Any]:
         return {}
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "Regression":
-        return Regression.fit(shared_training(train, cap, seed_of(rng), LIFE), validation_weights(train, cap))
+        return Regression.fit(shared_training(train, cap, seed_of(rng), LIFE, self.preparation))
 
 
 @dataclass(frozen=True)
@@ -69,9 +75,10 @@ class Regression:
     regress: Callable[[np.ndarray], np.ndarray]
 
     @staticmethod
-    def fit(training: Training, weights: np.ndarray) -> "Regression":
+    def fit(training: Training) -> "Regression":
         from sklearn.ensemble import HistGradientBoostingRegressor
 
+        weights = training.label_weights
         known = np.flatnonzero(weights)
         known = known[:: 1 + len(known) // 30_000]
         trees = HistGradientBoostingRegressor(

@@ -1,19 +1,21 @@
 """What to know about a data set before training on it."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.fleet.conditions import cluster, spaced, standardise, wild
+from rulfront.fleet.evidence import shortage
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import Lifetimes
 from rulfront.fleet.splitters import FEWEST_FAILURES, FOLDS, failing_assets
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
 from rulfront.phrases import counted, listing
+from rulfront.readers.cautions import field_notices
 from rulfront.readers.dataset import Dataset
+from rulfront.readers.layout import TableOptions
 from rulfront.readers.leaks import find_leaks
 from rulfront.readers.sources import Data, load
 
@@ -57,7 +59,7 @@ class Audit:
             raise InputError(f"{self.name}: " + " ".join(str(found) for found in self.noticed if found.code == "leak"))
 
 
-def check(data: Data, **options: Any) -> Audit:
+def check(data: Data, **options: Unpack[TableOptions]) -> Audit:
     """Audit a data set. The arguments are those of `load`."""
     dataset = load(data, **options)
     fleet = dataset.train
@@ -72,7 +74,7 @@ def check(data: Data, **options: Any) -> Audit:
         *dataset.noticed,
         *(notice("leak", column, reason=reason) for column, reason in leaks.items()),
         *_failures(fleet),
-        *_unseen_lives(fleet),
+        *field_notices(dataset),
         *_gaps(fleet),
         *_wild_readings(sample),
         *_late_starts(dataset),
@@ -101,16 +103,9 @@ def _failures(fleet: Fleet) -> list[Notice]:
     failed = failing_assets(fleet)
     if failed < FEWEST_FAILURES:
         return [notice("too-few-to-train", failed=failed, needed=FEWEST_FAILURES)]
-    if failed < FOLDS:
-        return [notice("fewer-folds", failed=failed, folds=FOLDS)]
-    return [notice("few-failures", failed=failed)] if failed < 20 else []
-
-
-def _unseen_lives(fleet: Fleet) -> list[Notice]:
-    unseen = Lifetimes.estimate(fleet.ends, fleet.failed).unseen
-    if unseen < 0.15:
-        return []
-    return [notice("unseen-lives", share=unseen, oldest=float(fleet.ends.max()))]
+    return (
+        [notice("fewer-folds", failed=failed, folds=FOLDS), *shortage(failed)] if failed < FOLDS else shortage(failed)
+    )
 
 
 def _gaps(fleet: Fleet) -> list[Notice]:
@@ -155,9 +150,12 @@ def _late_starts(dataset: Dataset) -> list[Notice]:
     if not fleet.failed.any():
         return []
     life = np.median(fleet.ends[fleet.failed])
-    late = np.array([unit.age[0] > 0.15 * life for unit in fleet.units])
-    evidence = "their first age is over 15% of a typical life"
-    if not late.any() and len(fleet) >= 10:
+    if not fleet.age_known.all():
+        return []
+    late = fleet.entries > 0.15 * life
+    if late.any():
+        return [notice("late-entry", late=int(late.sum()), units=len(fleet))]
+    if len(fleet) >= 10:
         # Without ages, such records show as failures that come early and were already worn on their first rows.
         firsts, lasts = (
             np.array([standardise(u.readings[s])[0] for u in fleet.units]) for s in (np.s_[:10], np.s_[-10:])
@@ -166,11 +164,10 @@ def _late_starts(dataset: Dataset) -> list[Notice]:
         direction = np.median(change, axis=0) * standardise(change)[1] ** 2
         wear = (firsts - np.median(firsts, axis=0)) @ direction / max(np.median(change @ direction), 1e-300)
         late = fleet.failed & ((fleet.ends < 0.4 * life) | ((wear > 0.3) & (fleet.ends < 0.6 * life)))
-        evidence = "they failed unusually soon after their first row"
     if not late.any():
         return []
     units = [fleet.units[i].id for i in np.flatnonzero(late).tolist()]
-    return [notice("late-starts", count=len(units), evidence=evidence, units=units)]
+    return [notice("late-starts", count=len(units), units=units)]
 
 
 def _shared_units(dataset: Dataset) -> list[Notice]:

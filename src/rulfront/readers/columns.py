@@ -40,9 +40,12 @@ def open_fleet_table(source: TableLike, *expected: str | None) -> Table:
 def resolve(table: Table, options: Options) -> tuple[Options, Layout]:
     """The options with the table's own column names filled in, and the layout as far as the columns show it."""
     unit = _column(table, options.unit, UNITS, "--unit", "identifies the unit")
-    time = _column(table, options.time, TIMES, "--time", "holds the time")
-    options = _ending(table, replace(options, unit=unit, time=time))
-    named = {unit, time, options.event, options.rul, *map(table.require, options.ignore)}
+    if options.age and options.installed:
+        raise InputError("Give only one of --age and --installed.")
+    age, installed = (name and table.require(name) for name in (options.age, options.installed))
+    time = _time_column(table, options.time, age, installed)
+    options = _ending(table, replace(options, unit=unit, time=time, age=age, installed=installed))
+    named = {unit, time, age, installed, options.event, options.rul, *map(table.require, options.ignore)}
     kinds = {column: table.kind(column) for column in table.columns if column not in named}
     if options.settings is None:
         settings = [column for column in kinds if _SETTING.fullmatch(key(column))]
@@ -98,6 +101,17 @@ def _column(table: Table, given: str | None, usual: tuple[str, ...], option: str
         )
     table.notices.append(notice("assumed-column", found, role=role, option=option))
     return found
+
+
+def _time_column(table: Table, given: str | None, age: str | None, installed: str | None) -> str:
+    """A column of ages is the time only where there is no other, as it may be too coarse to tell the rows apart."""
+    usual = tuple(name for name in TIMES if key(name) != key(age or ""))
+    if age and not given and table.find(*usual) is None:
+        return age
+    time = _column(table, given, usual, "--time", "holds the time")
+    if installed and {table.kind(time), table.kind(installed)} == {"date", "number"}:
+        raise InputError(f"{table.source}: '{installed}' and '{time}' must both hold dates, or both numbers.")
+    return time
 
 
 def _ending(table: Table, options: Options) -> Options:

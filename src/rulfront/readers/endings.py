@@ -10,7 +10,7 @@ from rulfront.errors import InputError
 from rulfront.notices import Notice, notice
 from rulfront.readers.columns import TIMES, UNITS
 from rulfront.readers.layout import PER_DAY, Layout
-from rulfront.readers.records import Life, Records, times
+from rulfront.readers.records import LifeRows, Records, times
 from rulfront.tables import numbers
 from rulfront.tables.read import TableLike, read_table
 
@@ -20,19 +20,21 @@ _FAILURE = r"fail(ed|ure)?|breakdown|broken|corrective|unplanned|fault|true|yes|
 _PLANNED = r"replace(d|ment)?|(planned|preventive|preventative|scheduled).*|overhaul|suspension|false|no|0(\.0)?"
 
 
-def whole_lives(records: Records, layout: Layout) -> list[Life]:
+def whole_lives(records: Records, layout: Layout) -> list[LifeRows]:
     """One life an asset, or one between each two entries of the log. Only the log marks failures here."""
     lives = []
     for asset, rows in records.spans():
         time = records.time[rows]
         origin, start, number = float(time[0]) if layout.clock else 0.0, rows.start, 1
+        logged = False
         for when, failed in [*(layout.log or {}).get(asset, []), (np.inf, False)]:
             stop = rows.start + int(np.searchsorted(time, when + 1e-13 * abs(when), side="right"))
             if stop > start:
                 name = asset if layout.log is None else f"{asset}#{number}"
-                lives.append(Life(name, asset, slice(start, stop), origin, when if failed else None))
+                failure = when if failed else None
+                lives.append(LifeRows(name, asset, slice(start, stop), origin, failure, logged=logged))
                 number += 1
-            origin, start = when, stop
+            origin, start, logged = when, stop, True
     return lives
 
 
@@ -69,7 +71,7 @@ def _whole(days: np.ndarray) -> bool:
     return bool(np.abs(days - np.rint(days)).max() < 1e-6)
 
 
-def log_warnings(records: Records, lives: list[Life], layout: Layout) -> list[Notice]:
+def log_warnings(records: Records, lives: list[LifeRows], layout: Layout) -> list[Notice]:
     """Failures that the readings do not lead up to: a sign of wrong dates, or of another clock."""
     logged = sum(failed for asset in records.assets for _, failed in (layout.log or {}).get(asset, []))
     failures = [(life, life.failure) for life in lives if life.failure is not None]
@@ -88,13 +90,13 @@ def replaced_since(records: Records, layout: Layout) -> list[str]:
     return [asset for asset, last, log in entries if log and log[-1][0] >= last and not log[-1][1]]
 
 
-def flag_warnings(lives: list[Life], flags: np.ndarray) -> list[Notice]:
+def flag_warnings(lives: list[LifeRows], flags: np.ndarray) -> list[Notice]:
     """A flag on a unit's first row describes the unit, but one in mid-record looks like a repair."""
     ran_on = [life.id for life in lives if flags[life.rows][1:].any() and not flags[life.rows][-1]]
     return [notice("flag-in-mid-record", units=ran_on)] if ran_on else []
 
 
-def by_flags(records: Records, lives: list[Life], flags: np.ndarray) -> list[Life]:
+def by_flags(records: Records, lives: list[LifeRows], flags: np.ndarray) -> list[LifeRows]:
     """A unit with a true flag on any sorted row failed at its last row."""
     return [replace(v, failure=float(records.time[v.rows][-1])) if flags[v.rows].any() else v for v in lives]
 
@@ -112,7 +114,7 @@ def rul_pace(records: Records, rul: np.ndarray) -> float:
     return float(fall[counts].sum() / elapsed[counts].sum())
 
 
-def by_rul(records: Records, lives: list[Life], rul: np.ndarray, column: str) -> list[Life]:
+def by_rul(records: Records, lives: list[LifeRows], rul: np.ndarray, column: str) -> list[LifeRows]:
     """A unit fails when its last RUL runs out. One with no RUL, or still at a capped column's top, is running."""
     records.table.refuse((rul < 0)[np.argsort(records.order)], column, "is negative. Remove the rows after a failure")
     top = np.nanmax(rul, initial=0)
@@ -143,7 +145,7 @@ def past_threshold(records: Records, rule: str) -> np.ndarray:
     return np.asarray(_COMPARISONS[comparison](records.numbers(column), limit))
 
 
-def by_threshold(records: Records, lives: list[Life], rule: str) -> list[Life]:
+def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[LifeRows]:
     """A life ends at its first row past the threshold; later rows are dropped."""
     past = past_threshold(records, rule)
     result, stillborn, recovered = [], [], []

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
+from rulfront.fleet.cap import default_cap
 from rulfront.fleet.fleet import Fleet, Problem, Unit
-from rulfront.fleet.lifetimes import default_cap
 from rulfront.metrics import Scale
 from rulfront.notices import notice
 from rulfront.readers.dataset import Dataset

@@ -33,7 +33,7 @@ class Records:
 
 
 @dataclass(frozen=True)
-class Life:
+class LifeRows:
     """Sorted rows that make one unit. `origin` and `failure` are times on the table's clock."""
 
     id: str
@@ -41,6 +41,9 @@ class Life:
     rows: slice
     origin: float
     failure: float | None = None
+    age_known: bool = True
+    # Whether an entry of the log began it.
+    logged: bool = False
 
 
 def times(table: Table, column: str, layout: Layout) -> np.ndarray:
@@ -64,7 +67,7 @@ def sort_records(table: Table, layout: Layout) -> Records:
     return Records(table, order, time[order], assets, np.r_[0, np.cumsum(np.bincount(codes))])
 
 
-def build_fleet(records: Records, lives: list[Life], layout: Layout) -> Fleet:
+def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Fleet:
     """Gather each life's rows, averaging those that share a time or, with `layout.step`, a step."""
     rows = np.concatenate([np.arange(life.rows.start, life.rows.stop) for life in lives])
     lengths = [life.rows.stop - life.rows.start for life in lives]
@@ -92,7 +95,10 @@ def build_fleet(records: Records, lives: list[Life], layout: Layout) -> Fleet:
     units = []
     for life, a, b in zip(lives, bounds, bounds[1:], strict=False):
         end = None if life.failure is None else max(life.failure - life.origin, age[b - 1])
-        units.append(Unit(life.id, age[a:b], values[a:b, split:], values[a:b, :split], end, life.asset, life.origin))
+        readings, settings = values[a:b, split:], values[a:b, :split]
+        units.append(
+            Unit(life.id, age[a:b], readings, settings, end, life.asset, life.origin, age_known=life.age_known)
+        )
     return Fleet(units, layout.sensors, layout.setting_names)
 
 

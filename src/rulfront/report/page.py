@@ -123,7 +123,7 @@ def _command(analysis: Analysis) -> str | None:
         return None
     manifest = study.manifest
     if any(
-        entry.backbone != manifest.backbone or entry.backbone not in ("life", "window")
+        entry.backbone not in (None, manifest.backbone) or manifest.backbone not in ("life", "window")
         for entry in manifest.methods.values()
     ):
         return None

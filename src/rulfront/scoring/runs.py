@@ -7,7 +7,7 @@ import numpy as np
 
 from rulfront.phrases import counted, listing
 from rulfront.scoring.scores import Predictions, Scores, Scoring, score_predictions
-from rulfront.store.manifest import YARDSTICKS, DatasetEntry
+from rulfront.store.manifest import DatasetEntry
 from rulfront.store.records import Run, Steps
 from rulfront.store.study import Study
 
@@ -25,8 +25,8 @@ class ScoredRuns:
 def score_runs(study: Study, dataset: str, split: str, scoring: Scoring, warnings: list[str]) -> ScoredRuns | None:
     """None where no method has runs to compare."""
     steps = study.steps(dataset, split)
-    runs, used = _comparable(dataset, study.runs(dataset), steps, split, warnings)
-    if not runs.keys() - YARDSTICKS:
+    runs, used = _comparable(dataset, study, steps, split, warnings)
+    if not runs.keys() & study.manifest.methods:
         return None
     tracks = {method: run_predictions(done, steps, split, used) for method, done in runs.items()}
     protocol = {"split": split, "split used for choosing": "validation"}
@@ -57,9 +57,10 @@ def run_predictions(runs: Sequence[Run], steps: Steps, split: str, used: np.ndar
 
 
 def _comparable(
-    name: str, stored: dict[str, list[Run | None]], steps: Steps, split: str, warnings: list[str]
+    name: str, study: Study, steps: Steps, split: str, warnings: list[str]
 ) -> tuple[dict[str, list[Run]], np.ndarray]:
     """The finished runs of the methods that can be compared, and the units that they all share."""
+    stored = study.runs(name)
     failed = [run for runs in stored.values() for run in runs if run and run.failure]
     warnings.extend(f"{run} failed, and is in no figure: {run.failure}." for run in failed)
     if missing := sum(run is None for runs in stored.values() for run in runs):
@@ -71,7 +72,7 @@ def _comparable(
         return done, known
     held = {method: np.unique(np.concatenate([run.units for run in runs])) for method, runs in done.items()}
     # Every method starts with the same folds, so the whole method with the fewest seeds sets the units compared.
-    whole = [held[m] for m in done if len(done[m]) == len(stored[m]) and m not in YARDSTICKS]
+    whole = [held[m] for m in done if len(done[m]) == len(stored[m]) and m in study.manifest.methods]
     used = np.intersect1d(known, min(whole, key=len) if whole else max(held.values(), key=len))
     if short := [method for method in done if not np.isin(used, held[method]).all()]:
         warnings.append(f"{name}: {listing(short)} is left out of validation, for lack of some folds.")

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from rulfront.metrics import Scale
+from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.readers.layout import Layout
 
-FORMAT = 1
-YARDSTICKS = ("age alone", "boosted trees")
+FORMAT = 2
 
 
 class DatasetEntry(BaseModel):
@@ -22,7 +22,10 @@ class DatasetEntry(BaseModel):
     folds: int
     simulated: bool
     benchmark: bool
-    warnings: list[str]
+    # The audit's warnings.
+    notices: list[Notice]
+    # The fleet's Weibull shape, scale and B10 life, each as [value, low, high]; None where ages are unknown.
+    weibull: dict[str, list[float | None]] | None = None
 
     @property
     def scale(self) -> Scale:
@@ -30,16 +33,18 @@ class DatasetEntry(BaseModel):
 
 
 class MethodEntry(BaseModel):
-    backbone: str
+    # None for a predictor that is no network.
+    backbone: str | None
     seeds: int
     # Everything that decides how it trains; a study refuses to mix runs that differ in it.
     settings: dict[str, Any]
 
 
 class Manifest(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2]
     datasets: dict[str, DatasetEntry]
     methods: dict[str, MethodEntry]
+    yardsticks: list[str]
     backbone: str
     epochs: int | None
     declared_rmse_weight: float | None
@@ -49,8 +54,12 @@ class Manifest(BaseModel):
     versions: dict[str, str]
 
     def seeds(self, method: str) -> range:
-        entries = self.methods.values() if method in YARDSTICKS else [self.methods[method]]
+        entries = self.methods.values() if method in self.yardsticks else [self.methods[method]]
         return range(1, max(entry.seeds for entry in entries) + 1)
+
+    @property
+    def networks(self) -> set[str]:
+        return {name for name, entry in self.methods.items() if entry.backbone is not None}
 
     def differences(self, new: "Manifest") -> list[str]:
         """Why runs of `new` cannot join this study."""
@@ -62,10 +71,11 @@ class Manifest(BaseModel):
             found += [f"{name}'s {part} have changed" for part in old.hashes if old.hashes[part] != entry.hashes[part]]
             found += _changes({"the cap": old.cap}, {"the cap": entry.cap})
             found += _changes(*({k: getattr(e.layout, k) for k in ("sensors", "settings")} for e in (old, entry)))
-        settings = _changes({"the backbone": self.backbone}, {"the backbone": new.backbone})
+        both_train = self.networks and new.networks
+        settings = _changes({"the backbone": self.backbone}, {"the backbone": new.backbone}) if both_train else []
         for name in self.methods.keys() & new.methods.keys() if not settings else ():
             settings += _changes(self.methods[name].settings, new.methods[name].settings)
-        if not settings and not self.methods.keys() & new.methods.keys():
+        if both_train and not settings and not self.networks & new.networks:
             settings = _changes({"epochs": self.epochs or "the default"}, {"epochs": new.epochs or "the default"})
         return list(dict.fromkeys(found + settings))
 

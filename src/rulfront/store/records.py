@@ -1,10 +1,12 @@
 """What a study keeps of each run, and of each data set."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from rulfront.predictors.contract import Saved
+from rulfront.store.arrays import prefixed, under
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,9 @@ class Run:
     `units` are the positions of the held-out units. `held_out` and `test` are RULs [rules, steps] in the fleet's time
     unit, where `rules` gives each decision rule's `nasa_weight`. A yardstick has no `model`, and a run with a `failure`
     has nothing else; `retry` says that the cause was not the method's own divergence.
+
+    `recent` [cuts, rules, steps] are RULs for the same held-out steps when their records are cut into short pieces, and
+    `recent_history` [cuts, steps] is each step's `History` then.
     """
 
     dataset: str
@@ -26,6 +31,8 @@ class Run:
     rules: tuple[float, ...] = (0.0,)
     held_out: np.ndarray = field(default_factory=lambda: np.empty((1, 0)), repr=False)
     test: np.ndarray = field(default_factory=lambda: np.empty((1, 0)), repr=False)
+    recent: np.ndarray = field(default_factory=lambda: np.empty((0, 1, 0)), repr=False)
+    recent_history: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.int8), repr=False)
     curves: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     model: Saved | None = None
 
@@ -35,7 +42,10 @@ class Run:
 
 @dataclass(frozen=True)
 class Steps:
-    """Scored steps. `rul` is uncapped, and a lower bound for a running unit; `weight` is 0 where it is unknown."""
+    """Scored steps. `rul` is uncapped, and a lower bound for a running unit; `weight` is for the RMSE.
+
+    It is 0 where the label is unknown, or where a large fleet's sample leaves the step out.
+    """
 
     ids: list[str]
     unit: np.ndarray
@@ -44,8 +54,25 @@ class Steps:
     weight: np.ndarray
     origin: np.ndarray  # by unit
     failed: np.ndarray  # by unit
+    asset: np.ndarray  # by unit
+    age_known: np.ndarray  # by unit
 
-    @property
-    def ends(self) -> np.ndarray:
-        """Each unit's age at failure, or the last age seen."""
-        return (self.age + self.rul)[np.searchsorted(self.unit, np.arange(len(self.ids)), side="right") - 1]
+
+_ABOUT = ("dataset", "method", "seed", "seconds", "failure", "retry", "rules")
+_ARRAYS = ("units", "held_out", "test", "recent", "recent_history")
+
+
+def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    about = {name: getattr(run, name) for name in _ABOUT}
+    arrays = {name: getattr(run, name) for name in _ARRAYS} | prefixed("curve.", run.curves)
+    if run.model is not None:
+        about["model"] = {"kind": run.model.kind, "about": run.model.about}
+        arrays |= prefixed("model.", run.model.arrays)
+    return arrays, about
+
+
+def run_from_file(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Run:
+    fields: dict[str, Any] = {name: about[name] for name in _ABOUT} | {name: arrays[name] for name in _ARRAYS}
+    fields["rules"] = tuple(about["rules"])
+    run = Run(**fields, curves=under("curve.", arrays))
+    return replace(run, model=Saved(**about["model"], arrays=under("model.", arrays))) if "model" in about else run

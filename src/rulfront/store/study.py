@@ -7,17 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from rulfront.errors import InputError
+from rulfront.features.normaliser import Normaliser
 from rulfront.files import PARTIAL, PathLike, write_atomic
 from rulfront.format1 import runs as format1_runs
+from rulfront.format1 import study as format1_study
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
-from rulfront.store.manifest import FORMAT, YARDSTICKS, Manifest
-from rulfront.store.records import Run, Steps
+from rulfront.store.manifest import FORMAT, Manifest
+from rulfront.store.records import Run, Steps, run_file, run_from_file
 
 MANIFEST = "study.json"
 REPORT = "report.html"
@@ -44,17 +46,27 @@ class Study:
         try:
             content = json.loads(file.read_bytes())
             check_format(file, content["format"], FORMAT)
+            if content["format"] == 1:
+                content = format1_study.upgraded_manifest(content)
             return Study(Path(path), Manifest.model_validate(content))
         except InputError:
             raise
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise Damaged(f"{file}: damaged, or not written by rulfront. Restore it, or use another folder.") from error
 
+    @property
+    def is_format_1(self) -> bool:
+        return self.manifest.format == 1
+
     def save_manifest(self) -> None:
-        write_atomic(self.path / MANIFEST, self.manifest.model_dump_json(indent=2) + "\n")
+        file, content = self.path / MANIFEST, self.manifest.model_dump(mode="json")
+        if self.is_format_1:
+            content = format1_study.updated_manifest(json.loads(file.read_bytes()), content)
+        write_atomic(file, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
     def save_run(self, run: Run) -> None:
-        write_arrays(self._run_path(run.dataset, run.method, run.seed), *format1_runs.run_file(vars(run)))
+        arrays, about = format1_runs.run_file(vars(run)) if self.is_format_1 else run_file(run)
+        write_arrays(self._run_path(run.dataset, run.method, run.seed), arrays, about)
 
     def run(self, dataset: str, method: str, seed: int) -> Run | None:
         """A stored run, or None if it has not finished."""
@@ -62,6 +74,8 @@ class Study:
         if not path.exists():
             return None
         arrays, about = _read(path)
+        if not self.is_format_1:
+            return run_from_file(arrays, about)
         entry = self.manifest.methods.get(method)
         return Run(
             **format1_runs.run_fields(
@@ -71,7 +85,7 @@ class Study:
 
     def runs(self, dataset: str) -> dict[str, list[Run | None]]:
         """Each method's and yardstick's runs in order of seed, without their models."""
-        names = [*self.manifest.methods, *YARDSTICKS]
+        names = [*self.manifest.methods, *self.manifest.yardsticks]
         stored: dict[str, list[Run | None]] = {name: [] for name in names}
         for name in names:
             for seed in self.manifest.seeds(name):
@@ -86,11 +100,22 @@ class Study:
 
     def save_steps(self, dataset: str, split: str, steps: Steps) -> None:
         arrays = {name: value for name, value in vars(steps).items() if name != "ids"}
-        write_arrays(self._steps_path(dataset, split), arrays, {"ids": steps.ids})
+        if self.is_format_1:
+            arrays = format1_study.labels_file(arrays)
+        write_arrays(self._labels_path(dataset, split), arrays, {"ids": steps.ids})
 
     def steps(self, dataset: str, split: str) -> Steps:
-        arrays, about = _read(self._steps_path(dataset, split))
+        arrays, about = _read(self._labels_path(dataset, split))
+        if self.is_format_1:
+            arrays = format1_study.upgraded_labels(arrays, about["ids"], self.manifest.datasets[dataset].layout)
         return Steps(about["ids"], **arrays)
+
+    def save_usual_readings(self, dataset: str, usual: Normaliser) -> None:
+        write_arrays(self._labels_path(dataset, "readings"), usual.to_arrays(""), {})
+
+    def usual_readings(self, dataset: str) -> Normaliser:
+        """What the training units' readings were like, for a model to warn of those that are not. Not in format 1."""
+        return Normaliser.from_arrays(_read(self._labels_path(dataset, "readings"))[0], "")
 
     def notes(self, name: str) -> dict[str, Any]:
         """What later commands recorded: "references" for hypervolume, "decisions" from `select`."""
@@ -106,7 +131,7 @@ class Study:
     def _run_path(self, dataset: str, method: str, seed: int) -> Path:
         return self.path / "runs" / slug(dataset) / f"{slug(method)}-{seed}.safetensors"
 
-    def _steps_path(self, dataset: str, split: str) -> Path:
+    def _labels_path(self, dataset: str, split: str) -> Path:
         return self.path / "labels" / f"{slug(dataset)}-{split}.safetensors"
 
 
@@ -134,6 +159,11 @@ def claim(path: PathLike, wanted: Manifest) -> Iterator[Study]:
         lock.release()
 
 
+def format_for(path: PathLike) -> Literal[1, 2]:
+    """The format of the study at `path`, or today's if there is none yet."""
+    return Study.open(path).manifest.format if (Path(path) / MANIFEST).exists() else 2
+
+
 def slug(name: str) -> str:
     """A safe file name that differs for different names, on any file system."""
     return (
@@ -159,7 +189,10 @@ def _merged(folder: Path, wanted: Manifest) -> Manifest:
         methods[name] = entry if name not in methods or entry.seeds > methods[name].seeds else methods[name]
     # A weight counts as declared only while no result has been seen.
     declared = old.declared_rmse_weight if any(folder.glob("runs/*/*.safetensors")) else wanted.declared_rmse_weight
-    return old.model_copy(update={"methods": methods, "declared_rmse_weight": declared})
+    update: dict[str, Any] = {"methods": methods, "declared_rmse_weight": declared}
+    if not old.networks:
+        update |= {"backbone": wanted.backbone, "epochs": wanted.epochs, "protocol": wanted.protocol}
+    return old.model_copy(update=update)
 
 
 def _read(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

@@ -12,19 +12,24 @@ from threadpoolctl import ThreadpoolController
 
 from rulfront.errors import Diverged
 from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.fleet.histories import History, cut_up, fleet_histories
 from rulfront.fleet.splitters import AssetFold
-from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
+from rulfront.predictors.contract import Fitted, Predictor, Saved, Trained
 from rulfront.store.records import Run
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
 _TURN = threading.Lock()
+_LARGE_FOLD = 100_000
 
 
 @dataclass(frozen=True)
 class Job:
+    """With `judges_recent`, it also predicts the held-out units from short pieces of their records."""
+
     dataset: str
     predictor: Predictor
     seed: int
+    judges_recent: bool
 
     def failed(self, reason: str, *, retry: bool) -> Run:
         return Run(self.dataset, self.predictor.name, self.seed, 0.0, reason, retry)
@@ -43,27 +48,39 @@ def work(problem: Problem, job: Job) -> Run:
 
 
 def _fitted_and_judged(problem: Problem, job: Job) -> Run:
-    split = AssetFold(job.seed).split(problem.train)
-    fitted = job.predictor.fit(split.train, problem.scale.cap, np.random.default_rng(job.seed))
-    by_rule: dict[float, Forecaster] = {0.0: fitted}
-    if isinstance(fitted, Trained):
-        by_rule = {rule: fitted.with_rule(rule) for rule in fitted.rules}
+    split, cap = AssetFold(job.seed).split(problem.train), problem.scale.cap
+    fitted = job.predictor.fit(split.train, cap, np.random.default_rng(job.seed))
 
     def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
-        return np.array([forecaster.predict(fleet, steps).rul for forecaster in by_rule.values()], np.float32)
+        if isinstance(fitted, Trained):
+            return fitted.ruls_by_rule(fleet, steps).astype(np.float32)
+        return fitted.predict(fleet, steps).rul[None].astype(np.float32)
 
+    cuts = _recent_records(split.held_out, cap, job.seed) if job.judges_recent and isinstance(fitted, Fitted) else []
     return Run(
         job.dataset,
         job.predictor.name,
         job.seed,
         seconds=0.0,
         units=split.units,
-        rules=tuple(by_rule),
+        rules=fitted.rules if isinstance(fitted, Trained) else (0.0,),
         held_out=ruls(split.held_out),
         test=np.empty((1, 0), np.float32) if problem.test is None else ruls(problem.test, problem.test_steps),
+        recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
+        recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
         curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},
         model=Saved.of(fitted) if isinstance(fitted, Fitted) else None,
     )
+
+
+def _recent_records(held_out: Fleet, cap: float, seed: int) -> list[Fleet]:
+    """The held-out records in pieces, with and without their ages. Few failures are cut up in several ways."""
+    if held_out.lengths.sum() > _LARGE_FOLD and np.mean(fleet_histories(held_out, cap) == History.FROM_NEW) < 0.5:
+        # These records start late as they are, and in numbers.
+        return []
+    rng, ways = np.random.default_rng(seed), int(np.clip(30 // max(held_out.failed.sum(), 1), 1, 4))
+    hidden = (0.0, 1.0) if held_out.age_known.any() else (1.0,)
+    return [cut_up(held_out, cap, rng, hide_age=chance) for _ in range(ways) for chance in hidden]
 
 
 @contextmanager

@@ -8,43 +8,67 @@ from importlib.metadata import version
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.fleet.laws import weibull_intervals
+from rulfront.fleet.lifetimes import Lives, ages_mostly_known
 from rulfront.fleet.splitters import fold_count
-from rulfront.methods.method import Method, named
+from rulfront.fleet.weights import shows_whole_lives
+from rulfront.methods.method import DEFAULTS, Method, named
+from rulfront.notices import warnings_among
 from rulfront.phrases import listing
+from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.contract import Predictor
 from rulfront.predictors.neural.backbones import BACKBONES, Architecture, Backbone, as_architecture
 from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.trees import HazardTrees
+from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.readers.audit import Audit
 from rulfront.readers.dataset import Dataset
-from rulfront.store.manifest import YARDSTICKS, DatasetEntry, MethodEntry
+from rulfront.store.manifest import DatasetEntry, MethodEntry
 
-MAX_STEPS = 2_000_000
+MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
 MethodLike = str | Method | tuple[str | Method, str | Backbone]
+OTHER_PREDICTORS: dict[str, Predictor] = {"age": AgeCurve(), "trees": HazardTrees()}
+YARDSTICKS: tuple[Predictor, ...] = (AgeAlone(), BoostedTrees())
 
 
-def candidates(
+def default_methods(study_format: int) -> list[str]:
+    return list(DEFAULTS) if study_format == 1 else [*DEFAULTS, *OTHER_PREDICTORS]
+
+
+def predictors(
     methods: Sequence[MethodLike], backbone: str | Backbone, epochs: int | None, device: str
-) -> list[NetworkPredictor]:
+) -> list[Predictor]:
     if epochs is not None and epochs < 1:
         raise InputError(f"--epochs must be 1 or more, not {epochs}.")
-    found: dict[str, NetworkPredictor] = {}
+    found: dict[str, Predictor] = {}
     for item in methods:
-        choice, own = item if isinstance(item, tuple) else (item, None)
-        network = as_architecture(own or backbone)
-        if BACKBONES.get(network.name, network) is not network:
-            raise InputError(f"'{network.name}' is the name of a built-in backbone. Give yours another.")
-        for method in named(choice) if isinstance(choice, str) else [choice]:
-            name = f"{method.name}+{network.name}" if own else method.name
-            if not name.strip() or name in YARDSTICKS or (name in found and not isinstance(choice, str)):
+        by_name = isinstance(item[0] if isinstance(item, tuple) else item, str)
+        for predictor in _meant_by(item, backbone, epochs, device):
+            name = predictor.name
+            if not name.strip() or name in (y.name for y in YARDSTICKS) or (name in found and not by_name):
                 raise InputError(f"The method name '{name}' is empty or taken. Give each method its own.")
-            found.setdefault(name, NetworkPredictor(name, method, network, epochs or network.recipe.epochs, device))
+            found.setdefault(name, predictor)
     if not found:
         raise InputError("No method was given. Pass --methods, such as baseline,gaba.")
     return list(found.values())
 
 
-def method_entry(predictor: NetworkPredictor, seeds: int) -> MethodEntry:
-    return MethodEntry(backbone=predictor.backbone.name, seeds=seeds, settings=predictor.settings())
+def _meant_by(item: MethodLike, backbone: str | Backbone, epochs: int | None, device: str) -> list[Predictor]:
+    if isinstance(item, str) and item.strip().lower() in OTHER_PREDICTORS:
+        return [OTHER_PREDICTORS[item.strip().lower()]]
+    choice, own = item if isinstance(item, tuple) else (item, None)
+    network = as_architecture(own or backbone)
+    if BACKBONES.get(network.name, network) is not network:
+        raise InputError(f"'{network.name}' is the name of a built-in backbone. Give yours another.")
+    methods = named(choice, others=() if own else tuple(OTHER_PREDICTORS)) if isinstance(choice, str) else [choice]
+    suffix, epochs = f"+{network.name}" if own else "", epochs or network.recipe.epochs
+    return [NetworkPredictor(method.name + suffix, method, network, epochs, device) for method in methods]
+
+
+def method_entry(predictor: Predictor, seeds: int) -> MethodEntry:
+    backbone = predictor.backbone.name if isinstance(predictor, NetworkPredictor) else None
+    return MethodEntry(backbone=backbone, seeds=seeds, settings=dict(predictor.settings()))
 
 
 def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
@@ -54,6 +78,7 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
             f"{dataset.name}: {train.lengths.sum():,} steps are over the limit of {MAX_STEPS:,} for training. Use "
             "fewer units, or average their rows over longer periods."
         )
+    folds, has_ages = fold_count(train, dataset.name), ages_mostly_known(train.age_known, train.failed)
     return DatasetEntry(
         hashes={
             "training units": train.digest(),
@@ -65,10 +90,11 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
         units=len(train),
         failed=int(train.failed.sum()),
         test_units=len(test) if test else 0,
-        folds=fold_count(train, dataset.name),
+        folds=folds,
         simulated=dataset.simulated,
         benchmark=dataset.benchmark,
-        warnings=list(audit.warnings),
+        notices=warnings_among(audit.noticed),
+        weibull=weibull_intervals(Lives.of(train).take(train.age_known)) if has_ages else None,
     )
 
 
@@ -81,13 +107,17 @@ def protocol(datasets: Sequence[Dataset], backbone: Architecture) -> list[str]:
     ]
     if running := [dataset.name for dataset in datasets if not dataset.train.failed.all()]:
         lines.append(f"In {listing(running)}, known labels are weighted to make up for the units still running.")
+    if partial := [d.name for d in datasets if not (d.train.failed.all() or shows_whole_lives(d.train))]:
+        lines.append(
+            f"The records of {listing(partial)} do not show whole lives, so time in service is weighed instead."
+        )
     if any(dataset.test for dataset in datasets):
         lines.append("Every test unit is scored against its capped label. Test labels reach nothing but that score.")
     if backbone.recipe.book:
-        lines.append("Training stops early on the held-out fold, so validation figures are slightly optimistic.")
+        lines.append("Training stops early on a fifth of each run's own training units, which it does not learn from.")
     if backbone.window is None:
         lines.append(
-            "The models use each unit's age and how it ran when new, which needs records that start at installation. "
+            "The models use each unit's age and how it ran when new, where its record shows them. "
             "Published models that see only a window have neither."
         )
     return lines

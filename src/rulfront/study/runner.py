@@ -2,41 +2,49 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-from rulfront.fleet.lifetimes import validation_weights
-from rulfront.format1.predictors import released
+from rulfront.features.normaliser import Normaliser
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.splitters import asset_numbers
+from rulfront.fleet.weights import thinned, validation_weights, whole_life_weights
+from rulfront.format1 import predictors as format1
 from rulfront.predictors.contract import Predictor
-from rulfront.predictors.neural.predictor import NetworkPredictor
-from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.readers.dataset import Dataset
 from rulfront.store.arrays import Damaged
 from rulfront.store.records import Steps
 from rulfront.store.study import Study
 from rulfront.study.cluster import execute
 from rulfront.study.job import Job
+from rulfront.study.plan import YARDSTICKS
 
 
 def complete(
     study: Study,
     datasets: Sequence[Dataset],
-    candidates: Sequence[NetworkPredictor],
+    predictors: Sequence[Predictor],
     seeds: int,
     *,
     workers: int | None,
     scheduler: str | None,
     console: Console,
 ) -> None:
-    for dataset in datasets:
-        for split, steps in _labelled_steps(dataset).items():
-            study.save_steps(dataset.name, split, steps)
     planned = []
     for dataset in datasets:
-        entrants: list[Predictor] = [*(released(c, dataset.train) for c in candidates), AgeAlone(), BoostedTrees()]
-        planned += [Job(dataset.name, entrant, seed) for seed in range(1, seeds + 1) for entrant in entrants]
+        train, cap = dataset.train, dataset.problem.scale.cap
+        if study.is_format_1:
+            entrants, weights = format1.entrants(predictors, train), whole_life_weights(train, cap)
+        else:
+            entrants, weights = [*predictors, *YARDSTICKS], thinned(validation_weights(train, cap), train, cap)
+            study.save_usual_readings(dataset.name, Normaliser.fit(train))
+        for split, steps in _labelled_steps(dataset, weights).items():
+            study.save_steps(dataset.name, split, steps)
+        for seed in range(1, seeds + 1):
+            planned += [Job(dataset.name, entrant, seed, judges_recent=not study.is_format_1) for entrant in entrants]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
@@ -64,29 +72,25 @@ def _settled(study: Study, job: Job) -> bool:
     return run is not None and not run.retry
 
 
-def _labelled_steps(dataset: Dataset) -> dict[str, Steps]:
+def _labelled_steps(dataset: Dataset, weights: np.ndarray) -> dict[str, Steps]:
     """The steps of each split, with their labels."""
     train, test, chosen = dataset.train, dataset.test, dataset.problem.test_steps
-    splits = {
-        "validation": Steps(
-            [unit.id for unit in train.units],
-            np.repeat(np.arange(len(train)), train.lengths),
-            train.stacked("age"),
-            train.stacked("remaining"),
-            validation_weights(train, dataset.problem.scale.cap),
-            np.array([unit.origin for unit in train.units]),
-            train.failed,
-        )
-    }
+    splits = {"validation": _steps(train, slice(None), train.stacked("remaining"), weights)}
     if test is not None:
-        owner = np.repeat(np.arange(len(test)), test.lengths)[chosen]
-        splits["test"] = Steps(
-            [unit.id for unit in test.units],
-            owner,
-            test.stacked("age")[chosen],
-            dataset.test_rul,
-            1 / np.bincount(owner)[owner],
-            np.array([unit.origin for unit in test.units]),
-            np.ones(len(test), bool),
-        )
+        steps = _steps(test, chosen, dataset.test_rul, np.ones(len(chosen)))
+        splits["test"] = replace(steps, weight=1 / np.bincount(steps.unit)[steps.unit], failed=np.ones(len(test), bool))
     return splits
+
+
+def _steps(fleet: Fleet, chosen: np.ndarray | slice, rul: np.ndarray, weight: np.ndarray) -> Steps:
+    return Steps(
+        ids=[unit.id for unit in fleet.units],
+        unit=np.repeat(np.arange(len(fleet)), fleet.lengths)[chosen],
+        age=fleet.stacked("age")[chosen],
+        rul=rul,
+        weight=weight,
+        origin=np.array([unit.origin for unit in fleet.units]),
+        failed=fleet.failed,
+        asset=asset_numbers(fleet),
+        age_known=fleet.age_known,
+    )

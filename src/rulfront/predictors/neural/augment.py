@@ -6,7 +6,6 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import Lifetimes
 
 
 def split_trend(indices: np.ndarray, age: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -30,16 +29,16 @@ def split_trend(indices: np.ndarray, age: np.ndarray, lengths: np.ndarray) -> tu
 
 
 def variants(
-    fleet: Fleet, indices: np.ndarray, cycle: float, count: int, rng: np.random.Generator
+    fleet: Fleet, indices: np.ndarray, cycle: float, count: int, unseen: float, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Each unit's course with noise borrowed from elsewhere in the fleet, and the factor [n] that stretches its time.
 
-    Two cases get more. Where many lives outlast every record, the failures seen are the short lives, so they are
-    stretched further, and mostly longer. Where there are few units, each variant's indices are also offset.
+    Two cases get more. Where a share `unseen` of lives outlast every record, the failures seen are the short ones, so
+    they are stretched further, and mostly longer.
+    Where there are few units, each variant's indices are also offset.
     """
     lengths, units = fleet.lengths, len(fleet)
     trend, noise = split_trend(indices, fleet.stacked("age") / cycle, lengths)
-    unseen = min(Lifetimes.estimate(fleet.ends, fleet.failed).unseen, 0.5)
     for _ in range(count):
         shift = np.repeat(rng.integers(len(noise), size=units), lengths)
         sign = np.repeat(rng.choice([-1, 1], units), lengths)[:, None]

@@ -1,21 +1,26 @@
 """From a fleet to the inputs of a backbone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from rulfront.features.health_index import fit_indices, project
+from rulfront.features.history import elapsed
 from rulfront.features.normaliser import Normalised, Normaliser
 from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.histories import LATE_START
 from rulfront.memo import Memo
+from rulfront.metrics import CAP
 from rulfront.predictors.neural.backbones import Architecture
 
 # Pieces of about 100,000 steps.
 _REMEMBERED = 12
+# In cycles. Nine steps in ten of every C-MAPSS subset are younger, and the network's age input is sized for them.
+_USUAL_OLD_AGE = 300
 
 
 @dataclass(frozen=True)
@@ -42,19 +47,24 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Encoder:
-    """`projections` [conditions, sensors, p] gives health indices, or for a windowed backbone picks p sensors."""
+    """`projections` [conditions, sensors, p] gives health indices, or for a windowed backbone picks p sensors.
 
-    KIND: ClassVar[str] = "network/1"
+    `age_scale` shrinks the ages of a fleet that is old beside its cap, and `longest` is its longest record in cycles.
+    """
+
+    KIND: ClassVar[str] = "network/2"
 
     backbone: Architecture
     cycle: float
     normaliser: Normaliser
     projections: np.ndarray
+    age_scale: float = 1.0
+    longest: float = np.inf
     # In a study, every method of a fold asks for the same held-out inputs.
     memo: Memo[Inputs] | None = field(default=None, kw_only=True, repr=False)
 
-    @staticmethod
-    def fit(fleet: Fleet, backbone: Architecture, cycle: float) -> "Encoder":
+    @classmethod
+    def fit(cls, fleet: Fleet, backbone: Architecture, cycle: float) -> Self:
         normaliser = Normaliser.fit(fleet)
         conditions = len(normaliser.places)
         if backbone.window is None:
@@ -62,14 +72,19 @@ class Encoder:
         else:
             chosen = np.isin(fleet.sensors, fleet.window_sensors or fleet.sensors)
             projections = np.tile(np.eye(len(chosen), dtype=np.float32)[:, chosen], (conditions, 1, 1))
-        return Encoder(backbone, cycle, normaliser, projections, memo=Memo(_REMEMBERED))
+        age = fleet.stacked("age") / cycle
+        age_scale = max(float(np.quantile(age, 0.9)) / _USUAL_OLD_AGE, 1.0)
+        longest = float(elapsed(age, fleet.lengths).max())
+        return cls(backbone, cycle, normaliser, projections, age_scale, longest, memo=Memo(_REMEMBERED))
 
-    @staticmethod
-    def restore(arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> "Encoder":
-        return Encoder(backbone, cycle, Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.projections"])
+    @classmethod
+    def restore(cls, arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> Self:
+        normaliser, ages = Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.ages"].tolist()
+        return cls(backbone, cycle, normaliser, arrays["encoder.projections"], *ages)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self.normaliser.to_arrays("encoder.") | {"encoder.projections": self.projections}
+        own = {"encoder.projections": self.projections, "encoder.ages": np.array([self.age_scale, self.longest])}
+        return self.normaliser.to_arrays("encoder.") | own
 
     @property
     def width(self) -> int:
@@ -77,7 +92,7 @@ class Encoder:
         count = self.projections.shape[2]
         if self.backbone.window is not None:
             return len(self.normaliser.held) + count
-        return self.backbone.features(np.zeros((1, count), np.float32), np.zeros(1), np.ones(1, int)).shape[1]
+        return self.summarise(np.zeros((1, count), np.float32), np.zeros(1), np.ones(1, int), np.ones(1, bool)).shape[1]
 
     def inputs(self, fleet: Fleet) -> Inputs:
         if self.memo is None:
@@ -89,8 +104,25 @@ class Encoder:
         steps, lengths = steps or self.normaliser.apply(fleet), fleet.lengths
         values = project(steps, self.projections)
         if self.backbone.window is None:
-            values = self.backbone.features(values, fleet.stacked("age") / self.cycle, lengths)
+            values = self.summarise(values, fleet.stacked("age") / self.cycle, lengths, fleet.age_known)
         else:
             values = np.c_[steps.settings, values]
         first = torch.from_numpy(np.repeat(np.cumsum(lengths) - lengths, lengths))
         return Inputs(torch.from_numpy(values), first, self.backbone.window)
+
+    def summarise(self, indices: np.ndarray, age: np.ndarray, lengths: np.ndarray, age_known: np.ndarray) -> np.ndarray:
+        """[n, width]: each step's history and age, for units of these `lengths`."""
+        known = np.repeat(age_known, lengths).astype(float)
+        ages = self.age_inputs(age, elapsed(age, lengths), known, np.log)
+        return np.column_stack([self.backbone.features(indices, age, lengths), np.array(ages, np.float32).T])
+
+    def age_inputs(self, age: Any, record: Any, known: Any, log: Callable[[Any], Any]) -> list[Any]:
+        """For arrays or tensors: the age, the record's length, how much of the start it misses, and whether that is
+        unknown. `known` is 1 or 0."""
+        missed = ((age - record) / (LATE_START * CAP)).clip(max=1)
+        return [
+            known * (age / self.age_scale - 100) / 70,
+            log((record.clip(max=self.longest) + 1) / 80),
+            known * missed + (1 - known),
+            1 - known,
+        ]

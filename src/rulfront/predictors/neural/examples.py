@@ -1,25 +1,29 @@
 """The examples that a network learns from. All the methods of one fold share them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
 from rulfront.features.health_index import project
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import step_shares
+from rulfront.fleet.histories import cut_up
+from rulfront.fleet.weights import lifetimes_from_new, shows_whole_lives, training_weights, validation_weights
 from rulfront.metrics import CAP, Scale
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.encoder import Encoder, Inputs
 
-# A fleet with this many steps has examples enough without variants.
-_ENOUGH_STEPS = 500_000
+# A fleet with this many steps has examples enough without variants, and a larger one is sampled down to it.
+ENOUGH_STEPS = 500_000
+# The share of training that goes to short recent records. On the C-MAPSS validation folds it costs whole ones nothing.
+_RECENT_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`rul` is capped, and only a lower bound where `exact` is false. `weight` makes lives count equally."""
+    """`rul` is capped, and only a lower bound where `exact` is false. Batches are drawn by `weight`."""
 
     inputs: Inputs
     rul: np.ndarray
@@ -29,19 +33,39 @@ class Examples:
 
 @dataclass(frozen=True)
 class Training:
-    """`examples` starts with the real steps of `fleet`, and variants follow. An epoch is `epoch_batches` long."""
+    """`examples` starts with the real steps, and variants follow. An epoch is `epoch_batches` long.
+
+    `label_weights` are for the real steps, and for a learner that can use only the labels that are known.
+    """
 
     seed: int
-    fleet: Fleet
     encoder: Encoder
     examples: Examples
+    label_weights: np.ndarray
     epoch_batches: int
 
 
 def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> Training:
-    encoder = Encoder.fit(fleet, backbone, Scale(cap).cycle)
-    examples = _training(fleet, encoder, np.random.default_rng(seed))
-    return Training(seed, fleet, encoder, examples, epoch_batches(fleet.lengths.sum(), fleet, backbone))
+    rng = np.random.default_rng(seed)
+    unseen = lifetimes_from_new(fleet).unseen if shows_whole_lives(fleet) else 0.0
+    stands_for = _sample_of_units(fleet, rng)
+    by_step = np.repeat(stands_for, fleet.lengths)
+    weights, label_weights = (
+        (by_step * w)[by_step > 0] for w in (training_weights(fleet), validation_weights(fleet, cap))
+    )
+    sample = fleet.take(np.flatnonzero(stands_for))
+
+    encoder = Encoder.fit(sample, backbone, Scale(cap).cycle)
+    parts = with_variants(sample, encoder, weights, unseen, rng)
+    if backbone.window is None:
+        copies = 2 if len(parts) > 2 else 1
+        share = _RECENT_SHARE / (1 - _RECENT_SHARE) * len(parts) / copies
+        for _ in range(copies):
+            pieces = cut_up(sample, cap, rng, hide_age=0.5)
+            parts.append(replace(parts[0], inputs=encoder.encode(pieces), weight=share * weights))
+    # Where few units fail, more healthy steps teach little.
+    useful_steps = min(sample.lengths.sum(), 4 * sample.lengths[sample.failed].sum())
+    return Training(seed, encoder, joined(parts), label_weights, epoch_batches(useful_steps, sample, backbone))
 
 
 def judged_on(fleet: Fleet, encoder: Encoder, weight: np.ndarray) -> Examples:
@@ -64,15 +88,41 @@ def labels(fleet: Fleet, cycle: float, stretch: np.ndarray | float = 1.0) -> tup
     return np.minimum(remaining, CAP).astype(np.float32), np.repeat(fleet.failed, fleet.lengths) | (remaining >= CAP)
 
 
-def _training(fleet: Fleet, encoder: Encoder, rng: np.random.Generator) -> Examples:
-    backbone, lengths, steps = encoder.backbone, fleet.lengths, encoder.normaliser.apply(fleet)
-    inputs, targets = encoder.encode(fleet, steps), [labels(fleet, encoder.cycle)]
-    count = min(backbone.recipe.variants, _ENOUGH_STEPS // len(inputs)) if backbone.window is None else 0
+def with_variants(
+    fleet: Fleet, encoder: Encoder, weights: np.ndarray, unseen: float, rng: np.random.Generator
+) -> list[Examples]:
+    """The real steps, then each variant of them; see augment.py."""
+    backbone, steps = encoder.backbone, encoder.normaliser.apply(fleet)
+    real = Examples(encoder.encode(fleet, steps), *labels(fleet, encoder.cycle), weights)
+    count = min(backbone.recipe.variants, ENOUGH_STEPS // len(weights)) if backbone.window is None else 0
+    parts, age = [real], fleet.stacked("age") / encoder.cycle
     if count:
-        age, values = fleet.stacked("age") / encoder.cycle, [inputs.values]
-        for indices, stretch in variants(fleet, project(steps, encoder.projections), encoder.cycle, count, rng):
-            values.append(torch.from_numpy(backbone.features(indices, age * stretch, lengths)))
-            targets.append(labels(fleet, encoder.cycle, stretch))
-        inputs = Inputs(torch.cat(values), inputs.first, None)
-    rul, exact = map(np.concatenate, zip(*targets, strict=True))
-    return Examples(inputs, rul, exact, np.tile(step_shares(fleet), count + 1))
+        real_indices = project(steps, encoder.projections)
+        for indices, stretch in variants(fleet, real_indices, encoder.cycle, count, unseen, rng):
+            values = encoder.summarise(indices, age * stretch, fleet.lengths, fleet.age_known)
+            inputs = replace(real.inputs, values=torch.from_numpy(values))
+            parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weights))
+    return parts
+
+
+def joined(parts: Sequence[Examples]) -> Examples:
+    return Examples(
+        replace(parts[0].inputs, values=torch.cat([part.inputs.values for part in parts])),
+        np.concatenate([part.rul for part in parts]),
+        np.concatenate([part.exact for part in parts]),
+        np.concatenate([part.weight for part in parts]),
+    )
+
+
+def _sample_of_units(fleet: Fleet, rng: np.random.Generator) -> np.ndarray:
+    """[units]: how many units each stands for, or 0 if it is left out. Failed units get up to half of the room."""
+    stands_for = np.ones(len(fleet))
+    if fleet.lengths.sum() <= ENOUGH_STEPS:
+        return stands_for
+    for group, others in ((fleet.failed, ~fleet.failed), (~fleet.failed, fleet.failed)):
+        room = ENOUGH_STEPS - min(fleet.lengths[others].sum(), ENOUGH_STEPS // 2)
+        units = rng.permutation(np.flatnonzero(group))
+        kept = units[: 1 + np.searchsorted(np.cumsum(fleet.lengths[units]), room)]
+        stands_for[units] = 0
+        stands_for[kept] = len(units) / max(len(kept), 1)
+    return stands_for

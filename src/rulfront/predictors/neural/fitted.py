@@ -1,7 +1,7 @@
 """A trained network, as a fitted predictor."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -35,16 +35,20 @@ class FittedNetwork:
     def rules(self) -> tuple[float, ...]:
         return NASA_WEIGHTS if self.network.distribution else (0.0,)
 
-    def with_rule(self, nasa_weight: float) -> "FittedNetwork":
-        return replace(self, nasa_weight=nasa_weight)
-
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Forecast:
-        pieces = in_pieces(fleet, steps)
-        output = torch.cat([outputs(self.network, self.encoder.inputs(units), wanted) for units, wanted in pieces])
+        output = self._output(fleet, steps)
         rul = decided(output, self.nasa_weight) * self.encoder.cycle
         if not self.network.distribution:
             return Point(rul)
         return Curve(np.linspace(0, self.cap, POINTS), _lasting(output), rul)
+
+    def ruls_by_rule(self, fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
+        output = self._output(fleet, steps)
+        return np.array([decided(output, rule) for rule in self.rules]) * self.encoder.cycle
+
+    def _output(self, fleet: Fleet, steps: np.ndarray | None) -> torch.Tensor:
+        pieces = in_pieces(fleet, steps)
+        return torch.cat([outputs(self.network, self.encoder.inputs(units), wanted) for units, wanted in pieces])
 
     def state(self) -> State:
         about = {

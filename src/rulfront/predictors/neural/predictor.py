@@ -8,18 +8,20 @@ import numpy as np
 import torch
 
 from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.splitters import FEWEST_FAILURES, AssetFold, failing_assets
+from rulfront.fleet.weights import validation_weights
 from rulfront.memo import Memo
 from rulfront.methods.method import Method
 from rulfront.predictors.contract import seed_of
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.described import described
-from rulfront.predictors.neural.examples import Examples, Training, prepare
+from rulfront.predictors.neural.examples import Examples, Training, judged_on, prepare
 from rulfront.predictors.neural.fit import fit
 from rulfront.predictors.neural.fitted import FittedNetwork
 
 Preparation = Callable[[Fleet, float, int, Architecture], Training]
-# Jobs arrive fold by fold, so remembering the last three is enough to prepare each once.
-_PREPARED = Memo[Training](3)
+# Jobs arrive fold by fold, so remembering the last two is enough to prepare each once.
+_PREPARED = Memo[Training](2)
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,16 @@ class NetworkPredictor:
         }
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> FittedNetwork:
-        return self.trained(shared_training(train, cap, seed_of(rng), self.backbone), cap, None)
+        seed = seed_of(rng)
+        if not self.backbone.recipe.book:
+            return self.trained(shared_training(train, cap, seed, self.backbone), cap, None)
+        # The book's recipe keeps its best epoch. A fifth of the training units judge that, if there are enough.
+        learn_from = judges = train
+        if failing_assets(train) >= FEWEST_FAILURES:
+            inner = AssetFold(seed).split(train)
+            learn_from, judges = inner.train, inner.held_out
+        training = shared_training(learn_from, cap, seed, self.backbone)
+        return self.trained(training, cap, judged_on(judges, training.encoder, validation_weights(judges, cap)))
 
     def trained(self, training: Training, cap: float, stop_on: Examples | None) -> FittedNetwork:
         device = self.device

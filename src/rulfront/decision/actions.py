@@ -1,0 +1,70 @@
+"""What to do about each unit. The actions follow the policy that was costed, whichever won."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulfront.decision.model_file import Served
+from rulfront.decision.policy import Follow
+from rulfront.metrics import Scale
+
+ACTIONS = ("failed", "replace", "plan", "monitor", "keep running")
+# Chances of failing within the horizon: that from which to plan, and the least that is worth watching.
+_LIKELY, _WORTH_WATCHING = 0.1, 0.01
+# A unit stands out if its chance is this many times that of the fleet.
+_STANDS_OUT = 5
+# With no policy, a unit is replaced only for a chance of failing before the next reading of at least this, and at
+# least twice the fleet's: a wide interval alone is no reason.
+_IMMINENT = 0.025
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """For the steps of a work list. `lowest` is the lowest RUL predicted for the unit so far."""
+
+    age: np.ndarray
+    history: np.ndarray
+    rul: np.ndarray
+    lowest: np.ndarray
+    low: np.ndarray
+    chance: np.ndarray
+    has_failed: np.ndarray
+
+
+def followed(model: Served) -> Follow | None:
+    """Format 1 always followed the model's rule."""
+    return None if model.card.policy is None else Follow(model.card.policy.get("follow", Follow.MODEL))
+
+
+def remembers_crossings(model: Served) -> bool:
+    """The rule that was costed orders a replacement at the first crossing, so a unit cannot recover from it."""
+    return followed(model) == Follow.MODEL and model.card.format > 1
+
+
+def actions(model: Served, steps: Forecasts, horizon: float) -> np.ndarray:
+    """Each step's position in ACTIONS."""
+    card, scale, follow = model.card, Scale(model.card.cap), followed(model)
+    notice_needed = card.lead_time + card.usual_step
+    plan = (steps.rul <= scale.critical) | (steps.chance >= _LIKELY)
+    stands_out = steps.chance >= max(_STANDS_OUT * model.calibration.usual_chance(horizon), _WORTH_WATCHING)
+    monitor = (steps.rul <= scale.degrading) | stands_out
+    if card.policy is None:
+        replace = _cannot_wait(model, steps, notice_needed)
+    elif follow == Follow.MODEL:
+        replace = steps.lowest <= card.policy["threshold"]
+    elif follow == Follow.FIXED_AGE:
+        replace = steps.age + notice_needed > card.policy["fixed_age"]
+        plan |= steps.age + horizon >= card.policy["fixed_age"]
+    else:
+        replace = plan = np.zeros(len(steps.rul), bool)
+        monitor = stands_out
+    return np.select([steps.has_failed, replace, plan, monitor], range(4), 4)
+
+
+def _cannot_wait(model: Served, steps: Forecasts, notice_needed: float) -> np.ndarray:
+    """Waiting for one more reading could leave less than the lead time."""
+    could_fail = steps.low <= notice_needed
+    if model.card.format == 1:
+        return could_fail
+    chance = model.calibration.failure_chance(steps.rul, steps.history, notice_needed)
+    return could_fail & (chance >= min(max(_IMMINENT, 2 * model.calibration.usual_chance(notice_needed)), 0.5))

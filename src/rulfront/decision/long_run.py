@@ -1,0 +1,159 @@
+"""Long-run costs by renewal-reward: the mean cost of a life over its mean length, for units followed from new.
+
+Records that start in mid-life hold the wrong mix of ages for a plain replay. So lives are put together age by age,
+each age from the units that were on record at it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from rulfront.decision.costs import AGES_TRIED, Alternatives, Figures, Money
+from rulfront.fleet.laws import Law, LogNormal, Weibull
+from rulfront.fleet.lifetimes import FEWEST_AT_RISK, Lifetimes, Lives
+
+# With fewer failures, the Kaplan-Meier curve is too rough to place a fixed age on, and fitted laws stand in.
+_ENOUGH_FAILURES = 60
+# The records support a lifetime curve if no more than these shares of lives end before them, or after them.
+_MOST_BEFORE, _MOST_AFTER = 0.1, 0.25
+# A record starts late if it misses more than this share of a typical life.
+_LATE = 0.1
+# Where this many units are on record and a rule has pulled them all, it is taken to pull every unit by that age.
+_TELLING = 3
+_BANDS = 250
+
+
+@dataclass(frozen=True)
+class LongRun:
+    """`lives` are as `watched`, except that a late one enters a lead time later: no order could take effect sooner."""
+
+    watched: Lives
+    money: Money
+    least_waste: np.ndarray
+
+    @cached_property
+    def late(self) -> np.ndarray:
+        return self.watched.entry > _LATE * np.median(self.watched.end[self.watched.failed])
+
+    @cached_property
+    def lives(self) -> Lives:
+        entry = np.where(self.late, self.watched.entry + self.money.lead_time, 0)
+        return Lives(entry, self.watched.end, self.watched.failed)
+
+    @cached_property
+    def curve(self) -> Lifetimes:
+        return self._curve(np.arange(len(self.lives)))
+
+    @property
+    def is_supported(self) -> bool:
+        """Whether the records reach from young ages to old ones, so that little of a life is extrapolated."""
+        if not (self.lives.failed & (self.lives.end > self.lives.entry)).any():
+            return False
+        youngest = np.sort(self.lives.entry)[min(_TELLING, len(self.lives)) - 1]
+        before = max(-np.expm1(law.log_survival(np.array([youngest])))[0] for law in self._laws)
+        return bool(before <= _MOST_BEFORE and self.unseen <= _MOST_AFTER)
+
+    @property
+    def unseen(self) -> float:
+        """The share of lives that outlast the oldest age at which enough units were on record to tell."""
+        if self.lives.failed.all():
+            return 0.0
+        oldest = np.sort(self.lives.end)[-min(_TELLING, len(self.lives))]
+        by_law = float(np.exp(self._laws[0].log_survival(np.array([oldest])))[0])
+        return min(by_law, float(self.curve.mass[self.curve.lives > oldest].sum()))
+
+    def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray) -> Figures:
+        lives = self.lives.take(units)
+        on_record = lives.end > lives.entry
+        lives, pulls, risks = lives.take(on_record), pulls[on_record], risks[on_record]
+        lifetimes = Lifetimes.estimate(lives)
+        mass = lifetimes.mass[: len(lives)]
+        failing = mass @ risks / max(mass.sum(), 1e-300)
+        in_service = mean_service(lives, pulls)
+        return Figures(self._rate(failing, in_service), failing, np.maximum(lifetimes.mean - in_service, 0))
+
+    def best_age(self) -> float:
+        curve = self.curve
+        quantiles = np.quantile(
+            curve.lives, np.linspace(0, 1, 2 * AGES_TRIED), weights=curve.mass, method="inverted_cdf"
+        )
+        # Just short of a failure, and never past the records.
+        ages = np.unique(np.minimum(quantiles, self.lives.end.max())) * (1 - 1e-9)
+        return float(ages[np.argmin([self._at_age(curve, age).cost for age in ages])])
+
+    def alternatives(self, units: np.ndarray, age: float | None) -> Alternatives:
+        curve = self._curve(units)
+        waste = float(self.least_waste[units][self.lives.failed[units]].mean())
+        foresight = Figures(self._rate(0, curve.mean - waste), 0.0, waste)
+        run_to_failure = Figures(self._rate(1, curve.mean), 1.0, 0.0)
+        return Alternatives(run_to_failure if age is None else self._at_age(curve, age), run_to_failure, foresight)
+
+    @cached_property
+    def _laws(self) -> list[Law]:
+        return [Weibull.fit(self.watched), LogNormal.fit(self.watched)]
+
+    def _curve(self, units: np.ndarray) -> Lifetimes:
+        lives = self.watched.take(units)
+        if self.watched.failed.sum() >= _ENOUGH_FAILURES:
+            return Lifetimes.estimate(lives)
+        laws = [type(law).fit(lives, law) for law in self._laws]
+        # Neither law is known to be right, and they differ most in the early failures that set a fixed age.
+        credit = softmax([law.log_likelihood(lives) for law in laws])
+        edges = np.geomspace(1e-3, 30, 4000) * self.lives.end.max()
+        survival = credit @ np.exp([law.log_survival(edges) for law in laws])
+        return Lifetimes(np.append(edges, edges[-1]), -np.diff(survival, prepend=1, append=0))
+
+    def _at_age(self, curve: Lifetimes, age: float) -> Figures:
+        failing, life_lost = curve.mass @ (curve.lives <= age), curve.mass @ np.maximum(curve.lives - age, 0)
+        return Figures(self._rate(failing, curve.mean - life_lost), failing, life_lost)
+
+    def _rate(self, failing: float | np.ndarray, in_service: float | np.ndarray) -> np.ndarray:
+        life_cost = self.money.replacement + (self.money.failure - self.money.replacement) * failing
+        return life_cost / np.maximum(in_service, 1e-12)
+
+
+def mean_service(lives: Lives, pulls: np.ndarray) -> np.ndarray:
+    """[rules]: how long a life lasts under each rule, by a life table of pulls and failures over bands of age.
+
+    A unit that is already past a rule when it enters would have been pulled before, so it is not at risk. No time is
+    credited past the oldest age at which a unit was still in service. With whole lives this is their plain mean.
+    """
+    width = lives.end.max() / _BANDS
+    entry, end = lives.entry[:, None] / width, lives.end[:, None] / width
+    exits = np.maximum(np.minimum(pulls / width, end), entry)
+    ends_life = (lives.failed[:, None] | (pulls / width <= end)) & ((exits > entry) | (entry == 0))
+    endings = _by_band(exits, ends_life)
+    # The part of its last band that an ended life did not serve.
+    unserved = _by_band(exits, ends_life * (_band(exits) + 1 - exits))
+    at_risk = _served(exits) - _served(entry) + unserved
+
+    on_record = _served(end) - _served(entry) + _by_band(end, lives.failed[:, None] * (_band(end) + 1 - end))
+    still_to_enter = len(lives) - np.cumsum(_by_band(entry, np.ones_like(entry)), axis=0)
+    steadied = np.maximum(at_risk + np.clip(FEWEST_AT_RISK - on_record, 0, still_to_enter), 1e-9)
+    all_pulled = (at_risk < 1e-6) & (on_record >= _TELLING)
+    hazard = np.where(all_pulled, 1, np.minimum(endings / steadied, 1))
+
+    reaching = np.vstack([np.ones(pulls.shape[1]), np.cumprod(1 - hazard, axis=0)[:-1]])
+    last_served = np.where(exits > entry, exits, 0).max(axis=0)
+    credited = (np.arange(_BANDS)[:, None] < last_served) & ~all_pulled
+    return width * (reaching * credited * (1 - unserved / steadied)).sum(axis=0)
+
+
+def _band(ages: np.ndarray) -> np.ndarray:
+    """Ages are in bands' widths here. One that lies on a boundary belongs to the band that it ends."""
+    return np.clip(np.ceil(ages) - 1, 0, _BANDS - 1).astype(int)
+
+
+def _by_band(ages: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+    """[bands, rules]: the sums of `amounts` [units, rules] by the band of their `ages`."""
+    rules = ages.shape[1]
+    cells = _band(ages) * rules + np.arange(rules)
+    return np.bincount(cells.ravel(), amounts.ravel(), _BANDS * rules).reshape(_BANDS, rules)
+
+
+def _served(ages: np.ndarray) -> np.ndarray:
+    """[bands, rules]: the time in each band that units serve from 0 to these `ages`."""
+    passing = len(ages) - np.cumsum(_by_band(ages, np.ones_like(ages)), axis=0)
+    return passing + _by_band(ages, ages - _band(ages))

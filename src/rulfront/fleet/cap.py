@@ -1,0 +1,37 @@
+"""The default cap: how far ahead a fleet's forecasts reach."""
+
+import numpy as np
+
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.lifetimes import fleet_lifetimes
+
+_ROUND = np.array([1, 1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10])
+# The proportion that the customary cap of 125 has to the median life on C-MAPSS.
+SHARE_OF_LIFE = 0.6
+# The share of all steps that must have been followed as far as the cap.
+_FOLLOWED = 0.15
+
+
+def default_cap(fleet: Fleet) -> float:
+    """60% of the median life, rounded, but no further than enough of the records reach."""
+    life = fleet_lifetimes(fleet).median if fleet.failed.any() else fleet.ends.max()
+    if life <= 0:
+        return 1.0
+    usual, reach = rounded(SHARE_OF_LIFE * life), follow_up(fleet)
+    return usual if usual <= reach or reach == 0 else _rounded_down(reach)
+
+
+def follow_up(fleet: Fleet) -> float:
+    """The longest horizon over which enough steps were followed."""
+    return float(np.quantile(fleet.stacked("remaining"), 1 - _FOLLOWED))
+
+
+def rounded(value: float) -> float:
+    """The nearest round number, such as 45, 125 or 7,000."""
+    decade = 10.0 ** np.floor(np.log10(value))
+    return float(f"{_ROUND[np.abs(np.log(_ROUND * decade / value)).argmin()] * decade:.3g}")
+
+
+def _rounded_down(value: float) -> float:
+    choices = _ROUND * 10.0 ** np.floor(np.log10(value))
+    return float(f"{choices[choices <= value * (1 + 1e-9)].max():.3g}")

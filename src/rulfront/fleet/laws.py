@@ -1,0 +1,117 @@
+"""Weibull and log-normal lifetimes, fitted by maximum likelihood with running units and late entry."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import brentq, minimize, minimize_scalar
+from scipy.special import log_ndtr, stdtrit
+
+from rulfront.fleet.lifetimes import Lives
+
+# Limits on the log of the spread, which for a Weibull is 1 / shape, and on the log of a life over the oldest age seen.
+_LOG_SPREADS = (np.log(0.01), np.log(10.0))
+_LOG_LIVES = (-12.0, 12.0)
+
+
+@dataclass(frozen=True)
+class Law(ABC):
+    """The log of a life is `centre` + `spread` x a standard variable, which a subclass defines."""
+
+    centre: float
+    spread: float
+
+    @staticmethod
+    @abstractmethod
+    def log_tail(z: np.ndarray) -> np.ndarray: ...
+
+    @staticmethod
+    @abstractmethod
+    def log_density(z: np.ndarray) -> np.ndarray: ...
+
+    @classmethod
+    def fit(cls, lives: Lives, start: "Law | None" = None) -> Self:
+        """Needs at least one failure."""
+        oldest = np.log(lives.end.max())
+        exposure = max((lives.end - lives.entry).sum(), lives.end.max())
+        guess = start or cls(np.log(exposure / lives.failed.sum()), 1.0)
+        found = minimize(
+            lambda x: -cls(x[0], np.exp(x[1])).log_likelihood(lives),
+            [guess.centre, np.log(guess.spread)],
+            bounds=[oldest + np.array(_LOG_LIVES), _LOG_SPREADS],
+            method="Nelder-Mead",
+            options={"initial_simplex": [guess.centre, np.log(guess.spread)] - 0.2 * np.eye(3, 2), "xatol": 1e-3},
+        )
+        return cls(float(found.x[0]), float(np.exp(found.x[1])))
+
+    def log_survival(self, age: np.ndarray) -> np.ndarray:
+        return self.log_tail(self._standard(age))
+
+    def log_likelihood(self, lives: Lives) -> float:
+        """Up to a constant that is the same for every law."""
+        at_failure = self.log_density(self._standard(lives.end[lives.failed])) - np.log(self.spread)
+        still_running = self.log_survival(lives.end[~lives.failed])
+        return float(at_failure.sum() + still_running.sum() - self.log_survival(lives.entry).sum())
+
+    def _standard(self, age: np.ndarray) -> np.ndarray:
+        return (np.log(np.maximum(age, 1e-12 * np.exp(self.centre))) - self.centre) / self.spread
+
+
+class Weibull(Law):
+    # Past this z the log of the tail goes on as a line, so that it never overflows and an optimiser still sees a slope.
+    LINEAR_FROM = 20.0
+
+    @staticmethod
+    def log_tail(z: np.ndarray) -> np.ndarray:
+        return -np.exp(np.minimum(z, Weibull.LINEAR_FROM)) * (1 + np.maximum(z - Weibull.LINEAR_FROM, 0))
+
+    @staticmethod
+    def log_density(z: np.ndarray) -> np.ndarray:
+        return z + Weibull.log_tail(z)
+
+
+class LogNormal(Law):
+    @staticmethod
+    def log_tail(z: np.ndarray) -> np.ndarray:
+        return log_ndtr(-z)
+
+    @staticmethod
+    def log_density(z: np.ndarray) -> np.ndarray:
+        return -(z**2 + np.log(2 * np.pi)) / 2
+
+
+def weibull_intervals(lives: Lives) -> dict[str, list[float | None]]:
+    """The shape, scale and B10 life, each as [value, low, high]. A bound that the data does not set is None.
+
+    The 95% intervals are by profile likelihood, with Student's t in place of the normal for the sake of few failures.
+    """
+    best = Weibull.fit(lives)
+    drop = stdtrit(max(int(lives.failed.sum()) - 1, 1), 0.975) ** 2 / 2
+    floor, log_lives = best.log_likelihood(lives) - drop, np.log(lives.end.max()) + np.array(_LOG_LIVES)
+
+    def highest(law_at: Callable[[float], Weibull], limits: tuple[float, float]) -> float:
+        return float(-minimize_scalar(lambda x: -law_at(x).log_likelihood(lives), bounds=limits).fun)
+
+    def with_log_shape(log_shape: float) -> float:
+        return highest(lambda centre: Weibull(centre, np.exp(-log_shape)), tuple(log_lives))
+
+    def with_log_quantile(z: float) -> Callable[[float], float]:
+        return lambda log_age: highest(lambda x: Weibull(log_age - z * np.exp(x), np.exp(x)), _LOG_SPREADS)
+
+    def interval(profile: Callable[[float], float], value: float, limits: np.ndarray) -> list[float | None]:
+        bounds: list[float | None] = []
+        for limit in limits:
+            crosses = profile(limit) < floor < profile(value)
+            bounds.append(
+                float(np.exp(brentq(lambda x: profile(x) - floor, value, limit, xtol=1e-3))) if crosses else None
+            )
+        return [float(np.exp(value)), *bounds]
+
+    tenth = np.log(-np.log(0.9))
+    return {
+        "shape": interval(with_log_shape, -np.log(best.spread), -np.flip(_LOG_SPREADS)),
+        "scale": interval(with_log_quantile(0.0), best.centre, log_lives),
+        "b10": interval(with_log_quantile(tenth), best.centre + tenth * best.spread, log_lives),
+    }

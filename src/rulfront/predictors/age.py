@@ -1,0 +1,64 @@
+"""`age`: a Weibull lifetime curve. It reads no sensor, and is what every other model has to improve on."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.laws import Weibull
+from rulfront.fleet.lifetimes import Lives, ages_mostly_known
+from rulfront.predictors.contract import Saved, State
+from rulfront.predictors.forecast import Curve
+
+_HORIZONS = 51
+
+
+class AgeCurve:
+    name: ClassVar[str] = "age"
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedAge":
+        lives = Lives.of(train)
+        exposure = max((lives.end - lives.entry).sum(), cap)
+        ageless = Weibull(float(np.log(exposure / lives.failed.sum())), 1.0)
+        if not ages_mostly_known(train.age_known, train.failed):
+            return FittedAge(ageless, ageless, cap)
+        return FittedAge(Weibull.fit(lives.take(train.age_known)), ageless, cap)
+
+
+@dataclass(frozen=True)
+class FittedAge:
+    """A unit of unknown age follows `ageless`, whose hazard is the fleet's failures over its time in service."""
+
+    kind: ClassVar[str] = "age/1"
+
+    law: Weibull
+    ageless: Weibull
+    cap: float
+
+    @property
+    def horizons(self) -> np.ndarray:
+        return np.linspace(0, self.cap, _HORIZONS)
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
+        wanted = slice(None) if steps is None else steps
+        ages, position = np.unique(fleet.stacked("age")[wanted], return_inverse=True)
+        log_survival = self.law.log_survival(ages[:, None] + self.horizons)
+        by_age = np.exp(log_survival - log_survival[:, :1])
+        curves = Curve.with_mean(self.horizons, np.vstack([by_age, np.exp(self.ageless.log_survival(self.horizons))]))
+        rows = np.where(np.repeat(fleet.age_known, fleet.lengths)[wanted], position, -1)
+        return Curve(self.horizons, curves.lasting.astype(np.float32)[rows], curves.rul[rows])
+
+    def state(self) -> State:
+        laws: dict[str, Any] = {
+            "law": [self.law.centre, self.law.spread],
+            "ageless": [self.ageless.centre, self.ageless.spread],
+        }
+        return laws | {"cap": self.cap}, {}
+
+    @staticmethod
+    def restore(saved: Saved) -> "FittedAge":
+        return FittedAge(Weibull(*saved.about["law"]), Weibull(*saved.about["ageless"]), saved.about["cap"])

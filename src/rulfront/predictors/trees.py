@@ -1,0 +1,155 @@
+"""`trees`: a boosted hazard model.
+
+The cap is cut into equal intervals. From each step, a unit either fails in an interval, outlasts it, or is last seen in
+it, so units still running teach the model as much as their records can. The trees give the log-odds of failing in an
+interval, given the step's features and that the unit reached the interval.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from rulfront.errors import InputError
+from rulfront.features.summary import Summariser
+from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.histories import cut_up
+from rulfront.fleet.weights import time_in_service
+from rulfront.metrics import Scale
+from rulfront.predictors.contract import Saved, State
+from rulfront.predictors.forecast import Curve
+from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
+
+_FAILURE_DRAWS, _SURVIVAL_DRAWS, _DRAWS_A_STEP = 12_000, 48_000, 3
+_CUTS = 32
+
+
+@dataclass(frozen=True)
+class HazardTrees:
+    """The settings were tuned on validation folds of FD001, the simulators, and the drives before June 2018."""
+
+    name: ClassVar[str] = "trees"
+
+    intervals: int = 12
+    rounds: int = 150
+    rate: float = 0.08
+    # The penalty on a leaf's value, in failures, where they are rare.
+    penalty: float = 3.0
+    # Where failures are rare, warnings are short: an interval at the cap then weighs exp(-this) of the first.
+    nearness: float = 3.0
+    # The share of examples that see only a recent part of their unit's record.
+    recent: float = 0.2
+
+    def settings(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedTrees":
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        summariser = Summariser.fit(train, Scale(cap).cycle)
+        sample = _Sample.draw(train, cap, self.intervals, rng)
+        recent = rng.uniform(size=len(sample.steps)) < self.recent
+        from_whole = _features(summariser, train, sample.steps[~recent])
+        features = np.empty((len(recent), from_whole.shape[1]), np.float32)
+        features[~recent] = from_whole
+        if recent.any():
+            features[recent] = _features(summariser, cut_up(train, cap, rng, hide_age=0.5), sample.steps[recent])
+        cuts = [_cuts(column) for column in features.T]
+        bins = np.column_stack([*map(np.searchsorted, cuts, features.T), sample.interval])
+
+        rarity = 1 - train.failed.mean()
+        weight = sample.weight * np.exp(-self.nearness * rarity * sample.interval / self.intervals)
+        one_failure = weight[sample.fails].sum() / train.failed.sum()
+        booster = HistGradientBoostingClassifier(
+            learning_rate=self.rate,
+            max_iter=self.rounds,
+            max_leaf_nodes=MOST_LEAVES,
+            l2_regularization=self.penalty * max(rarity, 0.1) * one_failure,
+            max_features=0.3,
+            early_stopping=False,
+            random_state=int(rng.integers(2**31)),
+        ).fit(bins, sample.fails, weight)
+        # scikit-learn has no public view of these trees. A test holds the copy to the original's outputs.
+        trees = Trees.from_nodes([tree.nodes for (tree,) in booster._predictors], cuts, self.intervals)
+        return FittedTrees(summariser, trees, float(booster._baseline_prediction.item()), cap)
+
+
+@dataclass(frozen=True)
+class FittedTrees:
+    kind: ClassVar[str] = "trees/1"
+
+    summariser: Summariser
+    trees: Trees
+    base: float
+    cap: float
+
+    @property
+    def horizons(self) -> np.ndarray:
+        return np.linspace(0, self.cap, self.trees.intervals + 1)
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
+        pieces = (self.summariser.features(units, wanted) for units, wanted in in_pieces(fleet, steps))
+        log_odds = self.base + np.concatenate([self.trees.total(features) for features in pieces])
+        lasting = np.ones((len(log_odds), len(self.horizons)))
+        np.cumprod(expit(-log_odds.astype(float)), axis=1, out=lasting[:, 1:])
+        return Curve.with_mean(self.horizons, lasting)
+
+    def state(self) -> State:
+        about = {"base": self.base, "cap": self.cap, "intervals": self.trees.intervals}
+        return about, self.summariser.to_arrays() | self.trees.to_arrays()
+
+    @staticmethod
+    def restore(saved: Saved) -> "FittedTrees":
+        cap = saved.about["cap"]
+        summariser = Summariser.from_arrays(saved.arrays, Scale(cap).cycle)
+        return FittedTrees(
+            summariser, Trees.from_arrays(saved.arrays, saved.about["intervals"]), saved.about["base"], cap
+        )
+
+
+def _features(summariser: Summariser, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
+    return np.concatenate([summariser.features(units, wanted) for units, wanted in in_pieces(fleet, steps)])
+
+
+def _cuts(column: np.ndarray) -> np.ndarray:
+    """Where a feature may be split. Quantiles of its distinct values give a counter that is mostly 0 its share."""
+    levels = np.linspace(0, 1, _CUTS // 2 + 2)[1:-1]
+    return np.unique([np.quantile(values, levels, method="lower") for values in (column, np.unique(column))])
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """Pairs of a step and an interval that it reached, in order of step. `weight` undoes the favour to failures."""
+
+    steps: np.ndarray
+    interval: np.ndarray
+    fails: np.ndarray
+    weight: np.ndarray
+
+    @staticmethod
+    def draw(fleet: Fleet, cap: float, intervals: int, rng: np.random.Generator) -> "_Sample":
+        reached = fleet.stacked("remaining") * (intervals / cap)
+        failing = np.repeat(fleet.failed, fleet.lengths) & (reached < intervals)
+        # A record that stops within an interval has outlasted that share of it.
+        outlasted = np.where(failing, np.floor(reached), np.minimum(reached, intervals))
+        in_service = time_in_service(fleet.stacked("age"), fleet.lengths)
+        failures, failure_weight = _drawn(in_service * failing, _FAILURE_DRAWS, rng)
+        survivals, survival_weight = _drawn(in_service * outlasted, _SURVIVAL_DRAWS, rng)
+
+        steps = np.concatenate([failures, survivals])
+        interval = np.floor(np.concatenate([reached[failures], rng.uniform(0, outlasted[survivals])]))
+        fails = np.arange(len(steps)) < len(failures)
+        weight = np.where(fails, 1, survival_weight / failure_weight)
+        order = np.argsort(steps, kind="stable")
+        return _Sample(steps[order], interval[order].astype(int), fails[order], weight[order])
+
+
+def _drawn(mass: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """An even sample of positions in proportion to `mass`, and the mass that each draw stands for."""
+    if not mass.any():
+        raise InputError("`trees` needs failures, and steps well before them. Lower --cap.")
+    count = min(most, _DRAWS_A_STEP * int(np.count_nonzero(mass)))
+    cumulative = np.cumsum(mass)
+    each = cumulative[-1] / count
+    return np.searchsorted(cumulative, (np.arange(count) + rng.uniform(size=count)) * each), each
