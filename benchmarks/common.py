@@ -14,11 +14,12 @@ NINE = ("baseline", "amnl", "gaba", "grace", "dwa", "gradnorm", "uncertainty", "
 
 @dataclass(frozen=True)
 class Measured:
-    """Peak memory in GB, of the command itself and of its largest child process."""
+    """Peak memory in GB, of the command itself, of its largest child process, and of all of them at one time."""
 
     seconds: float
     memory: float
     worker_memory: float
+    total_memory: float
 
 
 def measure(*arguments):
@@ -27,15 +28,18 @@ def measure(*arguments):
     command = [sys.executable, "-m", "rulfront", *map(str, arguments)]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     family, polls = [process], 0
+    total = 0.0
     while process.poll() is None:
         with suppress(psutil.Error):
             family = family if polls % 50 else [process, *process.children()]
-            peaks |= {p.pid: max(peaks.get(p.pid, 0), p.memory_info().rss / 1e9) for p in family}
+            now = {p.pid: p.memory_info().rss / 1e9 for p in family}
+            peaks |= {pid: max(peaks.get(pid, 0), size) for pid, size in now.items()}
+            total = max(total, sum(now.values()))
         polls += 1
         time.sleep(0.04)
     if process.returncode:
         sys.exit(f"{' '.join(command)} failed")
-    return Measured(time.perf_counter() - start, peaks.pop(process.pid), max(peaks.values(), default=0))
+    return Measured(time.perf_counter() - start, peaks.pop(process.pid), max(peaks.values(), default=0), total)
 
 
 def timed(function, *arguments, **options):

@@ -25,7 +25,13 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
         lines = [f"{methods[0]} is the only method ({point(front.scores.values[0], labels)}), so nothing is compared."]
     else:
         lines = [_members(front, labels), _evidence(front), *_picks(analysis, front, labels), *_shift(front)]
-    return [*_comparison(front, labels), *lines, *_yardsticks(front, labels), *_lifetimes(analysis, front)]
+    return [
+        *_rarity(analysis, front),
+        *_comparison(front, labels),
+        *lines,
+        *_yardsticks(front, labels),
+        *_lifetimes(analysis, front),
+    ]
 
 
 def hypervolume_text(front: Front) -> str:
@@ -173,9 +179,18 @@ def _yardsticks(front: Front, labels: list[str]) -> list[str]:
     return lines
 
 
+def _rarity(analysis: Analysis, front: Front) -> list[str]:
+    entry = analysis.source.entry(front.name)
+    if entry is None or not any(found.code == "rare-failures" for found in entry.notices):
+        return []
+    return [
+        f"Only {entry.failed:,} of {entry.units:,} units failed, so do not pick a model by these scores. "
+        "`rulfront select` judges the chances of failing, and says whether acting on them pays."
+    ]
+
+
 def _lifetimes(analysis: Analysis, front: Front) -> list[str]:
-    study = analysis.source.study
-    entry = study.manifest.datasets.get(front.name) if study else None
+    entry = analysis.source.entry(front.name)
     if entry is None or entry.weibull is None or "age" not in front.scores.methods:
         return []
     return [weibull_sentence(entry.weibull, entry.layout.time_unit)]

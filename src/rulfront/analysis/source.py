@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Predictions, Scores
+from rulfront.store.manifest import DatasetEntry
 from rulfront.store.study import Study
 
 
@@ -19,3 +20,7 @@ class Source:
     study: Study | None = None
     yardsticks: tuple[str, ...] = ()
     rules: dict[str, dict[str, dict[float, Predictions]]] = field(default_factory=dict)
+
+    def entry(self, dataset: str) -> DatasetEntry | None:
+        """What the study, if this is one, knows of a data set."""
+        return self.study.manifest.datasets.get(dataset) if self.study else None

@@ -22,12 +22,18 @@ _INTERVALS = 125
 # Groups end at this many quantiles of the predictions that were followed by a failure, and of all predictions.
 _FAILING_GROUPS, _ALL_GROUPS = 60, 20
 # Groups are blurred over this many neighbours, divided by the root of the number of failures. Tuned on the simulators.
-_BLUR = 10.0
+_BLUR = 4.0
 # A kind of history is calibrated apart if it precedes this share of the failures, or this many.
 _OWN_SHARE, _OWN_FAILURES = 0.6, 60
 # Pooled groups would tie. This tilt, too small to matter otherwise, keeps them in the order that the model gave.
 _TILT = 1e-3
+# Conformal prediction narrows each tail by one unit's worth. Only this share of that is needed, as a unit gives many
+# errors, and the mean of the runs errs less than the single runs that are calibrated. Tuned on the simulators.
+_CONFORMAL_SHARE = 0.25
 _LEAST_TAIL = 0.004
+# An interval that ends at the cap cannot miss above. Its lower end takes over that tail while the chance of outlasting
+# the cap rises by this much.
+_HANDOVER = 0.1
 
 
 class Calibrated(Protocol):
@@ -119,20 +125,16 @@ class Table:
     def bounds(self, level: float, failures: int) -> np.ndarray:
         """[2, knots]: the interval for the capped RUL."""
         beyond_cap = self.lasting[:, -1]
-        # As in conformal prediction, tails are narrowed by one unit's worth. Survivors inform a curve too, so where
-        # a tenth fail, it rests on ten times as many units as failures.
+        # Survivors inform a curve too: where a tenth fail, it rests on ten times as many units as failures.
         one_unit = (1 - beyond_cap) / max(failures, 1)
-        tail = np.maximum(1 - (1 + level) / 2 * (1 + one_unit), min(_LEAST_TAIL, (1 - level) / 2))
-        # An interval that ends at the cap cannot miss above, so its lower end may gradually take that share too.
-        lower_tail = tail * (1 + np.clip((beyond_cap - tail) / (0.5 - tail), 0, 1))
-        # A failure may lie anywhere in its interval of the horizon, and whole-number RULs lie at the far end.
-        high = np.minimum(self._quantile(1 - tail) + self.horizons[1] / 2, self.cap)
-        return np.array([self._quantile(lower_tail), high])
+        tail = np.maximum(1 - (1 + level) / 2 * (1 + _CONFORMAL_SHARE * one_unit), min(_LEAST_TAIL, (1 - level) / 2))
+        lower_tail = tail * (1 + np.clip((beyond_cap - tail) / _HANDOVER, 0, 1))
+        return np.array([self._quantile(lower_tail), self._quantile(1 - tail)])
 
     def _quantile(self, levels: np.ndarray) -> np.ndarray:
         failed_by = 1 - self.lasting
         rise = np.maximum(np.diff(failed_by, axis=1), 1e-12)
-        return np.clip((levels[:, None] - failed_by[:, :-1]) / rise, 0, 1).sum(axis=1) * self.horizons[1]
+        return np.clip((levels[:, None] - failed_by[:, :-1]) / rise, 0, 1).mean(axis=1) * self.cap
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Choose among a study's candidates. Everything here is computed from held-out training units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -76,15 +76,14 @@ def by_brier(held: HeldOut) -> Choice:
     reason = "has the lowest Brier score, which decides because failures are rare"
     if AgeCurve.name not in names or len(names) == 1:
         return ranked(held, names, shares, reason)
-    # The best of several models gains a little on noise too, so it has to lead age by one standard error.
-    lead = shares[names.index(AgeCurve.name)] - shares[best]
-    if lead.sum() > np.sqrt(len(lead)) * lead.std():
-        return ranked(held, names, shares, reason)
-    reason = (
-        "is the simplest, and within a standard error of the lowest Brier score, which decides as failures are rare"
-    )
-    choice = ranked(held, names, shares, reason, names.index(AgeCurve.name))
-    return Choice(choice.name, choice.reasons, choice.runner_up, choice.within_noise, [notice("no-better-than-age")])
+    # The best of several models gains a little on noise too.
+    age = names.index(AgeCurve.name)
+    lead = shares[age] - shares[best]
+    errors_ahead = lead.sum() / max(np.sqrt(len(lead)) * lead.std(), 1e-300)
+    if errors_ahead < 1:
+        best, reason = age, "is the simplest, and within a standard error of the lowest Brier score (failures are rare)"
+    choice = ranked(held, names, shares, reason, best)
+    return replace(choice, notices=[notice("no-better-than-age")]) if errors_ahead < 2 else choice
 
 
 def brier_shares(held: HeldOut, names: list[str]) -> np.ndarray:

@@ -62,7 +62,10 @@ class Basis(Protocol):
     def best_age(self) -> float | None:
         """The cheapest fixed age in hindsight, which can only understate a model's saving. None without ages."""
 
-    def alternatives(self, units: np.ndarray, age: float | None) -> Alternatives: ...
+    def alternatives(
+        self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
+    ) -> Alternatives:
+        """`rng` is given when the units are a resample, for any further uncertainty to be drawn with."""
 
 
 def missed(lives: Lives, pulls: np.ndarray) -> np.ndarray:
@@ -99,7 +102,9 @@ class PeriodSeen:
         ages = np.linspace(0, self.lives.end[self.aged].max(), AGES_TRIED + 1)[1:]
         return float(ages[self._replayed(np.arange(len(self.lives)), self._pulls_at(ages)).cost.argmin()])
 
-    def alternatives(self, units: np.ndarray, age: float | None) -> Alternatives:
+    def alternatives(
+        self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
+    ) -> Alternatives:
         never = np.full((len(self.lives), 1), np.inf)
         foreseen = self.lives.failed & (self.least_waste > 0)
         just_in_time = np.where(foreseen, self.lives.end - self.least_waste, np.inf)[:, None]

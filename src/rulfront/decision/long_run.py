@@ -14,8 +14,9 @@ from rulfront.decision.costs import AGES_TRIED, Alternatives, Figures, Money
 from rulfront.fleet.laws import Law, LogNormal, Weibull
 from rulfront.fleet.lifetimes import FEWEST_AT_RISK, Lifetimes, Lives
 
-# With fewer failures, the Kaplan-Meier curve is too rough to place a fixed age on, and fitted laws stand in.
-_ENOUGH_FAILURES = 60
+# A Kaplan-Meier curve shows no failure before its first, which flatters a fixed age set just there. So it is blended
+# with fitted laws, which get half the say at the first of these numbers of failures, and none from the second on.
+_EVEN_SAY, _ENOUGH_FAILURES = 100, 400
 # The records support a lifetime curve if no more than these shares of lives end before them, or after them.
 _MOST_BEFORE, _MOST_AFTER = 0.1, 0.25
 # A record starts late if it misses more than this share of a typical life.
@@ -83,8 +84,10 @@ class LongRun:
         ages = np.unique(np.minimum(quantiles, self.lives.end.max())) * (1 - 1e-9)
         return float(ages[np.argmin([self._at_age(curve, age).cost for age in ages])])
 
-    def alternatives(self, units: np.ndarray, age: float | None) -> Alternatives:
-        curve = self._curve(units)
+    def alternatives(
+        self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
+    ) -> Alternatives:
+        curve = self._curve(units, rng)
         waste = float(self.least_waste[units][self.lives.failed[units]].mean())
         foresight = Figures(self._rate(0, curve.mean - waste), 0.0, waste)
         run_to_failure = Figures(self._rate(1, curve.mean), 1.0, 0.0)
@@ -94,16 +97,23 @@ class LongRun:
     def _laws(self) -> list[Law]:
         return [Weibull.fit(self.watched), LogNormal.fit(self.watched)]
 
-    def _curve(self, units: np.ndarray) -> Lifetimes:
-        lives = self.watched.take(units)
-        if self.watched.failed.sum() >= _ENOUGH_FAILURES:
-            return Lifetimes.estimate(lives)
+    def _curve(self, units: np.ndarray, rng: np.random.Generator | None = None) -> Lifetimes:
+        """With `rng`, it is one of the blend's parts, drawn by its say, so that intervals allow for their differing."""
+        lives, failures = self.watched.take(units), self.watched.failed.sum()
+        plain = Lifetimes.estimate(lives)
+        law_say = _EVEN_SAY / (_EVEN_SAY + failures) if failures < _ENOUGH_FAILURES else 0.0
+        if rng is not None:
+            law_say = float(rng.uniform() < law_say)
+        if not law_say:
+            return plain
         laws = [type(law).fit(lives, law) for law in self._laws]
         # Neither law is known to be right, and they differ most in the early failures that set a fixed age.
         credit = softmax([law.log_likelihood(lives) for law in laws])
-        edges = np.geomspace(1e-3, 30, 4000) * self.lives.end.max()
-        survival = credit @ np.exp([law.log_survival(edges) for law in laws])
-        return Lifetimes(np.append(edges, edges[-1]), -np.diff(survival, prepend=1, append=0))
+        ages = np.geomspace(1e-3, 30, 4000) * self.lives.end.max()
+        survival = credit @ np.exp([law.log_survival(ages) for law in laws])
+        law_mass = np.maximum(-np.diff(survival, prepend=1, append=0), 0)
+        mass = np.concatenate([(1 - law_say) * plain.mass, law_say * law_mass])
+        return Lifetimes(np.concatenate([plain.lives, ages, ages[-1:]]), mass)
 
     def _at_age(self, curve: Lifetimes, age: float) -> Figures:
         failing, life_lost = curve.mass @ (curve.lives <= age), curve.mass @ np.maximum(curve.lives - age, 0)

@@ -76,12 +76,12 @@ def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, thr
     basis, rng = costing.basis, np.random.default_rng(0)
     age = basis.best_age()
 
-    def figures(units: np.ndarray, own_pulls: np.ndarray) -> np.ndarray:
+    def figures(units: np.ndarray, own_pulls: np.ndarray, draw: np.random.Generator | None = None) -> np.ndarray:
         """[policies, 3]"""
         column = own_pulls[:, None]
         rule, others = (
             first(basis.rules(units, column, missed(basis.lives.take(units), column))),
-            basis.alternatives(units, age),
+            basis.alternatives(units, age, draw),
         )
         return np.array([_row(policy) for policy in (rule, others.fixed_age, others.run_to_failure, others.foresight)])
 
@@ -93,7 +93,7 @@ def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, thr
         if (basis.lives.failed & (basis.lives.end > basis.lives.entry))[units].any() or not costing.is_long_run:
             # Resampling alone cannot show a failure that the sample lacks, so each near miss may become one.
             unlucky = rng.uniform(size=len(units)) < risks[units]
-            resampled.append(figures(units, np.where(unlucky, np.inf, pulls[units])))
+            resampled.append(figures(units, np.where(unlucky, np.inf, pulls[units]), rng))
     draws = np.array(resampled)
 
     age_helps = age is not None and value[1, 0] < value[2, 0] and np.mean(draws[:, 1, 0] < draws[:, 2, 0]) >= 0.95

@@ -11,6 +11,7 @@ from rulfront.decision.costs import Money
 from rulfront.decision.held_out import Candidate, HeldOut
 from rulfront.decision.model import Model
 from rulfront.decision.model_file import Card, to_file
+from rulfront.decision.policy import Follow
 from rulfront.decision.pricing import price
 from rulfront.errors import InputError, find_name
 from rulfront.features.normaliser import Normaliser
@@ -41,7 +42,8 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         # With rare failures, a rule's cost is too noisy to choose the model by.
         settled = _chosen(held, wishes, None) if wishes.method or failures_are_rare(held.steps.failed) else None
         priced = price(held, money, settled, entry.layout.time_unit)
-        chosen = priced.choice
+        # A saving that has been shown settles whether the sensors help.
+        chosen = replace(priced.choice, notices=[]) if priced.policy["follow"] == Follow.MODEL else priced.choice
     else:
         chosen = _chosen(held, wishes, study.manifest.declared_rmse_weight)
 
