@@ -16,7 +16,8 @@ test: .venv/.dev
 benchmark: .venv/.dev
 	$(BIN)/python benchmarks/cmapss.py benchmark-study --one-worker
 	$(BIN)/python benchmarks/decisions.py benchmark-study/default
-	for script in ablation speed evidence fleets scale; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/drives.py $(RULFRONT_DATA)/../real/drives.parquet benchmark-study/drives
+	for script in field ablation speed evidence fleets scale; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

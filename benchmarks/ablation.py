@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import torch
 from common import SUBSETS, table
-from rulfront.predictors.neural.fold import prepare
 from scipy.signal import lfilter
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
@@ -17,35 +16,44 @@ from torch.nn.utils.rnn import pad_sequence
 import rulfront
 from rulfront.features import history
 from rulfront.features.normaliser import Normaliser
-from rulfront.fleet.splitters import held_out
+from rulfront.fleet.splitters import AssetFold, held_out
+from rulfront.fleet.weights import life_shares
 from rulfront.methods.losses import censored_likelihood
 from rulfront.methods.method import BUILT_IN
 from rulfront.predictors.neural.backbones import LIFE, Recipe
-from rulfront.predictors.neural.fit import fit
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.examples import judged_on, prepare
+from rulfront.predictors.neural.fit import fit, weighted_rmse
 from rulfront.predictors.neural.network import decide
 
 
-def windowed(indices, age, lengths, *, with_age):
+def windowed(indices, age, lengths):
     """The exponential averages of `life` and a plain mean, all cut off after 30 cycles."""
     kernels = np.exp(np.outer(history.LOG_DECAY[:6], np.arange(30)))
     parts = []
     for unit in np.split(np.c_[indices, np.ones(len(age))], np.cumsum(lengths)[:-1]):
         sums = np.stack([lfilter(kernel, 1, unit, axis=0) for kernel in kernels], axis=1)
         parts.append((history.CONTRASTS[:6, :6] @ (sums[..., :-1] / sums[..., -1:])).reshape(len(unit), -1))
-    ages = history.age_features(age, age - 1 / 2, np.log) if with_age else ()
-    return np.column_stack([np.concatenate(parts), *ages]).astype(np.float32)
+    return np.concatenate(parts).astype(np.float32)
 
 
-def life(problem, seed, **changes):
-    fold = prepare(problem, seed, replace(LIFE, **changes))
-    return fit(fold, BUILT_IN["survival"], 30, torch.device("cpu"))[1]["validation_rmse"][-1] ** 2
+class WithoutAge(Encoder):
+    def age_inputs(self, age, record, known, log):
+        return [0 * age]
+
+
+def life(problem, seed, *, encoder=Encoder, **changes):
+    split = AssetFold(seed).split(problem.train)
+    training = prepare(split.train, 125, seed, replace(LIFE, **changes), encoder)
+    network, _ = fit(training, BUILT_IN["survival"], 30, torch.device("cpu"))
+    return weighted_rmse(network, judged_on(split.held_out, training.encoder, life_shares(split.held_out))) ** 2
 
 
 def recurrent(problem, seed):
     """A 48-wide LSTM over whole lives, on each sensor's averages and as-new mean, with the same distribution head."""
     held = held_out(problem.train, seed)
     normaliser = Normaliser.fit(problem.train.take(np.flatnonzero(~held)))
-    used = np.isin(problem.train.sensors, problem.window_sensors)
+    used = np.isin(problem.train.sensors, problem.train.window_sensors)
     lives = []
     for z in np.split(normaliser.apply(problem.train).z[:, used], np.cumsum(problem.train.lengths)[:-1]):
         frame = pd.DataFrame(z)
@@ -80,8 +88,8 @@ def recurrent(problem, seed):
 
 
 ARMS = {
-    "The last 30 cycles only": partial(life, features=partial(windowed, with_age=False)),
-    "The last 30 cycles, with age": partial(life, features=partial(windowed, with_age=True)),
+    "The last 30 cycles only": partial(life, features=windowed, encoder=WithoutAge),
+    "The last 30 cycles, with age": partial(life, features=windowed),
     "The whole history, with age (`life`)": life,
     "`life` without variants": partial(life, recipe=Recipe(variants=0)),
     "An LSTM on every sensor's averages": recurrent,

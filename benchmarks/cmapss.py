@@ -23,7 +23,7 @@ REFERENCES = Path(rulfront.__file__).parent / "analysis" / "references"
 
 
 def train(folder):
-    """FOLDER/default holds the ten default methods, and FOLDER/sweep those and the hybrid losses."""
+    """FOLDER/default holds the default methods, and FOLDER/sweep those and the hybrid losses."""
     rows, fresh = [], not (folder / "default").exists()
     for name, workers in [("default", 2), *[("one-worker", 1)] * ("--one-worker" in sys.argv)]:
         found = measure("run", "cmapss", "-o", folder / name, "--methods", ",".join(NINE), "--workers", workers)
@@ -99,6 +99,7 @@ def publish(study):
     results = pd.read_csv(study / "results.csv").query("split == 'test'").drop(columns="seconds")
     results.assign(cap=125, chosen_on="validation").round(4).to_csv(REFERENCES / "measured.csv", index=False)
     file = REFERENCES / "reference_points.json"
+    results = results.query("method != 'age'")
     # Beyond the boosted trees too, so that a weaker method's study still has a volume.
     everyone = pd.concat(
         [results, pd.read_csv(study / "yardsticks.csv").query("split == 'test' and method != 'age alone'")]

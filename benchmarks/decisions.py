@@ -10,23 +10,22 @@ import pandas as pd
 from common import SUBSETS, table
 
 import rulfront
-from rulfront.decision.calibration import Calibration
-from rulfront.decision.choice import Field
+from rulfront.decision.calibration import Calibration, interval
+from rulfront.decision.held_out import HeldOut
 from rulfront.store.study import Study
 
 
 def cross_calibrated(study, subset, method):
     """Each fold's held-out steps, with intervals and chances calibrated on the other folds' units."""
-    track, parts = Field.of(study, subset, 0).scores.predictions[method], []
-    for run in study.runs(subset)["baseline"]:
-        held = np.isin(track.unit, run.units)
-        rest = Calibration.fit(
-            track.predicted[~held], track.true[~held], track.weight[~held], 125, len(set(track.unit[~held]))
-        )
-        low, high = rest.interval(track.predicted[held], 0.9)
-        columns = {"true": track.true[held], "weight": track.weight[held], "rul_low": low, "rul_high": high}
-        parts.append(pd.DataFrame(columns | {"p_fail": rest.failure_chance(track.predicted[held], 30)}))
-    return pd.concat(parts)
+    held_out, parts = HeldOut.of(study, subset), []
+    steps, _ = held_out.outcomes(method)
+    for run in held_out.candidates[method].runs:
+        held = np.isin(steps.asset, held_out.steps.asset[run.units])
+        rest, own = Calibration.fit(steps.take(~held), [], 125), steps.take(held)
+        low, high = interval(rest, own.predicted, own.history, 0.9)
+        columns = {"true": own.remaining, "weight": own.weight, "rul_low": low, "rul_high": high}
+        parts.append(pd.DataFrame(columns | {"p_fail": rest.failure_chance(own.predicted, own.history, 30)}))
+    return pd.concat(parts).query("true > 0")
 
 
 def coverage(name, steps):

@@ -58,9 +58,15 @@ def promises(folder, name, seed):
     ]
 
 
+def verdict(study):
+    """Who wins, the saving, and whether a plain `select` says that the sensors add nothing."""
+    policy = rulfront.select(study, **COSTS).to_dict()["policy"]
+    codes = [found["code"] for found in rulfront.select(study).to_dict()["notices"]]
+    return policy["follow"], policy["saving"], "no-better-than-age" in codes
+
+
 def saving(folder, name, seed):
-    policy = rulfront.select(trained(folder, name, seed, 1500), **COSTS).to_dict()["policy"]
-    return policy["follow"], policy["saving"]
+    return verdict(trained(folder, name, seed, 1500))
 
 
 def wear_out_with_noise(folder, seed):
@@ -70,8 +76,7 @@ def wear_out_with_noise(folder, seed):
     study = rulfront.run(
         replace(fleet, units=units), Path(folder) / f"blind-{seed}", methods=METHODS, workers=0, quiet=True
     )
-    policy = rulfront.select(study, **COSTS).to_dict()["policy"]
-    return policy["follow"], policy["saving"]
+    return verdict(study)
 
 
 def fixed_age_cost(lives, age):
@@ -134,15 +139,27 @@ def main(pool, folder, parts, first):
         cases = {
             "Rare failures, noise": each(saving, "noise", count=20),
             "Late entry, noise": each(wear_out_with_noise, count=20),
-            "Rare failures that give warning": each(saving, "rare_failures", count=6),
+            "Rare failures that give warning": each(saving, "rare_failures", count=5),
         }
         rows = []
         for name, futures in cases.items():
-            follows, savings = zip(*results(futures), strict=True)
+            follows, savings, said = zip(*results(futures), strict=True)
             claimed = [value for value, _, _ in savings if value > 0]
             counts = [follows.count(follow) for follow in ("model", "fixed age", "run to failure")]
-            rows.append([name, len(follows), *counts, spread(claimed, "{:.0%}")])
-        table("Who wins", ["Fleets", "Count", "Model", "Fixed age", "Run to failure", "Saving claimed"], rows)
+            rows.append([name, len(follows), *counts, spread(claimed, "{:.0%}"), sum(said)])
+        table(
+            "Who wins",
+            [
+                "Fleets",
+                "Count",
+                "Model",
+                "Fixed age",
+                "Run to failure",
+                "Saving claimed",
+                "Sensors said to add nothing",
+            ],
+            rows,
+        )
     if "late" in parts:
         header = [
             "Follows",

@@ -5,22 +5,17 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import torch
 from common import table
-from rulfront.predictors.neural.fold import prepare
 
 import rulfront
-from rulfront.fleet.fleet import Problem
-from rulfront.fleet.splitters import held_out
+from rulfront.fleet.simulators import since
+from rulfront.fleet.splitters import AssetFold
 from rulfront.fleet.weights import validation_weights
-from rulfront.methods.method import BUILT_IN
-from rulfront.metrics import Scale
-from rulfront.predictors.neural.backbones import LIFE
-from rulfront.predictors.neural.fit import fit, predict
+from rulfront.study.plan import predictors
 
 
 def validation_rmse(data, **options):
@@ -55,21 +50,14 @@ def rewritten(folder):
 
 def tracks(seen, full, method="survival", *, drop=False):
     """Train on `seen`, fold by fold, and predict every step of the held-out units' `full` records."""
-    predicted = np.empty(full.lengths.sum())
+    predicted, (predictor,) = np.empty(full.lengths.sum()), predictors([method], "life", None, "cpu")
     for seed in range(1, 6):
-        held = held_out(seen, seed)
-        units = [u if u.failed or held[i] or not drop else None for i, u in enumerate(seen.units)]
-        fold = prepare_with(replace(seen, units=[u for u in units if u]), held[[u is not None for u in units]], seed)
-        network, _ = fit(fold, BUILT_IN[method], 30, torch.device("cpu"))
-        predicted[np.repeat(held, full.lengths)] = predict(
-            network, fold.encoder.encode(full.take(np.flatnonzero(held)))
-        )[0]
+        split = AssetFold(seed).split(seen)
+        train = split.train.take(np.flatnonzero(split.train.failed)) if drop else split.train
+        fitted = predictor.fit(train, 125, np.random.default_rng(seed))
+        rows = np.repeat(np.isin(np.arange(len(full)), split.units), full.lengths)
+        predicted[rows] = fitted.predict(full.take(split.units)).rul
     return (predicted - np.minimum(full.stacked("remaining"), 125)) ** 2
-
-
-def prepare_with(fleet, held, seed):
-    with patch("rulfront.predictors.neural.fold.held_out", lambda *_: held):
-        return prepare(Problem(fleet, Scale()), seed, LIFE)
 
 
 def rmse(squares, weights):
@@ -100,14 +88,9 @@ def begun_late():
     weights = np.repeat(1 / (full.lengths - starts), full.lengths - starts)
     rows.append(["Whole records", rmse(tracks(full, full)[kept], weights), ""])
     for name, known in (("Begun late, age known", True), ("Begun late, age unknown", False)):
-        units = [
-            rulfront.Unit(u.id, u.age[s:] - s * (not known), u.readings[s:], u.settings[s:], u.life - s * (not known))
-            for u, s in zip(full.units, starts, strict=True)
-        ]
+        units = [replace(since(u, u.age[s]), age_known=known) for u, s in zip(full.units, starts, strict=True)]
         late = replace(full, units=units)
-        rows.append(
-            [name, rmse(tracks(late, late), weights), any("mid-life" in w for w in rulfront.check(late).warnings)]
-        )
+        rows.append([name, rmse(tracks(late, late), weights), bool(rulfront.check(late).warnings)])
     table("FD002, `survival`", ["Records", "RMSE", "Warned"], rows)
 
 

@@ -9,14 +9,16 @@ import lightgbm
 import numpy as np
 import torch
 from common import SUBSETS, table, timed
-from rulfront.predictors.neural.fold import prepare
 from torchjd import aggregation
 from torchjd.autojac import jac_to_grad, mtl_backward
 
 import rulfront
+from rulfront.fleet.splitters import AssetFold
+from rulfront.fleet.weights import life_shares
 from rulfront.methods.method import BUILT_IN
 from rulfront.predictors.neural import window
 from rulfront.predictors.neural.backbones import LIFE, WINDOW, Recipe
+from rulfront.predictors.neural.examples import judged_on, prepare
 from rulfront.predictors.neural.fit import Trainer, fit, weighted_rmse
 
 CPU = torch.device("cpu")
@@ -26,23 +28,31 @@ TREES = {"learning_rate": 0.03, "num_leaves": 24, "min_data_in_leaf": 100, "feat
 def race():
     """Both get the same examples. The network's schedule is lengthened until it ends at or below LightGBM's RMSE."""
 
-    def trees(fold):
-        data = lightgbm.Dataset(fold.train.inputs.values.numpy(), fold.train.rul)
+    def trees(training, held_out):
+        examples = training.examples
+        data = lightgbm.Dataset(
+            examples.inputs.values.numpy(), examples.rul, weight=examples.weight / examples.weight.mean()
+        )
         seconds, model = timed(lightgbm.train, TREES | {"num_threads": 1, "verbose": -1}, data, 400)
-        predicted = model.predict(fold.validation.inputs.values.numpy(), num_threads=1).clip(0, 125)
-        return seconds, weighted_rmse(predicted, fold.validation) ** 2
+        predicted = model.predict(held_out.inputs.values.numpy(), num_threads=1).clip(0, 125)
+        return seconds, np.average((predicted - held_out.rul) ** 2, weights=held_out.weight)
 
-    def network(fold, epochs):
-        seconds, (_, curves) = timed(fit, fold, BUILT_IN["baseline"], epochs, CPU)
-        return seconds, curves["validation_rmse"][-1] ** 2
+    def network(training, held_out, epochs):
+        seconds, (trained, _) = timed(fit, training, BUILT_IN["baseline"], epochs, CPU)
+        return seconds, weighted_rmse(trained, held_out) ** 2
+
+    def fold(fleet, seed):
+        split = AssetFold(seed).split(fleet)
+        training = prepare(split.train, 125, seed, replace(LIFE, recipe=Recipe(variants=0)))
+        return training, judged_on(split.held_out, training.encoder, life_shares(split.held_out))
 
     rows = []
     for subset in SUBSETS:
-        problem = rulfront.load(f"cmapss:{subset}").problem
-        folds = [prepare(problem, seed, replace(LIFE, recipe=Recipe(variants=0))) for seed in range(1, 6)]
-        theirs = np.mean([trees(fold) for fold in folds], axis=0) ** [1, 0.5]
+        fleet = rulfront.load(f"cmapss:{subset}").train
+        folds = [fold(fleet, seed) for seed in range(1, 6)]
+        theirs = np.mean([trees(*parts) for parts in folds], axis=0) ** [1, 0.5]
         for epochs in (2, 3, 4, 6, 8, 12, 20, 30):
-            ours = np.mean([network(fold, epochs) for fold in folds], axis=0) ** [1, 0.5]
+            ours = np.mean([network(*parts, epochs) for parts in folds], axis=0) ** [1, 0.5]
             if ours[1] <= theirs[1]:
                 break
         rows.append([subset, theirs[1], theirs[0], epochs, ours[1], ours[0], ours[0] / theirs[0]])
@@ -66,7 +76,10 @@ def through_torchjd(trainer, aggregator, batch):
 
 
 def surgery(problem, batch):
-    fold, theirs = prepare(problem, 1, LIFE), {"pcgrad": aggregation.PCGrad(), "cagrad": aggregation.CAGrad(0.4)}
+    fold, theirs = (
+        prepare(problem.train, 125, 1, LIFE),
+        {"pcgrad": aggregation.PCGrad(), "cagrad": aggregation.CAGrad(0.4)},
+    )
     steps = {name: partial(Trainer(fold, BUILT_IN[name], CPU).step, batch, 1e-4) for name in ("baseline", *theirs)}
     for name, aggregator in theirs.items():
         steps[name, "torchjd"] = partial(through_torchjd, Trainer(fold, BUILT_IN["baseline"], CPU), aggregator, batch)
@@ -84,7 +97,7 @@ class PlainTrunk(window.WindowTrunk):
 
 
 def windows(problem, batch):
-    fold = prepare(problem, 1, WINDOW)
+    fold = prepare(problem.train, 125, 1, WINDOW)
     plain_fold = replace(fold, encoder=replace(fold.encoder, backbone=replace(WINDOW, trunk=PlainTrunk)))
     plain, ours = (Trainer(f, BUILT_IN["baseline"], CPU) for f in (plain_fold, fold))
 
@@ -96,7 +109,7 @@ def windows(problem, batch):
         trunk = copy.deepcopy(trainer.network.trunk)
         trunk.lstm.dropout = 0
         trunk.convolutions.eval()
-        return trunk(fold.train.inputs[batch]).detach()
+        return trunk(fold.examples.inputs[batch]).detach()
 
     expected = output(plain)
     outputs = [expected, in_float32(partial(output, ours)), output(ours)]

@@ -42,6 +42,14 @@ def as_table(fleet):
     return frame
 
 
+def dated(fleet):
+    """The same with a date in place of the cycle, and each row's age in `hours`."""
+    frame = as_table(fleet)
+    age = frame.pop("cycle")
+    days = age + np.repeat([unit.origin for unit in fleet.units], fleet.lengths)
+    return frame.assign(date=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, unit="D"), hours=24 * age)
+
+
 def cut_short(fleet, low, high, seed=0):
     rng = np.random.default_rng(seed)
     return replace(fleet, units=[unit.until(rng.integers(low, high + 1)) for unit in fleet.units])

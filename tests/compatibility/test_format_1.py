@@ -95,3 +95,18 @@ def test_a_study_takes_more_methods_and_seeds_as_the_release_would_have_run_them
     pd.testing.assert_frame_equal(
         found.drop(columns="seconds"), pd.read_csv(FIXTURES / folder / "grown.csv"), rtol=0.02
     )
+
+
+def test_a_study_resumes_with_the_released_defaults_and_refuses_what_it_cannot_hold(tmp_path):
+    study, data = shutil.copytree(FIXTURES / "late" / "study", tmp_path / "study"), FIXTURES / "late" / "late-entry.csv"
+    for newer in ({"methods": ["trees"]}, {"age": "age"}):
+        with pytest.raises(rulfront.InputError, match="format 1"):
+            rulfront.run(data, study, seeds=1, epochs=2, **newer, **QUIET)
+    assert len(rulfront.analyse(rulfront.run(data, study, seeds=1, epochs=2, **QUIET)).table()) == 10
+
+
+def test_ages_that_a_study_reset_to_zero_give_no_fixed_age(tmp_path):
+    study = shutil.copytree(FIXTURES / "late" / "study", tmp_path / "study")
+    rulfront.run(FIXTURES / "late" / "late-entry.csv", study, methods=["baseline"], epochs=2, **QUIET)
+    decision = rulfront.select(study, failure_cost=10, replacement_cost=1).to_dict()
+    assert decision["policy"]["fixed_age"] is None and "earlier release" in " ".join(decision["warnings"])

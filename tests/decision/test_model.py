@@ -21,7 +21,7 @@ QUICK = {"seeds": 2, "epochs": 2, "workers": 0, "quiet": True}
 
 @pytest.fixture(scope="module")
 def model(study):
-    return select(study, method="survival:0.9", failure_cost=10, replacement_cost=1, lead_time=5)
+    return select(study, method="survival:0.9", lead_time=5)
 
 
 @pytest.fixture
@@ -60,9 +60,9 @@ def test_the_model_is_the_ensemble_of_the_studys_runs(study):
 def test_the_work_list(model):
     work = model.predict(small_dataset())
     assert " ".join(work) == "unit time rul rul_low rul_high p_fail health action warnings at_least"
-    assert len(work) == 12 and work["rul"].is_monotonic_increasing and work["p_fail"].is_monotonic_decreasing
+    assert len(work) == 12 and work["rul"].is_monotonic_increasing and (work["p_fail"].diff().dropna() <= 0).all()
     assert work["rul"].between(work["rul_low"], work["rul_high"]).all()
-    assert ((work["action"] == "replace") == (work["rul"] <= model.to_dict()["policy"]["threshold"])).all()
+    assert ((work["action"] == "replace") == (work["rul_low"] <= 5 + 1)).all()
     assert ((work["health"] == "critical") == (work["rul"] <= 30)).all() and (
         work["at_least"] == (work["rul"] >= 121.25)
     ).all()
@@ -116,8 +116,8 @@ def test_a_copy_in_another_process_predicts_identically(model, current, tmp_path
 def test_damaged_newer_and_foreign_files_are_refused(model, tmp_path):
     model.save(path := tmp_path / "model")
     content, (arrays, about) = path.read_bytes(), read_arrays(path)
-    write_arrays(path, arrays, about | {"format": 2})
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    write_arrays(path, arrays, about | {"format": 3})
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         load_model(path)
     for damaged in (content[:-100], content[:-1] + b"!", content.replace(b"125.0", b"130.0"), b"my notes"):
         path.write_bytes(damaged)
@@ -151,7 +151,8 @@ def test_onnx_agrees(model, tmp_path):
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
 
 
-def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(tmp_path):
+@pytest.mark.parametrize("method", ["baseline", "trees"])
+def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path):
     rng, parts = np.random.default_rng(0), []
     for unit, life in enumerate(rng.integers(2100, 3000, 6)):
         time = np.arange(1, life + 1)
@@ -167,10 +168,10 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(tmp_path):
             )
         )
     study = rulfront.run(
-        pd.concat(parts), tmp_path / "s", methods=["baseline"], all_failed=True, settings=["load"], **QUICK
+        pd.concat(parts), tmp_path / "s", methods=[method], all_failed=True, settings=["load"], **QUICK
     )
     model = select(study)
-    assert model._card.layout.step > 1 and len(model._members[0].encoder.normaliser.trend)
+    assert model._served.card.layout.step > 1 and len(model._served.usual.trend)
     assert_onnx_agrees(model, tmp_path / "m.onnx", parts[0])
 
 
@@ -184,7 +185,7 @@ def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeyp
     monkeypatch.setattr(export, "_traced", lambda *arguments: traced.append(original(*arguments)) or traced[0])
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
     monkeypatch.setattr(export, "_traced", lambda *_: traced[0])
-    model._members[0].network.rul[-1].bias.data += 0.01
+    model._served.members[0].network.rul[-1].bias.data += 0.01
     with pytest.raises(InputError, match="differs from the model"):
         model.export(tmp_path / "wrong.onnx")
     assert not (tmp_path / "wrong.onnx").exists()

@@ -6,7 +6,7 @@ from scipy import stats
 from support import cut_short
 
 from rulfront import Fleet, InputError, Unit
-from rulfront.fleet.lifetimes import Lifetimes
+from rulfront.fleet.lifetimes import Lifetimes, Lives
 from rulfront.fleet.simulators import simulate
 from rulfront.fleet.splitters import held_out
 from rulfront.fleet.weights import validation_weights
@@ -15,7 +15,10 @@ from rulfront.fleet.weights import validation_weights
 def test_kaplan_meier_matches_scipy_with_ties():
     rng = np.random.default_rng(0)
     ends, failed = rng.integers(1, 12, 60).astype(float), rng.random(60) < 0.6
-    found, expected = Lifetimes.estimate(ends, failed), stats.ecdf(stats.CensoredData.right_censored(ends, ~failed)).cdf
+    found, expected = (
+        Lifetimes.estimate(Lives(0 * ends, ends, failed)),
+        stats.ecdf(stats.CensoredData.right_censored(ends, ~failed)).cdf,
+    )
     assert [found.mass[found.lives <= t].sum() for t in range(12)] == pytest.approx(expected.evaluate(np.arange(12)))
     assert found.mass.sum() == pytest.approx(1)
 

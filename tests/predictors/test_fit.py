@@ -77,7 +77,7 @@ def test_a_running_units_last_row_is_never_a_failure():
     fleet = cut_short(simulate(30), 60, 230)
     fold = prepare(fleet, 125, 1, LIFE)
     running = np.flatnonzero(~fold.examples.exact & (fold.examples.rul == 0))
-    assert len(running) >= (~fold.fleet.failed).sum() > 0
+    assert len(running) >= (~fleet.failed).sum() > 0
     for name in ("baseline", "survival"):
         losses = Trainer(fold, BUILT_IN[name], CPU).losses(torch.from_numpy(running))
         assert [loss.item() for loss in losses] == pytest.approx([0, 0], abs=1e-6)

@@ -25,7 +25,7 @@ def test_history_matches_pandas_averages_across_gaps():
     means = [series.ewm(span=span).mean() for span in history.SPANS]
     means += [series.where(series.index < first).expanding().mean() for first in history.FIRSTS]
     found = history.history_features(series.dropna().to_numpy(np.float32)[:, None], rows + 1.0, np.array([len(rows)]))
-    np.testing.assert_allclose(found[:, :-2], (history.CONTRASTS @ np.array(means)).T[rows], atol=1e-5)
+    np.testing.assert_allclose(found, (history.CONTRASTS @ np.array(means)).T[rows], atol=1e-5)
 
 
 def test_filling_uses_only_the_units_own_past():

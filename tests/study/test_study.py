@@ -179,6 +179,6 @@ def test_several_data_sets_get_their_own_fronts_a_mean_and_a_model_each(tmp_path
 
 def test_a_newer_format_is_refused(study, tmp_path):
     manifest = shutil.copytree(study.path, tmp_path / "s") / "study.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 2}))
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 3}))
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         Study.open(tmp_path / "s")

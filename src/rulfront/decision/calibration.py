@@ -188,7 +188,7 @@ class Calibration:
         return float(self.usual.failure_chance(self.usual.knots, horizon)[0])
 
 
-_SAVED_AS = ("from_new", "late_brief", "late_long", "ageless_brief", "ageless_long", "usual")
+_SAVED_AS = (*(f"history_{history.value}" for history in History), "usual")
 
 
 def check_level(level: float) -> None:

@@ -13,6 +13,7 @@ from rulfront.pareto import evidence, preference
 from rulfront.pareto.noise import from_units
 from rulfront.phrases import number
 from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.trees import HazardTrees
 
 
 @dataclass(frozen=True)
@@ -71,30 +72,36 @@ def by_costs(held: HeldOut, late: float, early: float) -> Choice:
 def by_brier(held: HeldOut) -> Choice:
     """Decision rules are left out: they move the RUL, and not the chances."""
     names = [name for name in held.offered if not held.candidates[name].nasa_weight]
-    shares = brier_shares(held, names)
+    with_constant = brier_shares(held, names, with_constant=True)
+    shares, same_for_all = with_constant[:-1], with_constant[-1]
     best = int(shares.sum(axis=1).argmin())
-    reason = "has the lowest Brier score, which decides because failures are rare"
-    if AgeCurve.name not in names or len(names) == 1:
-        return ranked(held, names, shares, reason)
-    # The best of several models gains a little on noise too.
-    age = names.index(AgeCurve.name)
-    lead = shares[age] - shares[best]
-    errors_ahead = lead.sum() / max(np.sqrt(len(lead)) * lead.std(), 1e-300)
-    if errors_ahead < 1:
-        best, reason = age, "is the simplest, and within a standard error of the lowest Brier score (failures are rare)"
-    choice = ranked(held, names, shares, reason, best)
-    return replace(choice, notices=[notice("no-better-than-age")]) if errors_ahead < 2 else choice
+
+    def errors_behind(own: np.ndarray) -> float:
+        gap = own - shares[best]
+        return float(gap.sum() / max(np.sqrt(len(gap)) * gap.std(), 1e-300))
+
+    # The score is noisy, and the best of ten networks gains a little by luck. So the simpler go first.
+    simple = [names.index(name) for name in (AgeCurve.name, HazardTrees.name) if name in names]
+    chosen = next((position for position in simple if errors_behind(shares[position]) < 1), best)
+    reason = "has the best score" if chosen == best else "is the simplest within a standard error of the best score"
+    choice = ranked(held, names, shares, f"{reason}. That is the Brier score, because failures are rare", chosen)
+    without_sensors = [same_for_all, *(shares[i] for i, name in enumerate(names) if name == AgeCurve.name)]
+    if names != [AgeCurve.name] and min(map(errors_behind, without_sensors)) < 2:
+        return replace(choice, notices=[notice("no-better-than-age")])
+    return choice
 
 
-def brier_shares(held: HeldOut, names: list[str]) -> np.ndarray:
-    """[names, assets]: parts that sum to each candidate's Brier score."""
+def brier_shares(held: HeldOut, names: list[str], *, with_constant: bool = False) -> np.ndarray:
+    """[names, assets]: parts that sum to each candidate's Brier score, and last those of one forecast for all."""
     rows = np.flatnonzero(held.shared_units[held.steps.unit])
 
-    def outcomes(name: str) -> Outcomes:
-        return held.outcomes_at(rows, held.track(name)[rows], held.history[rows])
+    def outcomes(predicted: np.ndarray) -> Outcomes:
+        return held.outcomes_at(rows, predicted[rows], held.history[rows])
 
-    brier = Brier(outcomes(names[0]), held.cap)
-    return np.array([brier.shares(outcomes(name)) for name in names])
+    constant = outcomes(np.full(len(held.history), held.cap))
+    brier = Brier(constant, held.cap)
+    shares = [brier.shares(outcomes(held.track(name))) for name in names]
+    return np.array([*shares, brier.shares(constant)] if with_constant else shares)
 
 
 def ranked(held: HeldOut, names: list[str], shares: np.ndarray, reason: str, best: int | None = None) -> Choice:

@@ -7,9 +7,9 @@ import numpy as np
 
 from rulfront.fleet.fleet import Fleet, Unit
 
-# In shares of the cap: a record that starts at a greater age starts late, and one that is no longer is brief.
+# In shares of the cap: a record that starts at a greater age starts late. It is then a glimpse, brief or long.
 LATE_START = 0.24
-BRIEF = 0.3
+LENGTHS = (0.1, 0.3)
 # The shortest and longest piece that records are cut into, in shares of the cap.
 _PIECES = (0.15, 2.0)
 
@@ -18,19 +18,16 @@ class History(IntEnum):
     """What a forecast had to go on. Each is calibrated apart, as less history means larger errors."""
 
     FROM_NEW = 0
-    LATE_BRIEF = 1
-    LATE_LONG = 2
-    AGELESS_BRIEF = 3
-    AGELESS_LONG = 4
+    LATE_GLIMPSE, LATE_BRIEF, LATE_LONG = 1, 2, 3
+    AGELESS_GLIMPSE, AGELESS_BRIEF, AGELESS_LONG = 4, 5, 6
 
 
 def histories(age: np.ndarray, lengths: np.ndarray, age_known: np.ndarray, cap: float) -> np.ndarray:
     """The History of each stacked step, for units of these `lengths`."""
     entry = np.repeat(age[np.cumsum(lengths) - lengths], lengths)
-    known, brief = np.repeat(age_known, lengths), age - entry <= BRIEF * cap
-    late = np.where(brief, History.LATE_BRIEF, History.LATE_LONG)
-    ageless = np.where(brief, History.AGELESS_BRIEF, History.AGELESS_LONG)
-    return np.where(known, np.where(entry <= LATE_START * cap, History.FROM_NEW, late), ageless).astype(np.int8)
+    length = np.searchsorted(cap * np.array(LENGTHS), age - entry)
+    with_age = np.where(entry <= LATE_START * cap, History.FROM_NEW, History.LATE_GLIMPSE + length)
+    return np.where(np.repeat(age_known, lengths), with_age, History.AGELESS_GLIMPSE + length).astype(np.int8)
 
 
 def fleet_histories(fleet: Fleet, cap: float) -> np.ndarray:

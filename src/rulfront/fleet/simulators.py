@@ -79,9 +79,9 @@ def rare_failures(units: int, seed: int, warned: float = 0.6, watched: int = 150
     return Simulated(Fleet(fleet, ("errors", "temperature", "vibration")), lives.astype(float))
 
 
-def noise(units: int, seed: int) -> Simulated:
+def noise(units: int, seed: int, watched: int = 150) -> Simulated:
     """Rare failures of which the sensors know nothing."""
-    return rare_failures(units, seed, warned=0.0)
+    return rare_failures(units, seed, warned=0.0, watched=watched)
 
 
 def load_driven(units: int, seed: int) -> Simulated:

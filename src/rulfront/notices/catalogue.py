@@ -91,6 +91,7 @@ WARNINGS = {
         "The records of {count:count unit} may start in mid-life, as they failed unusually soon after their first "
         "row: {units:list 5}. If so, pass --age or --installed."
     ),
+    "looks-like-age": "'{subject}' grows steadily with time. If it is each unit's age, pass --age '{subject}'.",
     "late-entry": (
         "The records of {late:,} of {units:count unit} start in mid-life. Each counts from the age at which it was "
         "first seen. Forecasts are less sharp for units that were not seen when new."

@@ -24,6 +24,7 @@ def field_notices(dataset: Dataset) -> list[Notice]:
         found.append(notice("rare-failures", failed=failed, units=len(fleet)))
     if not ages_mostly_known(fleet.age_known, fleet.failed):
         found.append(notice("ages-unknown", ageless=ageless, units=len(fleet)))
+        found += [notice("looks-like-age", sensor) for sensor in _meters(fleet)]
     else:
         if ageless:
             found.append(notice("some-ages-unknown", ageless=ageless, units=len(fleet)))
@@ -47,3 +48,13 @@ def _removed(fleet: Fleet, calendar: bool) -> np.ndarray:
     if calendar:
         ended |= last_seen < last_seen.max() - 10 * usual_step(fleet.stacked("age"), fleet.lengths)
     return ended & ~fleet.failed
+
+
+def _meters(fleet: Fleet) -> list[str]:
+    """The sensors that grow at one pace in nearly every unit, as a meter of age does."""
+    units = [unit for unit in fleet.units if len(unit) > 1]
+    if not units:
+        return []
+    paces = np.array([(u.readings[-1] - u.readings[0]) / (u.age[-1] - u.age[0]) for u in units])
+    slow, fast = np.quantile(np.nan_to_num(paces), [0.1, 0.9], axis=0)
+    return [sensor for sensor, steady in zip(fleet.sensors, (slow > 0) & (fast < 1.1 * slow), strict=True) if steady]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from rulfront.decision.graphs.members import member_graph
 from rulfront.decision.graphs.operations import Record, constant, exact, summarised
 from rulfront.decision.model_file import Served
-from rulfront.fleet.histories import BRIEF, LATE_START, History
+from rulfront.fleet.histories import LATE_START, LENGTHS, History
 from rulfront.metrics import Scale
 from rulfront.readers.layout import Layout
 
@@ -39,9 +39,9 @@ class Graph(nn.Module):
         record = Record(readings, age / exact(Scale(self.cap).cycle), slot, last, known.float())
         rul = torch.cat([member(record) for member in self.members]).sum(0, keepdim=True) / len(self.members)
 
-        is_long = (length > exact(BRIEF * self.cap)).long()
-        with_age = (age[:1] > exact(LATE_START * self.cap)).long() * (int(History.LATE_BRIEF) + is_long)
-        history = torch.where(known, with_age, int(History.AGELESS_BRIEF) + is_long)
+        longer = (length > exact(self.cap * np.array(LENGTHS))).long().sum(0, keepdim=True)
+        with_age = (age[:1] > exact(LATE_START * self.cap)).long() * (int(History.LATE_GLIMPSE) + longer)
+        history = torch.where(known, with_age, int(History.AGELESS_GLIMPSE) + longer)
         low, high = torch.stack([_interpolated(rul, *bounds) for bounds in self.bounds])[history].T
         return rul, torch.minimum(low, rul), torch.maximum(high, rul)
 

@@ -17,8 +17,8 @@ from rulfront.predictors.neural.encoder import Encoder, Inputs
 
 # A fleet with this many steps has examples enough without variants, and a larger one is sampled down to it.
 ENOUGH_STEPS = 500_000
-# The share of training that goes to short recent records. On the C-MAPSS validation folds it costs whole ones nothing.
-_RECENT_SHARE = 0.1
+# The share of training that goes to short recent records. Tuned on the simulators and the C-MAPSS validation folds.
+_RECENT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Training:
     epoch_batches: int
 
 
-def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> Training:
+def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encoding: type[Encoder] = Encoder) -> Training:
     rng = np.random.default_rng(seed)
     unseen = lifetimes_from_new(fleet).unseen if shows_whole_lives(fleet) else 0.0
     stands_for = _sample_of_units(fleet, rng)
@@ -55,14 +55,10 @@ def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> Trai
     )
     sample = fleet.take(np.flatnonzero(stands_for))
 
-    encoder = Encoder.fit(sample, backbone, Scale(cap).cycle)
+    encoder = encoding.fit(sample, backbone, Scale(cap).cycle)
     parts = with_variants(sample, encoder, weights, unseen, rng)
     if backbone.window is None:
-        copies = 2 if len(parts) > 2 else 1
-        share = _RECENT_SHARE / (1 - _RECENT_SHARE) * len(parts) / copies
-        for _ in range(copies):
-            pieces = cut_up(sample, cap, rng, hide_age=0.5)
-            parts.append(replace(parts[0], inputs=encoder.encode(pieces), weight=share * weights))
+        parts += _recent(sample, encoder, parts, cap, rng)
     # Where few units fail, more healthy steps teach little.
     useful_steps = min(sample.lengths.sum(), 4 * sample.lengths[sample.failed].sum())
     return Training(seed, encoder, joined(parts), label_weights, epoch_batches(useful_steps, sample, backbone))
@@ -102,6 +98,22 @@ def with_variants(
             values = encoder.summarise(indices, age * stretch, fleet.lengths, fleet.age_known)
             inputs = replace(real.inputs, values=torch.from_numpy(values))
             parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weights))
+    return parts
+
+
+def _recent(
+    fleet: Fleet, encoder: Encoder, whole: list[Examples], cap: float, rng: np.random.Generator
+) -> list[Examples]:
+    """The real steps or variants of them, seen through short pieces of their records, half of them with no age."""
+    indices, age = project(encoder.normaliser.apply(fleet), encoder.projections), fleet.stacked("age") / encoder.cycle
+    sources = [(indices, np.ones(len(age))), *variants(fleet, indices, encoder.cycle, (len(whole) - 1) // 2, 0.0, rng)]
+    weight = whole[0].weight * _RECENT_SHARE / (1 - _RECENT_SHARE) * len(whole) / len(sources)
+    parts = []
+    for values, stretch in sources:
+        pieces = cut_up(fleet, cap, rng, hide_age=0.5)
+        summary = encoder.summarise(values, age * stretch, pieces.lengths, pieces.age_known)
+        inputs = replace(whole[0].inputs, values=torch.from_numpy(summary))
+        parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weight))
     return parts
 
 

@@ -1,0 +1,137 @@
+import numpy as np
+import pytest
+
+from rulfront.decision.costs import Money, PeriodSeen, missed
+from rulfront.decision.long_run import mean_service
+from rulfront.decision.policy import Costing, compare_policies
+from rulfront.decision.rules import Rules
+from rulfront.fleet.lifetimes import Lives
+
+CAP, MONEY = 125.0, Money(10, 1, 5)
+
+
+def records(rng, units, *, late=False, false_alarms=0.0, blind=False):
+    """Lives, and each one's ages and predictions. A `late` one is first seen at a random age, for 90 cycles."""
+    lives = np.round(rng.lognormal(5.3, 0.2, 3 * units))
+    entries = rng.integers(1, 330, 3 * units) if late else np.ones(3 * units)
+    alive = np.flatnonzero(entries < lives)[:units]
+    lives, entries = lives[alive], entries[alive].astype(float)
+    ends, tracks = np.minimum(lives, entries + 90) if late else lives, []
+    for life, entry, end in zip(lives, entries, ends, strict=True):
+        age = np.arange(entry, end + 1)
+        left = rng.uniform(0, 250) + 0 * age if blind else life - age
+        predicted = left + (rng.normal() + 0.5 * rng.normal(size=len(age))) * (1.5 + 0.1 * left)
+        tracks.append((age, np.where(rng.random(len(age)) < false_alarms, 0, predicted).clip(0, CAP)))
+    return Lives(entries, ends, ends == lives), tracks
+
+
+def costing_of(lives, age_known=True):
+    return Costing.of(lives, np.full(len(lives), age_known), np.arange(len(lives)), np.ones(len(lives)), MONEY)
+
+
+def policy_for(lives, tracks, age_known=True):
+    costing, rules = costing_of(lives, age_known), Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+    threshold = rules.thresholds[costing.cheapest(rules, np.arange(len(lives)))[1]]
+    return compare_policies(costing, *costing.cross_checked({"only": rules}), float(threshold))
+
+
+def true_cost(lives, tracks, threshold):
+    """Whole lives, one at a time."""
+    spent = served = 0
+    for life, (ages, predicted) in zip(lives.end, tracks, strict=True):
+        pull = min(ages[predicted <= threshold], default=np.inf) + MONEY.lead_time
+        spent, served = spent + (MONEY.replacement if pull < life else MONEY.failure), served + min(pull, life)
+    return spent / served
+
+
+def fixed_age_cost(lives, age):
+    return (1 + 9 * np.mean(lives <= age)) / np.minimum(lives, age).mean()
+
+
+def estimated_cost(lives, tracks, threshold):
+    costing, rules = costing_of(lives), Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+    pulls = rules.pulls[:, rules.thresholds == threshold]
+    assert costing.is_long_run
+    return costing.basis.rules(np.arange(len(lives)), pulls, missed(lives, pulls)).cost[0]
+
+
+@pytest.mark.parametrize("threshold", [4, 15, 60])
+def test_with_whole_lives_the_long_run_cost_is_the_plain_replay(threshold):
+    lives, tracks = records(np.random.default_rng(0), 40)
+    assert estimated_cost(lives, tracks, threshold) == pytest.approx(true_cost(lives, tracks, threshold))
+
+
+@pytest.mark.parametrize(("threshold", "false_alarms"), [(8, 0), (15, 0), (15, 0.01), (60, 0)])
+def test_late_entry_gives_the_cost_of_lives_from_new_false_alarms_included(threshold, false_alarms):
+    rng = np.random.default_rng(1)
+    found = estimated_cost(*records(rng, 5000, late=True, false_alarms=false_alarms), threshold)
+    assert found == pytest.approx(true_cost(*records(rng, 3000, false_alarms=false_alarms), threshold), rel=0.08)
+
+
+def test_a_rule_that_pulls_everyone_on_sight_earns_no_time_in_service():
+    lives = records(np.random.default_rng(2), 300, late=True)[0]
+    pulls = lives.entry + np.where(np.arange(300) % 60 == 0, 1, 0)
+    assert mean_service(lives, pulls[:, None])[0] < 15
+
+
+def test_the_period_seen_by_hand():
+    """A false alarm, a catch, a miss and a survivor."""
+    lives = Lives(np.array([0.0, 10, 20, 30]), np.array([100.0, 60, 70, 130]), np.array([False, True, True, False]))
+    basis, units = PeriodSeen(lives, MONEY, np.ones(4), None), np.arange(4)
+    pulls = np.array([[40.0], [55], [70], [np.inf]])
+    assert basis.rules(units, pulls, missed(lives, pulls)).cost == pytest.approx([12 / (40 + 45 + 50 + 100)])
+    others = basis.alternatives(units, basis.best_age())
+    assert (others.run_to_failure.cost, others.foresight.cost) == pytest.approx((20 / 300, 2 / 298))
+
+
+def test_smoothing_keeps_the_rule_off_the_cliff():
+    rng = np.random.default_rng(3)
+    truth, smooth, plain = records(rng, 1000), [], []
+    costs = {threshold: true_cost(*truth, threshold) for threshold in range(5, 40)}
+    for _ in range(30):
+        lives, tracks = records(rng, 30)
+        rules = Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+        smooth.append(costs[round(rules.thresholds[costing_of(lives).cheapest(rules, np.arange(30))[1]])])
+        plain.append(costs[min(costs, key=lambda threshold: true_cost(lives, tracks, threshold))])
+    assert np.mean(smooth) < 1.05 * min(costs.values()) < np.mean(plain)
+
+
+def test_a_unit_has_no_say_in_the_rule_that_it_is_judged_by():
+    lives, tracks = records(np.random.default_rng(5), 40)
+    tracks[0] = tracks[0][0], tracks[0][1] + 25
+    costing, rules = costing_of(lives), Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+    assert rules.pulls[0, costing.cheapest(rules, np.arange(40))[1]] < lives.end[0]
+    assert costing.cross_checked({"only": rules})[0][0] >= lives.end[0]
+
+
+def test_under_late_entry_the_fixed_age_is_near_the_best_and_the_true_saving_is_in_the_interval():
+    rng = np.random.default_rng(6)
+    truth, inside = records(rng, 2000), []
+    best = min(fixed_age_cost(truth[0].end, age) for age in np.arange(80.5, 200))
+    for _ in range(6):
+        policy = policy_for(*records(rng, 200, late=True))
+        assert (policy["follow"], policy["basis"]) == ("model", "long run")
+        assert fixed_age_cost(truth[0].end, policy["fixed_age"]) < 1.1 * best
+        inside.append(policy["saving"][1] <= 1 - true_cost(*truth, policy["threshold"]) / best <= policy["saving"][2])
+    assert sum(inside) >= 5
+
+
+def test_a_blind_model_loses_to_the_fixed_age_or_without_ages_to_running_to_failure():
+    lives, tracks = records(np.random.default_rng(7), 200, late=True, blind=True)
+    with_ages, without = policy_for(lives, tracks), policy_for(lives, tracks, age_known=False)
+    assert (with_ages["follow"], with_ages["threshold"], with_ages["saving"]) == ("fixed age", None, [0, 0, 0])
+    assert (without["follow"], without["fixed_age"], without["basis"]) == ("run to failure", None, "period seen")
+
+
+def test_no_age_helps_against_failures_that_come_at_random():
+    rng, follows = np.random.default_rng(8), []
+    for _ in range(4):
+        ends = np.ceil(rng.exponential(100, 60)) + 1
+        tracks = [(np.arange(1, end + 1), rng.uniform(0, CAP, int(end))) for end in ends]
+        follows.append(policy_for(Lives(np.ones(60), ends, np.ones(60, bool)), tracks)["follow"])
+    assert follows.count("run to failure") >= 3 and "model" not in follows
+
+
+def test_under_ten_failures_claim_no_saving_however_good_the_model():
+    policy = policy_for(*records(np.random.default_rng(9), 9))
+    assert policy["follow"] == "fixed age" and policy["saving"] == [0, 0, 0] and policy["unproven_saving"][0] > 0

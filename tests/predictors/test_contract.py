@@ -1,0 +1,133 @@
+"""What every predictor promises."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from released import OWN_BACKBONES
+from support import cut_short
+
+import rulfront
+from rulfront.decision.model_file import restore
+from rulfront.fleet.fleet import Problem
+from rulfront.fleet.simulators import simulate, since
+from rulfront.format1.predictors import entrants
+from rulfront.metrics import Scale
+from rulfront.predictors.contract import Fitted, Predictor, Saved
+from rulfront.store.arrays import read_arrays, write_arrays
+from rulfront.study import plan
+from rulfront.study.job import Job, work
+
+CAP = 125.0
+FLAT = OWN_BACKBONES["flat"]
+TRAIN = cut_short(simulate(12), 150, 320)
+METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT), "age": "age", "trees": "trees"}
+SERVED = {predictor.name: predictor for predictor in plan.predictors(list(METHODS.values()), "life", 2, "cpu")}
+PREDICTORS = {
+    **SERVED,
+    **{yardstick.name: yardstick for yardstick in plan.YARDSTICKS},
+    "format 1": entrants([SERVED["survival"]], TRAIN)[0],
+}
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="module", params=PREDICTORS)
+def predictor(request):
+    return PREDICTORS[request.param]
+
+
+@pytest.fixture(scope="module")
+def fitted(predictor):
+    return predictor.fit(TRAIN, CAP, np.random.default_rng(1))
+
+
+@pytest.fixture
+def fresh():
+    """A whole life, one with gaps and blanks, a late start, an unknown age and a single row."""
+    whole = simulate(5, seed=7)
+    first, second, third, fourth, fifth = whole.units
+    second.readings[::3, 2] = np.nan
+    kept = np.arange(len(second)) % 7 != 3
+    second = replace(second, age=second.age[kept], readings=second.readings[kept], settings=second.settings[kept])
+    units = [first, second, since(third, 90), replace(since(fourth, 120), age_known=False), fifth.until(1)]
+    return replace(whole, units=units)
+
+
+def test_the_suite_covers_every_kind_of_predictor():
+    assert set(plan.OTHER_PREDICTORS) <= set(SERVED)
+
+
+def test_it_names_itself_and_its_settings_are_plain(predictor):
+    assert isinstance(predictor, Predictor) and predictor.name
+    assert json.loads(json.dumps(predictor.settings())) == predictor.settings()
+
+
+def test_a_forecast_is_a_survival_curve_whose_area_is_the_rul(fitted, fresh):
+    forecast, horizons = fitted.predict(fresh), np.linspace(0, CAP, 251)
+    curves = np.array([forecast.survival(horizon) for horizon in horizons])
+    assert curves.shape[1] == fresh.lengths.sum() and curves.min() >= 0 and curves.max() <= 1 + 1e-6
+    assert (np.diff(curves, axis=0) <= 1e-6).all()
+    np.testing.assert_allclose(np.trapezoid(curves, horizons, axis=0), forecast.rul, atol=0.015 * CAP)
+    assert 0 <= forecast.rul.min() < forecast.rul.max() <= CAP + 1e-3
+
+
+def test_later_rows_and_the_ending_change_no_earlier_forecast(fitted, fresh):
+    for unit in fresh.units[:4]:
+        whole = fitted.predict(replace(fresh, units=[unit])).rul
+        early = fitted.predict(replace(fresh, units=[unit.until(unit.age[30])])).rul
+        np.testing.assert_allclose(whole[:31], early, atol=1e-3)
+
+
+def test_neither_the_batch_nor_the_steps_asked_for_matter(fitted, fresh):
+    together = fitted.predict(fresh).rul
+    alone = np.concatenate([fitted.predict(fresh.take([unit])).rul for unit in range(len(fresh))])
+    np.testing.assert_allclose(together, alone, atol=1e-3)
+    steps = np.arange(3, len(together), 41)
+    np.testing.assert_allclose(fitted.predict(fresh, steps).rul, together[steps], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", SERVED)
+def test_an_unknown_age_is_not_read(name, fresh):
+    fitted, unit = SERVED[name].fit(TRAIN, CAP, np.random.default_rng(1)), fresh.units[3]
+    shifted = replace(unit, age=unit.age - unit.age[0], life=None)
+    np.testing.assert_allclose(*(fitted.predict(replace(fresh, units=[u])).rul for u in (unit, shifted)), atol=1e-3)
+
+
+def test_held_out_labels_do_not_matter_and_a_run_repeats(predictor):
+    job = Job("fleet", predictor, 2, judges_recent=False)
+    first = work(Problem(TRAIN, Scale(CAP)), job)
+    units = [
+        replace(unit, life=unit.life + 50) if unit.failed and position in first.units else unit
+        for position, unit in enumerate(TRAIN.units)
+    ]
+    second = work(Problem(replace(TRAIN, units=units), Scale(CAP)), job)
+    assert first.failure is None and first.held_out.size
+    np.testing.assert_array_equal(first.held_out, second.held_out)
+
+
+def test_saving_and_loading_keep_the_forecast(predictor, fitted, fresh, tmp_path):
+    if predictor in plan.YARDSTICKS:
+        assert not isinstance(fitted, Fitted)
+        return
+    saved = Saved.of(fitted)
+    write_arrays(tmp_path / "file", saved.arrays, saved.about)
+    arrays, about = read_arrays(tmp_path / "file")
+    loaded = restore(Saved(saved.kind, about, arrays), FLAT)
+    np.testing.assert_array_equal(loaded.predict(fresh).rul, fitted.predict(fresh).rul)
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_it_can_be_selected_and_onnx_keeps_the_forecast(name, fresh, tmp_path):
+    study = rulfront.run(TRAIN, tmp_path / "study", methods=[METHODS[name]], seeds=2, epochs=2, workers=0, quiet=True)
+    rulfront.select(study, tmp_path / "model", method=name, backbone=FLAT)
+    model = rulfront.load_model(tmp_path / "model", backbone=FLAT)
+    model.export(tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    for whole in (unit for unit in fresh.units if unit.age_known):
+        for unit in (whole, whole.until(whole.age[0] + 20), whole.until(whole.age[0] + 70)):
+            found = session.run(None, {"readings": np.c_[unit.settings, unit.readings], "age": unit.age})
+            expected = model.predict(replace(fresh, units=[unit])).loc[0, ["rul", "rul_low", "rul_high"]]
+            np.testing.assert_allclose(np.ravel(found), expected.to_numpy(float), atol=0.01)

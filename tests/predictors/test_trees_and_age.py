@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, stats
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from rulfront import Fleet, Unit
+from rulfront.features import summary
+from rulfront.fleet import simulators
+from rulfront.fleet.laws import Weibull
+from rulfront.predictors.age import AgeCurve, FittedAge
+from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
+from rulfront.predictors.trees import HazardTrees
+
+
+def test_the_tables_give_what_scikit_learns_trees_give():
+    rng = np.random.default_rng(0)
+    features, interval = rng.integers(-500, 500, (3000, 4)).astype(np.float32), rng.integers(5, size=3000)
+    fails = features[:, 0] * (interval - 2) + features[:, 1] + rng.normal(0, 200, 3000) > 0
+    cuts = [np.unique(rng.choice(column, 20)) for column in features.T]
+    bins = np.column_stack([*map(np.searchsorted, cuts, features.T), interval])
+    booster = HistGradientBoostingClassifier(max_iter=30, max_leaf_nodes=MOST_LEAVES).fit(bins, fails)
+    trees = Trees.from_nodes([tree.nodes for (tree,) in booster._predictors], cuts, 5)
+    found = trees.total(features)[np.arange(3000), interval] + booster._baseline_prediction.item()
+    np.testing.assert_allclose(found, booster.decision_function(bins), atol=1e-5)
+
+
+@pytest.mark.parametrize("predictor", [HazardTrees(), AgeCurve()], ids=["trees", "age"])
+def test_survivors_count_so_a_constant_hazard_is_recovered(predictor):
+    """One in 5,000 a day. The failed units alone would say one in 75."""
+    fitted = predictor.fit(simulators.noise(3000, 0).fleet, 100, np.random.default_rng(0))
+    chance = 1 - fitted.predict(simulators.noise(300, 1).fleet).survival(50)
+    assert chance.mean() == pytest.approx(0.01, rel=0.3)
+
+
+def test_the_age_curve_is_the_weibulls_mean_residual_life():
+    law, unit = stats.weibull_min(3, scale=200), Unit("a", [0, 90, 400], np.zeros((3, 1)))
+    found = FittedAge(Weibull(np.log(200), 1 / 3), Weibull(np.log(500), 1), 125).predict
+    expected = [integrate.quad(law.sf, age, age + 125)[0] / law.sf(age) for age in unit.age]
+    assert found(Fleet([unit], ["x"])).rul == pytest.approx(expected, rel=0.005)
+    ageless = found(Fleet([replace(unit, age_known=False)], ["x"]))
+    assert ageless.survival(100) == pytest.approx([np.exp(-0.2)] * 3)
+
+
+def test_the_summary_matches_pandas_and_large_readings_are_compressed_not_cut():
+    fleet = simulators.flat_then_fast(20, 0).fleet
+    summariser, unit = summary.Summariser.fit(fleet, 1.0), fleet.units[0]
+    found = summariser.features(fleet.take([0]), np.arange(len(unit)))
+    normaliser = summariser.normaliser
+    z = (unit.readings[:, 1].astype(float) - normaliser.mean[0, 1]) * normaliser.scale[0, 1]
+    distance = (z - summariser.middle[1]) / summariser.spread[1]
+    signal = pd.Series(np.sign(distance) * np.log1p(np.abs(distance)))
+    medium_trend = signal.ewm(span=10).mean() - signal.ewm(span=30).mean()
+    np.testing.assert_allclose(
+        found[:, 2 * list(summary.FEATURES).index("medium trend") + 1], 1000 * medium_trend, atol=1
+    )
+    larger = [replace(unit, readings=unit.readings * factor) for factor in (1e2, 1e4)]
+    latest = [summariser.features(replace(fleet, units=[u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
+    assert found[-1, 1] < latest[0] < latest[1] < 4 * found[-1, 1]
