@@ -107,3 +107,10 @@ def test_too_little_evidence_is_said_before_training_and_at_every_later_step(tmp
     printed = capsys.readouterr().err
     assert printed.index("cannot show that a model saves money") < printed.index("runs to do")
     assert "cannot show that a model saves money" in " ".join(model.predict(table).attrs["notices"])
+
+
+def test_without_costs_a_long_lead_time_still_orders_in_time(study):
+    fleet, model = simulators.simulate(60, seed=2), rulfront.select(study, method="baseline", lead_time=40)
+    steps = model.predict(replace(fleet, units=[replace(unit, life=None) for unit in fleet.units]), history=True)
+    ordered = steps[steps["action"] == "replace"].groupby("unit")["time"].min()[[unit.id for unit in fleet.units]]
+    assert np.mean(ordered + 40 >= fleet.ends) < 0.2

@@ -135,3 +135,25 @@ def test_no_age_helps_against_failures_that_come_at_random():
 def test_under_ten_failures_claim_no_saving_however_good_the_model():
     policy = policy_for(*records(np.random.default_rng(9), 9))
     assert policy["follow"] == "fixed age" and policy["saving"] == [0, 0, 0] and policy["unproven_saving"][0] > 0
+
+
+@pytest.mark.parametrize("early", [[2, 5, 9, 14, 20], [0]])
+def test_early_failures_spoil_no_fixed_age_and_lend_no_saving_to_a_rule_that_reads_only_age(early):
+    ends = np.r_[early, np.random.default_rng(10).normal(200, 10, 55).round()]
+    tracks = [(np.arange(end + 1), (200 - np.arange(end + 1)).clip(0, CAP)) for end in ends]
+    policy = policy_for(Lives(0 * ends, ends, np.ones(len(ends), bool)), tracks)
+    best = min(fixed_age_cost(ends, age) for age in np.arange(100.5, 220))
+    assert policy["follow"] == "fixed age" and fixed_age_cost(ends, policy["fixed_age"]) < 1.1 * best
+
+
+def test_dear_failures_do_not_make_luck_look_like_a_fixed_age_or_a_rule():
+    follows = []
+    for seed in range(12):
+        rng, entry = np.random.default_rng(seed), np.random.default_rng(seed).uniform(200, 1500, 600)
+        left = rng.geometric(1 / 5000, 600)
+        lives = Lives(entry, entry + np.minimum(left, 150), left <= 150)
+        costing = Costing.of(lives, np.ones(600, bool), np.arange(600), np.ones(600), Money(1000, 1))
+        ages = [np.arange(first, end + 0.5) for first, end in zip(lives.entry, lives.end, strict=True)]
+        rules = Rules.replay([(age, rng.uniform(100, CAP, len(age))) for age in ages], lives, CAP, 0)
+        follows.append(compare_policies(costing, *costing.cross_checked({"noise": rules}), 100.0)["follow"])
+    assert follows.count("run to failure") >= 11

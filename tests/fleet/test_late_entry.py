@@ -96,3 +96,9 @@ def test_each_simulator_repeats_and_its_records_agree_with_its_true_lives(name):
     first, again, other = (simulators.SIMULATORS[name](200, seed) for seed in (0, 0, 1))
     assert first.fleet.digest() == again.fleet.digest() != other.fleet.digest()
     assert ((first.fleet.ends == first.lives) == first.fleet.failed).all() and (first.fleet.ends <= first.lives).all()
+
+
+def test_a_unit_that_is_dead_on_arrival_does_not_bend_the_fit():
+    ends = LAW.rvs(40, random_state=np.random.default_rng(4))
+    fits = [Weibull.fit(Lives(0 * e, e, np.ones(len(e), bool))) for e in (ends, np.append(ends, 0))]
+    assert fits[0] == fits[1]

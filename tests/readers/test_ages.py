@@ -121,3 +121,22 @@ def test_many_removals_before_failure_draw_a_caution():
     in_turn = [replace(unit, asset=str(i // 4), origin=400.0 * i) for i, unit in enumerate(lives)]
     assert "removed-before-failure" in codes(replace(whole, units=in_turn))
     assert "removed-before-failure" not in codes(replace(whole, units=lives))
+
+
+def test_units_said_to_be_new_in_training_are_not_taken_for_new_in_an_extract():
+    table = dated(simulators.simulate(10)).drop(columns="hours")
+    layout = load(table, installed="date").layout
+    assert not current_fleet(table.groupby("unit").tail(30), layout)[0].age_known.any()
+
+
+def test_the_oldest_unit_of_a_complete_later_table_keeps_its_age():
+    whole = simulators.simulate(30)
+    layout = load(dated(whole).drop(columns="hours")).layout
+    later = replace(whole, units=[replace(unit, origin=900 + 30.0 * i) for i, unit in enumerate(whole.units[:2])])
+    assert current_fleet(dated(later), layout)[0].age_known.all()
+
+
+def test_a_meter_that_runs_at_each_units_own_pace_draws_a_caution(table):
+    assert "uneven-age-pace" not in codes(table, age="hours")
+    duty = np.where(table["unit"].astype(int) % 2, 0.25, 0.75)
+    assert "uneven-age-pace" in codes(table.assign(hours=table["hours"] * duty), age="hours")

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulfront.decision.model_file import Served
 from rulfront.decision.policy import Follow
+from rulfront.fleet.histories import History
 from rulfront.metrics import Scale
 
 ACTIONS = ("failed", "replace", "plan", "monitor", "keep running")
@@ -13,9 +14,9 @@ ACTIONS = ("failed", "replace", "plan", "monitor", "keep running")
 _LIKELY, _WORTH_WATCHING = 0.1, 0.01
 # A unit stands out if its chance is this many times that of the fleet.
 _STANDS_OUT = 5
-# With no policy, a unit is replaced only for a chance of failing before the next reading of at least this, and at
-# least twice the fleet's: a wide interval alone is no reason.
-_IMMINENT = 0.025
+# With no policy, a unit is replaced only for a chance of failing before the next reading of at least this, and of this
+# many times a healthy unit's: a wide interval alone is no reason.
+_IMMINENT, _TIMES_HEALTHY = 0.025, 3
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ def actions(model: Served, steps: Forecasts, horizon: float) -> np.ndarray:
         replace = steps.lowest <= card.policy["threshold"]
     elif follow == Follow.FIXED_AGE:
         replace = steps.age + notice_needed > card.policy["fixed_age"]
+        # An unknown age is at least the record's length. Beyond that, the forecast has to stand in for it.
+        ageless = steps.history >= History.AGELESS_GLIMPSE
+        replace |= ageless & _cannot_wait(model, steps, notice_needed)
+        monitor |= ageless
         plan |= steps.age + horizon >= card.policy["fixed_age"]
     else:
         replace = plan = np.zeros(len(steps.rul), bool)
@@ -67,4 +72,5 @@ def _cannot_wait(model: Served, steps: Forecasts, notice_needed: float) -> np.nd
     if model.card.format == 1:
         return could_fail
     chance = model.calibration.failure_chance(steps.rul, steps.history, notice_needed)
-    return could_fail & (chance >= min(max(_IMMINENT, 2 * model.calibration.usual_chance(notice_needed)), 0.5))
+    healthy = model.calibration.failure_chance(np.full(len(chance), model.card.cap), steps.history, notice_needed)
+    return could_fail & (chance >= np.clip(_TIMES_HEALTHY * healthy, _IMMINENT, 0.5))

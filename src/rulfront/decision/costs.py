@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.fleet.laws import wears_out
 from rulfront.fleet.lifetimes import Lives
 
 AGES_TRIED = 200
@@ -60,7 +61,10 @@ class Basis(Protocol):
         """For rules that pull at the ages `pulls` and leave the `risks` of failing, both [units, rules]."""
 
     def best_age(self) -> float | None:
-        """The cheapest fixed age in hindsight, which can only understate a model's saving. None without ages."""
+        """The cheapest fixed age in hindsight, which can only understate a model's saving.
+
+        None without ages, or where the risk is not shown to rise with them: the best of many ages saves by luck too.
+        """
 
     def alternatives(
         self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
@@ -97,7 +101,7 @@ class PeriodSeen:
         )
 
     def best_age(self) -> float | None:
-        if self.aged is None:
+        if self.aged is None or not wears_out(self.lives.take(self.aged)):
             return None
         ages = np.linspace(0, self.lives.end[self.aged].max(), AGES_TRIED + 1)[1:]
         return float(ages[self._replayed(np.arange(len(self.lives)), self._pulls_at(ages)).cost.argmin()])

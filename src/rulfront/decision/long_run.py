@@ -11,12 +11,15 @@ import numpy as np
 from scipy.special import softmax
 
 from rulfront.decision.costs import AGES_TRIED, Alternatives, Figures, Money
-from rulfront.fleet.laws import Law, LogNormal, Weibull
+from rulfront.fleet.laws import Law, LogNormal, Weibull, past_infancy, wears_out
 from rulfront.fleet.lifetimes import FEWEST_AT_RISK, Lifetimes, Lives
 
 # A Kaplan-Meier curve shows no failure before its first, which flatters a fixed age set just there. So it is blended
 # with fitted laws, which get half the say at the first of these numbers of failures, and none from the second on.
 _EVEN_SAY, _ENOUGH_FAILURES = 100, 400
+# The laws lose their say as their largest gap from that curve, times the root of the failures, passes through this
+# range. By chance alone it is seldom over 1.
+_MISFIT = (1.0, 1.6)
 # The records support a lifetime curve if no more than these shares of lives end before them, or after them.
 _MOST_BEFORE, _MOST_AFTER = 0.1, 0.25
 # A record starts late if it misses more than this share of a typical life.
@@ -75,7 +78,9 @@ class LongRun:
         in_service = mean_service(lives, pulls)
         return Figures(self._rate(failing, in_service), failing, np.maximum(lifetimes.mean - in_service, 0))
 
-    def best_age(self) -> float:
+    def best_age(self) -> float | None:
+        if not wears_out(self.watched):
+            return None
         curve = self.curve
         quantiles = np.quantile(
             curve.lives, np.linspace(0, 1, 2 * AGES_TRIED), weights=curve.mass, method="inverted_cdf"
@@ -95,25 +100,43 @@ class LongRun:
 
     @cached_property
     def _laws(self) -> list[Law]:
-        return [Weibull.fit(self.watched), LogNormal.fit(self.watched)]
+        _, grown = past_infancy(self.watched)
+        return [Weibull.fit(grown), LogNormal.fit(grown)]
+
+    @cached_property
+    def _law_say(self) -> float:
+        failures = int(self.watched.failed.sum())
+        if failures >= _ENOUGH_FAILURES:
+            return 0.0
+        plain = Lifetimes.estimate(self.watched)
+        smooth, ages = self._smoothed(self.watched, plain), np.unique(self.watched.end[self.watched.failed])
+        gap = max(abs(plain.mass @ (plain.lives <= age) - smooth.mass @ (smooth.lives <= age)) for age in ages)
+        fits = np.interp(gap * np.sqrt(failures), _MISFIT, [1, 0])
+        return float(fits * _EVEN_SAY / (_EVEN_SAY + failures))
 
     def _curve(self, units: np.ndarray, rng: np.random.Generator | None = None) -> Lifetimes:
         """With `rng`, it is one of the blend's parts, drawn by its say, so that intervals allow for their differing."""
-        lives, failures = self.watched.take(units), self.watched.failed.sum()
+        lives = self.watched.take(units)
         plain = Lifetimes.estimate(lives)
-        law_say = _EVEN_SAY / (_EVEN_SAY + failures) if failures < _ENOUGH_FAILURES else 0.0
-        if rng is not None:
-            law_say = float(rng.uniform() < law_say)
-        if not law_say:
+        say = self._law_say if rng is None else float(rng.uniform() < self._law_say)
+        if not say:
             return plain
-        laws = [type(law).fit(lives, law) for law in self._laws]
-        # Neither law is known to be right, and they differ most in the early failures that set a fixed age.
-        credit = softmax([law.log_likelihood(lives) for law in laws])
-        ages = np.geomspace(1e-3, 30, 4000) * self.lives.end.max()
-        survival = credit @ np.exp([law.log_survival(ages) for law in laws])
-        law_mass = np.maximum(-np.diff(survival, prepend=1, append=0), 0)
-        mass = np.concatenate([(1 - law_say) * plain.mass, law_say * law_mass])
-        return Lifetimes(np.concatenate([plain.lives, ages, ages[-1:]]), mass)
+        smooth = self._smoothed(lives, plain)
+        mass = np.concatenate([(1 - say) * plain.mass, say * smooth.mass])
+        return Lifetimes(np.concatenate([plain.lives, smooth.lives]), mass)
+
+    def _smoothed(self, lives: Lives, plain: Lifetimes) -> Lifetimes:
+        """Early failures as they came, and fitted laws from there on."""
+        infancy, grown = past_infancy(lives)
+        laws = [type(law).fit(grown, law) for law in self._laws]
+        # Neither law is known to be right, and they differ most in the first failures, which set a fixed age.
+        credit = softmax([law.log_likelihood(grown) for law in laws])
+        ages = np.geomspace(max(infancy / lives.end.max(), 1e-6), 30, 3000) * lives.end.max()
+        log_survival = np.array([law.log_survival(ages) for law in laws])
+        survival = credit @ np.exp(log_survival - log_survival[:, :1])
+        early = plain.mass * (plain.lives < infancy)
+        later = max(1 - early.sum(), 0) * np.maximum(-np.diff(survival, append=0), 0)
+        return Lifetimes(np.concatenate([plain.lives, ages]), np.concatenate([early, later]))
 
     def _at_age(self, curve: Lifetimes, age: float) -> Figures:
         failing, life_lost = curve.mass @ (curve.lives <= age), curve.mass @ np.maximum(curve.lives - age, 0)

@@ -71,9 +71,15 @@ class Costing:
         return pulls, risks
 
 
-def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, threshold: float) -> dict[str, Any]:
-    """The policy as `select --json` prints it. Each figure is [value, low, high] at 95%, from resampling the assets."""
+def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, threshold: float | None) -> dict[str, Any]:
+    """The policy as `select --json` prints it. Each figure is [value, low, high] at 95%, from resampling the assets.
+
+    With no `threshold`, the model has no rule of its own to offer.
+    """
     basis, rng = costing.basis, np.random.default_rng(0)
+    if not costing.is_long_run:
+        # These risks are not smoothed, so allow for about one miss more than was seen.
+        risks = np.maximum(risks, basis.lives.failed / basis.lives.failed.sum())
     age = basis.best_age()
 
     def figures(units: np.ndarray, own_pulls: np.ndarray, draw: np.random.Generator | None = None) -> np.ndarray:
@@ -97,12 +103,12 @@ def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, thr
     draws = np.array(resampled)
 
     age_helps = age is not None and value[1, 0] < value[2, 0] and np.mean(draws[:, 1, 0] < draws[:, 2, 0]) >= 0.95
-    if not age_helps:
+    if value[1, 0] >= value[2, 0]:
         value[1], draws[:, 1] = value[2], draws[:, 2]
     savings = 1 - draws[:, 0, 0] / np.maximum(draws[:, 1:3, 0].min(axis=1), 1e-300)
     saving = _with_interval(1 - value[0, 0] / value[1, 0], savings)
     failures = int(np.count_nonzero(costing.failures_by_asset))
-    model_wins = saving[1] > 0 and threshold >= 0 and failures >= FEWEST_FOR_SAVING
+    model_wins = saving[1] > 0 and threshold is not None and failures >= FEWEST_FOR_SAVING
     follow = Follow.MODEL if model_wins else Follow.FIXED_AGE if age_helps else Follow.RUN_TO_FAILURE
 
     table = {

@@ -10,12 +10,13 @@ from rulfront.decision.costs import Money, missed
 from rulfront.decision.held_out import HeldOut
 from rulfront.decision.long_run import LongRun
 from rulfront.decision.policy import MODEL_RULE, Costing, Follow, compare_policies
-from rulfront.decision.rules import Rules
+from rulfront.decision.rules import NEVER, Rules
 from rulfront.errors import InputError
 from rulfront.fleet.evidence import FEWEST_FOR_SAVING
 from rulfront.fleet.lifetimes import Lives
 from rulfront.notices import Notice, notice
 from rulfront.phrases import counted, number
+from rulfront.predictors.age import AgeCurve
 
 # A tail this large is worth telling of.
 _EXTRAPOLATED = 0.1
@@ -53,7 +54,9 @@ def price(held: HeldOut, money: Money, chosen: Choice | None, time_unit: str) ->
         shares = [_net_costs(costing, candidates[name].pulls[:, found[name][1]], found[cheapest][0]) for name in names]
         chosen = ranked(held, names, np.array(shares), "gives the cheapest replacement rule", names.index(cheapest))
     threshold = float(candidates[chosen.name].thresholds[found[chosen.name][1]])
-    policy = compare_policies(costing, *costing.cross_checked(candidates), threshold)
+    # A threshold on the lifetime curve is a fixed age under another name.
+    own_rule = threshold != NEVER and chosen.name != AgeCurve.name
+    policy = compare_policies(costing, *costing.cross_checked(candidates), threshold if own_rule else None)
     return Priced(
         chosen, policy, _explanation(policy, money, failures, time_unit), _notices(policy, costing, time_unit)
     )
@@ -67,13 +70,15 @@ def _net_costs(costing: Costing, pulls: np.ndarray, rate: float) -> np.ndarray:
 
 
 def _explanation(policy: dict[str, Any], money: Money, failures: int, time_unit: str) -> list[str]:
+    cost = {name: row["cost"][0] for name, row in policy["policies"].items()}
     rival, advice = "running to failure", "Run the units to failure: no replacement ahead of it is shown to pay."
+    if cost["best fixed age"] < cost["run to failure"]:
+        rival = "the cheaper of running to failure and any fixed age"
     if policy["fixed_age"] is not None:
         age = f"{number(policy['fixed_age'])} {time_unit}"
         rival, advice = f"replacing at the best fixed age of {age}", f"Replace each unit at the fixed age of {age}."
     if policy["follow"] == Follow.MODEL:
         saving, low, high = policy["saving"]
-        cost = {name: row["cost"][0] for name, row in policy["policies"].items()}
         return [
             f"Order a replacement once the predicted RUL has fallen to {number(policy['threshold'])} {time_unit}, "
             f"given a lead time of {money.lead_time:g}.",
@@ -82,7 +87,9 @@ def _explanation(policy: dict[str, Any], money: Money, failures: int, time_unit:
             "foresight.",
         ]
     saving, low, high = policy["unproven_saving"]
-    if saving <= 0:
+    if low > 0 and failures >= FEWEST_FOR_SAVING:
+        return [advice, "The model offers no rule of its own beyond that."]
+    if saving < 0.005:
         return [advice, f"On units that did not set it, the model's rule costs no less than {rival}."]
     if failures < FEWEST_FOR_SAVING:
         doubt = f"{counted(failures, 'failure')} cannot show that: it needs {FEWEST_FOR_SAVING}"

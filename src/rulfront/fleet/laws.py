@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import brentq, minimize, minimize_scalar
-from scipy.special import log_ndtr, stdtrit
+from scipy.special import log_ndtr, ndtri, stdtrit
 
 from rulfront.fleet.lifetimes import Lives
 
@@ -34,6 +34,7 @@ class Law(ABC):
     @classmethod
     def fit(cls, lives: Lives, start: "Law | None" = None) -> Self:
         """Needs at least one failure."""
+        lives = _ever_ran(lives)
         oldest = np.log(lives.end.max())
         exposure = max((lives.end - lives.entry).sum(), lives.end.max())
         guess = start or cls(np.log(exposure / lives.failed.sum()), 1.0)
@@ -87,6 +88,7 @@ def weibull_intervals(lives: Lives) -> dict[str, list[float | None]]:
 
     The 95% intervals are by profile likelihood, with Student's t in place of the normal for the sake of few failures.
     """
+    lives = _ever_ran(lives)
     best = Weibull.fit(lives)
     drop = stdtrit(max(int(lives.failed.sum()) - 1, 1), 0.975) ** 2 / 2
     floor, log_lives = best.log_likelihood(lives) - drop, np.log(lives.end.max()) + np.array(_LOG_LIVES)
@@ -115,3 +117,27 @@ def weibull_intervals(lives: Lives) -> dict[str, list[float | None]]:
         "scale": interval(with_log_quantile(0.0), best.centre, log_lives),
         "b10": interval(with_log_quantile(tenth), best.centre + tenth * best.spread, log_lives),
     }
+
+
+def past_infancy(lives: Lives) -> tuple[float, Lives]:
+    """An age that early failures lie before, and the lives from there on. A few such would bend a whole fitted law."""
+    age = 0.4 * float(np.median(lives.end[lives.failed]))
+    return age, Lives(np.maximum(lives.entry, age), lives.end, lives.failed).take(lives.end >= age)
+
+
+def wears_out(lives: Lives) -> bool:
+    """Whether the risk is shown to rise with age past infancy, by the likelihood ratio to a constant hazard."""
+    _, grown = past_infancy(lives)
+    exposure = (grown.end - grown.entry).sum()
+    if exposure <= 0:
+        return False
+    constant, best = Weibull(float(np.log(exposure / grown.failed.sum())), 1.0), Weibull.fit(grown)
+    return best.spread < 1 and 2 * (best.log_likelihood(grown) - constant.log_likelihood(grown)) > ndtri(0.975) ** 2
+
+
+def _ever_ran(lives: Lives) -> Lives:
+    """A unit that is dead on arrival has no place on a scale of log ages."""
+    ran = lives.end > 0
+    return (
+        lives.take(ran) if (ran & lives.failed).any() else Lives(lives.entry, np.maximum(lives.end, 1e-9), lives.failed)
+    )

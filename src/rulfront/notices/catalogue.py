@@ -136,6 +136,11 @@ CAUTIONS = {
         "were new at their first rows. So there is no lifetime curve, and no fixed age is costed. Pass --age or "
         "--installed; `--installed` with the time column says that they were new."
     ),
+    "uneven-age-pace": (
+        "'{subject}' grows by {slow:.3g} in a unit of time for some units, and by {fast:.3g} for others. Ages are "
+        "carried forward at one pace for all, so they drift from it. If wear follows that meter, pass --time "
+        "'{subject}' too."
+    ),
     "cap-past-follow-up": (
         "The cap of {cap:g} is beyond what most records reach ({reach:.4g}). Forecasts that far ahead rest on few "
         "units or none. Leave out --cap, or lower it."

@@ -12,6 +12,7 @@ from rulfront.readers.records import LifeRows, Records, times
 
 # Names of a time column that is a unit's own age, wherever it starts.
 AGES = ("age", "age days", "age hours", "age cycles", "power on hours", "operating hours", "running hours", "run hours")
+_UNEVEN_PACE = 1.3
 
 
 def age_pace(records: Records, column: str) -> float:
@@ -26,7 +27,15 @@ def age_pace(records: Records, column: str) -> float:
             f"{records.table.source}: '{column}' does not grow along a unit's rows, so it cannot be its age at each. "
             "Give the time of installation with --installed instead."
         )
-    return float(f"{growth[steady].sum() / passed[steady].sum():.3g}")
+    pace = float(f"{growth[steady].sum() / passed[steady].sum():.3g}")
+    asset = np.searchsorted(records.bounds, rows[1:][steady], side="right")
+    # An age in whole years, say, ticks too seldom to give a unit a pace of its own.
+    ticking = np.bincount(asset, growth[steady] > 0) >= 5
+    own_paces = np.bincount(asset, growth[steady])[ticking] / np.bincount(asset, passed[steady])[ticking]
+    slow, fast = np.quantile(own_paces, [0.1, 0.9]).tolist() if ticking.any() else (pace, pace)
+    if fast > _UNEVEN_PACE * slow:
+        records.table.notices.append(notice("uneven-age-pace", column, slow=slow, fast=fast))
+    return pace
 
 
 def with_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
@@ -64,14 +73,13 @@ def without_doubtful_ages(records: Records, lives: list[LifeRows], layout: Layou
     """In a new table, a record that was presumed to start at installation may be only a unit's last weeks."""
     if layout.first_row != "presumed new":
         return lives
-    begins, margin = records.time.min(), layout.shortest_presumed / 10
-    checked = []
-    for life in lives:
-        first, last = records.time[life.rows][[0, -1]]
-        under_way = first <= begins + margin and begins > layout.began + margin
-        doubtful = not life.logged and (under_way or last - first < layout.shortest_presumed)
-        checked.append(replace(life, age_known=False) if doubtful else life)
-    return checked
+    begins, shortest = records.time.min(), layout.shortest_presumed
+    first, last = np.array([records.time[life.rows][[0, -1]] for life in lives]).T
+    opening = (first <= begins + shortest / 10) & (begins > layout.began + shortest / 10)
+    # Some unit has to come first. It takes several together, or a fairly short record, to show that the table was cut.
+    cut_short = opening & (opening.mean() >= 1 / 3) & ((opening.sum() > 1) | (last - first < 2 * shortest))
+    doubtful = cut_short | (last - first < shortest)
+    return [replace(life, age_known=life.logged or not doubt) for life, doubt in zip(lives, doubtful, strict=True)]
 
 
 def _ages(records: Records, column: str) -> np.ndarray:

@@ -35,6 +35,9 @@ def read_dataset(source: TableLike, options: Options, guesses: Guesses) -> Datas
     lives = _lives(records, layout, options)
     if guesses.reads_ages and layout.clock and not (layout.age or layout.installed):
         layout = ages.judge_first_rows(records, lives, layout)
+    elif layout.installed == layout.time:
+        # That holds for this table. Another may be only an extract.
+        layout = layout.model_copy(update={"first_row": "presumed new", "began": float(records.time.min())})
     lives = ages.with_ages(records, lives, layout)
     layout = _with_step(records, lives, layout)
     train = build_fleet(records, lives, layout)
