@@ -138,7 +138,7 @@ def main(pool, folder, parts, first):
     if "noise" in parts:
         cases = {
             "Rare failures, noise": each(saving, "noise", count=20),
-            "Late entry, noise": each(wear_out_with_noise, count=20),
+            "Late entry, noise": each(wear_out_with_noise, count=10),
             "Rare failures that give warning": each(saving, "rare_failures", count=5),
         }
         rows = []

@@ -84,6 +84,9 @@ def test_when_a_fixed_age_wins_the_work_list_follows_it(tmp_path):
     assert policy["follow"] == "fixed age" and 100 < policy["fixed_age"] < 160
     assert ((work["action"] == "replace") == (work["time"] + 3 > policy["fixed_age"])).all()
     assert "the actions follow that age" in " ".join(work.attrs["notices"])
+    old = replace(fleet := simulators.simulate(300, 2), units=[u.until(240) for u in fleet.units if len(u) > 241])
+    assert "older than nine tenths" in " ".join(model.predict(old).attrs["notices"])
+    assert "older than nine tenths" not in " ".join(work.attrs["notices"])
     assert "B10 life" in repr(model) and "The risk rises with age" in repr(rulfront.analyse(study))
 
 

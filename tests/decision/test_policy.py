@@ -157,3 +157,10 @@ def test_dear_failures_do_not_make_luck_look_like_a_fixed_age_or_a_rule():
         rules = Rules.replay([(age, rng.uniform(100, CAP, len(age))) for age in ages], lives, CAP, 0)
         follows.append(compare_policies(costing, *costing.cross_checked({"noise": rules}), 100.0)["follow"])
     assert follows.count("run to failure") >= 11
+
+
+def test_short_windows_and_few_failures_never_beat_foresight():
+    rng = np.random.default_rng(11)
+    for _ in range(4):
+        rows = policy_for(*records(rng, 35, late=True))["policies"]
+        assert rows["this model's rule"]["cost"][0] >= rows["perfect foresight"]["cost"][0] * (1 - 1e-9)

@@ -87,7 +87,12 @@ def by_brier(held: HeldOut) -> Choice:
     choice = ranked(held, names, shares, f"{reason}. That is the Brier score, because failures are rare", chosen)
     without_sensors = [same_for_all, *(shares[i] for i, name in enumerate(names) if name == AgeCurve.name)]
     if names != [AgeCurve.name] and min(map(errors_behind, without_sensors)) < 2:
-        return replace(choice, notices=[notice("no-better-than-age")])
+        return replace(
+            choice,
+            reasons=choice.reasons[:1],
+            within_noise=True if choice.runner_up else None,
+            notices=[notice("no-better-than-age")],
+        )
     return choice
 
 

@@ -60,11 +60,12 @@ class Basis(Protocol):
     def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray) -> Figures:
         """For rules that pull at the ages `pulls` and leave the `risks` of failing, both [units, rules]."""
 
-    def best_age(self) -> float | None:
-        """The cheapest fixed age in hindsight, which can only understate a model's saving.
+    @property
+    def wears_out(self) -> bool:
+        """Whether the risk is shown to rise with age. If not, the best of many ages saves only by luck."""
 
-        None without ages, or where the risk is not shown to rise with them: the best of many ages saves by luck too.
-        """
+    def best_age(self) -> float | None:
+        """The cheapest fixed age in hindsight, which can only understate a model's saving. None without ages."""
 
     def alternatives(
         self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
@@ -100,8 +101,12 @@ class PeriodSeen:
             spent / np.maximum(in_service, 1e-12), risks.mean(axis=0), (lives.end[:, None] - exits).mean(axis=0)
         )
 
+    @property
+    def wears_out(self) -> bool:
+        return self.aged is not None and wears_out(self.lives.take(self.aged))
+
     def best_age(self) -> float | None:
-        if self.aged is None or not wears_out(self.lives.take(self.aged)):
+        if self.aged is None:
             return None
         ages = np.linspace(0, self.lives.end[self.aged].max(), AGES_TRIED + 1)[1:]
         return float(ages[self._replayed(np.arange(len(self.lives)), self._pulls_at(ages)).cost.argmin()])

@@ -75,12 +75,16 @@ class LongRun:
         lifetimes = Lifetimes.estimate(lives)
         mass = lifetimes.mass[: len(lives)]
         failing = mass @ risks / max(mass.sum(), 1e-300)
-        in_service = mean_service(lives, pulls)
+        # Short records make the life table noisy. A rule loses at least what it cut from the lives seen to end.
+        seen_lost = mass @ np.maximum(lives.end[:, None] - pulls, 0)
+        in_service = np.minimum(mean_service(lives, pulls), lifetimes.mean - seen_lost)
         return Figures(self._rate(failing, in_service), failing, np.maximum(lifetimes.mean - in_service, 0))
 
-    def best_age(self) -> float | None:
-        if not wears_out(self.watched):
-            return None
+    @property
+    def wears_out(self) -> bool:
+        return wears_out(self.watched)
+
+    def best_age(self) -> float:
         curve = self.curve
         quantiles = np.quantile(
             curve.lives, np.linspace(0, 1, 2 * AGES_TRIED), weights=curve.mass, method="inverted_cdf"
@@ -97,6 +101,27 @@ class LongRun:
         foresight = Figures(self._rate(0, curve.mean - waste), 0.0, waste)
         run_to_failure = Figures(self._rate(1, curve.mean), 1.0, 0.0)
         return Alternatives(run_to_failure if age is None else self._at_age(curve, age), run_to_failure, foresight)
+
+    def on_same_curve(self, rule: Figures, others: Alternatives) -> Figures:
+        """A rule's figures for the lives that its alternatives were costed on, so that it cannot beat foresight."""
+        own_service = self._rate(rule.failing, 1) / rule.cost
+        life_lost = max(rule.life_lost, (1 - rule.failing) * others.foresight.life_lost)
+        mean_life = self.money.failure / others.run_to_failure.cost
+        in_service = min(
+            mean_life * own_service / (own_service + life_lost),
+            mean_life - (1 - rule.failing) * others.foresight.life_lost,
+        )
+        return Figures(self._rate(rule.failing, in_service), rule.failing, mean_life - in_service)
+
+    def with_unseen_failures(self, draws: np.ndarray, age: float, rng: np.random.Generator) -> np.ndarray:
+        """Resampled (cost, failing, life lost) of a fixed age, with room for a failure that so few young units lacked.
+
+        That room is Jeffreys' half of a failure, among as many lives as the time on record below the age adds up to.
+        """
+        young_lives = np.maximum(np.minimum(self.watched.end, age) - self.watched.entry, 0).sum() / age
+        cost, failing, life_lost = draws.T
+        more = np.minimum(failing + rng.gamma(0.5, size=len(draws)) / max(young_lives, 1), 1)
+        return np.column_stack([cost * self._rate(more, 1) / self._rate(failing, 1), more, life_lost])
 
     @cached_property
     def _laws(self) -> list[Law]:

@@ -34,6 +34,8 @@ class Card(BaseModel):
     layout: Layout
     failures: int
     oldest: float
+    # The age that nine tenths of the training steps were under; None where ages were unknown.
+    seldom_older: float | None = None
     usual_step: float
     trained_from_new: bool = True
     trained_with_ages: bool = True

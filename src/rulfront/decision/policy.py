@@ -89,6 +89,8 @@ def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, thr
             first(basis.rules(units, column, missed(basis.lives.take(units), column))),
             basis.alternatives(units, age, draw),
         )
+        if isinstance(basis, LongRun):
+            rule = basis.on_same_curve(rule, others)
         return np.array([_row(policy) for policy in (rule, others.fixed_age, others.run_to_failure, others.foresight)])
 
     everyone, asset_count = np.arange(len(pulls)), costing.assets.max() + 1
@@ -102,10 +104,13 @@ def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, thr
             resampled.append(figures(units, np.where(unlucky, np.inf, pulls[units]), rng))
     draws = np.array(resampled)
 
-    age_helps = age is not None and value[1, 0] < value[2, 0] and np.mean(draws[:, 1, 0] < draws[:, 2, 0]) >= 0.95
     if value[1, 0] >= value[2, 0]:
-        value[1], draws[:, 1] = value[2], draws[:, 2]
+        age, value[1], draws[:, 1] = None, value[2], draws[:, 2]
     savings = 1 - draws[:, 0, 0] / np.maximum(draws[:, 1:3, 0].min(axis=1), 1e-300)
+    # Only now, so that a doubt about the fixed age lends the model nothing.
+    if age is not None and isinstance(basis, LongRun):
+        draws[:, 1] = basis.with_unseen_failures(draws[:, 1], age, rng)
+    age_helps = age is not None and basis.wears_out and np.mean(draws[:, 1, 0] < draws[:, 2, 0]) >= 0.95
     saving = _with_interval(1 - value[0, 0] / value[1, 0], savings)
     failures = int(np.count_nonzero(costing.failures_by_asset))
     model_wins = saving[1] > 0 and threshold is not None and failures >= FEWEST_FOR_SAVING
@@ -120,8 +125,8 @@ def compare_policies(costing: Costing, pulls: np.ndarray, risks: np.ndarray, thr
     }
     if costing.is_long_run:
         # Having seen no failure in n lives leaves room for this share, by the exact binomial bound.
-        for name in _POLICIES[:2]:
-            table[name]["failures"][2] = max(table[name]["failures"][2], 1 - 0.025 ** (1 / failures))
+        rule_failures = table[MODEL_RULE]["failures"]
+        rule_failures[2] = max(rule_failures[2], 1 - 0.025 ** (1 / failures))
     return {
         "follow": follow.value,
         "threshold": threshold if model_wins else None,

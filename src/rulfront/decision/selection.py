@@ -62,6 +62,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
     if entry.simulated:
         explanation.append("The data is simulated.")
     steps = held.steps
+    known_ages = steps.age[steps.age_known[steps.unit]]
     card = Card(
         format=2,
         dataset=dataset,
@@ -70,6 +71,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         layout=entry.layout,
         failures=calibration.failures,
         oldest=float(steps.age.max()),
+        seldom_older=float(np.quantile(known_ages, 0.9)) if len(known_ages) > len(steps.age) / 2 else None,
         usual_step=usual_step(steps.age, held.lengths),
         trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
@@ -125,11 +127,11 @@ def _standing(held: HeldOut, name: str, brier: float) -> list[str]:
 
 
 def _calibrated(calibration: Calibration) -> str:
-    count = counted(calibration.failures, "held-out failure")
+    count = "the held-out failures of " + counted(calibration.failures, "asset")
     if calibration.supports(0.9):
         return f"Its intervals and chances are calibrated on {count}, and on any units still running."
     needed = fewest_for_interval(0.9)
-    return f"{count} cannot calibrate 90% intervals, which need {needed}: they only show the errors seen."
+    return f"Its intervals only show the errors seen in {count}: 90% intervals need {needed}."
 
 
 def _study_cautions(study: Study, dataset: str, held: HeldOut) -> list[Notice]:

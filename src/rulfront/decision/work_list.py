@@ -22,6 +22,8 @@ from rulfront.tables.read import TableLike
 
 # Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
 _AT_CAP = 0.97
+# A tenth of the units are expected past `seldom_older`. This share of at least this many shows an older fleet.
+_MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
 
 
 def work_list(
@@ -66,7 +68,7 @@ def work_list(
     can_wait = (action[latest] != ACTIONS.index("replace")) & (card.format > 1)
     urgency = rul[latest][owner], can_wait[owner], fleet.failed[owner]
     frame = frame.iloc[np.lexsort((steps, owner, *urgency))].reset_index(drop=True)
-    noticed = [*noticed, *_notices(model, horizon, level)]
+    noticed = [*noticed, *_notices(model, fleet, horizon, level)]
     frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
     return frame
 
@@ -90,10 +92,14 @@ def _ruls(model: Served, fleet: Fleet, steps: np.ndarray) -> tuple[np.ndarray, n
     return everywhere[steps], np.concatenate(lowest)[steps]
 
 
-def _notices(model: Served, horizon: float, level: float) -> list[Notice]:
+def _notices(model: Served, fleet: Fleet, horizon: float, level: float) -> list[Notice]:
     card, calibration, percent = model.card, model.calibration, 100 * level
     found = [notice("work-list-units", time_unit=card.layout.time_unit, percent=percent, horizon=horizon, cap=card.cap)]
     found += card.notices
+    if card.seldom_older is not None and (running := ~fleet.failed & fleet.age_known).sum() >= _ENOUGH_UNITS:
+        older = float(np.mean(fleet.ends[running] > card.seldom_older))
+        if older >= _MANY_OLDER:
+            found.append(notice("older-than-training", share=older, age=card.seldom_older))
     if isinstance(calibration, Calibration) and horizon > calibration.reach:
         found.append(notice("horizon-past-follow-up", reach=calibration.reach, horizon=horizon))
     if not calibration.supports(level):

@@ -83,13 +83,16 @@ class LogNormal(Law):
         return -(z**2 + np.log(2 * np.pi)) / 2
 
 
-def weibull_intervals(lives: Lives) -> dict[str, list[float | None]]:
+def weibull_intervals(lives: Lives) -> dict[str, list[float | None]] | None:
     """The shape, scale and B10 life, each as [value, low, high]. A bound that the data does not set is None.
 
     The 95% intervals are by profile likelihood, with Student's t in place of the normal for the sake of few failures.
+    There is no result where the fit runs to the least shape, as no Weibull then describes the lives.
     """
     lives = _ever_ran(lives)
     best = Weibull.fit(lives)
+    if np.log(best.spread) > _LOG_SPREADS[1] - 0.01:
+        return None
     drop = stdtrit(max(int(lives.failed.sum()) - 1, 1), 0.975) ** 2 / 2
     floor, log_lives = best.log_likelihood(lives) - drop, np.log(lives.end.max()) + np.array(_LOG_LIVES)
 

@@ -60,7 +60,7 @@ WARNINGS = {
         "{subject}: {rows:count duplicate row} (same unit and time) merged, the first here; {clashes:,} had other "
         "readings and were averaged."
     ),
-    "failures-before-readings": "The log has {failures:count failure} with no readings before it, left out.",
+    "failures-before-readings": "Left out {failures:count failure} in the log that no readings lead up to.",
     "failed-from-start": "Left out {count:count unit} with {rule} from the start: {units:list}.",
     "test-labels-by-id": "The lines of {subject} are matched to the units in order of id, not as they are listed.",
     "test-repeats-training": (
@@ -176,12 +176,17 @@ CAUTIONS = {
         "extrapolated tail. The rule is given no credit for that tail."
     ),
     "no-better-than-age": (
-        "No model forecasts failures better than age alone does, beyond noise: the sensors add nothing that this data "
-        "can show."
+        "No model is shown to forecast failures better than age alone does. Either the sensors add nothing, or there "
+        "are too few failures to tell."
     ),
     "level-unsupported": (
         "Too few failures to calibrate: {failures:count held-out failure} cannot vouch for {percent:g}%, which needs "
         "{needed}. The intervals only show the errors seen, and p_fail is rough."
+    ),
+    "older-than-training": (
+        "{share:.0%} of these units are older than nine tenths of the training records ({age:.4g}), so their chances "
+        "rest on few failures and may be far off. Train again on newer data, and check that no replacement is missing "
+        "from the log."
     ),
     "horizon-past-follow-up": (
         "No record reaches further than {reach:.4g} ahead, so p_fail counts only the failures within that, and not "

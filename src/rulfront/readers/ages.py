@@ -64,7 +64,8 @@ def judge_first_rows(records: Records, lives: list[LifeRows], layout: Layout) ->
     watched = np.array(ends) - [life.origin for life in first_lives]
     failed = np.array([life.failure is not None for life in first_lives], bool)
     if not first_lives or began_new(watched, failed):
-        records.table.notices.append(notice("presumed-new", layout.time))
+        if first_lives:
+            records.table.notices.append(notice("presumed-new", layout.time))
         return layout.model_copy(update={"first_row": "presumed new", "began": float(records.time.min())})
     return layout.model_copy(update={"first_row": "unknown"})
 

@@ -24,7 +24,7 @@ class DatasetEntry(BaseModel):
     benchmark: bool
     # The audit's warnings.
     notices: list[Notice]
-    # The fleet's Weibull shape, scale and B10 life, each as [value, low, high]; None where ages are unknown.
+    # The fleet's Weibull shape, scale and B10 life, each as [value, low, high]; None without ages, or a fit.
     weibull: dict[str, list[float | None]] | None = None
 
     @property
