@@ -66,7 +66,7 @@ def verdict(study):
 
 
 def saving(folder, name, seed):
-    return verdict(trained(folder, name, seed, 1500))
+    return verdict(trained(folder, name, seed, 1500, ["baseline", "age", "trees"]))
 
 
 def wear_out_with_noise(folder, seed):
@@ -122,7 +122,7 @@ def main(pool, folder, parts, first):
 
     if "promises" in parts:
         rows = []
-        for name, futures in {name: each(promises, name, count=3) for name in SIMULATORS}.items():
+        for name, futures in {name: each(promises, name, count=2) for name in SIMULATORS}.items():
             chosen, ratio, covered, covered_below, at_cap = zip(*results(futures), strict=True)
             shares = [spread(values, "{:.1%}") for values in (covered, covered_below)]
             rows.append([name, ", ".join(chosen), spread(ratio), *shares, f"{np.mean(at_cap):.0%}"])
@@ -134,12 +134,12 @@ def main(pool, folder, parts, first):
             "Where `rul_low` is under the cap",
             "At cap",
         ]
-        table("Three fleets each: the mean, and the range", header, rows)
+        table("Two fleets each: the mean, and the range", header, rows)
     if "noise" in parts:
         cases = {
             "Rare failures, noise": each(saving, "noise", count=20),
-            "Late entry, noise": each(wear_out_with_noise, count=10),
-            "Rare failures that give warning": each(saving, "rare_failures", count=5),
+            "Late entry, noise": each(wear_out_with_noise, count=6),
+            "Rare failures that give warning": each(saving, "rare_failures", count=4),
         }
         rows = []
         for name, futures in cases.items():
@@ -171,7 +171,7 @@ def main(pool, folder, parts, first):
             "Forty covered",
             "Width / cap",
         ]
-        table("Late entry, a fleet a row", header, results(each(late, count=10)))
+        table("Late entry, a fleet a row", header, results(each(late, count=6)))
 
 
 if __name__ == "__main__":

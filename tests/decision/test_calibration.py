@@ -5,6 +5,7 @@ from scipy import stats
 from rulfront.decision.brier import HORIZONS, Brier, censoring_weights
 from rulfront.decision.calibration import Calibration, Outcomes, Table, interval
 from rulfront.fleet.histories import History
+from rulfront.fleet.lifetimes import Lives
 
 CAP = 125.0
 
@@ -25,7 +26,7 @@ def wearing(rng, units, error=1.0):
 def rare(rng, units):
     """One step a unit, watched for a random time. The prediction gives its hazard, but is far too gloomy."""
     hazard = rng.lognormal(np.log(2e-4), 1.3, units)
-    true, watched = rng.exponential(1 / hazard), rng.uniform(0, 150, units)
+    true, watched = rng.exponential(1 / hazard), rng.uniform(0, 170, units)
     return outcomes(CAP / (1 + 1e4 * hazard), np.minimum(true, watched), true <= watched, np.arange(units)), hazard
 
 
@@ -90,7 +91,8 @@ def test_nineteen_failures_are_the_fewest_for_ninety_percent():
 def test_censoring_weights_recover_the_brier_score_of_the_full_outcomes():
     rng = np.random.default_rng(4)
     true, watched = rng.exponential(300, 200_000), rng.uniform(0, 150, 200_000)
-    weights = censoring_weights(np.minimum(true, watched), true <= watched, 90)
+    ends = np.minimum(true, watched)
+    weights = censoring_weights(0 * true, ends, true <= watched, Lives(0 * true, ends, true <= watched), 90)
     squares = (0.1 - (true <= 90)) ** 2
     assert np.average(squares, weights=weights) == pytest.approx(squares.mean(), rel=0.01)
     assert squares[weights > 0].mean() > 1.3 * squares.mean()
@@ -100,7 +102,15 @@ def test_the_brier_score_is_that_of_the_law_and_noise_does_worse():
     rng = np.random.default_rng(5)
     seen, hazard = rare(rng, 30_000)
     chances = -np.expm1(-np.outer(HORIZONS, CAP * hazard))
-    brier = Brier(seen, CAP)
+    brier = Brier(seen, 0 * hazard, Lives(0 * hazard, seen.remaining, seen.failed), CAP)
     blind = outcomes(rng.permutation(seen.predicted), seen.remaining, seen.failed, seen.asset)
     assert brier.shares(seen).sum() == pytest.approx(np.mean(chances * (1 - chances)), rel=0.08)
     assert brier.shares(blind).sum() > 1.03 * brier.shares(seen).sum()
+
+
+def test_the_brier_score_leaves_out_the_last_days_when_only_failures_are_known():
+    failed = np.arange(100) < 5
+    records = Lives(np.zeros(100), np.where(failed, 140.0, 150), failed)
+    elapsed = np.array([100.0, 100, 130, 130])
+    weights = censoring_weights(elapsed, np.array([40.0, 50, 10, 20]), np.array([True, False] * 2), records, 45)
+    assert weights.tolist() == [1, 1, 0, 0]

@@ -117,3 +117,24 @@ def test_without_costs_a_long_lead_time_still_orders_in_time(study):
     steps = model.predict(replace(fleet, units=[replace(unit, life=None) for unit in fleet.units]), history=True)
     ordered = steps[steps["action"] == "replace"].groupby("unit")["time"].min()[[unit.id for unit in fleet.units]]
     assert np.mean(ordered + 40 >= fleet.ends) < 0.2
+
+
+@pytest.mark.parametrize("method", ["baseline", "survival"])
+def test_a_network_does_not_learn_that_everything_fails_when_the_records_stop(method, tmp_path):
+    def with_meter(simulated):
+        units = [replace(u, readings=np.c_[u.readings, u.age], age_known=False) for u in simulated.fleet.units]
+        return replace(simulated.fleet, units=units, sensors=(*simulated.fleet.sensors, "meter"))
+
+    study = rulfront.run(with_meter(simulators.noise(1500, 3, watched=120)), tmp_path, **QUICK | {"methods": [method]})
+    model = rulfront.select(study)
+    for watched in (120, 240):
+        work = model.predict(with_meter(simulators.noise(500, 4, watched=watched)), horizon=30)
+        assert work["p_fail"].mean() < 3 * 30 / 5000 and work["rul"].median() > 0.9 * model.to_dict()["cap"]
+
+
+def test_a_fleet_that_looks_far_sicker_than_in_training_draws_a_warning(rare_study):
+    model, table = rulfront.select(rare_study), dated(simulators.rare_failures(300, 5, watched=60).fleet)
+    days = (table["date"] - table["date"].min()).dt.days
+    drifted = table.assign(errors=days**2 // 50, vibration=table["vibration"] + days / 10)
+    said = ["probably drifted" in " ".join(model.predict(rows).attrs["notices"]) for rows in (table, drifted)]
+    assert said == [False, True]

@@ -11,6 +11,7 @@ from rulfront.features import summary
 from rulfront.fleet import simulators
 from rulfront.fleet.laws import Weibull
 from rulfront.predictors.age import AgeCurve, FittedAge
+from rulfront.predictors.forecast import Curve
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
 from rulfront.predictors.trees import HazardTrees
 
@@ -59,3 +60,10 @@ def test_the_summary_matches_pandas_and_large_readings_are_compressed_not_cut():
     larger = [replace(unit, readings=unit.readings * factor) for factor in (1e2, 1e4)]
     latest = [summariser.features(replace(fleet, units=[u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
     assert found[-1, 1] < latest[0] < latest[1] < 4 * found[-1, 1]
+
+
+def test_the_mean_beyond_a_time_outlasted():
+    horizons, outlasted = np.linspace(0, 100, 201), np.array([0, 33.3, 99, 100, 140])
+    curve = Curve.with_mean(horizons, np.tile(np.exp(-horizons / 50), (5, 1)))
+    expected = np.minimum(outlasted, 100) - 50 * np.expm1(-np.maximum(100 - outlasted, 0) / 50)
+    assert curve.mean_beyond(outlasted) == pytest.approx(expected, rel=1e-4)

@@ -3,18 +3,30 @@
 import numpy as np
 
 from rulfront.decision.calibration import Outcomes, Table
-from rulfront.fleet.lifetimes import chance_of_lasting
+from rulfront.fleet.lifetimes import Lives, chance_of_lasting
 from rulfront.fleet.splitters import dealt_out
-from rulfront.fleet.weights import LEAST_CHANCE
 
 # In shares of the cap. The third is the default horizon of p_fail.
 HORIZONS = (0.06, 0.12, 0.24, 0.48, 0.96)
+_LEAST_FOLLOWED = 0.2
 
 
-def censoring_weights(remaining: np.ndarray, failed: np.ndarray, horizon: float) -> np.ndarray:
-    """0 where a record stops before the horizon, else the inverse chance of its lasting until the outcome."""
+def censoring_weights(
+    elapsed: np.ndarray, remaining: np.ndarray, failed: np.ndarray, records: Lives, horizon: float
+) -> np.ndarray:
+    """For steps this far into the `records`: the inverse chance of a record lasting until the outcome is known.
+
+    It is 0 where the outcome is unknown. It is 0 too from wherever hardly any record goes on for the whole horizon:
+    only failures are known there, and a model that could tell the date would gain by predicting them for all.
+    """
+
+    def lasting(times: np.ndarray) -> np.ndarray:
+        return chance_of_lasting(records.end - records.entry, records.failed, times)
+
+    so_far = lasting(elapsed)
+    comparable = lasting(elapsed + horizon) >= _LEAST_FOLLOWED * so_far
     known = failed | (remaining >= horizon)
-    return known / np.maximum(chance_of_lasting(remaining, failed, np.minimum(remaining, horizon)), LEAST_CHANCE)
+    return (known & comparable) * so_far / np.maximum(lasting(elapsed + np.minimum(remaining, horizon)), 1e-300)
 
 
 class Brier:
@@ -23,17 +35,20 @@ class Brier:
     The chances scored are those that would be served, except that each asset's are calibrated on other assets.
     """
 
-    def __init__(self, steps: Outcomes, cap: float) -> None:
+    def __init__(self, steps: Outcomes, elapsed: np.ndarray, records: Lives, cap: float) -> None:
         self.cap, self.horizons = cap, cap * np.array(HORIZONS)
         _, self.asset = np.unique(steps.asset, return_inverse=True)
         failed_assets = np.bincount(self.asset, steps.failed) > 0
         self.group = dealt_out(failed_assets, 5, np.random.default_rng(0))[self.asset]
         self.fails = [steps.failed & (steps.remaining <= horizon) for horizon in self.horizons]
-        in_service = steps.remaining > 0
-        self.weights = np.zeros((len(HORIZONS), len(in_service)))
-        for weights, horizon in zip(self.weights, self.horizons, strict=True):
-            known = censoring_weights(steps.remaining[in_service], steps.failed[in_service], horizon)
-            weights[in_service] = steps.weight[in_service] * known
+        in_service = steps.weight * (steps.remaining > 0)
+        self.weights = np.array(
+            [
+                in_service * censoring_weights(elapsed, steps.remaining, steps.failed, records, horizon)
+                for horizon in self.horizons
+            ]
+        )
+        for weights in self.weights:
             weights /= max(weights.sum(), 1e-300) * len(HORIZONS)
 
     def shares(self, seen: Outcomes) -> np.ndarray:

@@ -15,6 +15,9 @@ from rulfront.phrases import number
 from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.trees import HazardTrees
 
+# By how many standard errors of the Brier score a simple predictor may trail the best, and still be chosen.
+_LEEWAY = {AgeCurve.name: 1, HazardTrees.name: 2}
+
 
 @dataclass(frozen=True)
 class Wishes:
@@ -81,9 +84,9 @@ def by_brier(held: HeldOut) -> Choice:
         return float(gap.sum() / max(np.sqrt(len(gap)) * gap.std(), 1e-300))
 
     # The score is noisy, and the best of ten networks gains a little by luck. So the simpler go first.
-    simple = [names.index(name) for name in (AgeCurve.name, HazardTrees.name) if name in names]
-    chosen = next((position for position in simple if errors_behind(shares[position]) < 1), best)
-    reason = "has the best score" if chosen == best else "is the simplest within a standard error of the best score"
+    simple = [names.index(name) for name in _LEEWAY if name in names]
+    chosen = next((position for position in simple if errors_behind(shares[position]) < _LEEWAY[names[position]]), best)
+    reason = "has the best score" if chosen == best else "is the simplest whose score is within noise of the best"
     choice = ranked(held, names, shares, f"{reason}. That is the Brier score, because failures are rare", chosen)
     without_sensors = [same_for_all, *(shares[i] for i, name in enumerate(names) if name == AgeCurve.name)]
     if names != [AgeCurve.name] and min(map(errors_behind, without_sensors)) < 2:
@@ -98,13 +101,14 @@ def by_brier(held: HeldOut) -> Choice:
 
 def brier_shares(held: HeldOut, names: list[str], *, with_constant: bool = False) -> np.ndarray:
     """[names, assets]: parts that sum to each candidate's Brier score, and last those of one forecast for all."""
-    rows = np.flatnonzero(held.shared_units[held.steps.unit])
+    rows = np.flatnonzero(held.shared_units[held.steps.unit] & (held.chance_weights > 0))
+    elapsed = held.steps.age[rows] - held.lives.entry[held.steps.unit[rows]]
 
     def outcomes(predicted: np.ndarray) -> Outcomes:
         return held.outcomes_at(rows, predicted[rows], held.history[rows])
 
     constant = outcomes(np.full(len(held.history), held.cap))
-    brier = Brier(constant, held.cap)
+    brier = Brier(constant, elapsed, held.lives, held.cap)
     shares = [brier.shares(outcomes(held.track(name))) for name in names]
     return np.array([*shares, brier.shares(constant)] if with_constant else shares)
 

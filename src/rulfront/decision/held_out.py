@@ -8,6 +8,7 @@ import numpy as np
 from rulfront.decision.calibration import Outcomes
 from rulfront.errors import InputError
 from rulfront.fleet.histories import histories
+from rulfront.fleet.lifetimes import Lives
 from rulfront.fleet.weights import time_in_service
 from rulfront.pareto import on_front
 from rulfront.scoring.runs import rule_points, score_runs, study_scoring
@@ -68,6 +69,13 @@ class HeldOut:
     @cached_property
     def lengths(self) -> np.ndarray:
         return np.bincount(self.steps.unit)
+
+    @cached_property
+    def lives(self) -> Lives:
+        lasts = np.cumsum(self.lengths) - 1
+        return Lives(
+            self.steps.age[lasts + 1 - self.lengths], (self.steps.age + self.steps.rul)[lasts], self.steps.failed
+        )
 
     @cached_property
     def history(self) -> np.ndarray:

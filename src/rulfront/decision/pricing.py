@@ -13,7 +13,6 @@ from rulfront.decision.policy import MODEL_RULE, Costing, Follow, compare_polici
 from rulfront.decision.rules import NEVER, Rules
 from rulfront.errors import InputError
 from rulfront.fleet.evidence import FEWEST_FOR_SAVING
-from rulfront.fleet.lifetimes import Lives
 from rulfront.notices import Notice, notice
 from rulfront.phrases import counted, number
 from rulfront.predictors.age import AgeCurve
@@ -35,7 +34,7 @@ def price(held: HeldOut, money: Money, chosen: Choice | None, time_unit: str) ->
     steps, units = held.steps, np.flatnonzero(held.shared_units)
     stops = np.cumsum(held.lengths)
     starts = stops - held.lengths
-    lives = Lives(steps.age[starts], steps.age[stops - 1] + steps.rul[stops - 1], steps.failed).take(units)
+    lives = held.lives.take(units)
     spare = np.where(steps.rul > money.lead_time, steps.rul - money.lead_time, np.inf)
     least_waste = np.nan_to_num(np.minimum.reduceat(spare, starts), posinf=0)[units]
     costing = Costing.of(lives, steps.age_known[units], steps.asset[units], least_waste, money)

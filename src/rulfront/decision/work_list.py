@@ -24,6 +24,7 @@ from rulfront.tables.read import TableLike
 _AT_CAP = 0.97
 # A tenth of the units are expected past `seldom_older`. This share of at least this many shows an older fleet.
 _MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
+_WHOLE_FLEET, _FAR_SICKER = 100, 4
 
 
 def work_list(
@@ -68,7 +69,11 @@ def work_list(
     can_wait = (action[latest] != ACTIONS.index("replace")) & (card.format > 1)
     urgency = rul[latest][owner], can_wait[owner], fleet.failed[owner]
     frame = frame.iloc[np.lexsort((steps, owner, *urgency))].reset_index(drop=True)
-    noticed = [*noticed, *_notices(model, fleet, horizon, level)]
+    noticed = [
+        *noticed,
+        *_notices(model, fleet, horizon, level),
+        *_drift(model, chance[latest][~fleet.failed], horizon),
+    ]
     frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
     return frame
 
@@ -106,6 +111,14 @@ def _notices(model: Served, fleet: Fleet, horizon: float, level: float) -> list[
         needed = fewest_for_interval(level)
         found.append(notice("level-unsupported", failures=card.failures, percent=percent, needed=needed))
     return found
+
+
+def _drift(model: Served, chances: np.ndarray, horizon: float) -> list[Notice]:
+    """A whole fleet that looks far sicker than it was in training is more likely misread."""
+    usual = model.calibration.usual_chance(horizon) * len(chances)
+    if len(chances) < _WHOLE_FLEET or chances.sum() < _FAR_SICKER * max(usual, 2):
+        return []
+    return [notice("sicker-than-training", expected=float(chances.sum()), usual=usual)]
 
 
 def _aligned(fleet: Fleet, layout: Layout) -> Fleet:

@@ -188,6 +188,11 @@ CAUTIONS = {
         "rest on few failures and may be far off. Train again on newer data, and check that no replacement is missing "
         "from the log."
     ),
+    "sicker-than-training": (
+        "The chances add up to {expected:,.0f} failures, where so many units had about {usual:,.1f} in training. "
+        "Unless these units were picked for being worn, the readings have probably drifted: check them before you "
+        "act."
+    ),
     "horizon-past-follow-up": (
         "No record reaches further than {reach:.4g} ahead, so p_fail counts only the failures within that, and not "
         "all within {horizon:g}."

@@ -45,3 +45,13 @@ class Curve:
         before = min(int(position), len(self.horizons) - 2)
         share = position - before
         return (1 - share) * self.lasting[:, before] + share * self.lasting[:, before + 1]
+
+    def mean_beyond(self, outlasted: np.ndarray) -> np.ndarray:
+        """[n]: the mean capped RUL, given that it exceeds `outlasted` [n]."""
+        starts = np.maximum(self.horizons[:-1], outlasted[:, None])
+        widths = np.maximum(self.horizons[1:] - starts, 0)
+        share = widths / np.diff(self.horizons)
+        at_starts = share * self.lasting[:, :-1] + (1 - share) * self.lasting[:, 1:]
+        area = (widths * (at_starts + self.lasting[:, 1:]) / 2).sum(axis=1)
+        reached = (at_starts * (widths > 0)).max(axis=1)
+        return np.minimum(outlasted + area / np.maximum(reached, 1e-300), self.horizons[-1])

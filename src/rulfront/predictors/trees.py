@@ -16,8 +16,9 @@ from rulfront.features.summary import Summariser
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import cut_up
 from rulfront.fleet.weights import time_in_service
+from rulfront.memo import Memo
 from rulfront.metrics import Scale
-from rulfront.predictors.contract import Saved, State
+from rulfront.predictors.contract import Saved, State, seed_of
 from rulfront.predictors.forecast import Curve
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
 
@@ -45,6 +46,12 @@ class HazardTrees:
         return asdict(self)
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedTrees":
+        seed = seed_of(rng)
+        return _FITTED.get(
+            (self, train.digest(), cap, seed), lambda: self._fit(train, cap, np.random.default_rng(seed))
+        )
+
+    def _fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedTrees":
         from sklearn.ensemble import HistGradientBoostingClassifier
 
         summariser = Summariser.fit(train, Scale(cap).cycle)
@@ -106,6 +113,10 @@ class FittedTrees:
         return FittedTrees(
             summariser, Trees.from_arrays(saved.arrays, saved.about["intervals"]), saved.about["base"], cap
         )
+
+
+# The networks of a fold ask for the same trees, to complete their labels.
+_FITTED = Memo[FittedTrees](2)
 
 
 def _features(summariser: Summariser, fleet: Fleet, steps: np.ndarray) -> np.ndarray:

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 
 from rulfront.features.health_index import project
-from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import cut_up
 from rulfront.fleet.weights import lifetimes_from_new, shows_whole_lives, training_weights, validation_weights
 from rulfront.metrics import CAP, Scale
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.encoder import Encoder, Inputs
+from rulfront.predictors.trees import HazardTrees
 
 # A fleet with this many steps has examples enough without variants, and a larger one is sampled down to it.
 ENOUGH_STEPS = 500_000
@@ -23,12 +24,16 @@ _RECENT_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Examples:
-    """`rul` is capped, and only a lower bound where `exact` is false. Batches are drawn by `weight`."""
+    """`rul` is capped, and only a lower bound where `exact` is false. Batches are drawn by `weight`.
+
+    `expected`, where there is any, stands in for each label that is only a bound.
+    """
 
     inputs: Inputs
     rul: np.ndarray
     exact: np.ndarray
     weight: np.ndarray
+    expected: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -59,9 +64,15 @@ def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encodin
     parts = with_variants(sample, encoder, weights, unseen, rng)
     if backbone.window is None:
         parts += _recent(sample, encoder, parts, cap, rng)
+    examples = joined(parts)
+    if not (fleet.failed.all() or shows_whole_lives(fleet)):
+        expected = np.tile(_expected_labels(fleet, sample, cap, seed), len(parts))
+        examples = replace(
+            examples, expected=np.where(examples.exact, examples.rul, np.maximum(expected, examples.rul))
+        )
     # Where few units fail, more healthy steps teach little.
     useful_steps = min(sample.lengths.sum(), 4 * sample.lengths[sample.failed].sum())
-    return Training(seed, encoder, joined(parts), label_weights, epoch_batches(useful_steps, sample, backbone))
+    return Training(seed, encoder, examples, label_weights, epoch_batches(useful_steps, sample, backbone))
 
 
 def judged_on(fleet: Fleet, encoder: Encoder, weight: np.ndarray) -> Examples:
@@ -99,6 +110,17 @@ def with_variants(
             inputs = replace(real.inputs, values=torch.from_numpy(values))
             parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weights))
     return parts
+
+
+def _expected_labels(fleet: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
+    """The capped RUL in cycles that a hazard model expects of each step of `sample`, given how long it lasted.
+
+    Near the date when the records stop, the only labels known are those of failures. From bounds alone, a network would
+    learn to tell that date by the length of a record, and expect every unit to fail by it.
+    """
+    trees = HazardTrees().fit(fleet, cap, np.random.default_rng(seed))
+    pieces = [trees.predict(units).mean_beyond(units.stacked("remaining")) for units, _ in in_pieces(sample, None)]
+    return (np.concatenate(pieces) / Scale(cap).cycle).astype(np.float32)
 
 
 def _recent(

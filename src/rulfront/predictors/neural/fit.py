@@ -39,6 +39,9 @@ class Trainer:
             self.optimiser.add_param_group({"params": learned, "weight_decay": 0.0})
         self.inputs, self.censored = train.inputs.to(device), float(1 - train.exact.mean())
         health = np.where(train.exact | (train.rul > DEGRADING), Scale().health(train.rul), _UNKNOWN)
+        self.expected = None
+        if train.expected is not None:
+            self.expected, health = torch.from_numpy(train.expected).to(device), Scale().health(train.expected)
         self.rul, self.exact, self.health = (torch.from_numpy(x).to(device) for x in (train.rul, train.exact, health))
 
     def losses(self, batch: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,7 +59,9 @@ class Trainer:
         return likelihood, health / len(batch)
 
     def _targets(self, predicted: Tensor, batch: Tensor) -> Tensor:
-        """For a running unit, a prediction is wrong only if it is less than the time it is known to have lasted."""
+        """With no label expected of a running unit, a prediction is wrong only if it is less than the unit lasted."""
+        if self.expected is not None:
+            return self.expected[batch]
         return torch.where(self.exact[batch], self.rul[batch], torch.maximum(self.rul[batch], predicted.detach()))
 
     def step(self, batch: Tensor, rate: float) -> list[float]:
