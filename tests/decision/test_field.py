@@ -73,6 +73,10 @@ def test_noise_saves_nothing_and_nothing_is_replaced(tmp_path):
         work = model.predict(fleet, horizon=30)
         assert not work["action"].isin(["replace", "plan"]).any()
         assert work["p_fail"].mean() == pytest.approx(30 / 5000, rel=0.4)
+    found = rulfront.analyse(study).to_dict()["datasets"]["fleet"]
+    assert [y["rmse"] for y in found["yardsticks"].values()] == pytest.approx(
+        [found["methods"]["age"]["rmse"]] * 2, rel=0.05
+    )
     unpriced = rulfront.select(study)
     assert "better than age alone" in repr(unpriced) and "replace" not in set(unpriced.predict(fleet)["action"])
 

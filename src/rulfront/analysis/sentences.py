@@ -185,7 +185,7 @@ def _rarity(analysis: Analysis, front: Front) -> list[str]:
         return []
     return [
         f"Only {entry.failed:,} of {entry.units:,} units failed, so do not pick a model by these scores. "
-        "`rulfront select` judges the chances of failing, and says whether acting on them pays."
+        "The select command judges the chances of failing, and says whether acting on them pays."
     ]
 
 

@@ -27,19 +27,24 @@ def shows_whole_lives(fleet: Fleet) -> bool:
     return bool(from_new.mean() >= 0.9 and lifetimes_from_new(fleet).unseen <= 0.5)
 
 
+def is_field_data(fleet: Fleet) -> bool:
+    """Whether units are still running, in records that do not show whole lives."""
+    return not (fleet.failed.all() or shows_whole_lives(fleet))
+
+
 def lifetimes_from_new(fleet: Fleet) -> Lifetimes:
     return Lifetimes.estimate(Lives.of(fleet).from_new())
 
 
 def training_weights(fleet: Fleet) -> np.ndarray:
-    if fleet.failed.all() or shows_whole_lives(fleet):
+    if not is_field_data(fleet):
         return life_shares(fleet)
     return time_in_service(fleet.stacked("age"), fleet.lengths)
 
 
 def validation_weights(fleet: Fleet, cap: float) -> np.ndarray:
     """Weights for the RMSE of the stacked steps, which sum to the number of units. An unknown label weighs 0."""
-    if fleet.failed.all() or shows_whole_lives(fleet):
+    if not is_field_data(fleet):
         return whole_life_weights(fleet, cap)
     remaining, failed = fleet.stacked("remaining"), np.repeat(fleet.failed, fleet.lengths)
     known = failed | (remaining >= cap)

@@ -17,7 +17,7 @@ from rulfront.predictors.neural.encoder import Encoder
 from rulfront.predictors.neural.examples import Training, epoch_batches, joined, judged_on, with_variants
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.predictor import NetworkPredictor, shared_training
-from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
+from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees, LifeTable
 
 
 class ReleasedEncoder(Encoder):
@@ -70,10 +70,15 @@ class ReleasedNetwork:
         return self.network.trained(training, cap, stop_on)
 
 
+class ReleasedAgeAlone(AgeAlone):
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> LifeTable:
+        return LifeTable(lifetimes_from_new(train), cap)
+
+
 def entrants(predictors: Sequence[Predictor], whole: Fleet) -> list[Predictor]:
     """The networks and the yardsticks, each as that release had it."""
     networks = []
     for network in predictors:
         assert isinstance(network, NetworkPredictor)
         networks.append(ReleasedNetwork(network, whole if network.backbone.recipe.book else None))
-    return [*networks, AgeAlone(lifetimes_from_new), BoostedTrees(prepare)]
+    return [*networks, ReleasedAgeAlone(), BoostedTrees(prepare)]

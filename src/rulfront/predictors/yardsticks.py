@@ -8,9 +8,11 @@ import numpy as np
 
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.lifetimes import Lifetimes, fleet_lifetimes
+from rulfront.fleet.weights import is_field_data
 from rulfront.metrics import CAP
-from rulfront.predictors.contract import seed_of
-from rulfront.predictors.forecast import Point
+from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.contract import Forecaster, seed_of
+from rulfront.predictors.forecast import Forecast, Point
 from rulfront.predictors.neural.backbones import LIFE
 from rulfront.predictors.neural.encoder import Encoder
 from rulfront.predictors.neural.examples import Training, prepare
@@ -19,17 +21,28 @@ from rulfront.predictors.neural.predictor import Preparation, shared_training
 
 @dataclass(frozen=True)
 class AgeAlone:
-    """The mean capped RUL of the lives that reached each age, with every life weighing the same overall."""
+    """The mean capped RUL of the lives that reached each age, with every life weighing the same overall.
+
+    Where the records do not show whole lives, the Weibull curve of `age` stands in.
+    """
 
     name: ClassVar[str] = "age alone"
-
-    lifetimes: Callable[[Fleet], Lifetimes] = fleet_lifetimes
 
     def settings(self) -> dict[str, Any]:
         return {}
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "LifeTable":
-        return LifeTable(self.lifetimes(train), cap)
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> Forecaster:
+        if is_field_data(train):
+            return Unsaved(AgeCurve().fit(train, cap, rng))
+        return LifeTable(fleet_lifetimes(train), cap)
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    forecaster: Forecaster
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Forecast:
+        return self.forecaster.predict(fleet, steps)
 
 
 @dataclass(frozen=True)
@@ -56,7 +69,7 @@ def _sums_from(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class BoostedTrees:
-    """Gradient-boosted regression on the features of `life`, from the steps with known labels."""
+    """Gradient-boosted regression on the features of `life`, from the steps with known or expected labels."""
 
     name: ClassVar[str] = "boosted trees"
 
@@ -78,7 +91,8 @@ class Regression:
     def fit(training: Training) -> "Regression":
         from sklearn.ensemble import HistGradientBoostingRegressor
 
-        weights = training.label_weights
+        examples, weights = training.examples, training.label_weights
+        labels = examples.rul if examples.expected is None else examples.expected
         known = np.flatnonzero(weights)
         known = known[:: 1 + len(known) // 30_000]
         trees = HistGradientBoostingRegressor(
@@ -91,8 +105,7 @@ class Regression:
             early_stopping=False,
             random_state=training.seed,
         )
-        examples = training.examples
-        trees.fit(examples.inputs.values.numpy()[known], examples.rul[known], weights[known] / weights[known].mean())
+        trees.fit(examples.inputs.values.numpy()[known], labels[known], weights[known] / weights[known].mean())
         return Regression(training.encoder, trees.predict)
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:

@@ -11,7 +11,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.laws import weibull_intervals
 from rulfront.fleet.lifetimes import Lives, ages_mostly_known
 from rulfront.fleet.splitters import fold_count
-from rulfront.fleet.weights import shows_whole_lives
+from rulfront.fleet.weights import is_field_data
 from rulfront.methods.method import DEFAULTS, Method, named
 from rulfront.notices import warnings_among
 from rulfront.phrases import listing
@@ -107,7 +107,7 @@ def protocol(datasets: Sequence[Dataset], backbone: Architecture) -> list[str]:
     ]
     if running := [dataset.name for dataset in datasets if not dataset.train.failed.all()]:
         lines.append(f"In {listing(running)}, known labels are weighted to make up for the units still running.")
-    if partial := [d.name for d in datasets if not (d.train.failed.all() or shows_whole_lives(d.train))]:
+    if partial := [d.name for d in datasets if is_field_data(d.train)]:
         lines.append(
             f"The records of {listing(partial)} do not show whole lives, so time in service is weighed instead."
         )

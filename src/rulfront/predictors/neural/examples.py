@@ -9,7 +9,13 @@ import torch
 from rulfront.features.health_index import project
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import cut_up
-from rulfront.fleet.weights import lifetimes_from_new, shows_whole_lives, training_weights, validation_weights
+from rulfront.fleet.weights import (
+    is_field_data,
+    lifetimes_from_new,
+    shows_whole_lives,
+    training_weights,
+    validation_weights,
+)
 from rulfront.metrics import CAP, Scale
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
@@ -40,7 +46,7 @@ class Examples:
 class Training:
     """`examples` starts with the real steps, and variants follow. An epoch is `epoch_batches` long.
 
-    `label_weights` are for the real steps, and for a learner that can use only the labels that are known.
+    `label_weights` are for the real steps, and for a learner that cannot use a label that is only a bound.
     """
 
     seed: int
@@ -65,7 +71,8 @@ def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encodin
     if backbone.window is None:
         parts += _recent(sample, encoder, parts, cap, rng)
     examples = joined(parts)
-    if not (fleet.failed.all() or shows_whole_lives(fleet)):
+    if is_field_data(fleet):
+        label_weights = weights
         expected = np.tile(_expected_labels(fleet, sample, cap, seed), len(parts))
         examples = replace(
             examples, expected=np.where(examples.exact, examples.rul, np.maximum(expected, examples.rul))
