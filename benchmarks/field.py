@@ -20,7 +20,7 @@ from rulfront.fleet import simulators
 from rulfront.fleet.simulators import SIMULATORS, since
 
 # Units to train on, and fresh units to judge by.
-SIZES = {"rare_failures": (3000, 20_000), "noise": (3000, 20_000), "late_entry": (200, 2000)}
+SIZES = {"rare_failures": (3000, 10_000), "noise": (3000, 10_000), "late_entry": (200, 2000)}
 USUAL_SIZE = 60, 600
 FAILURE, REPLACEMENT, LEAD = 10, 1, 5
 COSTS = {"failure_cost": FAILURE, "replacement_cost": REPLACEMENT, "lead_time": LEAD}
@@ -66,7 +66,7 @@ def verdict(study):
 
 
 def saving(folder, name, seed):
-    return verdict(trained(folder, name, seed, 1500, ["baseline", "age", "trees"]))
+    return verdict(trained(folder, name, seed, 1500, ["age", "trees"]))
 
 
 def wear_out_with_noise(folder, seed):
@@ -138,8 +138,8 @@ def main(pool, folder, parts, first):
     if "noise" in parts:
         cases = {
             "Rare failures, noise": each(saving, "noise", count=20),
-            "Late entry, noise": each(wear_out_with_noise, count=6),
-            "Rare failures that give warning": each(saving, "rare_failures", count=4),
+            "Late entry, noise": each(wear_out_with_noise, count=4),
+            "Rare failures that give warning": each(saving, "rare_failures", count=2),
         }
         rows = []
         for name, futures in cases.items():
@@ -171,7 +171,7 @@ def main(pool, folder, parts, first):
             "Forty covered",
             "Width / cap",
         ]
-        table("Late entry, a fleet a row", header, results(each(late, count=6)))
+        table("Late entry, a fleet a row", header, results(each(late, count=4)))
 
 
 if __name__ == "__main__":

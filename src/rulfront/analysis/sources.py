@@ -25,7 +25,7 @@ _REFERENCES = {
         ],
     ),
     "measured": (
-        "The figures are rulfront's own on the C-MAPSS test units, from `make benchmark`. The models use age and the "
+        "The figures are rulfront's own on the C-MAPSS test units, with the networks of format 1. The models use age and the "
         "whole history of each unit.",
         [],
     ),
