@@ -25,8 +25,8 @@ _REFERENCES = {
         ],
     ),
     "measured": (
-        "The figures are rulfront's own on the C-MAPSS test units, with the networks of format 1. The models use age and the "
-        "whole history of each unit.",
+        "The figures are rulfront's own on the C-MAPSS test units, with the networks of format 1. The models use age "
+        "and the whole history of each unit.",
         [],
     ),
 }
