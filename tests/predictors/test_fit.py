@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -78,8 +79,10 @@ def test_a_running_units_last_row_is_never_a_failure():
     fold = prepare(fleet, 125, 1, LIFE)
     running = np.flatnonzero(~fold.examples.exact & (fold.examples.rul == 0))
     assert len(running) >= (~fleet.failed).sum() > 0
+    assert fold.examples.expected[running].min() > 0 and np.median(fold.examples.expected[running]) > 30
+    bounds_only = replace(fold, examples=replace(fold.examples, expected=None))
     for name in ("baseline", "survival"):
-        losses = Trainer(fold, BUILT_IN[name], CPU).losses(torch.from_numpy(running))
+        losses = Trainer(bounds_only, BUILT_IN[name], CPU).losses(torch.from_numpy(running))
         assert [loss.item() for loss in losses] == pytest.approx([0, 0], abs=1e-6)
 
 
