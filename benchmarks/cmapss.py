@@ -99,7 +99,7 @@ def publish(study):
     results = pd.read_csv(study / "results.csv").query("split == 'test'").drop(columns="seconds")
     results.assign(cap=125, chosen_on="validation").round(4).to_csv(REFERENCES / "measured.csv", index=False)
     file = REFERENCES / "reference_points.json"
-    results = results.query("method != 'age'")
+    results = results[results["method"].isin([*NINE, "survival"])]
     # Beyond the boosted trees too, so that a weaker method's study still has a volume.
     everyone = pd.concat(
         [results, pd.read_csv(study / "yardsticks.csv").query("split == 'test' and method != 'age alone'")]

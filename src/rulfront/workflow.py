@@ -11,18 +11,18 @@ from rich.console import Console
 from rulfront.analysis.analyse import analyse
 from rulfront.analysis.study_tables import write_tables
 from rulfront.decision.choice import Wishes
+from rulfront.decision.importance import note_signals
 from rulfront.decision.model import Model
 from rulfront.decision.selection import choose
 from rulfront.errors import InputError
 from rulfront.files import PathLike
 from rulfront.format1.reader import ReleasedGuesses
 from rulfront.pareto.preference import checked_weight
-from rulfront.phrases import listing
 from rulfront.predictors.neural.backbones import Backbone, as_architecture
 from rulfront.readers.audit import check
 from rulfront.readers.layout import Guesses, TableOptions
 from rulfront.readers.sources import Data, load_all
-from rulfront.report.page import write_report
+from rulfront.report.page import write_report, write_unscored_report
 from rulfront.store.manifest import Manifest
 from rulfront.store.study import REPORT, Study, claim, format_for
 from rulfront.study import plan
@@ -57,17 +57,18 @@ def run(
     if device == "cuda" and scheduler is None and not torch.cuda.is_available():
         raise InputError("--device cuda was given, but PyTorch finds no GPU. Use --device cpu.")
     study_format = format_for(study)
-    if methods is None:
-        methods = plan.default_methods(study_format)
     names = methods.split(",") if isinstance(methods, str) else methods
-    predictors, design = plan.predictors(names, backbone, epochs, device), as_architecture(backbone)
-    entrants = {predictor.name: plan.method_entry(predictor, seeds) for predictor in predictors}
-    if study_format == 1 and (newer := [name for name, entry in entrants.items() if entry.backbone is None]):
-        raise InputError(f"{study}: this study has format 1, which cannot take {listing(newer)}. Use a new folder.")
-    declared = None if rmse_weight is None else checked_weight(rmse_weight)
+    # Made before the data is read too, so that a mistyped name is refused at once.
+    predictors = plan.predictors(
+        plan.default_methods(study_format) if names is None else names, backbone, epochs, device
+    )
+    design, declared = as_architecture(backbone), None if rmse_weight is None else checked_weight(rmse_weight)
 
     console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
     datasets, entries = load_all(data, options, ReleasedGuesses() if study_format == 1 else Guesses()), {}
+    if names is None:
+        predictors = plan.predictors(plan.default_methods(study_format, datasets), backbone, epochs, device)
+    plan.check_entrants(datasets, predictors, study_format)
     for dataset in datasets:
         audit = check(dataset)
         audit.refuse_leaks()
@@ -76,12 +77,12 @@ def run(
     wanted = Manifest(
         format=study_format,
         datasets=entries,
-        methods=entrants,
-        yardsticks=[yardstick.name for yardstick in plan.YARDSTICKS],
+        methods={predictor.name: plan.method_entry(predictor, seeds) for predictor in predictors},
+        yardsticks=[] if plan.is_unscored(datasets) else [yardstick.name for yardstick in plan.YARDSTICKS],
         backbone=design.name,
         epochs=epochs,
         declared_rmse_weight=declared,
-        arguments=_arguments(data, options) if all(isinstance(name, str) for name in names) else None,
+        arguments=_arguments(data, options) if all(isinstance(name, str) for name in names or ()) else None,
         protocol=plan.protocol(datasets, design),
         versions=plan.versions(),
     )
@@ -91,15 +92,16 @@ def run(
         if changed := [name for name, version in wanted.versions.items() if opened.manifest.versions[name] != version]:
             console.print(f"Warning: the study was begun with other versions of {', '.join(changed)}.")
         complete(opened, datasets, predictors, seeds, workers=workers, scheduler=scheduler, console=console)
-        write_tables(opened)
+        if not plan.is_unscored(datasets):
+            write_tables(opened)
+            for dataset in datasets:
+                note_signals(opened, dataset, predictors)
         try:
-            analysis = analyse(opened, rmse_weight=declared)
+            _write_report(opened, declared)
         except InputError:
             # Where failed runs leave nothing to compare, they are the result.
             if not opened.failures():
                 raise
-        else:
-            write_report(analysis, opened.path / REPORT)
     return opened
 
 
@@ -128,10 +130,17 @@ def select(
         opened, decision = Study.open(study), model.to_dict()
         try:
             opened.save_note("decisions", decision["dataset"], decision)
-            write_report(analyse(opened), opened.path / REPORT)
+            _write_report(opened, None)
         except InputError as error:
             print(f"The model is saved, but the study's report is not updated: {error}", file=sys.stderr)
     return model
+
+
+def _write_report(study: Study, rmse_weight: float | None) -> None:
+    if study.manifest.unscored:
+        write_unscored_report(study, choose(study, None, Wishes(), None).to_dict())
+    else:
+        write_report(analyse(study, rmse_weight=rmse_weight), study.path / REPORT)
 
 
 def _arguments(data: Data | Sequence[Data], options: Mapping[str, Any]) -> list[str] | None:

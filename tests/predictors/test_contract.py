@@ -24,7 +24,8 @@ from rulfront.study.job import Job, work
 CAP = 125.0
 FLAT = OWN_BACKBONES["flat"]
 TRAIN = cut_short(simulate(12), 150, 320)
-METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT), "age": "age", "trees": "trees"}
+METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT)}
+METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "blend")}
 SERVED = {predictor.name: predictor for predictor in plan.predictors(list(METHODS.values()), "life", 2, "cpu")}
 PREDICTORS = {
     **SERVED,

@@ -14,6 +14,11 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
     """Score the study's data sets, or the one named. The validation split opens no test label."""
     request.need_rul_objectives(study.path)
     entries = {name: entry for name, entry in study.manifest.datasets.items() if only in (None, name)}
+    if unscored := [name for name, entry in entries.items() if entry.unscored]:
+        raise InputError(
+            f"{study.path}: too few units of {listing(unscored)} have failed to score anything. Its report.html says "
+            "what the forecasts assume, and `rulfront select` makes the model."
+        )
     untested = [name for name, entry in entries.items() if not entry.test_units]
     split = request.split or ("validation" if untested else "test")
     if split == "test" and untested:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -46,6 +47,7 @@ def predict(
             row.health,
             row.action,
             row.warnings,
+            re.sub(r"(?<=\)); .*", "", row.reasons),
         ]
         for row in shown.itertuples()
     ]
@@ -53,7 +55,7 @@ def predict(
     note = (
         f"{len(shown):,} of {len(latest):,} units shown: {counts}; {(latest['warnings'] != '').sum():,} with warnings."
     )
-    header = ["Unit", "Time", "RUL", "Interval", "p_fail", "Health", "Action", "Warnings"]
-    say_grid(Grid(header, rows, list(shown["action"] == "replace"), note).trimmed(), header[-3:])
+    header = ["Unit", "Time", "RUL", "Interval", "p_fail", "Health", "Action", "Warnings", "Main reason"]
+    say_grid(Grid(header, rows, list(shown["action"] == "replace"), note).trimmed(), header[-4:])
     if output:
         notice(f"Wrote {output}.")

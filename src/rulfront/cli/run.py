@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from rulfront.cli.options import DATA_HELP, Weight, names, table_options, with_options
-from rulfront.cli.output import notice, say_analysis, warn
+from rulfront.cli.output import notice, say, say_analysis, warn
 from rulfront.errors import InputError
 
 
@@ -15,7 +15,10 @@ def run(
     data: Annotated[list[str], Argument(help=DATA_HELP)],
     output: Annotated[Path, Option("-o", "--output", metavar="STUDY", help="The study folder.")] = Path("study"),
     methods: Annotated[
-        str | None, Option(metavar="A,B", help="Default: the book's nine, survival, age, trees.")
+        str | None,
+        Option(
+            metavar="A,B", help="Default: ten networks, age, trees, forest, kernel, similarity, degradation, blend."
+        ),
     ] = None,
     seeds: Annotated[int, Option(help="Runs of each method; seed k holds out fold k.")] = 5,
     epochs: Annotated[int | None, Option(help="Default: 30 for life, at most 500 for window.")] = None,
@@ -48,6 +51,10 @@ def run(
         notice("Stopped. Finished runs are kept: repeat the command to resume.")
         raise typer.Exit(130) from None
     failures = study.failures()
+    if study.manifest.unscored and not failures:
+        say("Too few units have failed to compare methods. `degradation` is trained: run `rulfront select` next.")
+        notice(f"Wrote report.html in {output}.")
+        return
     try:
         analysis = analyse(study, rmse_weight=rmse_weight)
     except InputError:

@@ -15,14 +15,14 @@ _SHORT_CYCLES = 20
 
 def unit_warnings(model: Served, fleet: Fleet, recovered: np.ndarray) -> list[str]:
     """One text for each unit. `recovered` marks those that crossed the policy's threshold and are now above it."""
-    card = model.card
+    card, normaliser = model.card, model.usual.normaliser
     last_seen = fleet.stacked("age")[last_steps(fleet)] + [unit.origin for unit in fleet.units]
     quiet = ~fleet.failed & (last_seen < last_seen.max() - _RECENT_ROWS * card.usual_step)
     by_record = {
         "no recent reading": quiet & (card.layout.date_unit is not None and card.format > 1),
         "crossed the threshold earlier": recovered & ~fleet.failed,
     }
-    by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
+    by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, normaliser, card)]
     return [
         "; ".join([*(text for text, raised in by_record.items() if raised[unit]), *found])
         for unit, found in enumerate(by_readings)

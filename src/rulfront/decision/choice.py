@@ -1,5 +1,6 @@
 """Choose among a study's candidates. Everything here is computed from held-out training units."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,10 +14,18 @@ from rulfront.pareto import evidence, preference
 from rulfront.pareto.noise import from_units
 from rulfront.phrases import number
 from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.blend import Blend
+from rulfront.predictors.degradation_fit import Degradation
 from rulfront.predictors.trees import HazardTrees
+from rulfront.predictors.yardsticks import AgeAlone
 
 # By how many standard errors of the Brier score a simple predictor may trail the best, and still be chosen.
 _LEEWAY = {AgeCurve.name: 1, HazardTrees.name: 2}
+# The best of many candidates is partly lucky. The blend goes first if it trails by less than one standard error, and
+# its scores are at most this many times the best's.
+_BLEND_LEEWAY = 1.04
+# The sensors are shown to help once a model leads age alone by this many standard errors.
+_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -59,37 +68,48 @@ def by_weight(held: HeldOut, weight: float, origin: str) -> Choice:
     scores = held.scores.take(held.offered)
     spread = np.ptp(scores.values, axis=0)
     mix = np.array([weight, 1 - weight]) / np.where(spread > 0, spread, 1)
-    shares = scores.values[:, None] if scores.noise.shares is None else scores.noise.shares
-    reason = f"has the best preference score at RMSE weight {weight:.3g} ({origin})"
-    return ranked(held, held.offered, shares @ mix, reason, preference.winner(scores.values, weight))
+    shares = (scores.values[:, None] if scores.noise.shares is None else scores.noise.shares) @ mix
+    best, preferred = (
+        preference.winner(scores.values, weight),
+        f"preference score at RMSE weight {weight:.3g} ({origin})",
+    )
+    if Blend.name in held.offered and (blend := held.offered.index(Blend.name)) != best:
+        times_best = scores.values[blend] / np.maximum(scores.values[best], 1e-300) @ [weight, 1 - weight]
+        if times_best <= _BLEND_LEEWAY and _errors_behind(shares[blend], shares[best]) < 1:
+            reason = f"is within noise of the best {preferred}, and a blend owes less to luck than a single winner"
+            return ranked(held, held.offered, shares, reason, blend)
+    return ranked(held, held.offered, shares, f"has the best {preferred}", best)
 
 
 def by_costs(held: HeldOut, late: float, early: float) -> Choice:
     preference.weight_from_costs(late=late, early=early)
-    shares = np.array([_cost_shares(held, name, late, early) for name in held.offered])
+
+    def cost(error: np.ndarray) -> np.ndarray:
+        return np.where(error > 0, late * error, -early * error)
+
+    shares = np.array([_by_unit(held, name, cost) for name in held.offered])
     lowest = number(shares.sum(axis=1).min())
     reason = f"has the lowest mean cost of error, {lowest}, at {late:g} late and {early:g} early"
     return ranked(held, held.offered, shares, reason)
 
 
-def by_brier(held: HeldOut) -> Choice:
+def by_brier(held: HeldOut, *, limit_stated: bool) -> Choice:
     """Decision rules are left out: they move the RUL, and not the chances."""
     names = [name for name in held.offered if not held.candidates[name].nasa_weight]
     with_constant = brier_shares(held, names, with_constant=True)
     shares, same_for_all = with_constant[:-1], with_constant[-1]
     best = int(shares.sum(axis=1).argmin())
+    behind = {name: _errors_behind(own, shares[best]) for name, own in zip(names, shares, strict=True)}
 
-    def errors_behind(own: np.ndarray) -> float:
-        gap = own - shares[best]
-        return float(gap.sum() / max(np.sqrt(len(gap)) * gap.std(), 1e-300))
-
-    # The score is noisy, and the best of ten networks gains a little by luck. So the simpler go first.
-    simple = [names.index(name) for name in _LEEWAY if name in names]
-    chosen = next((position for position in simple if errors_behind(shares[position]) < _LEEWAY[names[position]]), best)
+    # The score is noisy, and the best of ten networks gains a little by luck. So the simpler go first. With a stated
+    # limit, `degradation` learns from every unit's path where the others have only a few failures.
+    leeway = {Degradation.name: 2, **_LEEWAY} if limit_stated else _LEEWAY
+    simple = [name for name in leeway if name in names and behind[name] < leeway[name]]
+    chosen = names.index(simple[0]) if simple else best
     reason = "has the best score" if chosen == best else "is the simplest whose score is within noise of the best"
     choice = ranked(held, names, shares, f"{reason}. That is the Brier score, because failures are rare", chosen)
-    without_sensors = [same_for_all, *(shares[i] for i, name in enumerate(names) if name == AgeCurve.name)]
-    if names != [AgeCurve.name] and min(map(errors_behind, without_sensors)) < 2:
+    lead = min(_errors_behind(same_for_all, shares[best]), behind.get(AgeCurve.name, np.inf))
+    if names != [AgeCurve.name] and lead < _SHOWN:
         return replace(
             choice,
             reasons=choice.reasons[:1],
@@ -97,6 +117,23 @@ def by_brier(held: HeldOut) -> Choice:
             notices=[notice("no-better-than-age")],
         )
     return choice
+
+
+def against_age(held: HeldOut) -> list[Notice]:
+    """A caution unless the most accurate candidate's RMSE is below that of age alone, beyond noise."""
+    by_age = [name for name in (AgeCurve.name, AgeAlone.name) if name in held.scores.methods]
+    by_sensors = [name for name in held.offered if name not in by_age]
+    if not by_age or not by_sensors:
+        return []
+    rivals = [min(names, key=lambda name: held.values(name)[0]) for names in (by_age, by_sensors)]
+    squares = [_by_unit(held, name, np.square) for name in rivals]
+    return [notice("no-better-than-age")] if _errors_behind(*squares) < _SHOWN else []
+
+
+def _errors_behind(own: np.ndarray, best: np.ndarray) -> float:
+    """By how many standard errors the sum of one's shares exceeds that of the other's."""
+    gap = own - best
+    return float(gap.sum() / max(np.sqrt(len(gap)) * gap.std(), 1e-300))
 
 
 def brier_shares(held: HeldOut, names: list[str], *, with_constant: bool = False) -> np.ndarray:
@@ -129,8 +166,8 @@ def ranked(held: HeldOut, names: list[str], shares: np.ndarray, reason: str, bes
     return Choice(names[best], reasons, names[second], close)
 
 
-def _cost_shares(held: HeldOut, name: str, late: float, early: float) -> np.ndarray:
+def _by_unit(held: HeldOut, name: str, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """[units]: parts that sum to the mean `loss` of the errors."""
     track = held.scores.predictions[name]
-    error = track.predicted - track.labels(held.scores.scoring)
-    cost = np.where(error > 0, late * error, -early * error)
-    return np.bincount(track.unit, track.weight * cost, len(held.scores.units)) / track.weight.sum()
+    losses = loss(track.predicted - track.labels(held.scores.scoring))
+    return np.bincount(track.unit, track.weight * losses, len(held.scores.units)) / track.weight.sum()

@@ -14,7 +14,6 @@ from rulfront.decision.graphs.ensemble import Graph, shortest_with_age
 from rulfront.decision.model_file import Served
 from rulfront.decision.work_list import predicted_rul
 from rulfront.errors import InputError
-from rulfront.features.normaliser import quadratic_terms
 from rulfront.files import PathLike, write_atomic
 from rulfront.fleet.fleet import Fleet, Unit, last_steps
 from rulfront.fleet.histories import fleet_histories
@@ -87,13 +86,13 @@ def _traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
 
 def _trial(model: Served, length: int, entry: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """A made-up history, with wear, uneven steps and gaps, in the range of the training data."""
-    fitted, k, step = model.usual, len(model.usual.held), model.card.layout.step
+    fitted, step = model.usual.normaliser, model.card.layout.step
+    k = len(fitted.held)
     condition = rng.integers(len(fitted.places), size=length)
     settings = fitted.places[condition, :k] + fitted.reach * rng.uniform(-0.3, 0.3, (length, k))
     wear = np.outer(np.linspace(0, 1, length) ** 3, rng.normal(0, 1.5, fitted.mean.shape[1]))
     z = wear + rng.normal(0, 0.5, wear.shape)
-    sensors = fitted.mean[condition] + z / np.where(fitted.scale > 0, fitted.scale, np.inf)[condition]
-    sensors += quadratic_terms(settings) @ fitted.trend if len(fitted.trend) else 0
+    sensors = fitted.readings_at(settings, condition, z)
     readings = np.c_[fitted.centre[:k] + settings / np.where(fitted.factor > 0, fitted.factor, np.inf)[:k], sensors]
     readings[rng.random(readings.shape) < np.r_[np.full(k, 0.02), np.full(sensors.shape[1], 0.1)]] = np.nan
     age = entry + np.cumsum(rng.uniform(0.3, 1.2, length)) * (step / 2 or Scale(model.card.cap).cycle)

@@ -1,5 +1,6 @@
 """A model's file: the table description, the ensemble, its calibration and its policy, and no code."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,19 +9,31 @@ from pydantic import BaseModel
 
 from rulfront.decision.calibration import Calibrated, Calibration
 from rulfront.errors import InputError
-from rulfront.features.normaliser import Normaliser
+from rulfront.features.usual import Usual
 from rulfront.format1 import model as format1
 from rulfront.notices import Notice, notice
 from rulfront.predictors.age import FittedAge
-from rulfront.predictors.contract import Fitted, Saved
+from rulfront.predictors.blend import FittedBlend
+from rulfront.predictors.contract import Fitted, Saved, prefixed, under
+from rulfront.predictors.degradation import FittedDegradation
+from rulfront.predictors.forest import FittedForest
+from rulfront.predictors.kernel import FittedKernel
+from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
 from rulfront.readers.layout import Layout
-from rulfront.store.arrays import prefixed, under
 
 if TYPE_CHECKING:
     from rulfront.predictors.neural.backbones import Backbone
 
 FORMAT = 2
+_RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
+    FittedAge.kind: FittedAge.restore,
+    FittedTrees.kind: FittedTrees.restore,
+    FittedForest.kind: FittedForest.restore,
+    FittedKernel.kind: FittedKernel.restore,
+    FittedSimilarity.kind: FittedSimilarity.restore,
+    FittedDegradation.kind: FittedDegradation.restore,
+}
 
 
 class Card(BaseModel):
@@ -33,6 +46,8 @@ class Card(BaseModel):
     cap: float
     layout: Layout
     failures: int
+    # Where there were too few failures: the number of units whose imagined endings calibrate the model instead.
+    imagined: int = 0
     oldest: float
     # The age that nine tenths of the training steps were under; None where ages were unknown.
     seldom_older: float | None = None
@@ -57,11 +72,11 @@ class Served:
     card: Card
     members: list[Fitted]
     calibration: Calibrated
-    usual: Normaliser
+    usual: Usual
 
 
 def to_file(
-    card: Card, members: list[Saved], calibration: Calibration, usual: Normaliser
+    card: Card, members: list[Saved], calibration: Calibration, usual: Usual
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     arrays = prefixed("calibration.", calibration.to_arrays()) | usual.to_arrays("usual.")
     for position, member in enumerate(members):
@@ -75,26 +90,26 @@ def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], backbone: "B
     calibration: Calibrated
     if card.format == 1:
         card = card.model_copy(update={"notices": [notice("format-1-model")]})
-        saved, usual = format1.members(arrays, about), Normaliser.from_arrays(arrays, "0.encoder.")
+        saved, usual = format1.members(arrays, about), Usual.from_arrays(arrays, "0.encoder.")
         calibration = format1.ReleasedCalibration(arrays["knots"], arrays["quantiles"], card.failures)
     else:
         saved = [Saved(**member, arrays=under(f"member.{i}.", arrays)) for i, member in enumerate(about["members"])]
-        usual = Normaliser.from_arrays(arrays, "usual.")
-        calibration = Calibration.from_arrays(under("calibration.", arrays), card.cap, card.failures)
+        usual = Usual.from_arrays(arrays, "usual.")
+        calibration = Calibration.from_arrays(under("calibration.", arrays), card.cap, card.imagined or card.failures)
     return Served(card, [restore(member, backbone) for member in saved], calibration, usual)
 
 
 def restore(saved: Saved, backbone: "Backbone | None" = None) -> Fitted:
     """The fitted predictor of this kind. Only a network loads torch."""
-    if saved.kind == FittedAge.kind:
-        return FittedAge.restore(saved)
-    if saved.kind == FittedTrees.kind:
-        return FittedTrees.restore(saved)
+    if saved.kind in _RESTORERS:
+        return _RESTORERS[saved.kind](saved)
+    if saved.kind == FittedBlend.kind:
+        return FittedBlend.restore(saved, lambda part: restore(part, backbone))
     from rulfront.format1.predictors import ReleasedEncoder
-    from rulfront.predictors.neural.encoder import Encoder
+    from rulfront.predictors.neural.encoder import ClippingEncoder, Encoder
     from rulfront.predictors.neural.fitted import FittedNetwork
 
-    encoders = {encoder.KIND: encoder for encoder in (Encoder, ReleasedEncoder)}
+    encoders = {encoder.KIND: encoder for encoder in (Encoder, ClippingEncoder, ReleasedEncoder)}
     if saved.kind not in encoders:
         raise InputError(f"This rulfront does not know predictors of the kind '{saved.kind}'. Upgrade rulfront.")
     return FittedNetwork.restore(saved, encoders[saved.kind], backbone)

@@ -9,12 +9,14 @@ from rulfront.decision.calibration import Calibration
 from rulfront.decision.choice import Choice, Wishes
 from rulfront.decision.costs import Money
 from rulfront.decision.held_out import Candidate, HeldOut
+from rulfront.decision.members import about_members
 from rulfront.decision.model import Model
 from rulfront.decision.model_file import Card, to_file
 from rulfront.decision.policy import Follow
 from rulfront.decision.pricing import price
+from rulfront.decision.unscored import without_failures
 from rulfront.errors import InputError, find_name
-from rulfront.features.normaliser import Normaliser
+from rulfront.features.usual import Usual
 from rulfront.fleet.evidence import fewest_for_interval
 from rulfront.fleet.histories import History
 from rulfront.fleet.lifetimes import failures_are_rare
@@ -24,6 +26,7 @@ from rulfront.phrases import counted, listing, point, weibull_sentence
 from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.contract import Saved
 from rulfront.predictors.neural.backbones import Backbone
+from rulfront.readers.layout import Layout
 from rulfront.store.study import Study
 
 
@@ -36,16 +39,26 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
     if not 0 <= lead_time < entry.cap:
         raise InputError(f"--lead-time must be 0 or more, and under the cap of {entry.cap:g}; it is {lead_time:g}.")
 
+    if entry.unscored:
+        return without_failures(study, dataset, wishes)
+
     held, priced = HeldOut.of(study, dataset), None
     if wishes.failure_cost is not None and wishes.replacement_cost is not None:
         money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time)
         # With rare failures, a rule's cost is too noisy to choose the model by.
-        settled = _chosen(held, wishes, None) if wishes.method or failures_are_rare(held.steps.failed) else None
+        settled = (
+            _chosen(held, wishes, None, entry.layout) if wishes.method or failures_are_rare(held.steps.failed) else None
+        )
         priced = price(held, money, settled, entry.layout.time_unit)
-        # A saving that has been shown settles whether the sensors help.
-        chosen = replace(priced.choice, notices=[]) if priced.policy["follow"] == Follow.MODEL else priced.choice
+        chosen = priced.choice
     else:
-        chosen = _chosen(held, wishes, study.manifest.declared_rmse_weight)
+        chosen = _chosen(held, wishes, study.manifest.declared_rmse_weight, entry.layout)
+    shown_to_save = priced is not None and priced.policy["follow"] == Follow.MODEL
+    # A saving that has been shown settles whether the sensors help.
+    if shown_to_save:
+        chosen = replace(chosen, notices=[])
+    elif not failures_are_rare(held.steps.failed):
+        chosen = replace(chosen, notices=choice.against_age(held))
 
     candidate = held.candidates[chosen.name]
     members = _members(study, dataset, candidate)
@@ -56,6 +69,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         explanation.append(
             f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
         )
+    explanation += about_members(members)
     explanation.append(f"The model averages {counted(len(members), 'run')}. {_calibrated(calibration)}")
     if entry.weibull and chosen.name == AgeCurve.name:
         explanation.append(weibull_sentence(entry.weibull, entry.layout.time_unit))
@@ -84,14 +98,11 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         explanation=explanation,
         notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
     )
-    if study.is_format_1:
-        usual = Normaliser.from_arrays(members[0].arrays, "encoder.")
-    else:
-        usual = study.usual_readings(dataset)
+    usual = Usual.from_arrays(members[0].arrays, "encoder.") if study.is_format_1 else study.usual_readings(dataset)
     return Model(*to_file(card, members, calibration, usual), backbone)
 
 
-def _chosen(held: HeldOut, wishes: Wishes, declared: float | None) -> Choice:
+def _chosen(held: HeldOut, wishes: Wishes, declared: float | None, layout: Layout) -> Choice:
     if wishes.method:
         return choice.by_name(find_name(wishes.method, list(held.candidates), "candidate"))
     if wishes.late_cost is not None and wishes.early_cost is not None:
@@ -101,7 +112,7 @@ def _chosen(held: HeldOut, wishes: Wishes, declared: float | None) -> Choice:
     if wishes.rmse_weight is not None:
         return choice.by_weight(held, wishes.rmse_weight, "chosen after the results")
     if failures_are_rare(held.steps.failed):
-        return choice.by_brier(held)
+        return choice.by_brier(held, limit_stated=layout.fails_when is not None)
     return choice.by_weight(held, 0.5, "the even weight")
 
 

@@ -9,6 +9,8 @@ from rulfront.decision.actions import ACTIONS, Forecasts, actions, remembers_cro
 from rulfront.decision.alerts import unit_warnings
 from rulfront.decision.calibration import Calibration, check_level, interval
 from rulfront.decision.model_file import Served
+from rulfront.decision.reasons import reasons
+from rulfront.decision.resemblance import resemblances, similarity_members
 from rulfront.errors import InputError
 from rulfront.fleet.evidence import fewest_for_interval
 from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
@@ -24,6 +26,8 @@ from rulfront.tables.read import TableLike
 _AT_CAP = 0.97
 # A tenth of the units are expected past `seldom_older`. This share of at least this many shows an older fleet.
 _MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
+# Reasons are sought for forecasts under this share of the cap, and each takes several more forecasts.
+_SHORTENED, _MOST_EXPLAINED = 0.99, 500
 _WHOLE_FLEET, _FAR_SICKER = 100, 4
 
 
@@ -68,10 +72,14 @@ def work_list(
     )
     can_wait = (action[latest] != ACTIONS.index("replace")) & (card.format > 1)
     urgency = rul[latest][owner], can_wait[owner], fleet.failed[owner]
+    explained, omitted = _most_urgent(fleet, rul[latest], can_wait, card.cap)
+    for column, texts in _explanations(model, fleet, explained).items():
+        frame[column] = np.where(latest, texts[owner], "")
     frame = frame.iloc[np.lexsort((steps, owner, *urgency))].reset_index(drop=True)
     noticed = [
         *noticed,
         *_notices(model, fleet, horizon, level),
+        *omitted,
         *_drift(model, chance[latest][~fleet.failed], horizon),
     ]
     frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
@@ -97,6 +105,30 @@ def _ruls(model: Served, fleet: Fleet, steps: np.ndarray) -> tuple[np.ndarray, n
     return everywhere[steps], np.concatenate(lowest)[steps]
 
 
+def _most_urgent(fleet: Fleet, rul: np.ndarray, can_wait: np.ndarray, cap: float) -> tuple[np.ndarray, list[Notice]]:
+    """The positions of the units to explain: those whose forecasts are short at all, as far as the limit allows."""
+    order = np.lexsort((rul, can_wait, fleet.failed))
+    short = order[(rul[order] < _SHORTENED * cap) | ~can_wait[order]]
+    omitted = [notice("reasons-limited", units=_MOST_EXPLAINED)] if len(short) > _MOST_EXPLAINED else []
+    return short[:_MOST_EXPLAINED], omitted
+
+
+def _explanations(model: Served, fleet: Fleet, explained: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of text, with a cell for every unit."""
+    similar = similarity_members(model.members)
+    columns = {name: np.full(len(fleet), "", object) for name in (["reasons", "resembles"] if similar else ["reasons"])}
+    if not len(explained):
+        return columns
+    units = fleet.take(explained)
+    # A model that is not shown to gain from the sensors would give noise for reasons.
+    if not any(found.code == "no-better-than-age" for found in model.card.notices):
+        # The members agree on what they go by, so one speaks for all.
+        columns["reasons"][explained] = reasons(model.members[0], model.usual, units, model.card.cap)
+    if similar:
+        columns["resembles"][explained] = resemblances(similar, units)
+    return columns
+
+
 def _notices(model: Served, fleet: Fleet, horizon: float, level: float) -> list[Notice]:
     card, calibration, percent = model.card, model.calibration, 100 * level
     found = [notice("work-list-units", time_unit=card.layout.time_unit, percent=percent, horizon=horizon, cap=card.cap)]
@@ -107,7 +139,7 @@ def _notices(model: Served, fleet: Fleet, horizon: float, level: float) -> list[
             found.append(notice("older-than-training", share=older, age=card.seldom_older))
     if isinstance(calibration, Calibration) and horizon > calibration.reach:
         found.append(notice("horizon-past-follow-up", reach=calibration.reach, horizon=horizon))
-    if not calibration.supports(level):
+    if not (calibration.supports(level) or card.imagined):
         needed = fewest_for_interval(level)
         found.append(notice("level-unsupported", failures=card.failures, percent=percent, needed=needed))
     return found
@@ -116,7 +148,7 @@ def _notices(model: Served, fleet: Fleet, horizon: float, level: float) -> list[
 def _drift(model: Served, chances: np.ndarray, horizon: float) -> list[Notice]:
     """A whole fleet that looks far sicker than it was in training is more likely misread."""
     usual = model.calibration.usual_chance(horizon) * len(chances)
-    if len(chances) < _WHOLE_FLEET or chances.sum() < _FAR_SICKER * max(usual, 2):
+    if model.card.imagined or len(chances) < _WHOLE_FLEET or chances.sum() < _FAR_SICKER * max(usual, 2):
         return []
     return [notice("sicker-than-training", expected=float(chances.sum()), usual=usual)]
 

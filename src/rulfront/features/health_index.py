@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import convolve1d
 
+from rulfront.features.history import jumps
 from rulfront.features.normaliser import Normalised
 
 MOST_INDICES = 12
@@ -19,9 +20,9 @@ _PRIOR_ROWS = 200
 def fit_indices(steps: Normalised, lengths: np.ndarray, conditions: int) -> np.ndarray:
     """[conditions, sensors, indices]: the projection of z for each operating condition."""
     z = steps.z.astype(float)
-    jumps = np.delete(np.diff(z, axis=0), np.cumsum(lengths)[:-1] - 1, axis=0)
+    changes = jumps(z, lengths)
     ridge = 1e-3 * np.eye(z.shape[1])
-    ratios, mixes = eigh(z.T @ z / len(z), jumps.T @ jumps / max(2 * len(jumps), 1) + ridge)
+    ratios, mixes = eigh(z.T @ z / len(z), changes.T @ changes / max(2 * len(changes), 1) + ridge)
     # Filling gaps from the past makes plain noise look slow, and lifts the floor.
     floor = 1 + np.isnan(steps.raw).mean()
     count = int(np.clip((ratios > _SLOW * floor).sum(), 1, MOST_INDICES))

@@ -52,3 +52,8 @@ def running_means(
 def elapsed(age: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The time since each unit's first row."""
     return age - np.repeat(age[np.cumsum(lengths) - lengths], lengths)
+
+
+def jumps(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The change from each row to the next of the same unit."""
+    return np.delete(np.diff(values, axis=0), np.cumsum(lengths)[:-1] - 1, axis=0)

@@ -40,7 +40,7 @@ class Normaliser:
     trend: np.ndarray  # [terms, s] the effect of continuous settings; no rows where there is none.
     mean: np.ndarray  # [c, s] and
     scale: np.ndarray  # [c, s] give z within a condition.
-    bounds: np.ndarray  # [2, s] clip wild z.
+    bounds: np.ndarray  # [2, s] the z beyond which a reading is wild.
     steady: np.ndarray  # [s] the most steps in a row that a sensor repeated one value.
 
     @staticmethod
@@ -93,13 +93,30 @@ class Normaliser:
         distance = present.astype(np.float32) @ (weighted * self.places).T
         return settings, (distance - 2 * np.where(present, points, 0) @ weighted.T).argmin(axis=1)
 
-    def apply(self, fleet: Fleet) -> Normalised:
+    def readings_at(self, settings: np.ndarray, condition: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """[n, s]: the readings that would give `z` at these standardised settings, in these conditions."""
+        readings = self.mean[condition] + z / np.where(self.scale > 0, self.scale, np.inf)[condition]
+        return readings + quadratic_terms(settings) @ self.trend if len(self.trend) else readings
+
+    def unclipped(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """In double precision, the standardised settings and each sensor's z, NaN where missing; and the conditions."""
+        settings, condition = self.locate(fleet)
+        settings, readings = settings.astype(float), fleet.stacked("readings").astype(float)
+        if len(self.trend):
+            readings -= quadratic_terms(settings) @ self.trend
+        return settings, (readings - self.mean[condition]) * self.scale[condition], condition
+
+    def apply(self, fleet: Fleet, *, compress: bool = False) -> Normalised:
+        """A z beyond the bounds is clipped, or with `compress` grows on as the log of its excess."""
         readings, lengths, k = fleet.stacked("readings"), fleet.lengths, len(self.held)
         settings, condition = self.locate(fleet)
         if len(self.trend):
             readings = readings - quadratic_terms(settings) @ self.trend
         raw = (readings - self.mean[condition]) * self.scale[condition]
-        z = np.nan_to_num(fill_forward(np.clip(raw, *self.bounds), lengths, FILL_SPAN), copy=False)
+        bounded = np.clip(raw, *self.bounds)
+        if compress:
+            bounded += np.sign(raw - bounded) * np.log1p(np.abs(raw - bounded))
+        z = np.nan_to_num(fill_forward(bounded, lengths, FILL_SPAN), copy=False)
         strange = (np.abs(settings - self.places[condition, :k]) > 1.5 * self.reach + 0.1).any(axis=1)
         return Normalised(z, np.nan_to_num(np.clip(fill_forward(settings, lengths), -10, 10)), condition, raw, strange)
 

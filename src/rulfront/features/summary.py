@@ -1,4 +1,4 @@
-"""Named features of each signal's own history, which assume nothing about the kind of wear.
+"""The features of `trees`: each signal's recent history, with error counters in mind.
 
 Trees split on them, and a split turns the smallest rounding error into a jump. So they are computed in double precision
 and given as whole numbers of thousandths, which lets another implementation, such as ONNX, agree exactly.
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulfront.features.history import elapsed, running_means
-from rulfront.features.normaliser import Normaliser, fill_forward, quadratic_terms
+from rulfront.features.normaliser import Normaliser, fill_forward
 from rulfront.fleet.conditions import spaced
 from rulfront.fleet.fleet import Fleet, in_pieces
 
@@ -49,7 +49,7 @@ class Summariser:
     @staticmethod
     def fit(fleet: Fleet, cycle: float) -> "Summariser":
         normaliser = Normaliser.fit(fleet)
-        z = np.concatenate([spaced(_unclipped(normaliser, units)[1], 20_000) for units, _ in in_pieces(fleet, None)])
+        z = np.concatenate([spaced(normaliser.unclipped(units)[1], 20_000) for units, _ in in_pieces(fleet, None)])
         middle, spread = np.zeros(z.shape[1]), np.ones(z.shape[1])
         for sensor, column in enumerate(z.T):
             present = column[np.isfinite(column)]
@@ -68,7 +68,7 @@ class Summariser:
 
     def features(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
         """[steps, features]: each of FEATURES for every setting and sensor, then the age and the record's length."""
-        settings, z = _unclipped(self.normaliser, fleet)
+        settings, z, _ = self.normaliser.unclipped(fleet)
         distance = (z - self.middle) / self.spread
         signals = np.column_stack([settings, np.sign(distance) * np.log1p(np.abs(distance))])
         signals = np.nan_to_num(fill_forward(signals, fleet.lengths), copy=False)
@@ -78,12 +78,3 @@ class Summariser:
         record = np.minimum(elapsed(age, fleet.lengths), SETTLED)
         columns = np.column_stack([contrasts.reshape(len(steps), -1), known_age[steps], record[steps]])
         return np.floor(columns * RESOLUTION + NUDGE).astype(np.float32)
-
-
-def _unclipped(normaliser: Normaliser, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
-    """The standardised settings, and each sensor's z within its operating condition. Both are NaN where missing."""
-    settings, condition = normaliser.locate(fleet)
-    settings, readings = settings.astype(float), fleet.stacked("readings").astype(float)
-    if len(normaliser.trend):
-        readings -= quadratic_terms(settings) @ normaliser.trend
-    return settings, (readings - normaliser.mean[condition]) * normaliser.scale[condition]

@@ -67,17 +67,28 @@ class Unit:
         return replace(self, age=self.age[seen], readings=self.readings[seen], settings=self.settings[seen], life=life)
 
 
+@dataclass(frozen=True)
+class Limit:
+    """A life ends at the first reading of `sensor` that has risen, or else fallen, to `value`."""
+
+    sensor: str
+    value: float
+    rising: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Fleet:
     """Units of unequal length with the same named sensors and settings.
 
-    `window_sensors` are a benchmark's customary inputs for windowed networks; None means all.
+    `window_sensors` are a benchmark's customary inputs for windowed networks; None means all. `limit` is what the user
+    has said of how lives end.
     """
 
     units: Sequence[Unit]
     sensors: Sequence[str]
     settings: Sequence[str] = ()
     window_sensors: tuple[str, ...] | None = field(default=None, kw_only=True)
+    limit: Limit | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("units", "sensors", "settings"):
@@ -130,7 +141,7 @@ class Fleet:
         return np.concatenate([getattr(unit, name) for unit in self.units])
 
     def digest(self) -> str:
-        """A hash of everything that training or prediction can see."""
+        """A hash of the units' records and endings."""
         names = [self.sensors, self.settings, [(u.id, u.asset, u.end, u.failed, len(u)) for u in self.units]]
         if not self.age_known.all():
             names.append(self.age_known.tolist())

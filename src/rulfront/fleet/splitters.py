@@ -10,6 +10,7 @@ from rulfront.fleet.fleet import Fleet
 
 FOLDS = 5
 FEWEST_FAILURES = 3
+FEWEST_PATHS = 3
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,25 @@ def asset_numbers(fleet: Fleet) -> np.ndarray:
     return np.array([numbers.setdefault(unit.asset or unit.id, len(numbers)) for unit in fleet.units])
 
 
+def rests_on_limit(fleet: Fleet) -> bool:
+    """Whether too few units have failed to learn from, and a stated limit has to stand in for failures."""
+    return fleet.limit is not None and failing_assets(fleet) < FEWEST_FAILURES
+
+
 def fold_count(fleet: Fleet, name: str = "the fleet") -> int:
+    if rests_on_limit(fleet):
+        assets = asset_numbers(fleet).max() + 1
+        if assets < FEWEST_PATHS:
+            raise InputError(
+                f"{name}: it takes the readings of {FEWEST_PATHS} units to learn how they wear. Add units."
+            )
+        return int(min(FOLDS, assets))
     failing = failing_assets(fleet)
     if failing < FEWEST_FAILURES:
         raise InputError(
             f"{name}: {failing} of the assets failed, and at least {FEWEST_FAILURES} are needed, so that each run "
-            "learns from two failures and is judged on another. Add failures, "
-            "or check how the end of life is described."
+            "learns from two failures and is judged on another. Add failures, or check how the end of life is "
+            "described. If a life ends when a sensor reaches a limit, --fails-when 'COL>NUMBER' needs no failure."
         )
     return min(FOLDS, failing)
 

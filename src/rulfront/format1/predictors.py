@@ -13,14 +13,14 @@ from rulfront.format1.runs import KIND
 from rulfront.metrics import Scale
 from rulfront.predictors.contract import Predictor, seed_of
 from rulfront.predictors.neural.backbones import Architecture
-from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.encoder import ClippingEncoder
 from rulfront.predictors.neural.examples import Training, epoch_batches, joined, judged_on, with_variants
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.predictor import NetworkPredictor, shared_training
 from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees, LifeTable
 
 
-class ReleasedEncoder(Encoder):
+class ReleasedEncoder(ClippingEncoder):
     """It takes every age for known, and has no input for a late start."""
 
     KIND = KIND

@@ -44,6 +44,7 @@ REMARKS = {
         "--installed."
     ),
     "age-pace": "'{subject}' grows by {pace:g} for each 1 of the time, which converts it to an age in {time_unit}.",
+    "reasons-limited": "Reasons are given for the {units:,} most urgent units only.",
     "work-list-units": (
         "Times are in {time_unit}. Intervals are at {percent:g}%, and p_fail is the chance of failing within "
         "{horizon:g}. RUL is capped at {cap:g}, so a value there means at least that."
@@ -126,6 +127,11 @@ CAUTIONS = {
     "very-few-failures": (
         "Only {failed} assets failed. That can give a rough order of risk. It cannot show that a model saves money, "
         "which needs {saving} failures, or vouch for 90% intervals, which need {interval}."
+    ),
+    "rests-on-limit": (
+        "With {failed:count failure} so far, no forecast can be tested against failures. Forecasts assume that "
+        "'{subject}' keeps to the course seen so far until it reaches {limit:g}, and that units fail in no other way. "
+        "If wear speeds up late in life, they are too late. Train again as readings and failures come in."
     ),
     "rare-failures": (
         "Failures are rare: {failed:,} of {units:,} lives. RMSE and the NASA score are a poor guide then, so `select` "

@@ -75,6 +75,15 @@ class Saved:
         return Saved(fitted.kind, *fitted.state())
 
 
+def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {prefix + name: values for name, values in arrays.items()}
+
+
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays that were `prefixed` so."""
+    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+
 def seed_of(rng: np.random.Generator) -> int:
     """The number that a generator was seeded with, for the libraries that take a seed."""
     sequence = rng.bit_generator.seed_seq

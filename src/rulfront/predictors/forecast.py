@@ -1,9 +1,12 @@
 """A forecast is a survival curve for each step: the chance that the RUL exceeds each horizon, up to the cap."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+
+_BATCH = 256
 
 
 class Forecast(Protocol):
@@ -55,3 +58,9 @@ class Curve:
         area = (widths * (at_starts + self.lasting[:, 1:]) / 2).sum(axis=1)
         reached = (at_starts * (widths > 0)).max(axis=1)
         return np.minimum(outlasted + area / np.maximum(reached, 1e-300), self.horizons[-1])
+
+
+def in_batches(regress: Callable[[np.ndarray], np.ndarray], pieces: Iterable[np.ndarray]) -> np.ndarray:
+    """`regress` of every row of the `pieces`, a few at a time so that its work fits the processor's cache."""
+    batches = (piece[start : start + _BATCH] for piece in pieces for start in range(0, len(piece), _BATCH))
+    return np.concatenate([regress(batch) for batch in batches])

@@ -15,7 +15,8 @@ from rulfront.errors import InputError
 from rulfront.features.summary import Summariser
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import cut_up
-from rulfront.fleet.weights import time_in_service
+from rulfront.fleet.sampling import drawn
+from rulfront.fleet.weights import is_field_data, time_in_service
 from rulfront.memo import Memo
 from rulfront.metrics import Scale
 from rulfront.predictors.contract import Saved, State, seed_of
@@ -115,8 +116,21 @@ class FittedTrees:
         )
 
 
-# The networks of a fold ask for the same trees, to complete their labels.
+# The other predictors of a fold ask for the same trees, to complete their labels.
 _FITTED = Memo[FittedTrees](2)
+
+
+def expected_labels(fleet: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
+    """The capped RUL that trees fitted to `fleet` expect of each step of `sample`, given how long it lasted.
+
+    Near the date when the records stop, the only labels known are those of failures. From those alone, a regression
+    would learn to tell that date by the length of a record, and expect every unit to fail by it.
+    """
+    # Where records show whole lives, few labels are missing, and a rough model serves.
+    model = HazardTrees() if is_field_data(fleet) else HazardTrees(rounds=40, rate=0.25)
+    trees = model.fit(fleet, cap, np.random.default_rng(seed))
+    pieces = [trees.predict(units).mean_beyond(units.stacked("remaining")) for units, _ in in_pieces(sample, None)]
+    return np.concatenate(pieces)
 
 
 def _features(summariser: Summariser, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
@@ -161,6 +175,4 @@ def _drawn(mass: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.nd
     if not mass.any():
         raise InputError("`trees` needs failures, and steps well before them. Lower --cap.")
     count = min(most, _DRAWS_A_STEP * int(np.count_nonzero(mass)))
-    cumulative = np.cumsum(mass)
-    each = cumulative[-1] / count
-    return np.searchsorted(cumulative, (np.arange(count) + rng.uniform(size=count)) * each), each
+    return drawn(mass, count, rng), np.cumsum(mass)[-1] / count

@@ -9,7 +9,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.conditions import cluster, spaced, standardise, wild
 from rulfront.fleet.evidence import shortage
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.splitters import FEWEST_FAILURES, FOLDS, failing_assets
+from rulfront.fleet.splitters import FEWEST_FAILURES, FOLDS, failing_assets, rests_on_limit
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
 from rulfront.phrases import counted, listing
@@ -101,6 +101,8 @@ def check(data: Data, **options: Unpack[TableOptions]) -> Audit:
 
 def _failures(fleet: Fleet) -> list[Notice]:
     failed = failing_assets(fleet)
+    if fleet.limit is not None and rests_on_limit(fleet):
+        return [notice("rests-on-limit", fleet.limit.sensor, failed=failed, limit=fleet.limit.value)]
     if failed < FEWEST_FAILURES:
         return [notice("too-few-to-train", failed=failed, needed=FEWEST_FAILURES)]
     return (

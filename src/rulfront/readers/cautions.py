@@ -5,7 +5,7 @@ import numpy as np
 from rulfront.fleet.cap import follow_up
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.lifetimes import ages_mostly_known, failures_are_rare, fleet_lifetimes
-from rulfront.fleet.splitters import asset_numbers
+from rulfront.fleet.splitters import asset_numbers, rests_on_limit
 from rulfront.fleet.weights import usual_step
 from rulfront.notices import Notice, notice
 from rulfront.readers.dataset import Dataset
@@ -17,7 +17,7 @@ _MANY_REMOVED = 0.25
 
 def field_notices(dataset: Dataset) -> list[Notice]:
     fleet, cap, found = dataset.train, dataset.problem.scale.cap, []
-    if not fleet.failed.any():
+    if not fleet.failed.any() or rests_on_limit(fleet):
         return []
     failed, ageless = int(fleet.failed.sum()), int((~fleet.age_known).sum())
     if failures_are_rare(fleet.failed):

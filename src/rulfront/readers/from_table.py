@@ -9,7 +9,7 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.fleet.cap import rounded
 from rulfront.fleet.conditions import unnamed_settings
-from rulfront.fleet.fleet import Fleet, Problem, last_steps
+from rulfront.fleet.fleet import Fleet, Limit, Problem, last_steps
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
@@ -43,6 +43,7 @@ def read_dataset(source: TableLike, options: Options, guesses: Guesses) -> Datas
     train = build_fleet(records, lives, layout)
     if options.settings is None and not layout.settings:
         train, layout = _with_found_settings(train, layout, table.notices)
+    train = replace(train, limit=_limit(records, layout))
     scale = Scale(guesses.cap(train) if options.cap is None else options.cap)
     if layout.first_row == "presumed new":
         layout = layout.model_copy(update={"shortest_presumed": scale.cap / 2})
@@ -153,6 +154,15 @@ def _lives(records: Records, layout: Layout, options: Options) -> list[LifeRows]
     if options.fails_when:
         return endings.by_threshold(records, lives, options.fails_when)
     return endings.by_flags(records, lives, np.full(len(records.order), options.all_failed))
+
+
+def _limit(records: Records, layout: Layout) -> Limit | None:
+    """What --fails-when says, where it is about one of the sensors."""
+    if layout.fails_when is None:
+        return None
+    column, comparison, value = endings.parse_threshold(layout.fails_when)
+    sensor = records.table.require(column)
+    return Limit(sensor, value, rising=comparison.startswith(">")) if sensor in layout.sensors else None
 
 
 def _with_step(records: Records, lives: list[LifeRows], layout: Layout) -> Layout:

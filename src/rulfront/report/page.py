@@ -22,7 +22,9 @@ from rulfront.report.detail_charts import KINDS
 from rulfront.report.explorer import explorer_charts, explorer_data
 from rulfront.report.figures import charts, to_svg
 from rulfront.report.front_chart import front_chart, front_key, is_compressed, sweep_chart
+from rulfront.report.signals import signals_shown
 from rulfront.report.theme import VEGA_LITE
+from rulfront.store.study import REPORT, Study
 
 # Labels are placed for a known size, so each chart is laid out twice: plot widths for the front and for the rest.
 _WIDTHS = {"wide": (860, 380), "narrow": (280, 265)}
@@ -60,6 +62,15 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
     write_atomic(path, page)
 
 
+def write_unscored_report(study: Study, decision: dict[str, Any]) -> None:
+    """The page of a study with too few failures to score: what its model assumes."""
+    entry = study.manifest.datasets[decision["dataset"]]
+    page = _TEMPLATES.get_template("unscored.html").render(
+        title=study.path.resolve().name, entry=entry, decision=decision
+    )
+    write_atomic(study.path / REPORT, page)
+
+
 def notebook_html(analysis: Analysis) -> str:
     """Static, so that it shows in any notebook viewer."""
     sets = [
@@ -75,7 +86,7 @@ def notebook_html(analysis: Analysis) -> str:
 
 def _set(analysis: Analysis, front: Front, explained: Details, decision: dict[str, Any] | None) -> dict[str, Any]:
     """One data set: the parts that the template writes, and under `data` those that the script draws."""
-    methods, order = front.scores.methods, grids.in_order(front)
+    study, methods, order = analysis.source.study, front.scores.methods, grids.in_order(front)
     fronts = {size: front_chart(analysis, front, width) for size, (width, _) in _WIDTHS.items()}
     sweeps = {size: sweep_chart(analysis, front, width) for size, (_, width) in _WIDTHS.items()}
     verdicts = {(d.winner, d.loser): d.evidence for d in front.dominance}
@@ -95,6 +106,7 @@ def _set(analysis: Analysis, front: Front, explained: Details, decision: dict[st
         "matrix": [(methods[a], [verdicts.get((methods[a], methods[b])) for b in order]) for a in order],
         "verdicts": set(verdicts.values()),
         "trajectories": grids.trajectory_grid(explained, front) if explained.trajectories else None,
+        "signals": signals_shown(study.notes("signals").get(front.name)) if study else None,
         "decision": decision,
         "policy": grids.policy_grid(decision["policy"]) if decision and decision["policy"] else None,
         "data": {

@@ -36,15 +36,6 @@ def read_arrays(path: PathLike) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     return arrays, json.loads(metadata["rulfront"])
 
 
-def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {prefix + name: values for name, values in arrays.items()}
-
-
-def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """The arrays that were `prefixed` so."""
-    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
-
-
 def check_format(path: PathLike, found: object, newest: int) -> None:
     if isinstance(found, int) and found > newest:
         raise InputError(f"{path}: it has format {found}, and this rulfront reads up to {newest}. Upgrade rulfront.")

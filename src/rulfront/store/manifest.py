@@ -26,6 +26,8 @@ class DatasetEntry(BaseModel):
     notices: list[Notice]
     # The fleet's Weibull shape, scale and B10 life, each as [value, low, high]; None without ages, or a fit.
     weibull: dict[str, list[float | None]] | None = None
+    # Whether too few units failed to score anything, so that the study rests on the limit in `layout.fails_when`.
+    unscored: bool = False
 
     @property
     def scale(self) -> Scale:
@@ -56,6 +58,10 @@ class Manifest(BaseModel):
     def seeds(self, method: str) -> range:
         entries = self.methods.values() if method in self.yardsticks else [self.methods[method]]
         return range(1, max(entry.seeds for entry in entries) + 1)
+
+    @property
+    def unscored(self) -> bool:
+        return any(entry.unscored for entry in self.datasets.values())
 
     @property
     def networks(self) -> set[str]:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.predictors.contract import Saved
-from rulfront.store.arrays import prefixed, under
+from rulfront.predictors.contract import Saved, prefixed, under
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,15 @@ class Steps:
     failed: np.ndarray  # by unit
     asset: np.ndarray  # by unit
     age_known: np.ndarray  # by unit
+
+
+@dataclass(frozen=True)
+class Imagined:
+    """Forecasts, each with its History, and with a RUL that was drawn from it and never seen."""
+
+    predicted: np.ndarray
+    remaining: np.ndarray
+    history: np.ndarray
 
 
 _ABOUT = ("dataset", "method", "seed", "seconds", "failure", "retry", "rules")

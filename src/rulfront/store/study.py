@@ -13,13 +13,13 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from rulfront.errors import InputError
-from rulfront.features.normaliser import Normaliser
+from rulfront.features.usual import Usual
 from rulfront.files import PARTIAL, PathLike, write_atomic
 from rulfront.format1 import runs as format1_runs
 from rulfront.format1 import study as format1_study
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
 from rulfront.store.manifest import FORMAT, Manifest
-from rulfront.store.records import Run, Steps, run_file, run_from_file
+from rulfront.store.records import Imagined, Run, Steps, run_file, run_from_file
 
 MANIFEST = "study.json"
 REPORT = "report.html"
@@ -110,15 +110,22 @@ class Study:
             arrays = format1_study.upgraded_labels(arrays, about["ids"], self.manifest.datasets[dataset].layout)
         return Steps(about["ids"], **arrays)
 
-    def save_usual_readings(self, dataset: str, usual: Normaliser) -> None:
+    def save_usual_readings(self, dataset: str, usual: Usual) -> None:
         write_arrays(self._labels_path(dataset, "readings"), usual.to_arrays(""), {})
 
-    def usual_readings(self, dataset: str) -> Normaliser:
-        """What the training units' readings were like, for a model to warn of those that are not. Not in format 1."""
-        return Normaliser.from_arrays(_read(self._labels_path(dataset, "readings"))[0], "")
+    def usual_readings(self, dataset: str) -> Usual:
+        """What the training units' readings were like, for a model to compare others with. Not in format 1."""
+        return Usual.from_arrays(_read(self._labels_path(dataset, "readings"))[0], "")
+
+    def save_imagined(self, dataset: str, imagined: Imagined) -> None:
+        write_arrays(self._labels_path(dataset, "imagined"), vars(imagined), {})
+
+    def imagined(self, dataset: str) -> Imagined:
+        """Only for a data set that is unscored."""
+        return Imagined(**_read(self._labels_path(dataset, "imagined"))[0])
 
     def notes(self, name: str) -> dict[str, Any]:
-        """What later commands recorded: "references" for hypervolume, "decisions" from `select`."""
+        """What later commands recorded: "references" for hypervolume, "decisions" from `select`, and "signals"."""
         path = self.path / f"{name}.json"
         try:
             return dict(json.loads(path.read_bytes())) if path.exists() else {}

@@ -3,6 +3,7 @@
 import hashlib
 import platform
 from collections.abc import Sequence
+from dataclasses import astuple
 from importlib.metadata import version
 
 import numpy as np
@@ -10,15 +11,20 @@ import numpy as np
 from rulfront.errors import InputError
 from rulfront.fleet.laws import weibull_intervals
 from rulfront.fleet.lifetimes import Lives, ages_mostly_known
-from rulfront.fleet.splitters import fold_count
+from rulfront.fleet.splitters import FEWEST_FAILURES, fold_count, rests_on_limit
 from rulfront.fleet.weights import is_field_data
 from rulfront.methods.method import DEFAULTS, Method, named
 from rulfront.notices import warnings_among
 from rulfront.phrases import listing
 from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Predictor
+from rulfront.predictors.degradation_fit import Degradation
+from rulfront.predictors.forest import Forest
+from rulfront.predictors.kernel import KernelRidge
 from rulfront.predictors.neural.backbones import BACKBONES, Architecture, Backbone, as_architecture
 from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.trees import HazardTrees
 from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.readers.audit import Audit
@@ -28,12 +34,36 @@ from rulfront.store.manifest import DatasetEntry, MethodEntry
 MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
 MethodLike = str | Method | tuple[str | Method, str | Backbone]
-OTHER_PREDICTORS: dict[str, Predictor] = {"age": AgeCurve(), "trees": HazardTrees()}
+_BLENDED: tuple[Predictor, ...] = (AgeCurve(), Forest(), KernelRidge(), Similarity(), Degradation())
+OTHER_PREDICTORS = {other.name: other for other in (_BLENDED[0], HazardTrees(), *_BLENDED[1:], Blend(_BLENDED))}
 YARDSTICKS: tuple[Predictor, ...] = (AgeAlone(), BoostedTrees())
 
 
-def default_methods(study_format: int) -> list[str]:
-    return list(DEFAULTS) if study_format == 1 else [*DEFAULTS, *OTHER_PREDICTORS]
+def default_methods(study_format: int, datasets: Sequence[Dataset] = ()) -> list[str]:
+    if study_format == 1:
+        return list(DEFAULTS)
+    return [Degradation.name] if is_unscored(datasets) else [*DEFAULTS, *OTHER_PREDICTORS]
+
+
+def is_unscored(datasets: Sequence[Dataset]) -> bool:
+    return any(rests_on_limit(dataset.train) for dataset in datasets)
+
+
+def check_entrants(datasets: Sequence[Dataset], entrants: Sequence[Predictor], study_format: int) -> None:
+    """Refuse the methods that this study cannot take."""
+    newer = [entrant.name for entrant in entrants if not isinstance(entrant, NetworkPredictor)]
+    if study_format == 1 and newer:
+        raise InputError(f"This study has format 1, which cannot take {listing(newer)}. Use a new folder.")
+    if not is_unscored(datasets):
+        return
+    names = listing(dataset.name for dataset in datasets if rests_on_limit(dataset.train))
+    if len(datasets) > 1:
+        raise InputError(f"{names}: too few units have failed to compare methods. Give it a study of its own.")
+    if others := [entrant.name for entrant in entrants if entrant.name != Degradation.name]:
+        raise InputError(
+            f"{names}: at least {FEWEST_FAILURES} failures are needed for {listing(others)}. Leave out --methods, and "
+            "`degradation` will forecast from the limit alone."
+        )
 
 
 def predictors(
@@ -78,12 +108,14 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
             f"{dataset.name}: {train.lengths.sum():,} steps are over the limit of {MAX_STEPS:,} for training. Use "
             "fewer units, or average their rows over longer periods."
         )
-    folds, has_ages = fold_count(train, dataset.name), ages_mostly_known(train.age_known, train.failed)
+    folds, unscored = fold_count(train, dataset.name), rests_on_limit(train)
+    has_ages = ages_mostly_known(train.age_known, train.failed) and not unscored
     return DatasetEntry(
         hashes={
             "training units": train.digest(),
             "test units": test.digest() if test else "",
             "test labels": hashlib.sha256(np.asarray(dataset.test_rul, float).tobytes()).hexdigest(),
+            "limits": str(astuple(train.limit)) if train.limit else "",
         },
         cap=dataset.problem.scale.cap,
         layout=dataset.layout,
@@ -95,6 +127,7 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
         benchmark=dataset.benchmark,
         notices=warnings_among(audit.noticed),
         weibull=weibull_intervals(Lives.of(train).take(train.age_known)) if has_ages else None,
+        unscored=unscored,
     )
 
 

@@ -1,6 +1,6 @@
 """Bring a study up to date: do the runs that it lacks, storing each as it finishes."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -8,17 +8,20 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
-from rulfront.features.normaliser import Normaliser
+from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.splitters import asset_numbers
+from rulfront.fleet.splitters import asset_numbers, rests_on_limit
 from rulfront.fleet.weights import thinned, validation_weights, whole_life_weights
 from rulfront.format1 import predictors as format1
+from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Predictor
 from rulfront.readers.dataset import Dataset
 from rulfront.store.arrays import Damaged
-from rulfront.store.records import Steps
+from rulfront.store.records import Run, Steps
 from rulfront.store.study import Study
+from rulfront.study.blending import update_blend
 from rulfront.study.cluster import execute
+from rulfront.study.imagining import imagine
 from rulfront.study.job import Job
 from rulfront.study.plan import YARDSTICKS
 
@@ -33,35 +36,55 @@ def complete(
     scheduler: str | None,
     console: Console,
 ) -> None:
+    # Beside two or more other methods, the blend is made from their runs.
+    blends_runs = Blend.name in study.manifest.methods and len(study.manifest.methods) > 2
+    trained = [predictor for predictor in predictors if not (blends_runs and isinstance(predictor, Blend))]
     planned = []
     for dataset in datasets:
-        train, cap = dataset.train, dataset.problem.scale.cap
-        if study.is_format_1:
-            entrants, weights = format1.entrants(predictors, train), whole_life_weights(train, cap)
-        else:
-            entrants, weights = [*predictors, *YARDSTICKS], thinned(validation_weights(train, cap), train, cap)
-            study.save_usual_readings(dataset.name, Normaliser.fit(train))
-        for split, steps in _labelled_steps(dataset, weights).items():
-            study.save_steps(dataset.name, split, steps)
+        entrants = _set_up(study, dataset, trained)
         for seed in range(1, seeds + 1):
             planned += [Job(dataset.name, entrant, seed, judges_recent=not study.is_format_1) for entrant in entrants]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
-    if not jobs:
-        return
-    console.print(f"{len(jobs)} runs to do, the two yardsticks included.")
+    if jobs:
+        console.print(f"{len(jobs)} runs to do{', the two yardsticks included' if study.manifest.yardsticks else ''}.")
+        _train(study, execute({d.name: d.problem for d in datasets}, jobs, workers, scheduler), len(jobs), console)
+    for dataset in datasets:
+        if blends_runs:
+            update_blend(study, dataset.name)
+        if rests_on_limit(dataset.train):
+            study.save_imagined(dataset.name, imagine(study, dataset))
+
+
+def _set_up(study: Study, dataset: Dataset, predictors: Sequence[Predictor]) -> Sequence[Predictor]:
+    """Store what the study keeps of a data set, and return all that is to run on it."""
+    train, cap = dataset.train, dataset.problem.scale.cap
+    if study.is_format_1:
+        entrants, weights = format1.entrants(predictors, train), whole_life_weights(train, cap)
+    elif rests_on_limit(train):
+        entrants, weights = list(predictors), np.zeros(train.lengths.sum())
+    else:
+        entrants, weights = [*predictors, *YARDSTICKS], thinned(validation_weights(train, cap), train, cap)
+    if not study.is_format_1:
+        study.save_usual_readings(dataset.name, Usual.fit(train, cap))
+    for split, steps in _labelled_steps(dataset, weights).items():
+        study.save_steps(dataset.name, split, steps)
+    return entrants
+
+
+def _train(study: Study, runs: Generator[Run, None, None], count: int, console: Console) -> None:
     columns = "Training", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "left:", TimeRemainingColumn()
     bar = Progress(*columns, console=console, speed_estimate_period=3600, refresh_per_second=2)
-    with bar, closing(execute({d.name: d.problem for d in datasets}, jobs, workers, scheduler)) as runs:
-        task = bar.add_task("", total=len(jobs))
+    with bar, closing(runs):
+        task = bar.add_task("", total=count)
         for done, run in enumerate(runs, 1):
             study.save_run(run)
             bar.advance(task)
             # A log file shows no live bar, so it gets a line for each tenth.
-            if not console.is_terminal and done < len(jobs) and done % max(len(jobs) // 10, 1) == 0:
-                left = (bar.tasks[0].elapsed or 0) * (len(jobs) - done) / done
-                console.print(f"{done} of {len(jobs)} runs done, about {left:.0f} s left.")
+            if not console.is_terminal and done < count and done % max(count // 10, 1) == 0:
+                left = (bar.tasks[0].elapsed or 0) * (count - done) / done
+                console.print(f"{done} of {count} runs done, about {left:.0f} s left.")
 
 
 def _settled(study: Study, job: Job) -> bool:

@@ -1,17 +1,26 @@
 """A graph for each kind of fitted predictor. Each maps a Record to the RUL [1], in the fleet's time unit."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from rulfront.decision.graphs.named import DegradationGraph, ForestGraph, KernelGraph, SimilarityGraph
 from rulfront.decision.graphs.operations import Conditions, Record, area, constant, exact, filled, latest_means, zeroed
 from rulfront.features import history, summary
 from rulfront.features.normaliser import FILL_SPAN
 from rulfront.metrics import Scale
 from rulfront.predictors.age import FittedAge
+from rulfront.predictors.blend import FittedBlend
 from rulfront.predictors.contract import Fitted
+from rulfront.predictors.degradation import FittedDegradation
+from rulfront.predictors.forest import FittedForest
+from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.network import decide
+from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
 
 
@@ -25,15 +34,21 @@ class NetworkGraph(nn.Module):
     def forward(self, record: Record) -> Tensor:
         settings, raw, condition = self.conditions.standardise(record, torch.float32)
         z = torch.where(raw.isnan(), raw, torch.minimum(torch.maximum(raw, self.bounds[0]), self.bounds[1]))
+        if self.encoder.COMPRESSES:
+            z = z + torch.log(1 + (raw - z).relu()) - torch.log(1 + (z - raw).relu())
         values = (zeroed(filled(z, FILL_SPAN))[:, :, None] * self.projections[condition]).sum(dim=1)
+        if self.conditions.settings:
+            settings = zeroed(filled(settings)).clamp(-10, 10)
         window, last = self.encoder.backbone.window, record.last
         if window is None:
+            if len(self.encoder.loads):
+                values = torch.cat([values, settings[:, torch.tensor(self.encoder.loads)]], dim=1)
             contrasts = constant(history.CONTRASTS) @ latest_means(values, record, history.LOG_DECAY, history.REACH)
             age, elapsed = record.age[last].float(), record.elapsed[last].float()
             inputs = torch.cat([contrasts.flatten(), *self.encoder.age_inputs(age, elapsed, record.known, torch.log)])
         else:
             if self.conditions.settings:
-                values = torch.cat([zeroed(filled(settings)).clamp(-10, 10), values], dim=1)
+                values = torch.cat([settings, values], dim=1)
             inputs = values[(last + torch.arange(1 - window, 1)).clamp(min=0)]
         return decide(self.network(inputs[None])[0], self.nasa_weight) * self.encoder.cycle
 
@@ -87,10 +102,27 @@ class AgeGraph(nn.Module):
         return area(torch.where(record.known > 0, torch.exp(log_survival - log_survival[:1]), self.ageless), cap)
 
 
+class BlendGraph(nn.Module):
+    def __init__(self, fitted: FittedBlend) -> None:
+        super().__init__()
+        self.parts = nn.ModuleList(member_graph(part.fitted) for part in fitted.parts)
+        self.weights = constant(np.array([part.weight for part in fitted.parts]))
+
+    def forward(self, record: Record) -> Tensor:
+        return (torch.cat([part(record) for part in self.parts]) * self.weights).sum(0, keepdim=True)
+
+
+_GRAPHS: dict[type, Callable[[Any], nn.Module]] = {
+    FittedNetwork: NetworkGraph,
+    FittedTrees: TreesGraph,
+    FittedAge: AgeGraph,
+    FittedForest: ForestGraph,
+    FittedKernel: KernelGraph,
+    FittedSimilarity: SimilarityGraph,
+    FittedDegradation: DegradationGraph,
+    FittedBlend: BlendGraph,
+}
+
+
 def member_graph(fitted: Fitted) -> nn.Module:
-    if isinstance(fitted, FittedTrees):
-        return TreesGraph(fitted)
-    if isinstance(fitted, FittedAge):
-        return AgeGraph(fitted)
-    assert isinstance(fitted, FittedNetwork)
-    return NetworkGraph(fitted)
+    return _GRAPHS[type(fitted)](fitted)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from rulfront.features.health_index import fit_indices, project
 from rulfront.features.history import elapsed
+from rulfront.features.loads import loads
 from rulfront.features.normaliser import Normalised, Normaliser
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import LATE_START
@@ -50,9 +51,12 @@ class Encoder:
     """`projections` [conditions, sensors, p] gives health indices, or for a windowed backbone picks p sensors.
 
     `age_scale` shrinks the ages of a fleet that is old beside its cap, and `longest` is its longest record in cycles.
+    `loads` are the positions of the settings whose history is summarised beside the indices'.
     """
 
-    KIND: ClassVar[str] = "network/2"
+    KIND: ClassVar[str] = "network/3"
+    # Whether wild readings are compressed. If not, they are clipped.
+    COMPRESSES: ClassVar[bool] = True
 
     backbone: Architecture
     cycle: float
@@ -60,6 +64,7 @@ class Encoder:
     projections: np.ndarray
     age_scale: float = 1.0
     longest: float = np.inf
+    loads: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     # In a study, every method of a fold asks for the same held-out inputs.
     memo: Memo[Inputs] | None = field(default=None, kw_only=True, repr=False)
 
@@ -68,23 +73,31 @@ class Encoder:
         normaliser = Normaliser.fit(fleet)
         conditions = len(normaliser.places)
         if backbone.window is None:
-            projections = fit_indices(normaliser.apply(fleet), fleet.lengths, conditions)
+            projections = fit_indices(normaliser.apply(fleet, compress=cls.COMPRESSES), fleet.lengths, conditions)
         else:
             chosen = np.isin(fleet.sensors, fleet.window_sensors or fleet.sensors)
             projections = np.tile(np.eye(len(chosen), dtype=np.float32)[:, chosen], (conditions, 1, 1))
         age = fleet.stacked("age") / cycle
         age_scale = max(float(np.quantile(age, 0.9)) / _USUAL_OLD_AGE, 1.0)
         longest = float(elapsed(age, fleet.lengths).max())
-        return cls(backbone, cycle, normaliser, projections, age_scale, longest, memo=Memo(_REMEMBERED))
+        return cls(
+            backbone, cycle, normaliser, projections, age_scale, longest, cls.loads_of(fleet), memo=Memo(_REMEMBERED)
+        )
+
+    @staticmethod
+    def loads_of(fleet: Fleet) -> np.ndarray:
+        return np.flatnonzero(loads(fleet))
 
     @classmethod
     def restore(cls, arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> Self:
-        normaliser, ages = Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.ages"].tolist()
-        return cls(backbone, cycle, normaliser, arrays["encoder.projections"], *ages)
+        normaliser, ages = Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.ages"]
+        positions = arrays.get("encoder.loads", np.empty(0, int))
+        age_scale, longest = ages.tolist()
+        return cls(backbone, cycle, normaliser, arrays["encoder.projections"], age_scale, longest, loads=positions)
 
     def arrays(self) -> dict[str, np.ndarray]:
         own = {"encoder.projections": self.projections, "encoder.ages": np.array([self.age_scale, self.longest])}
-        return self.normaliser.to_arrays("encoder.") | own
+        return self.normaliser.to_arrays("encoder.") | own | {"encoder.loads": self.loads}
 
     @property
     def width(self) -> int:
@@ -92,21 +105,28 @@ class Encoder:
         count = self.projections.shape[2]
         if self.backbone.window is not None:
             return len(self.normaliser.held) + count
-        return self.summarise(np.zeros((1, count), np.float32), np.zeros(1), np.ones(1, int), np.ones(1, bool)).shape[1]
+        one_row = np.zeros((1, count + len(self.loads)), np.float32)
+        return self.summarise(one_row, np.zeros(1), np.ones(1, int), np.ones(1, bool)).shape[1]
 
     def inputs(self, fleet: Fleet) -> Inputs:
         if self.memo is None:
             return self.encode(fleet)
         return self.memo.get(fleet.digest(), lambda: self.encode(fleet))
 
+    def normalised(self, fleet: Fleet) -> Normalised:
+        return self.normaliser.apply(fleet, compress=self.COMPRESSES)
+
+    def signals(self, steps: Normalised) -> np.ndarray:
+        """[n, p + loads]: what a backbone without a window summarises."""
+        return np.column_stack([project(steps, self.projections), steps.settings[:, self.loads]])
+
     def encode(self, fleet: Fleet, steps: Normalised | None = None) -> Inputs:
         """`steps` saves normalising again, where the caller has done it."""
-        steps, lengths = steps or self.normaliser.apply(fleet), fleet.lengths
-        values = project(steps, self.projections)
+        steps, lengths = steps or self.normalised(fleet), fleet.lengths
         if self.backbone.window is None:
-            values = self.summarise(values, fleet.stacked("age") / self.cycle, lengths, fleet.age_known)
+            values = self.summarise(self.signals(steps), fleet.stacked("age") / self.cycle, lengths, fleet.age_known)
         else:
-            values = np.c_[steps.settings, values]
+            values = np.c_[steps.settings, project(steps, self.projections)]
         first = torch.from_numpy(np.repeat(np.cumsum(lengths) - lengths, lengths))
         return Inputs(torch.from_numpy(values), first, self.backbone.window)
 
@@ -126,3 +146,14 @@ class Encoder:
             known * missed + (1 - known),
             1 - known,
         ]
+
+
+class ClippingEncoder(Encoder):
+    """For saved networks that were trained on clipped readings, and on no load."""
+
+    KIND = "network/2"
+    COMPRESSES = False
+
+    @staticmethod
+    def loads_of(fleet: Fleet) -> np.ndarray:
+        return np.empty(0, int)

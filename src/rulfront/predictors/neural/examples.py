@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from rulfront.features.health_index import project
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import cut_up
+from rulfront.fleet.sampling import sample_of_units
 from rulfront.fleet.weights import (
     is_field_data,
     lifetimes_from_new,
@@ -20,7 +20,7 @@ from rulfront.metrics import CAP, Scale
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.encoder import Encoder, Inputs
-from rulfront.predictors.trees import HazardTrees
+from rulfront.predictors.trees import expected_labels
 
 # A fleet with this many steps has examples enough without variants, and a larger one is sampled down to it.
 ENOUGH_STEPS = 500_000
@@ -59,7 +59,7 @@ class Training:
 def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encoding: type[Encoder] = Encoder) -> Training:
     rng = np.random.default_rng(seed)
     unseen = lifetimes_from_new(fleet).unseen if shows_whole_lives(fleet) else 0.0
-    stands_for = _sample_of_units(fleet, rng)
+    stands_for = sample_of_units(fleet, ENOUGH_STEPS, rng)
     by_step = np.repeat(stands_for, fleet.lengths)
     weights, label_weights = (
         (by_step * w)[by_step > 0] for w in (training_weights(fleet), validation_weights(fleet, cap))
@@ -73,7 +73,8 @@ def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encodin
     examples = joined(parts)
     if is_field_data(fleet):
         label_weights = weights
-        expected = np.tile(_expected_labels(fleet, sample, cap, seed), len(parts))
+        in_cycles = expected_labels(fleet, sample, cap, seed) / encoder.cycle
+        expected = np.tile(in_cycles.astype(np.float32), len(parts))
         examples = replace(
             examples, expected=np.where(examples.exact, examples.rul, np.maximum(expected, examples.rul))
         )
@@ -106,12 +107,12 @@ def with_variants(
     fleet: Fleet, encoder: Encoder, weights: np.ndarray, unseen: float, rng: np.random.Generator
 ) -> list[Examples]:
     """The real steps, then each variant of them; see augment.py."""
-    backbone, steps = encoder.backbone, encoder.normaliser.apply(fleet)
+    backbone, steps = encoder.backbone, encoder.normalised(fleet)
     real = Examples(encoder.encode(fleet, steps), *labels(fleet, encoder.cycle), weights)
     count = min(backbone.recipe.variants, ENOUGH_STEPS // len(weights)) if backbone.window is None else 0
     parts, age = [real], fleet.stacked("age") / encoder.cycle
     if count:
-        real_indices = project(steps, encoder.projections)
+        real_indices = encoder.signals(steps)
         for indices, stretch in variants(fleet, real_indices, encoder.cycle, count, unseen, rng):
             values = encoder.summarise(indices, age * stretch, fleet.lengths, fleet.age_known)
             inputs = replace(real.inputs, values=torch.from_numpy(values))
@@ -119,22 +120,11 @@ def with_variants(
     return parts
 
 
-def _expected_labels(fleet: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
-    """The capped RUL in cycles that a hazard model expects of each step of `sample`, given how long it lasted.
-
-    Near the date when the records stop, the only labels known are those of failures. From bounds alone, a network would
-    learn to tell that date by the length of a record, and expect every unit to fail by it.
-    """
-    trees = HazardTrees().fit(fleet, cap, np.random.default_rng(seed))
-    pieces = [trees.predict(units).mean_beyond(units.stacked("remaining")) for units, _ in in_pieces(sample, None)]
-    return (np.concatenate(pieces) / Scale(cap).cycle).astype(np.float32)
-
-
 def _recent(
     fleet: Fleet, encoder: Encoder, whole: list[Examples], cap: float, rng: np.random.Generator
 ) -> list[Examples]:
     """The real steps or variants of them, seen through short pieces of their records, half of them with no age."""
-    indices, age = project(encoder.normaliser.apply(fleet), encoder.projections), fleet.stacked("age") / encoder.cycle
+    indices, age = encoder.signals(encoder.normalised(fleet)), fleet.stacked("age") / encoder.cycle
     sources = [(indices, np.ones(len(age))), *variants(fleet, indices, encoder.cycle, (len(whole) - 1) // 2, 0.0, rng)]
     weight = whole[0].weight * _RECENT_SHARE / (1 - _RECENT_SHARE) * len(whole) / len(sources)
     parts = []
@@ -153,17 +143,3 @@ def joined(parts: Sequence[Examples]) -> Examples:
         np.concatenate([part.exact for part in parts]),
         np.concatenate([part.weight for part in parts]),
     )
-
-
-def _sample_of_units(fleet: Fleet, rng: np.random.Generator) -> np.ndarray:
-    """[units]: how many units each stands for, or 0 if it is left out. Failed units get up to half of the room."""
-    stands_for = np.ones(len(fleet))
-    if fleet.lengths.sum() <= ENOUGH_STEPS:
-        return stands_for
-    for group, others in ((fleet.failed, ~fleet.failed), (~fleet.failed, fleet.failed)):
-        room = ENOUGH_STEPS - min(fleet.lengths[others].sum(), ENOUGH_STEPS // 2)
-        units = rng.permutation(np.flatnonzero(group))
-        kept = units[: 1 + np.searchsorted(np.cumsum(fleet.lengths[units]), room)]
-        stands_for[units] = 0
-        stands_for[kept] = len(units) / max(len(kept), 1)
-    return stands_for

@@ -1,0 +1,125 @@
+"""Why a unit's forecast is short: the columns that, had they been as usual, would lengthen it most.
+
+This asks the model only for forecasts, so it serves every predictor. It says what the model goes by, and not what is
+broken.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulfront.features.usual import Usual
+from rulfront.fleet.conditions import standardise
+from rulfront.fleet.fleet import Fleet, Unit, in_pieces, last_steps
+from rulfront.predictors.contract import Forecaster
+
+_MOST_TRIED, _MOST_GIVEN = 8, 3
+# A reason must lengthen the forecast by these shares of the cap, of its shortfall from the cap, and of the best's gain.
+_OF_CAP, _OF_SHORTFALL, _OF_BEST = 0.005, 0.05, 0.25
+# A present value is the mean over this share of the cap, and a present spread over this many rows.
+_PRESENT, _SPREAD_ROWS = 0.04, 20
+# A value is unusual beyond this many of its standard errors, and a spread at this many times the usual.
+_BEYOND_NOISE, _ERRATIC = 2.5, 2.0
+
+
+@dataclass(frozen=True)
+class Oddity:
+    """A column that is not as usual, by `size` standard deviations of the fleet."""
+
+    column: int
+    size: float
+    text: str
+
+
+def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float) -> list[str]:
+    """One text for each unit, at its last step."""
+    texts = []
+    for units, lasts in in_pieces(fleet, last_steps(fleet), 20_000):
+        oddities = [_oddities(usual, units, unit, cap) for unit in units.units]
+        others = [
+            other
+            for unit, own in zip(units.units, oddities, strict=True)
+            for other in usual.with_usual(units, unit, [oddity.column for oddity in own])
+        ]
+        if not others:
+            texts += [""] * len(units)
+            continue
+        changed = replace(units, units=others)
+        ruls, changed_ruls = forecaster.predict(units, lasts).rul, forecaster.predict(changed, last_steps(changed)).rul
+        by_unit = np.split(changed_ruls, np.cumsum([len(own) for own in oddities])[:-1])
+        texts += [
+            _strongest(own, longer - rul, rul, cap) for own, rul, longer in zip(oddities, ruls, by_unit, strict=True)
+        ]
+    return texts
+
+
+def _strongest(oddities: list[Oddity], gains: np.ndarray, rul: float, cap: float) -> str:
+    least = max(_OF_CAP * cap, _OF_SHORTFALL * (cap - rul), _OF_BEST * gains.max(initial=0))
+    strongest = np.argsort(-gains, kind="stable")[:_MOST_GIVEN]
+    return "; ".join(oddities[position].text for position in strongest if gains[position] >= least)
+
+
+def _oddities(usual: Usual, fleet: Fleet, unit: Unit, cap: float) -> list[Oddity]:
+    """The unit's most unusual columns."""
+    normaliser, count, names = usual.normaliser, len(fleet.settings), [*fleet.settings, *fleet.sensors]
+    settings, z, condition = normaliser.unclipped(replace(fleet, units=[unit]))
+    found = []
+    for column in usual.columns(fleet):
+        if column < count:
+            oddity = _of_load(usual, column, unit.settings[:, column])
+        else:
+            oddity = _of_sensor(usual, column - count, unit.age / cap, z[:, column - count], settings, condition)
+        if oddity:
+            found.append(Oddity(column, oddity[0], f"{names[column]} {oddity[1]}"))
+    return sorted(found, key=lambda oddity: -oddity.size)[:_MOST_TRIED]
+
+
+def _of_load(usual: Usual, setting: int, values: np.ndarray) -> tuple[float, str] | None:
+    if np.isnan(values).all():
+        return None
+    mean, typical = float(standardise(values[:, None])[0][0]), float(usual.load[setting])
+    size = abs(mean - typical) * usual.normaliser.factor[setting]
+    return (size, _against("high" if mean > typical else "low", mean, typical)) if size > 0.1 else None
+
+
+def _of_sensor(
+    usual: Usual, sensor: int, age: np.ndarray, z: np.ndarray, settings: np.ndarray, condition: np.ndarray
+) -> tuple[float, str] | None:
+    """Values are given for the operating condition of the sensor's last reading."""
+    rows = np.flatnonzero(np.isfinite(z))
+    if not len(rows):
+        return None
+    age, z, last = age[rows], z[rows], rows[-1:]
+
+    def reading(value: float) -> float:
+        return float(usual.normaliser.readings_at(settings[last], condition[last], np.array(value))[0, sensor])
+
+    level, jitter = float(usual.level[sensor]), float(usual.jitter[sensor])
+    recent, early = z[age >= age[-1] - _PRESENT], z[age <= age[0] + _PRESENT]
+    now, first = float(recent.mean()), float(early.mean())
+    # A smooth signal's steps are its drift and no noise, so the threshold stops at a fair share of the fleet's range.
+    noise = min(_BEYOND_NOISE * jitter / np.sqrt(len(recent)), 1.0 if jitter < 0.5 else np.inf)
+    if abs(now - level) > max(noise, 0.1):
+        return abs(now - level), _against("high" if now > level else "low", reading(now), reading(level))
+    if abs(now - first) > max(np.sqrt(2) * noise, 0.1):
+        began, _ = _told_apart(reading(first), reading(now))
+        return abs(now - first), _against(
+            f"{'up' if now > first else 'down'} from {began}", reading(now), reading(level)
+        )
+    steps = np.abs(np.diff(z[-_SPREAD_ROWS:]))
+    if jitter and len(steps) >= _SPREAD_ROWS // 2 and steps.mean() > _ERRATIC * jitter:
+        shown, typical = _told_apart(reading(steps.mean()) - reading(0), reading(jitter) - reading(0))
+        return steps.mean() - jitter, f"erratic (steps of {shown}, usually {typical})"
+    return None
+
+
+def _against(direction: str, value: float, typical: float) -> str:
+    shown, typical_shown = _told_apart(value, typical)
+    return f"{direction} (now {shown}, usually {typical_shown})"
+
+
+def _told_apart(first: float, second: float) -> tuple[str, str]:
+    """With the decimals that show two digits of their difference."""
+    gap = max(abs(first - second), 1e-4 * abs(first), 1e-12)
+    decimals = max(1 - int(np.floor(np.log10(gap))), 0)
+    return f"{first:z.{decimals}f}", f"{second:z.{decimals}f}"

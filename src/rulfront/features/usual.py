@@ -1,0 +1,82 @@
+"""What a fleet's readings are usually like, and a unit's record as it would be with one column as usual."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulfront.features.history import jumps
+from rulfront.features.loads import loads
+from rulfront.features.normaliser import Normaliser
+from rulfront.fleet.conditions import spaced
+from rulfront.fleet.fleet import Fleet, Unit
+
+_MOST_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Usual:
+    """Of units in good health: each sensor's median z, the `level`, and its mean change from step to step.
+
+    `load` is the median of each setting that is a load, and NaN for the others.
+    """
+
+    normaliser: Normaliser
+    level: np.ndarray
+    jitter: np.ndarray
+    load: np.ndarray
+
+    @staticmethod
+    def fit(fleet: Fleet, cap: float) -> "Usual":
+        normaliser = Normaliser.fit(fleet)
+        sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(_MOST_ROWS / fleet.lengths.mean()))))
+        _, z, _ = normaliser.unclipped(sample)
+        remaining = sample.stacked("remaining")
+        z[remaining < min(cap, np.quantile(remaining, 0.75))] = np.nan
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            level, jitter = np.nanmedian(z, axis=0), np.nanmean(np.abs(jumps(z, sample.lengths)), axis=0)
+            medians = [np.nanquantile(column, 0.5, method="lower") for column in sample.stacked("settings").T]
+        return Usual(normaliser, np.nan_to_num(level), np.nan_to_num(jitter), np.where(loads(sample), medians, np.nan))
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, np.ndarray], prefix: str) -> "Usual":
+        """Where a file has only the normaliser, the mean over all steps stands in for good health."""
+        normaliser = Normaliser.from_arrays(arrays, prefix)
+        level, jitter = arrays.get(f"{prefix}healthy", np.zeros((2, len(normaliser.steady))))
+        return Usual(normaliser, level, jitter, arrays.get(f"{prefix}load", np.full(len(normaliser.held), np.nan)))
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        own = {f"{prefix}healthy": np.array([self.level, self.jitter]), f"{prefix}load": self.load}
+        return self.normaliser.to_arrays(prefix) | own
+
+    def columns(self, fleet: Fleet) -> list[int]:
+        """The positions, among the settings and then the sensors, of those that can be made usual."""
+        # The 0/1 columns of a text condition have no value that is usual by itself.
+        numeric = np.array(["=" not in name for name in fleet.settings], bool)
+        return np.flatnonzero(np.append(np.isfinite(self.load) & numeric, self.normaliser.scale.any(axis=0))).tolist()
+
+    def with_usual(self, fleet: Fleet, unit: Unit, columns: list[int]) -> list[Unit]:
+        """The unit once for each of `columns`, with that one as usual throughout its record."""
+        alone, count = replace(fleet, units=[unit]), len(fleet.settings)
+        settings, z, condition = self.normaliser.unclipped(alone)
+        # A reading that never moved would be as unusual as any.
+        up_and_down = np.where(np.arange(len(unit)) % 2, 0.5, -0.5)[:, None]
+        healthy = self.normaliser.readings_at(settings, condition, self.level + self.jitter * up_and_down)
+        changed = []
+        for column in columns:
+            if column < count:
+                changed.append(self._at_usual_load(alone, column, z))
+            else:
+                readings = unit.readings.copy()
+                readings[:, column - count] = healthy[:, column - count]
+                changed.append(replace(unit, readings=readings))
+        return [replace(one, id=f"{column} {unit.id}") for column, one in zip(columns, changed, strict=True)]
+
+    def _at_usual_load(self, alone: Fleet, column: int, z: np.ndarray) -> Unit:
+        """The sensors move with the load, and keep their own z."""
+        (unit,) = alone.units
+        settings = unit.settings.copy()
+        settings[:, column] = self.load[column]
+        located = self.normaliser.locate(replace(alone, units=[replace(unit, settings=settings)]))
+        return replace(unit, settings=settings, readings=self.normaliser.readings_at(*located, z))

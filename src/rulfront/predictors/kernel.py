@@ -1,0 +1,110 @@
+"""`kernel`: kernel ridge regression on the named features. Unlike trees, it draws a smooth course between few lives."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rulfront.features.named import Features
+from rulfront.fleet.fleet import Fleet
+from rulfront.predictors.contract import Saved, State, seed_of
+from rulfront.predictors.forecast import Point, in_batches
+from rulfront.predictors.forest import importance
+from rulfront.predictors.lessons import Lessons, Space, lessons, squared_distances
+
+_PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
+
+
+@dataclass(frozen=True)
+class KernelRidge:
+    """The settings were tuned on inner validation folds of six measured fleets."""
+
+    name: ClassVar[str] = "kernel"
+
+    examples: int = 1500
+    # The distance over which the Matérn kernel falls.
+    reach: float = 2.0
+    # Labels are capped this many times later than forecasts are, so that the fit need not bend at the cap.
+    headroom: float = 1.25
+
+    def settings(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedKernel":
+        taught = lessons(train, cap, seed_of(rng))
+        share = importance(taught, seed_of(rng))
+        taught = taught.take(np.sort(rng.permutation(len(taught.rul))[: self.examples]))
+        first = self._solved(taught, share)
+        # A forest spreads importance over features that only look alike. The first fit's own slopes sharpen it, as in
+        # recursive feature machines (Radhakrishnan and others, 2024).
+        return self._solved(taught, np.sqrt(share * _leaned_on(first, taught)))
+
+    def _solved(self, taught: Lessons, share: np.ndarray) -> "FittedKernel":
+        space = Space.fit(taught, share)
+        space = Space(space.middle, space.spread, space.scale / self.reach)
+        centres = space.place(taught.values).astype(np.float32).astype(float)
+        labels = np.minimum(taught.rul, self.headroom)
+        base = float(np.average(labels, weights=taught.weight))
+        fits = ridge_fits(matern(squared_distances(centres, centres)), labels - base, taught.weight, taught.asset)
+        capped = np.minimum(labels, 1)
+        errors = [np.square(np.clip(base + left_out, 0, 1) - capped) @ taught.weight for _, left_out in fits]
+        coefficients = np.mean([fits[best][0] for best in np.argsort(errors)[:2]], axis=0)
+        return FittedKernel(taught.features, space, centres, coefficients, base)
+
+
+def matern(squared_distance: np.ndarray) -> np.ndarray:
+    distance = np.sqrt(squared_distance)
+    return (1 + distance) * np.exp(-distance)
+
+
+def ridge_fits(
+    kernel: np.ndarray, labels: np.ndarray, weight: np.ndarray, group: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each penalty, the coefficients, and each example's prediction by the fit that leaves out its whole group."""
+    root = np.sqrt(weight)
+    eigenvalues, vectors = np.linalg.eigh(kernel * root * root[:, None])
+    vectors *= root[:, None]
+    groups, fits = [np.flatnonzero(group == label) for label in np.unique(group)], []
+    for penalty in _PENALTIES:
+        damped = vectors / (eigenvalues + penalty)
+        coefficients, left_out = damped @ (vectors.T @ labels), labels.copy()
+        for rows in groups:
+            left_out[rows] -= np.linalg.solve(damped[rows] @ vectors[rows].T, coefficients[rows])
+        fits.append((coefficients, left_out))
+    return fits
+
+
+def _leaned_on(fitted: "FittedKernel", taught: Lessons) -> np.ndarray:
+    """[features]: the mean squared change in the forecast for one sd of each."""
+    centres = fitted.centres
+    pulls = np.exp(-np.sqrt(squared_distances(centres, centres))) * fitted.coefficients
+    slopes = pulls @ centres - pulls.sum(axis=1, keepdims=True) * centres
+    return np.average(np.square(slopes * centres.std(axis=0)), axis=0, weights=taught.weight)
+
+
+@dataclass(frozen=True)
+class FittedKernel:
+    kind: ClassVar[str] = "kernel/1"
+
+    features: Features
+    space: Space
+    centres: np.ndarray
+    coefficients: np.ndarray
+    base: float
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
+        shares = in_batches(self._regress, self.features.pieces(fleet, steps))
+        return Point(shares.clip(0, 1) * self.features.cap)
+
+    def _regress(self, values: np.ndarray) -> np.ndarray:
+        return self.base + matern(squared_distances(self.space.place(values), self.centres)) @ self.coefficients
+
+    def state(self) -> State:
+        own = {"centres": self.centres.astype(np.float32), "coefficients": self.coefficients}
+        return {"cap": self.features.cap, "base": self.base}, self.features.to_arrays() | self.space.to_arrays() | own
+
+    @staticmethod
+    def restore(saved: Saved) -> "FittedKernel":
+        arrays, about = saved.arrays, saved.about
+        features, centres = Features.from_arrays(arrays, about["cap"]), arrays["centres"].astype(float)
+        return FittedKernel(features, Space.from_arrays(arrays), centres, arrays["coefficients"], about["base"])
