@@ -102,12 +102,10 @@ def lasers(data, folder):
     rows = pd.read_csv(data / "real" / "laser.csv", dtype={"unit": str})
     early = rows[rows["time"] <= 2500].drop(columns="failed")
     study = rulfront.run(early, folder / "lasers", fails_when="current_increase_pct>=10", workers=0, quiet=True)
-    work = (
-        rulfront.select(study).predict(early).join(rows.groupby("unit")[["time", "failed"]].max(), "unit", rsuffix="_")
-    )
-    work["then"] = np.where(work["failed"], "failed after ", "still running after ") + (work["time_"] - 2500).astype(
-        str
-    )
+    ends = rows.groupby("unit").agg(end=("time", "max"), failed=("failed", "max"))
+    work = rulfront.select(study).predict(early).join(ends, on="unit")
+    hours = (work["end"] - 2500).map("{:,.0f}".format)
+    work["then"] = np.where(work["failed"], "failed after ", "still running after ") + hours
     header = ["Laser", "RUL", "Low", "High", "What followed"]
     table("Lasers at 2,500 hours", header, work[["unit", "rul", "rul_low", "rul_high", "then"]].values.tolist())
 

@@ -16,7 +16,9 @@ from rulfront.fleet.fleet import Problem
 from rulfront.fleet.simulators import simulate, since
 from rulfront.format1.predictors import entrants
 from rulfront.metrics import Scale
+from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Fitted, Predictor, Saved
+from rulfront.predictors.forest import Forest
 from rulfront.store.arrays import read_arrays, write_arrays
 from rulfront.study import plan
 from rulfront.study.job import Job, work
@@ -27,6 +29,8 @@ TRAIN = cut_short(simulate(12), 150, 320)
 METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT)}
 METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "blend")}
 SERVED = {predictor.name: predictor for predictor in plan.predictors(list(METHODS.values()), "life", 2, "cpu")}
+# A blend of every member takes thirty fits.
+SERVED["blend"] = Blend([SERVED["age"], Forest(trees=10)])
 PREDICTORS = {
     **SERVED,
     **{yardstick.name: yardstick for yardstick in plan.YARDSTICKS},
@@ -122,7 +126,8 @@ def test_saving_and_loading_keep_the_forecast(predictor, fitted, fresh, tmp_path
 
 @pytest.mark.parametrize("name", METHODS)
 def test_it_can_be_selected_and_onnx_keeps_the_forecast(name, fresh, tmp_path):
-    study = rulfront.run(TRAIN, tmp_path / "study", methods=[METHODS[name]], seeds=2, epochs=2, workers=0, quiet=True)
+    methods = ["survival", "trees", "kernel", name] if name == "blend" else [METHODS[name]]
+    study = rulfront.run(TRAIN, tmp_path / "study", methods=methods, seeds=2, epochs=2, workers=0, quiet=True)
     rulfront.select(study, tmp_path / "model", method=name, backbone=FLAT)
     model = rulfront.load_model(tmp_path / "model", backbone=FLAT)
     model.export(tmp_path / "model.onnx")
@@ -132,3 +137,16 @@ def test_it_can_be_selected_and_onnx_keeps_the_forecast(name, fresh, tmp_path):
             found = session.run(None, {"readings": np.c_[unit.settings, unit.readings], "age": unit.age})
             expected = model.predict(replace(fresh, units=[unit])).loc[0, ["rul", "rul_low", "rul_high"]]
             np.testing.assert_allclose(np.ravel(found), expected.to_numpy(float), atol=0.01)
+
+
+def test_a_backbone_that_cannot_be_exported_is_refused_with_the_best_that_can(tmp_path):
+    class Branching(torch.nn.Flatten):
+        def forward(self, window):
+            return super().forward(window)[:, :4] * (2 if window.sum() > 0 else 1)
+
+    own = rulfront.Backbone("branching", lambda inputs: Branching(), width=4, window=3)
+    methods = [("baseline", own), "age", "trees"]
+    study = rulfront.run(TRAIN, tmp_path / "study", methods=methods, seeds=1, epochs=1, workers=0, quiet=True)
+    with pytest.raises(rulfront.InputError, match="--method trees, the best that can"):
+        rulfront.select(study, method="baseline+branching", backbone=own).export(tmp_path / "model.onnx")
+    assert not (tmp_path / "model.onnx").exists()

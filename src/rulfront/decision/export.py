@@ -1,8 +1,10 @@
 """Write a model as one ONNX file, and keep it only if it agrees with the Python model."""
 
+import io
 import json
 import logging
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,9 @@ from rulfront.files import PathLike, write_atomic
 from rulfront.fleet.fleet import Fleet, Unit, last_steps
 from rulfront.fleet.histories import fleet_histories
 from rulfront.metrics import Scale
+from rulfront.predictors.age import FittedAge
+from rulfront.predictors.neural.fitted import FittedNetwork
+from rulfront.predictors.trees import FittedTrees
 from rulfront.readers.records import step_numbers
 
 OUTPUTS = ["rul", "rul_low", "rul_high"]
@@ -35,7 +40,15 @@ def export(model: Served, path: PathLike, level: float) -> None:
         ) from error
     check_level(level)
     card, rng = model.card, np.random.default_rng(0)
-    proto = _traced(Graph(model, level).eval(), _trial(model, 50, 0, rng))
+    small = all(isinstance(member, FittedNetwork | FittedTrees | FittedAge) for member in model.members)
+    instead = "Use `rulfront predict`."
+    if card.best_exportable not in (None, card.method):
+        instead = f"Use `rulfront predict`, or select --method {card.best_exportable}, the best that can be exported."
+    try:
+        proto = _converted(Graph(model, level).eval(), _trial(model, 50, 0, rng), small=small)
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).splitlines()[0]
+        raise InputError(f"PyTorch cannot export this backbone ({cause}). {instead}") from error
     about = {
         "columns": json.dumps([*card.layout.setting_names, *card.layout.sensors]),
         "time_unit": card.layout.time_unit,
@@ -52,32 +65,30 @@ def export(model: Served, path: PathLike, level: float) -> None:
         if not gap <= _TOLERANCE_CYCLES * Scale(card.cap).cycle:
             raise InputError(
                 f"{path}: not written, as the export differs from the model by {gap:.3g} on a history of {length} "
-                "rows. Use `rulfront predict`, or upgrade torch and onnxscript."
+                f"rows. {instead} A newer torch and onnxscript may also mend it."
             )
     write_atomic(path, content)
 
 
-def _traced(graph: Graph, example: dict[str, np.ndarray]) -> Any:
-    # The exporter logs and warns about its own internals, such as the absence of torchvision.
+def _converted(graph: Graph, example: dict[str, np.ndarray], *, small: bool) -> Any:
+    """PyTorch's present exporter takes many minutes over a blend's thousands of steps, and its older tracer seconds."""
+    import onnx
+
+    inputs, names = tuple(map(torch.from_numpy, example.values())), list(example)
+    # The exporters log and warn about their own internals, such as the absence of torchvision.
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                graph,
-                tuple(map(torch.from_numpy, example.values())),
-                input_names=list(example),
-                output_names=OUTPUTS,
-                dynamic_shapes=({0: "steps"}, {0: "steps"}),
-                external_data=False,
-                verbose=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).splitlines()[0]
-        raise InputError(f"PyTorch cannot export this backbone ({cause}). Use `rulfront predict`.") from error
+            export = partial(torch.onnx.export, graph, inputs, input_names=names, output_names=OUTPUTS, verbose=False)
+            if small:
+                program: Any = export(dynamic_shapes=({0: "steps"}, {0: "steps"}), external_data=False)
+                proto = program.model_proto
+            else:
+                file: Any = io.BytesIO()
+                export(file, dynamic_axes={name: {0: "steps"} for name in names}, dynamo=False, opset_version=18)
+                proto = onnx.load_from_string(file.getvalue())
     finally:
         logging.disable(logging.NOTSET)
-    assert program is not None
-    proto = program.model_proto
     # These hold stack traces, with the paths of the machine that made the file.
     for node in proto.graph.node:
         node.ClearField("metadata_props")

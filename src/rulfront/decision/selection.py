@@ -24,8 +24,9 @@ from rulfront.fleet.weights import usual_step
 from rulfront.notices import Notice, cautions, notice
 from rulfront.phrases import counted, listing, point, weibull_sentence
 from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Saved
-from rulfront.predictors.neural.backbones import Backbone
+from rulfront.predictors.neural.backbones import BACKBONES, Backbone
 from rulfront.readers.layout import Layout
 from rulfront.store.study import Study
 
@@ -95,6 +96,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         weibull=entry.weibull,
         runner_up=chosen.runner_up,
         runner_up_within_noise=chosen.within_noise,
+        best_exportable=_best_exportable(study, held),
         explanation=explanation,
         notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
     )
@@ -124,6 +126,13 @@ def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
         rule = {"nasa_weight": candidate.nasa_weight} if candidate.nasa_weight else {}
         members.append(replace(run.model, about=run.model.about | rule))
     return members
+
+
+def _best_exportable(study: Study, held: HeldOut) -> str | None:
+    own = {name for name, entry in study.manifest.methods.items() if entry.backbone not in (None, *BACKBONES)}
+    doubtful = {*own, Blend.name} if own else own
+    safe = [name for name in held.offered if held.candidates[name].method not in doubtful]
+    return min(safe, key=lambda name: held.values(name)[0], default=None)
 
 
 def _standing(held: HeldOut, name: str, brier: float) -> list[str]:

@@ -12,7 +12,7 @@ from rulfront.predictors.forecast import Point, in_batches
 from rulfront.predictors.forest import importance
 from rulfront.predictors.lessons import Lessons, Space, lessons, squared_distances
 
-_PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
+PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class KernelRidge:
     def _solved(self, taught: Lessons, share: np.ndarray) -> "FittedKernel":
         space = Space.fit(taught, share)
         space = Space(space.middle, space.spread, space.scale / self.reach)
-        centres = space.place(taught.values).astype(np.float32).astype(float)
+        centres = space.place(taught.values).astype(np.float32).astype(float, order="C")
         labels = np.minimum(taught.rul, self.headroom)
         base = float(np.average(labels, weights=taught.weight))
         fits = ridge_fits(matern(squared_distances(centres, centres)), labels - base, taught.weight, taught.asset)
@@ -65,7 +65,7 @@ def ridge_fits(
     eigenvalues, vectors = np.linalg.eigh(kernel * root * root[:, None])
     vectors *= root[:, None]
     groups, fits = [np.flatnonzero(group == label) for label in np.unique(group)], []
-    for penalty in _PENALTIES:
+    for penalty in PENALTIES:
         damped = vectors / (eigenvalues + penalty)
         coefficients, left_out = damped @ (vectors.T @ labels), labels.copy()
         for rows in groups:

@@ -26,7 +26,7 @@ class Similarity:
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedSimilarity":
         taught = lessons(train, cap, seed_of(rng))
         space = Space.fit(taught, importance(taught, seed_of(rng)))
-        points, rul = space.place(taught.values).astype(np.float32).astype(float), np.minimum(taught.rul, 1)
+        points, rul = space.place(taught.values).astype(np.float32).astype(float, order="C"), np.minimum(taught.rul, 1)
         # The tolerance is the one by which other assets best foretell each example.
         judged = slice(None, None, 3)
         squares = squared_distances(points[judged], points) + 1e6 * (taught.asset[judged, None] == taught.asset)

@@ -30,7 +30,7 @@ class Graph(nn.Module):
         self.bounds = [model.calibration.bounds(history, level) for history in History]
 
     def forward(self, readings: Tensor, age: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        slot = torch.ones_like(age, dtype=torch.int64).cumsum(0) - 1
+        slot = torch.ones_like(readings[:, 0], dtype=torch.int64).cumsum(0) - 1
         last = slot[-1:]
         if self.layout.step:
             readings, age, last = summarised(readings, age, self.layout.step)
