@@ -1,27 +1,63 @@
-"""Atomic writes."""
+"""Atomic writes, and the rule that a command replaces only files of the kind that it writes."""
 
 import os
+import re
+import shutil
 import uuid
+from dataclasses import dataclass
 from pathlib import Path
 
 from rulfront.errors import InputError
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".partial"
+_LOOKED_AT = 2**20
+
+
+@dataclass(frozen=True)
+class FileKind:
+    """A file is of this kind if the pattern `mark` occurs in its first megabyte, or with `at_end` in its last."""
+
+    name: str
+    mark: bytes
+    at_end: bool = False
+
+    def guard(self, path: PathLike) -> None:
+        """Refuse a path that holds anything but an empty file or one of this kind."""
+        path = Path(path)
+        try:
+            if not path.exists() or (path.is_file() and self._matches(path)):
+                return
+        except OSError as error:
+            raise InputError(f"{path}: cannot write ({error.strerror}). Choose another path.") from error
+        raise InputError(
+            f"{path}: this exists and is not {self.name}, so it is left alone. Remove it, or choose another path."
+        )
+
+    def _matches(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _LOOKED_AT, 0) if self.at_end else 0)
+            content = file.read(_LOOKED_AT)
+        return not content or re.search(self.mark, content) is not None
 
 
 def write_atomic(path: PathLike, content: bytes | str) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file or the new one, never a part."""
-    path = Path(path)
-    partial = path.parent / f".{uuid.uuid4().hex}{PARTIAL}"
+    """Replace `path` in one step, so that a crash or a full disk leaves the old file or the new one, never a part.
+
+    A link is written through, and a file keeps its permissions.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.parent / f".{uuid.uuid4().hex}{PARTIAL}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            partial.replace(path)
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

@@ -1,6 +1,7 @@
 """The phrases that messages share."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 
@@ -48,3 +49,8 @@ def weibull_sentence(fit: Mapping[str, Sequence[float | None]], time_unit: str) 
         f"Weibull fit, in {time_unit} and with 95% intervals: shape {shown('shape')}, scale {shown('scale')}, and B10 "
         f"life {shown('b10')}, by which a tenth fail. {meaning} Any age past the oldest on record is extrapolated."
     )
+
+
+def printable(text: str) -> str:
+    """With each control character spelled out, so that a terminal or a chart shows it and does not obey it."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", lambda match: repr(match[0])[1:-1], text)

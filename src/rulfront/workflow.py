@@ -12,15 +12,16 @@ from rulfront.analysis.analyse import analyse
 from rulfront.analysis.study_tables import write_tables
 from rulfront.decision.choice import Wishes
 from rulfront.decision.importance import note_signals
-from rulfront.decision.model import Model
+from rulfront.decision.model import MODEL_FILE, Model
 from rulfront.decision.selection import choose
 from rulfront.errors import InputError
 from rulfront.files import PathLike
 from rulfront.format1.reader import ReleasedGuesses
 from rulfront.pareto.preference import checked_weight
+from rulfront.phrases import printable
 from rulfront.predictors.neural.backbones import Backbone, as_architecture
 from rulfront.readers.audit import check
-from rulfront.readers.layout import Guesses, TableOptions
+from rulfront.readers.options import SOURCES, Guesses, TableOptions
 from rulfront.readers.sources import Data, load_all
 from rulfront.report.page import write_report, write_unscored_report
 from rulfront.store.manifest import Manifest
@@ -30,7 +31,7 @@ from rulfront.study.runner import complete
 
 
 def run(
-    data: Data | Sequence[Data],
+    data: Data | Sequence[Data] | None,
     study: PathLike,
     *,
     methods: Sequence[plan.MethodLike] | None = None,
@@ -71,9 +72,10 @@ def run(
     plan.check_entrants(datasets, predictors, study_format)
     for dataset in datasets:
         audit = check(dataset)
-        audit.refuse_leaks()
+        audit.refuse_training()
         entries[dataset.name] = plan.dataset_entry(dataset, audit)
-        console.print(*audit.notices, *audit.summary(), *(f"Warning: {w}" for w in audit.warnings), sep="\n")
+        lines = *audit.notices, *audit.summary(), *(f"Warning: {warning}" for warning in audit.warnings)
+        console.print(*map(printable, lines), sep="\n")
     wanted = Manifest(
         format=study_format,
         datasets=entries,
@@ -123,6 +125,8 @@ def select(
 
     The arguments are the options of `rulfront select`, and `backbone` where the study used one of your own.
     """
+    if output is not None:
+        MODEL_FILE.guard(output)
     wishes = Wishes(method, rmse_weight, late_cost, early_cost, failure_cost, replacement_cost, lead_time)
     model = choose(Study.open(study), dataset, wishes, backbone)
     if output is not None:
@@ -137,27 +141,29 @@ def select(
 
 
 def _write_report(study: Study, rmse_weight: float | None) -> None:
-    if study.manifest.unscored:
-        write_unscored_report(study, choose(study, None, Wishes(), None).to_dict())
-    else:
-        write_report(analyse(study, rmse_weight=rmse_weight), study.path / REPORT)
+    with study.turn("report"):
+        if study.manifest.unscored:
+            write_unscored_report(study, choose(study, None, Wishes(), None).to_dict())
+        else:
+            write_report(analyse(study, rmse_weight=rmse_weight), study.path / REPORT)
 
 
-def _arguments(data: Data | Sequence[Data], options: Mapping[str, Any]) -> list[str] | None:
+def _arguments(data: Data | Sequence[Data] | None, options: Mapping[str, Any]) -> list[str] | None:
     """The command-line form of the data and its options, where they have one."""
     items = list(data) if isinstance(data, list | tuple) else [data]
-    given = [*items, options.get("events", ""), options.get("test", "")]
-    if not all(item is None or isinstance(item, str | os.PathLike) for item in given):
+    if not all(item is None or isinstance(item, str | os.PathLike) for item in (*items, *map(options.get, SOURCES))):
         return None
-    arguments = [str(item) for item in items]
+    arguments = [str(item) for item in items if item is not None]
     for name, value in options.items():
         flag = f"--{name.replace('_', '-')}"
         if name == "day_first" and value is False:
             arguments.append("--month-first")
         elif isinstance(value, bool):
             arguments += [flag] * value
+        elif isinstance(value, Mapping):
+            arguments += [flag, ",".join(f"{word}={kind}" for word, kind in value.items())]
         elif isinstance(value, list | tuple):
-            arguments += [flag, ",".join(value)]
+            arguments += [flag, ",".join(map(str, value))]
         elif value is not None:
             arguments += [flag, f"{value:g}" if isinstance(value, float) else str(value)]
     return arguments

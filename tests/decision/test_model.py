@@ -59,7 +59,7 @@ def test_the_model_is_the_ensemble_of_the_studys_runs(study):
 
 def test_the_work_list(model):
     work = model.predict(small_dataset())
-    assert " ".join(work) == "unit time rul rul_low rul_high p_fail health action warnings at_least"
+    assert " ".join(work) == "unit time rul rul_low rul_high p_fail health action warnings at_least reasons"
     assert len(work) == 12 and work["rul"].is_monotonic_increasing and (work["p_fail"].diff().dropna() <= 0).all()
     assert work["rul"].between(work["rul_low"], work["rul_high"]).all()
     assert ((work["action"] == "replace") == (work["rul_low"] <= 5 + 1)).all()
@@ -171,7 +171,7 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path)
         pd.concat(parts), tmp_path / "s", methods=[method], all_failed=True, settings=["load"], **QUICK
     )
     model = select(study)
-    assert model._served.card.layout.step > 1 and len(model._served.usual.trend)
+    assert model._served.card.layout.step > 1 and len(model._served.usual.normaliser.trend)
     assert_onnx_agrees(model, tmp_path / "m.onnx", parts[0])
 
 
@@ -181,10 +181,10 @@ def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeyp
         rulfront.run(fleet, tmp_path / "s", methods=["baseline"], backbone="window", cap=125, **QUICK | {"seeds": 1})
     )
     traced = []
-    original = export._traced
-    monkeypatch.setattr(export, "_traced", lambda *arguments: traced.append(original(*arguments)) or traced[0])
+    original = export._converted
+    monkeypatch.setattr(export, "_converted", lambda *given, **how: traced.append(original(*given, **how)) or traced[0])
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
-    monkeypatch.setattr(export, "_traced", lambda *_: traced[0])
+    monkeypatch.setattr(export, "_converted", lambda *_, **__: traced[0])
     model._served.members[0].network.rul[-1].bias.data += 0.01
     with pytest.raises(InputError, match="differs from the model"):
         model.export(tmp_path / "wrong.onnx")

@@ -145,8 +145,8 @@ def test_a_backbone_that_cannot_be_exported_is_refused_with_the_best_that_can(tm
             return super().forward(window)[:, :4] * (2 if window.sum() > 0 else 1)
 
     own = rulfront.Backbone("branching", lambda inputs: Branching(), width=4, window=3)
-    methods = [("baseline", own), "age", "trees"]
+    methods = [("baseline", own), "age"]
     study = rulfront.run(TRAIN, tmp_path / "study", methods=methods, seeds=1, epochs=1, workers=0, quiet=True)
-    with pytest.raises(rulfront.InputError, match="--method trees, the best that can"):
+    with pytest.raises(rulfront.InputError, match="--method age, the best that can"):
         rulfront.select(study, method="baseline+branching", backbone=own).export(tmp_path / "model.onnx")
     assert not (tmp_path / "model.onnx").exists()

@@ -44,7 +44,7 @@ def test_faults_are_named():
     table = as_table(FLEET).assign(flat=1.0, patchy=np.where(AGE % 4 == 0, np.sin(AGE), np.nan))
     table.loc[::40, "sensor_4"] = -9999
     text = " ".join(check(table[~((table["unit"] == "2") & table["cycle"].between(20, 39))]).warnings)
-    for part in ("never change: flat", "sensor_4 (-9999)", "patchy (75%)", "longest is 21, in unit 2"):
+    for part in ("never change: flat", "'sensor_4' is -9999", "patchy (75%)", "longest is 21, in unit 2"):
         assert part in text
 
 
@@ -79,4 +79,4 @@ def test_the_batteries(shared):
     hnei = check(shared / "battery" / "hnei_cycles.csv")
     assert (hnei.rows, hnei.failed, hnei.leaks) == (15064, 14, {})
     nasa = check(shared / "battery" / "nasa_discharges.csv", fails_when="capacity_ah<1.4")
-    assert (nasa.failed, nasa.censored) == (10, 8) and "Left out 16 units" in nasa.warnings[0]
+    assert (nasa.failed, nasa.censored) == (10, 10) and "Left out 14 units" in " ".join(nasa.warnings)

@@ -91,8 +91,8 @@ def test_a_log_splits_an_assets_history_into_lives():
         "q#1": ([1, 2, 3], None, "q"),
     }
     assert {u.id: len(u) for u in current_fleet(table, dataset.layout)[0].units} == {"p": 2, "q": 3}
-    with pytest.raises(InputError, match="'inspection' is not a known kind"):
-        load(table, events=log.assign(type="inspection"))
+    with pytest.raises(InputError, match="'paint' is not a known kind"):
+        load(table, events=log.assign(type="paint"))
 
 
 def test_a_log_that_does_not_fit_the_readings_is_pointed_out():

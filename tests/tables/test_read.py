@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rulfront import InputError
-from rulfront.tables import read
+from rulfront.tables import limits
 from rulfront.tables.read import read_table
 from rulfront.tables.write import unguarded, write_csv
 
@@ -110,7 +110,7 @@ def test_spreadsheet_errors_are_missing(tmp_path):
 
 @pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
 def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(read, limit, 2)
+    monkeypatch.setattr(limits, limit, 2)
     with pytest.raises(InputError, match="over the limit"):
         opened(tmp_path, CLEAN)
 

@@ -42,6 +42,7 @@ def analyse(
     cap: float | None = None,
     nasa_early: float | None = None,
     nasa_late: float | None = None,
+    method: Sequence[str] | None = None,
     compare: Sequence[str] | None = None,
     mean_of: Sequence[str] | None = None,
 ) -> Analysis:
@@ -50,7 +51,8 @@ def analyse(
     `objectives` maps column names to "min" or "max". The other arguments are the options of `rulfront front`.
     """
     weight = _weight(rmse_weight, late_cost, early_cost, regime)
-    request = Request(_objectives(objectives), split, cap, nasa_early, nasa_late)
+    columns = method.split(",") if isinstance(method, str) else method
+    request = Request(_objectives(objectives), split, cap, nasa_early, nasa_late, columns)
     read = read_source(source, request)
     if weight is not None and len(read.objectives) != 2:
         raise InputError("A preference weight needs exactly two objectives. Leave out the weight, or an --objective.")
@@ -62,7 +64,7 @@ def analyse(
     pair = _pair(compare, sets, warnings) if compare else None
     fronts: dict[str, Front] = {}
     for name, everyone in sets.items():
-        candidates = [method for method in everyone.methods if method not in read.yardsticks]
+        candidates = [one for one in everyone.methods if one not in read.yardsticks]
         if not candidates:
             continue
         scores = everyone.take(candidates)

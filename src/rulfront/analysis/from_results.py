@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rulfront.analysis.keys import choose_split, key_frame, refuse_repeats
+from rulfront import pareto
+from rulfront.analysis.keys import MAX_METHODS, choose_split, key_frame, refuse_repeats
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.errors import InputError
@@ -11,15 +12,17 @@ from rulfront.notices import notice
 from rulfront.pareto.noise import from_seeds, from_summary
 from rulfront.phrases import listing
 from rulfront.scoring.scores import RUL_OBJECTIVES, Scores, Scoring, seed_sem
+from rulfront.tables.header import key
 from rulfront.tables.table import Table
 
 ALIASES = {"rmse": ("rmse",), "nasa": ("nasa", "nasa score", "score", "s score", "phm score")}
+_MAX_TRIALS, _MAX_FRONT = 100_000, 1000
 _PROTOCOL = {"cap": ("cap",), "unit count": ("n_units",), "split used for choosing": ("chosen_on", "selected_on")}
 
 
 def read_results(table: Table, request: Request) -> Source:
     table, split = choose_split(table, request.split)
-    frame, rul = key_frame(table), request.objectives == RUL_OBJECTIVES
+    frame, rul = key_frame(table, _MAX_TRIALS), request.objectives == RUL_OBJECTIVES
     refuse_repeats(table, frame, ["dataset", "method", "seed"], "Remove it, or add a seed column.")
     values, sd = np.array([_objective(table, objective.name) for objective in request.objectives]).transpose(1, 2, 0)
     column = table.find("n", "n_seeds", "seeds", "n_runs", "runs")
@@ -34,6 +37,8 @@ def read_results(table: Table, request: Request) -> Source:
     folds = rul and split == "validation" and column is not None and table.find("seconds") is not None
     sets = {}
     for name, rows in frame.groupby("dataset", sort=False):
+        if rows["method"].nunique() > MAX_METHODS:
+            rows = _nearest_the_front(table, rows, values, [objective.maximise for objective in request.objectives])
         groups = {str(method): group.index.to_numpy() for method, group in rows.groupby("method", sort=False)}
         protocols = {
             m: {k: listing(dict.fromkeys(v[at])) for k, v in facts.items() if v[at].all()} for m, at in groups.items()
@@ -67,10 +72,25 @@ def read_results(table: Table, request: Request) -> Source:
     return Source(table.source, sets, request.objectives, split, protocol, list(map(str, table.notices)))
 
 
+def _nearest_the_front(table: Table, rows: pd.DataFrame, values: np.ndarray, maximise: list[bool]) -> pd.DataFrame:
+    """The rows of the front, and of as many further ranks as fit. Evidence is weighed for every pair of them."""
+    means = pd.DataFrame(values[rows.index]).groupby(rows["method"].to_numpy(), sort=False).mean()
+    ranks = pareto.ranks(means, maximise=maximise)
+    if (ranks == 1).sum() > _MAX_FRONT:
+        raise InputError(
+            f"{table.source}: the front has over {_MAX_FRONT:,} members. Use fewer objectives, or fewer rows."
+        )
+    kept = means.index[ranks <= max(np.sort(ranks)[MAX_METHODS] - 1, 1)]
+    table.tell(notice("many-candidates", table.source, count=len(means), kept=len(kept)))
+    return rows[rows["method"].isin(kept)]
+
+
 def _objective(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
     """A column's values and standard deviations, from cells such as 7.92 ± 0.4 or a column such as rmse_sd."""
     names = ALIASES.get(name, (name,))
     column = table.require(*names, *(f"{alias} mean" for alias in names), *(f"mean {alias}" for alias in names))
+    if name == "nasa" and key(column).replace("mean", "") == "score":
+        table.tell(notice("score-assumed", table.source, column=column))
     parts = table.text(column).str.replace(r"\+/-|\+-|\+/−", "±", regex=True).str.partition("±")
     spread = table.find(*(f"{alias} {suffix}" for alias in names for suffix in ("sd", "std", "stdev")))
     if (parts[1] != "").any():

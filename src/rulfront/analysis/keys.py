@@ -4,11 +4,13 @@ import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.notices import notice
+from rulfront.tables.header import spelling
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
 
 MAX_METHODS = 200
 METHOD = ("method", "model", "algorithm", "name")
+SEED = ("seed", "run", "random seed", "random state")
 DATASET = ("dataset", "subset")
 _SPLITS = {"test": "test", "testing": "test", "validation": "validation", "val": "validation", "valid": "validation"}
 
@@ -33,19 +35,17 @@ def choose_split(table: Table, wanted: str | None) -> tuple[Table, str | None]:
     return kept, split
 
 
-def key_frame(table: Table) -> pd.DataFrame:
+def key_frame(table: Table, most_methods: int = MAX_METHODS) -> pd.DataFrame:
     """dataset, method and seed as text. The index is the row's position in the table."""
-    keys = {"dataset": table.find(*DATASET), "method": table.require(*METHOD), "seed": table.find("seed", "run")}
+    keys = {"dataset": table.find(*DATASET), "method": table.require(*METHOD), "seed": table.find(*SEED)}
     frame = pd.DataFrame(index=pd.RangeIndex(len(table)))
     for name, column in keys.items():
         frame[name] = "all" if column is None else unguarded(table.text(column, required=True))
-    for name in ("dataset", "method"):
+    for name, most in (("dataset", MAX_METHODS), ("method", most_methods)):
         distinct = pd.Series(frame[name].unique())
-        if len(distinct) > MAX_METHODS:
-            raise InputError(
-                f"{table.source}: {len(distinct):,} different {name}s are over the limit of {MAX_METHODS}."
-            )
-        if len(alike := distinct[distinct.str.casefold().duplicated(keep=False)]):
+        if len(distinct) > most:
+            raise InputError(f"{table.source}: {len(distinct):,} different {name}s are over the limit of {most:,}.")
+        if len(alike := distinct[distinct.map(spelling).duplicated(keep=False)]):
             table.notices.append(notice("names-differ-in-case", names=list(alike)))
     if frame["dataset"].nunique() > 1 and (frame["dataset"] == "mean").any():
         raise InputError(

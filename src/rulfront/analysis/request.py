@@ -1,5 +1,6 @@
 """What the user asks of a source when it is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,8 @@ class Request:
     cap: float | None = None
     early: float | None = None
     late: float | None = None
+    # The columns of a table that name a method.
+    method: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if self.split not in (None, "test", "validation"):

@@ -1,15 +1,16 @@
 """Read any SOURCE: a study, a table, or one of the references that ship with the package."""
 
 import json
+import os
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-
-import pandas as pd
 
 from rulfront.analysis import from_predictions, from_results, keys
 from rulfront.analysis.from_study import read_study
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
+from rulfront.analysis.trackers import with_methods_named
 from rulfront.store.study import MANIFEST, Study
 from rulfront.tables.read import TableLike, read_table
 
@@ -37,13 +38,16 @@ def read_source(source: TableLike, request: Request) -> Source:
         line, warnings = _REFERENCES[source]
         read = read_source(_FOLDER / f"{source}.csv", request)
         return replace(read, name=source, protocol=[line], warnings=[*read.warnings, *warnings])
-    if not isinstance(source, pd.DataFrame) and (Path(source).is_dir() or Path(source).name == MANIFEST):
+    if isinstance(source, str | os.PathLike) and (Path(source).is_dir() or Path(source).name == MANIFEST):
         return read_study(Study.open(source if Path(source).is_dir() else Path(source).parent), request)
     labels = (*from_predictions.TRUE, *from_predictions.PREDICTED)
-    scores = [name for goal in request.objectives for name in from_results.ALIASES.get(goal.name, (goal.name,))]
-    table = read_table(source, [*keys.METHOD, *keys.DATASET, *labels, *scores])
-    reader = from_predictions.read_predictions if table.find(*labels) else from_results.read_results
-    return reader(table, request)
+    objectives = [from_results.ALIASES.get(goal.name, (goal.name,)) for goal in request.objectives]
+    table = read_table(source, [*keys.METHOD, *keys.DATASET, *labels, *chain(*objectives)])
+    if table.find(*labels):
+        return from_predictions.read_predictions(
+            with_methods_named(table, request.method, []) if request.method else table, request
+        )
+    return from_results.read_results(with_methods_named(table, request.method, objectives), request)
 
 
 def benchmark_reference(subset: str) -> list[float] | None:

@@ -16,7 +16,8 @@ Level = Annotated[float, Option(help="The level of the intervals.")]
 Weight = Annotated[float | None, Option(metavar="W", help="Preference: 1 is accuracy only, 0 safety only.")]
 LateCost = Annotated[float | None, Option(help="The cost of predicting one time unit late.")]
 EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]
-DATA_HELP = "demo, cmapss, cmapss:FD002, ncmapss:FILE.h5, or a table's path."
+DATA_HELP = "A table, a folder or quoted pattern of them; or demo, cmapss, cmapss:FD002 or ncmapss:FILE.h5."
+_LISTS = ("settings", "ignore", "trust", "missing", "event_words")
 
 
 def names(text: str | None) -> list[str] | None:
@@ -47,31 +48,69 @@ def _column(help: str, metavar: str = "COL") -> Any:
     return Option(metavar=metavar, help=f"Table: {help}")
 
 
+Config = Annotated[str | None, _column("a description of the tables. Options override it.", "FILE.toml")]
+Events = Annotated[str | None, _column("a log of work orders, with a column that says their kind.", "FILE")]
+Failures = Annotated[str | None, _column("a log of failures.", "FILE")]
+Replacements = Annotated[str | None, _column("a log of replacements.", "FILE")]
+EventWords = Annotated[str | None, _column("read each word as failure, replacement or none.", "WORD=KIND,...")]
+Assets = Annotated[str | None, _column("one row a unit: model, site, installation date, costs.", "FILE")]
+Alarms = Annotated[str | None, _column("timed codes, which are counted as signals.", "FILE")]
+DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="Table: how to read 01/02/2024.")]
+
+
+def newer_files(
+    *,
+    config: Config = None,
+    events: Events = None,
+    failures: Failures = None,
+    replacements: Replacements = None,
+    event_words: EventWords = None,
+    assets: Assets = None,
+    alarms: Alarms = None,
+    day_first: DayFirst = None,
+) -> dict[str, Any]:
+    return locals() | {"event_words": names(event_words)}
+
+
 def table_options(
     *,
+    config: Config = None,
     unit: Annotated[str | None, _column("the unit's id.")] = None,
     time: Annotated[str | None, _column("a counter, hours or timestamps.")] = None,
     age: Annotated[str | None, _column("each row's age, in any unit. It may be the time column.")] = None,
     installed: Annotated[str | None, _column("when the unit was installed, on the time column's clock.")] = None,
     event: Annotated[str | None, _column("true on any row of a unit that failed at its last row.")] = None,
     rul: Annotated[str | None, _column("the remaining life; empty for units still running.")] = None,
-    events: Annotated[str | None, _column("a log of failures and replacements.", "FILE")] = None,
+    event_means: Annotated[str | None, _column("what a true --event says of the unit.", "failed|running")] = None,
+    events: Events = None,
+    failures: Failures = None,
+    replacements: Replacements = None,
+    event_words: EventWords = None,
+    by_component: Annotated[bool, Option("--by-component", help="Table: each component has its own lives.")] = False,
+    component: Annotated[str | None, _column("the logs' column of components.")] = None,
+    assets: Assets = None,
+    alarms: Alarms = None,
+    tag: Annotated[str | None, _column("in a long table, the signal's name.")] = None,
+    value: Annotated[str | None, _column("in a long table, the signal's value.")] = None,
+    missing: Annotated[str | None, _column("cells that mean no reading.", "A,B")] = None,
+    decimal: Annotated[str | None, _column("the decimal mark, where a file proves none.", "point|comma")] = None,
     fails_when: Annotated[str | None, _column("a life ends when this first holds.", "'COL<NUMBER'")] = None,
+    count_dips: Annotated[
+        bool, Option("--count-dips", help="Table: a brief jump past the limit is a failure.")
+    ] = False,
     all_failed: Annotated[bool, Option("--all-failed", help="Table: every unit failed at its last row.")] = False,
     settings: Annotated[str | None, _column("the operating settings.", "A,B")] = None,
     ignore: Annotated[str | None, _column("columns to leave out.", "A,B")] = None,
     trust: Annotated[str | None, _column("columns to keep although they look like leaks.", "A,B")] = None,
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="Table: how to read 01/02/2024.")
-    ] = None,
+    day_first: DayFirst = None,
     test: Annotated[str | None, _column("test units, in the same form.", "FILE")] = None,
     test_rul: Annotated[str | None, _column("the test units' RUL: a column, or a file with one a line.")] = None,
     cap: Annotated[
         float | None, Option(help="The RUL cap. Default: 60% of the median life, if records reach it.")
     ] = None,
 ) -> dict[str, Any]:
-    given = locals() | {"settings": names(settings), "ignore": names(ignore), "trust": names(trust)}
-    return {name: value for name, value in given.items() if value is not None}
+    given = {name: value for name, value in locals().items() if value is not None}
+    return given | {name: names(given[name]) for name in given.keys() & set(_LISTS)}
 
 
 def analysis_options(
@@ -86,10 +125,11 @@ def analysis_options(
     cap: Annotated[float | None, Option(help="Score predictions against labels capped here.")] = None,
     nasa_early: Annotated[float | None, Option(help="The NASA constant for early errors.")] = None,
     nasa_late: Annotated[float | None, Option(help="The NASA constant for late errors.")] = None,
+    method: Annotated[str | None, Option(metavar="COL,COL", help="The table's columns that name a method.")] = None,
     compare: Annotated[str | None, Option(metavar="A,B", help="Test one pair of methods alone.")] = None,
     mean_of: Annotated[str | None, Option(metavar="A,B", help="Limit the mean to these data sets.")] = None,
 ) -> dict[str, Any]:
-    given = locals() | {"compare": names(compare), "mean_of": names(mean_of)}
+    given = locals() | {"method": names(method), "compare": names(compare), "mean_of": names(mean_of)}
     del given["objective"], given["ref"]
     try:
         given["reference"] = ref and [float(value) for value in ref.split(",")]

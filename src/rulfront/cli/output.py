@@ -1,7 +1,6 @@
 """Results go to standard output, notices to standard error. Users' text is never read as markup or control codes."""
 
 import json
-import re
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rulfront.phrases import counted
+from rulfront.phrases import counted, printable
 
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
@@ -19,12 +18,12 @@ if TYPE_CHECKING:
 
 def say(*lines: str) -> None:
     for line in lines:
-        print(_printable(line), flush=True)
+        print(printable(line), flush=True)
 
 
 def notice(*lines: str) -> None:
     for line in lines:
-        print(_printable(line), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -39,10 +38,10 @@ def say_grid(grid: "Grid", text_columns: Iterable[str] = ()) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for position, name in enumerate(grid.header):
         table.add_column(
-            _printable(name), justify="right" if position and name not in text_columns else "left", overflow="fold"
+            printable(name), justify="right" if position and name not in text_columns else "left", overflow="fold"
         )
     for row, marked in zip(grid.rows, grid.marked, strict=True):
-        table.add_row(*map(_printable, row), style="bold" if marked else None)
+        table.add_row(*map(printable, row), style="bold" if marked else None)
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 250)
     console.print(table)
     say(*filter(None, [grid.note]), "")
@@ -66,7 +65,3 @@ def say_analysis(analysis: "Analysis", *, full: bool) -> None:
     if across := sentences.across_sets(analysis):
         say("", *across)
     say("", "Protocol", *(f"  {line}" for line in analysis.source.protocol))
-
-
-def _printable(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

@@ -12,7 +12,7 @@ from rulfront.errors import InputError
 @with_options(table_options)
 def run(
     *,
-    data: Annotated[list[str], Argument(help=DATA_HELP)],
+    data: Annotated[list[str] | None, Argument(help=DATA_HELP)] = None,
     output: Annotated[Path, Option("-o", "--output", metavar="STUDY", help="The study folder.")] = Path("study"),
     methods: Annotated[
         str | None,
@@ -35,7 +35,7 @@ def run(
 
     try:
         study = workflow.run(
-            data,
+            data or None,
             output,
             methods=names(methods),
             seeds=seeds,

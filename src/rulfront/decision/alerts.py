@@ -3,7 +3,8 @@
 import numpy as np
 
 from rulfront.decision.model_file import Card, Served
-from rulfront.features.normaliser import Normaliser, repeats
+from rulfront.features.normaliser import repeats
+from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
 from rulfront.fleet.histories import LATE_START
 from rulfront.metrics import Scale
@@ -11,30 +12,36 @@ from rulfront.phrases import listing
 
 _RECENT_ROWS = 10
 _SHORT_CYCLES = 20
+_BEYOND_SEEN = 1.5
 
 
 def unit_warnings(model: Served, fleet: Fleet, recovered: np.ndarray) -> list[str]:
     """One text for each unit. `recovered` marks those that crossed the policy's threshold and are now above it."""
-    card, normaliser = model.card, model.usual.normaliser
+    card = model.card
     last_seen = fleet.stacked("age")[last_steps(fleet)] + [unit.origin for unit in fleet.units]
     quiet = ~fleet.failed & (last_seen < last_seen.max() - _RECENT_ROWS * card.usual_step)
     by_record = {
         "no recent reading": quiet & (card.layout.date_unit is not None and card.format > 1),
         "crossed the threshold earlier": recovered & ~fleet.failed,
     }
-    by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, normaliser, card)]
+    by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
     return [
         "; ".join([*(text for text, raised in by_record.items() if raised[unit]), *found])
         for unit, found in enumerate(by_readings)
     ]
 
 
-def _about_readings(fleet: Fleet, normaliser: Normaliser, card: Card) -> list[list[str]]:
+def _about_readings(fleet: Fleet, usual: Usual, card: Card) -> list[list[str]]:
+    normaliser = usual.normaliser
     cycle, steps = Scale(card.cap).cycle, normaliser.apply(fleet)
     last = last_steps(fleet)
     recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])
     raw, used = steps.raw[recent], normaliser.scale.any(axis=0)
-    outside = (raw < normaliser.bounds[0]) | (raw > normaliser.bounds[1])
+    # A sensor with few levels, or one that soars before a failure, often leaves the bulk in training too.
+    low, high = normaliser.bounds
+    outside = (raw < np.minimum(low, _BEYOND_SEEN * usual.seen[0])) | (
+        raw > np.maximum(high, _BEYOND_SEEN * usual.seen[1])
+    )
     strange = steps.strange[recent].any(axis=1)
     for column, values in card.layout.categories.items():
         one_hot = [list(fleet.settings).index(f"{column}={value}") for value in values]
@@ -43,6 +50,7 @@ def _about_readings(fleet: Fleet, normaliser: Normaliser, card: Card) -> list[li
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
     stuck = (repeats(fleet)[last] >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used
     # A counter may stay at one value for as long as a record lasts.
+    stuck &= ~np.isin(fleet.sensors, list(card.layout.alarms.values()))
     stuck &= (normaliser.steady * card.usual_step < card.cap / 2) | (card.format == 1)
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),

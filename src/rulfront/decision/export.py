@@ -16,16 +16,18 @@ from rulfront.decision.graphs.ensemble import Graph, shortest_with_age
 from rulfront.decision.model_file import Served
 from rulfront.decision.work_list import predicted_rul
 from rulfront.errors import InputError
-from rulfront.files import PathLike, write_atomic
+from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.fleet.fleet import Fleet, Unit, last_steps
 from rulfront.fleet.histories import fleet_histories
 from rulfront.metrics import Scale
 from rulfront.predictors.age import FittedAge
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.trees import FittedTrees
-from rulfront.readers.records import step_numbers
+from rulfront.readers.building import step_numbers
 
 OUTPUTS = ["rul", "rul_low", "rul_high"]
+# An ONNX file ends with its metadata.
+_EXPORT = FileKind("a model that rulfront exported", rb"(?s)\n\x07columns\x12.*\n\ttime_unit\x12", at_end=True)
 _TOLERANCE_CYCLES = 0.01
 
 
@@ -39,6 +41,7 @@ def export(model: Served, path: PathLike, level: float) -> None:
             f"Export needs {error.name}. Install rulfront with its extra: pip install '.[onnx]'."
         ) from error
     check_level(level)
+    _EXPORT.guard(path)
     card, rng = model.card, np.random.default_rng(0)
     small = all(isinstance(member, FittedNetwork | FittedTrees | FittedAge) for member in model.members)
     instead = "Use `rulfront predict`."
@@ -51,6 +54,7 @@ def export(model: Served, path: PathLike, level: float) -> None:
         raise InputError(f"PyTorch cannot export this backbone ({cause}). {instead}") from error
     about = {
         "columns": json.dumps([*card.layout.setting_names, *card.layout.sensors]),
+        "offsets": json.dumps(card.layout.offsets),
         "time_unit": card.layout.time_unit,
         "cap": f"{card.cap:g}",
         "level": f"{level:g}",

@@ -1,5 +1,6 @@
 """The chosen model, as users hold it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from rulfront.decision.model_file import FORMAT, from_file
 from rulfront.decision.work_list import work_list
 from rulfront.errors import InputError
-from rulfront.files import PathLike
+from rulfront.files import FileKind, PathLike
 from rulfront.readers.sources import Data
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
 from rulfront.tables.read import TableLike
@@ -18,6 +19,8 @@ from rulfront.tables.read import TableLike
 if TYPE_CHECKING:
     from rulfront.predictors.neural.backbones import Backbone
 
+# The description at the head of the file says so, and that survives most damage.
+MODEL_FILE = FileKind("a rulfront model", rb'(?s)\A.{8}\{"__metadata__".*\\"kind\\": \\"model\\"')
 _SHOWN = "dataset method cap lead_time validation weibull runner_up runner_up_within_noise policy explanation notices"
 
 
@@ -40,26 +43,29 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write the model. An existing file is replaced only if it is a model too."""
-        if Path(path).exists():
-            try:
-                is_model = read_arrays(path)[1].get("kind") == "model"
-            except Damaged:
-                is_model = False
-            if not is_model:
-                raise InputError(f"{path}: this exists and is not a rulfront model. Remove it, or choose another path.")
+        MODEL_FILE.guard(path)
         write_arrays(path, self._arrays, self._about)
 
     def predict(
         self,
-        data: Data,
+        data: Data | None = None,
         *,
         history: bool = False,
         horizon: float | None = None,
         level: float = 0.9,
         events: TableLike | None = None,
+        failures: TableLike | None = None,
+        replacements: TableLike | None = None,
+        assets: TableLike | None = None,
+        alarms: TableLike | None = None,
+        event_words: Mapping[str, str] | None = None,
+        day_first: bool | None = None,
+        config: PathLike | None = None,
     ) -> pd.DataFrame:
         """The work list, most urgent first. Notices about the data as a whole are in its `attrs["notices"]`."""
-        return work_list(self._served, data, history, horizon, level, events)
+        logs = {"events": events, "failures": failures, "replacements": replacements, "event_words": event_words}
+        options = logs | {"assets": assets, "alarms": alarms, "day_first": day_first, "config": config}
+        return work_list(self._served, data, options, history, horizon, level)
 
     def export(self, path: PathLike, *, level: float = 0.9) -> None:
         """Write one ONNX file, once it has been checked against this model. Needs the `onnx` extra."""
@@ -75,7 +81,7 @@ def load_model(path: PathLike, *, backbone: "Backbone | None" = None) -> Model:
     try:
         arrays, about = read_arrays(path)
     except Damaged as error:
-        raise Damaged(f"{error} Copy it again, or repeat `rulfront select`.") from error
+        raise Damaged(f"{error} Copy it again, or remove it and repeat `rulfront select`.") from error
     check_format(path, about.get("format"), FORMAT)
     try:
         return Model(arrays, about, backbone)

@@ -4,6 +4,7 @@ This asks the model only for forecasts, so it serves every predictor. It says wh
 broken.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,11 +32,11 @@ class Oddity:
     text: str
 
 
-def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float) -> list[str]:
-    """One text for each unit, at its last step."""
+def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offsets: Mapping[str, float]) -> list[str]:
+    """One text for each unit, at its last step. `offsets` were taken off the columns, and are put back for it."""
     texts = []
     for units, lasts in in_pieces(fleet, last_steps(fleet), 20_000):
-        oddities = [_oddities(usual, units, unit, cap) for unit in units.units]
+        oddities = [_oddities(usual, units, unit, cap, offsets) for unit in units.units]
         others = [
             other
             for unit, own in zip(units.units, oddities, strict=True)
@@ -59,31 +60,42 @@ def _strongest(oddities: list[Oddity], gains: np.ndarray, rul: float, cap: float
     return "; ".join(oddities[position].text for position in strongest if gains[position] >= least)
 
 
-def _oddities(usual: Usual, fleet: Fleet, unit: Unit, cap: float) -> list[Oddity]:
+def _oddities(usual: Usual, fleet: Fleet, unit: Unit, cap: float, offsets: Mapping[str, float]) -> list[Oddity]:
     """The unit's most unusual columns."""
     normaliser, count, names = usual.normaliser, len(fleet.settings), [*fleet.settings, *fleet.sensors]
     settings, z, condition = normaliser.unclipped(replace(fleet, units=[unit]))
     found = []
     for column in usual.columns(fleet):
+        offset = offsets.get(names[column], 0.0)
         if column < count:
-            oddity = _of_load(usual, column, unit.settings[:, column])
+            oddity = _of_load(usual, column, unit.settings[:, column], offset)
         else:
-            oddity = _of_sensor(usual, column - count, unit.age / cap, z[:, column - count], settings, condition)
+            oddity = _of_sensor(
+                usual, column - count, unit.age / cap, z[:, column - count], settings, condition, offset
+            )
         if oddity:
             found.append(Oddity(column, oddity[0], f"{names[column]} {oddity[1]}"))
     return sorted(found, key=lambda oddity: -oddity.size)[:_MOST_TRIED]
 
 
-def _of_load(usual: Usual, setting: int, values: np.ndarray) -> tuple[float, str] | None:
+def _of_load(usual: Usual, setting: int, values: np.ndarray, offset: float) -> tuple[float, str] | None:
     if np.isnan(values).all():
         return None
     mean, typical = float(standardise(values[:, None])[0][0]), float(usual.load[setting])
     size = abs(mean - typical) * usual.normaliser.factor[setting]
-    return (size, _against("high" if mean > typical else "low", mean, typical)) if size > 0.1 else None
+    return (
+        (size, _against("high" if mean > typical else "low", mean + offset, typical + offset)) if size > 0.1 else None
+    )
 
 
 def _of_sensor(
-    usual: Usual, sensor: int, age: np.ndarray, z: np.ndarray, settings: np.ndarray, condition: np.ndarray
+    usual: Usual,
+    sensor: int,
+    age: np.ndarray,
+    z: np.ndarray,
+    settings: np.ndarray,
+    condition: np.ndarray,
+    offset: float,
 ) -> tuple[float, str] | None:
     """Values are given for the operating condition of the sensor's last reading."""
     rows = np.flatnonzero(np.isfinite(z))
@@ -92,7 +104,7 @@ def _of_sensor(
     age, z, last = age[rows], z[rows], rows[-1:]
 
     def reading(value: float) -> float:
-        return float(usual.normaliser.readings_at(settings[last], condition[last], np.array(value))[0, sensor])
+        return offset + float(usual.normaliser.readings_at(settings[last], condition[last], np.array(value))[0, sensor])
 
     level, jitter = float(usual.level[sensor]), float(usual.jitter[sensor])
     recent, early = z[age >= age[-1] - _PRESENT], z[age <= age[0] + _PRESENT]
@@ -120,6 +132,6 @@ def _against(direction: str, value: float, typical: float) -> str:
 
 def _told_apart(first: float, second: float) -> tuple[str, str]:
     """With the decimals that show two digits of their difference."""
-    gap = max(abs(first - second), 1e-4 * abs(first), 1e-12)
+    gap = max(abs(first - second), 1e-10 * abs(first), 1e-12)
     decimals = max(1 - int(np.floor(np.log10(gap))), 0)
     return f"{first:z.{decimals}f}", f"{second:z.{decimals}f}"

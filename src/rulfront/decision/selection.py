@@ -27,6 +27,7 @@ from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Saved
 from rulfront.predictors.neural.backbones import BACKBONES, Backbone
+from rulfront.readers.assets import mean_costs
 from rulfront.readers.layout import Layout
 from rulfront.store.study import Study
 
@@ -43,7 +44,12 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
     if entry.unscored:
         return without_failures(study, dataset, wishes)
 
-    held, priced = HeldOut.of(study, dataset), None
+    held, priced, preface = HeldOut.of(study, dataset), None, []
+    if (costs := mean_costs(entry.layout.assets)) and wishes == Wishes(wishes.method, lead_time=lead_time):
+        wishes = replace(wishes, failure_cost=costs[0], replacement_cost=costs[1])
+        preface = [
+            f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
+        ]
     if wishes.failure_cost is not None and wishes.replacement_cost is not None:
         money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time)
         # With rare failures, a rule's cost is too noisy to choose the model by.
@@ -65,7 +71,12 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
     members = _members(study, dataset, candidate)
     calibration = Calibration.fit(*held.outcomes(chosen.name), entry.cap)
     brier = float(choice.brier_shares(held, [chosen.name]).sum())
-    explanation = [*(priced.explanation if priced else []), *chosen.reasons, *_standing(held, chosen.name, brier)]
+    explanation = [
+        *(priced.explanation if priced else []),
+        *preface,
+        *chosen.reasons,
+        *_standing(held, chosen.name, brier),
+    ]
     if candidate.nasa_weight:
         explanation.append(
             f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
@@ -158,4 +169,6 @@ def _study_cautions(study: Study, dataset: str, held: HeldOut) -> list[Notice]:
     found, steps = cautions(study.manifest.datasets[dataset].notices), held.steps
     if study.is_format_1 and (failures_are_rare(steps.failed) or not steps.age_known.all()):
         found.append(notice("format-1-study"))
+    if missing := study.missing_runs(dataset):
+        found.append(notice("unfinished-study", runs=missing))
     return found

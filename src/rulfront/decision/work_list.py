@@ -1,6 +1,8 @@
 """Predict for a fleet, and turn the predictions into a work list."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +22,6 @@ from rulfront.notices import Notice, Severity, notice
 from rulfront.phrases import listing
 from rulfront.readers.layout import Layout
 from rulfront.readers.sources import Data, current_fleet
-from rulfront.tables.read import TableLike
 
 # Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
 _AT_CAP = 0.97
@@ -32,7 +33,7 @@ _WHOLE_FLEET, _FAR_SICKER = 100, 4
 
 
 def work_list(
-    model: Served, data: Data, history: bool, horizon: float | None, level: float, events: TableLike | None
+    model: Served, data: Data | None, options: Mapping[str, Any], history: bool, horizon: float | None, level: float
 ) -> pd.DataFrame:
     card, scale = model.card, Scale(model.card.cap)
     horizon = scale.critical if horizon is None else horizon
@@ -41,7 +42,7 @@ def work_list(
             f"--horizon must be 0 or more, and under the cap of {card.cap:g}, beyond which nothing is known."
         )
     check_level(level)
-    fleet, noticed = current_fleet(data, card.layout, events)
+    fleet, noticed = current_fleet(data, card.layout, **options)
     fleet = _aligned(fleet, card.layout)
     steps = np.arange(fleet.lengths.sum()) if history else last_steps(fleet)
     owner = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
@@ -58,7 +59,7 @@ def work_list(
     origins = np.array([unit.origin for unit in fleet.units])
     frame = pd.DataFrame(
         {
-            "unit": np.array([unit.id for unit in fleet.units], object)[owner],
+            "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
             "time": card.layout.shown_time(age + origins[owner]),
             "rul": rul,
             "rul_low": low,
@@ -70,6 +71,8 @@ def work_list(
             "at_least": rul >= _AT_CAP * card.cap,
         }
     )
+    if card.layout.component_logs:
+        frame["component"] = np.array([unit.component for unit in fleet.units], object)[owner]
     can_wait = (action[latest] != ACTIONS.index("replace")) & (card.format > 1)
     urgency = rul[latest][owner], can_wait[owner], fleet.failed[owner]
     explained, omitted = _most_urgent(fleet, rul[latest], can_wait, card.cap)
@@ -123,7 +126,9 @@ def _explanations(model: Served, fleet: Fleet, explained: np.ndarray) -> dict[st
     # A model that is not shown to gain from the sensors would give noise for reasons.
     if not any(found.code == "no-better-than-age" for found in model.card.notices):
         # The members agree on what they go by, so one speaks for all.
-        columns["reasons"][explained] = reasons(model.members[0], model.usual, units, model.card.cap)
+        columns["reasons"][explained] = reasons(
+            model.members[0], model.usual, units, model.card.cap, model.card.layout.offsets
+        )
     if similar:
         columns["resembles"][explained] = resemblances(similar, units)
     return columns

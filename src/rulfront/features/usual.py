@@ -19,13 +19,15 @@ _MOST_ROWS = 200_000
 class Usual:
     """Of units in good health: each sensor's median z, the `level`, and its mean change from step to step.
 
-    `load` is the median of each setting that is a load, and NaN for the others.
+    `load` is the median of each setting that is a load, and NaN for the others. `seen` [2, sensors] bounds the z of
+    nearly all the training readings, of any health.
     """
 
     normaliser: Normaliser
     level: np.ndarray
     jitter: np.ndarray
     load: np.ndarray
+    seen: np.ndarray
 
     @staticmethod
     def fit(fleet: Fleet, cap: float) -> "Usual":
@@ -33,21 +35,29 @@ class Usual:
         sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(_MOST_ROWS / fleet.lengths.mean()))))
         _, z, _ = normaliser.unclipped(sample)
         remaining = sample.stacked("remaining")
-        z[remaining < min(cap, np.quantile(remaining, 0.75))] = np.nan
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            seen = np.nan_to_num(np.nanquantile(z, [0.0005, 0.9995], axis=0))
+            z[remaining < min(cap, np.quantile(remaining, 0.75))] = np.nan
             level, jitter = np.nanmedian(z, axis=0), np.nanmean(np.abs(jumps(z, sample.lengths)), axis=0)
             medians = [np.nanquantile(column, 0.5, method="lower") for column in sample.stacked("settings").T]
-        return Usual(normaliser, np.nan_to_num(level), np.nan_to_num(jitter), np.where(loads(sample), medians, np.nan))
+        return Usual(
+            normaliser, np.nan_to_num(level), np.nan_to_num(jitter), np.where(loads(sample), medians, np.nan), seen
+        )
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray], prefix: str) -> "Usual":
         """Where a file has only the normaliser, the mean over all steps stands in for good health."""
         normaliser = Normaliser.from_arrays(arrays, prefix)
         level, jitter = arrays.get(f"{prefix}healthy", np.zeros((2, len(normaliser.steady))))
-        return Usual(normaliser, level, jitter, arrays.get(f"{prefix}load", np.full(len(normaliser.held), np.nan)))
+        load = arrays.get(f"{prefix}load", np.full(len(normaliser.held), np.nan))
+        return Usual(normaliser, level, jitter, load, arrays.get(f"{prefix}seen", 0 * normaliser.bounds))
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        own = {f"{prefix}healthy": np.array([self.level, self.jitter]), f"{prefix}load": self.load}
+        own = {
+            f"{prefix}healthy": np.array([self.level, self.jitter]),
+            f"{prefix}load": self.load,
+            f"{prefix}seen": self.seen,
+        }
         return self.normaliser.to_arrays(prefix) | own
 
     def columns(self, fleet: Fleet) -> list[int]:

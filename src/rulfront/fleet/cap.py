@@ -17,10 +17,12 @@ _FURTHEST_PROJECTION = 4
 
 def default_cap(fleet: Fleet) -> float:
     """60% of the median life, rounded, but no further than enough of the records reach."""
-    if rests_on_limit(fleet) and fleet.ends.max() > 0:
+    if fleet.ends.max() == 0:
+        return 1.0
+    if rests_on_limit(fleet):
         return rounded(SHARE_OF_LIFE * _projected_life(fleet))
     life = fleet_lifetimes(fleet).median if fleet.failed.any() else fleet.ends.max()
-    if life <= 0:
+    if not 0 < life < np.inf:
         return 1.0
     usual, reach = rounded(SHARE_OF_LIFE * life), follow_up(fleet)
     return usual if usual <= reach or reach == 0 else _rounded_down(reach)

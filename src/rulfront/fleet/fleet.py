@@ -18,7 +18,8 @@ class Unit:
 
     `life` is the age at failure, or None for a unit still running. `asset` groups the lives of one machine, and
     `origin` is the time at age 0 on the user's own clock. Where `age_known` is false, `age` is only a clock: the unit
-    had been in service for an unknown time before its first row.
+    had been in service for an unknown time before its first row. Where a machine has several lives at once, `component`
+    says whose this is.
     """
 
     id: str
@@ -29,6 +30,7 @@ class Unit:
     asset: str | None = None
     origin: float = 0.0
     age_known: bool = field(default=True, kw_only=True)
+    component: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         age = np.asarray(self.age, dtype=float)

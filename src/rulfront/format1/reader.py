@@ -4,13 +4,13 @@ from rulfront.errors import InputError
 from rulfront.fleet.cap import SHARE_OF_LIFE, rounded
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import lifetimes_from_new
-from rulfront.readers.layout import Guesses, Options
+from rulfront.readers.options import Guesses, Options
 
 
 class ReleasedGuesses(Guesses):
     """On a clock, age counted from each unit's first row. The cap took no account of how far the records reach."""
 
-    reads_ages = False
+    reads_ages = looks_closer = False
 
     def check(self, options: Options) -> None:
         if options.age or options.installed:

@@ -34,7 +34,7 @@ REMARKS = {
     "simulated": "The demo fleet is simulated: its figures say nothing about any real machine.",
     "no-split-column": "{subject} has no split column, so all its rows are taken as {split}.",
     "not-in-split": "{names:list} has no {split} rows, and is left out.",
-    "names-differ-in-case": "{names:list} differ only in letter case, and are kept apart.",
+    "names-differ-in-case": "{names:list} differ only in letter case or spaces, and are kept apart.",
     "spread-without-count": (
         "There are standard deviations but no column n with the number of runs, so they are unused."
     ),
@@ -44,6 +44,28 @@ REMARKS = {
         "--installed."
     ),
     "age-pace": "'{subject}' grows by {pace:g} for each 1 of the time, which converts it to an age in {time_unit}.",
+    "thousands-point": "{subject}: the point is taken to group thousands, as plain hundreds occur (--decimal).",
+    "serial-dates": "'{subject}' is taken for dates, as Excel numbers them.",
+    "unit-by-file": "{subject}: no column holds ids, so each of the {count:,} files is taken for one unit (--unit).",
+    "long-table": "Took this for a long table: '{subject}' names the signal, and '{value}' holds it (--tag, --value).",
+    "tags-aligned": "Tags are read at different times, so they share one row for each {step:.4g} {time_unit}.",
+    "offsets": "A constant is taken off {columns:list}, so that small changes far from 0 keep their digits.",
+    "words-read": "{subject}: read {words:list 30} (--event-words).",
+    "no-readings": "{subject}: left out {count:count machine} with no readings, such as {assets:list}.",
+    "component-column": "{subject}: assumed that column '{column}' names the component (--component).",
+    "log-ahead": "{subject}: left out {entries:count row} after the last reading ({last}), as the future.",
+    "log-reaches-back": "The logs have {failures:count failure} from before the readings. They give ages, and no more.",
+    "one-repair": (
+        "A failure and a replacement within {window:g} {time_unit} of each other are one repair, which counts as a "
+        "failure. The logs have {repairs:,} such pairs."
+    ),
+    "remembered-log": "Lives are split by the entries that the model was trained with. {options:list} can give newer.",
+    "alarms-counted": "Alarms give {signals:count signal}, each a count over the last {window:.4g} {time_unit}.",
+    "alarms-unused": "The model was trained without alarms, so --alarms is not used.",
+    "date-order-assumed": (
+        "{subject}: these dates could be day/month or month/day, and are read as {order} (--day-first, --month-first)."
+    ),
+    "tracker": "{subject}: read as an export from {tracker}. Each candidate is named by {columns:list} (--method).",
     "reasons-limited": "Reasons are given for the {units:,} most urgent units only.",
     "work-list-units": (
         "Times are in {time_unit}. Intervals are at {percent:g}%, and p_fail is the chance of failing within "
@@ -55,6 +77,52 @@ WARNINGS = {
     "labels-differ": (
         "{subject}: methods have different true RULs for {units:count unit}, the first here. They were capped "
         "differently, or scored at different times, so they may not compare."
+    ),
+    "states": "{subject}: {cells:count cell} with a word in place of a reading taken as missing: {states:list}.",
+    "column-not-in-all": "Column '{subject}' is lacking in {count:count file}, and is missing there: {files:list 3}.",
+    "ids-merged": "{subject}: ids that differ only in letter case or spaces are taken for one unit: {pairs}.",
+    "ids-alike": (
+        "{subject}: ids that differ only in letter case or spaces are kept apart, as they have rows at the same times: "
+        "{pairs}. If they are one unit, spell them alike."
+    ),
+    "unit-by-restarts": (
+        "No column holds ids, so a new unit is taken to begin wherever '{subject}' falls. That gives {count:,} units, "
+        "numbered in the order of the rows. If a column does hold them, pass --unit."
+    ),
+    "looks-long": (
+        "'{subject}' changes from row to row. If it names the signal in '{value}', several signals are now mixed into "
+        "one: pass --tag '{subject}' --value '{value}'."
+    ),
+    "event-inverted": (
+        "By its name, a true '{subject}' is taken to mean that the unit has not failed. If it marks failures, pass "
+        "--event-means failed; --event-means running confirms this reading."
+    ),
+    "rul-and-flag-disagree": (
+        "'{subject}' and '{event}' disagree on whether {count:count unit} failed, and '{event}' is believed: "
+        "{units:list 8}. To believe '{subject}', pass --ignore '{event}'."
+    ),
+    "dips-left-out": (
+        "{units:list} jumped to {rule} for a few rows and straight back. Those rows are left out as faulty, the first "
+        "at {subject}. If they are failures, pass --count-dips."
+    ),
+    "error-code": (
+        "{share:.0%} of '{subject}' is {value:g}, far from all the rest. If that is an error code, pass "
+        "--missing={value:g}."
+    ),
+    "unknown-components": "The model does not know the components {components:list}, so they are not listed.",
+    "alarms-elsewhere": "{subject}: no alarm falls within the period of the readings. Check its dates.",
+    "unfinished-trials": "{subject}: left out {count:count unfinished run}: {states:list}.",
+    "unscored-trials": "{subject}: left out {count:count finished run} with no value for an objective.",
+    "score-assumed": (
+        "{subject}: '{column}' is taken for the NASA score, so lower is better. If higher is better, pass --objective "
+        "rmse:min --objective '{column}:max'."
+    ),
+    "settings-pooled": (
+        "{subject}: rows of one '{method}' are pooled as repeats, although they differ in {columns:list}. To tell them "
+        "apart, pass --method '{both}'."
+    ),
+    "many-candidates": (
+        "{subject}: of {count:,} candidates, only the {kept:,} nearest the front are shown. The front is complete."
     ),
     "infinite-readings": "{subject}: {readings:count infinite reading} taken as missing, the first here.",
     "duplicate-rows": (
@@ -86,7 +154,7 @@ WARNINGS = {
     ),
     "sparse-sensors": "Mostly missing sensors, filled from the past: {sensors:list}.",
     "wild-readings": (
-        "Wild readings, far from all the rest: {sensors:list}. If they are error codes, empty those cells."
+        "Wild readings, far from all the rest: {sensors:list}. If they are error codes, pass them as --missing."
     ),
     "late-starts": (
         "The records of {count:count unit} may start in mid-life, as they failed unusually soon after their first "
@@ -115,6 +183,40 @@ CAUTIONS = {
     "recovered": (
         "{units:list} met {rule} for one row and then recovered. They count as failures at that row, but it may be a "
         "faulty reading: if so, empty the cell."
+    ),
+    "came-back": (
+        "{units:list} met {rule} and then recovered. They count as failures where they first met it. If those readings "
+        "are faulty, empty the cells."
+    ),
+    "jumped": (
+        "{units:list} jumped far past {rule} in one step. They count as failures there. If those readings are error "
+        "codes, pass them as --missing."
+    ),
+    "stopped-at-limit": (
+        "{count:,} records end within 1% of the limit of {rule} without meeting it, and count as still running: "
+        "{units:list}. If they were stopped for reaching it, loosen --fails-when a little, or pass --all-failed."
+    ),
+    "log-of-strangers": "{subject}: none of its ids, such as {assets:list}, has readings. Spell the ids alike in both.",
+    "zones-differ": (
+        "{subject}: either its times or those of the readings name a zone, and the others are taken as UTC. If they "
+        "are local times, entries are some hours off: add the zone."
+    ),
+    "components-unused": (
+        "{subject}: '{column}' names components, but every entry ends the life of the whole machine. To give each "
+        "component its own lives, pass --by-component."
+    ),
+    "units-not-in-assets": (
+        "The table of assets lacks {count:count unit}, whose fixed columns are then missing: {units:list}. Pass "
+        "--assets with a table that has them all."
+    ),
+    "stale-log": (
+        "The readings run past the log that the model was trained with. A repair since then is unknown, so that unit "
+        "looks older than it is. Pass {options:list} with the current log."
+    ),
+    "alarms-lacking": "The model counts alarms, and none were given, so it may understate risks. Pass --alarms.",
+    "unfinished-study": (
+        "The study still lacked {runs:count run} when this model was chosen, so it rests on fewer methods or folds. "
+        "Repeat the `rulfront run` command, and select again."
     ),
     "unseen-lives": (
         "About {share:.0%} of lives outlast the oldest age on record ({oldest:.4g}). No unit shows how those end, so "

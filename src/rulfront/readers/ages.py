@@ -63,11 +63,14 @@ def judge_first_rows(records: Records, lives: list[LifeRows], layout: Layout) ->
     ends = [records.time[life.rows][-1] if life.failure is None else life.failure for life in first_lives]
     watched = np.array(ends) - [life.origin for life in first_lives]
     failed = np.array([life.failure is not None for life in first_lives], bool)
+    if not first_lives and layout.logs != ("events",):
+        # Logs that reach back for all give no reason to think that a unit which they lack is new.
+        return layout.but(first_row="unknown")
     if not first_lives or began_new(watched, failed):
         if first_lives:
             records.table.notices.append(notice("presumed-new", layout.time))
-        return layout.model_copy(update={"first_row": "presumed new", "began": float(records.time.min())})
-    return layout.model_copy(update={"first_row": "unknown"})
+        return layout.but(first_row="presumed new", began=float(records.time.min()))
+    return layout.but(first_row="unknown")
 
 
 def without_doubtful_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
@@ -84,10 +87,9 @@ def without_doubtful_ages(records: Records, lives: list[LifeRows], layout: Layou
 
 
 def _ages(records: Records, column: str) -> np.ndarray:
-    table = records.table
-    age = table.numbers(table.require(column))
-    table.refuse((age < 0) | np.isinf(age), table.require(column), "is no age. Correct it or empty it")
-    return age[records.order]
+    age = records.numbers(column)
+    records.refuse((age < 0) | np.isinf(age), column, "is no age. Correct it or empty it")
+    return age
 
 
 def _origins_by_age(records: Records, lives: list[LifeRows], column: str, pace: float) -> np.ndarray:

@@ -1,9 +1,11 @@
 """What to know about a data set before training on it."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
+import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.fleet.conditions import cluster, spaced, standardise, wild
@@ -15,8 +17,9 @@ from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
 from rulfront.phrases import counted, listing
 from rulfront.readers.cautions import field_notices
 from rulfront.readers.dataset import Dataset
-from rulfront.readers.layout import TableOptions
+from rulfront.readers.description import Role
 from rulfront.readers.leaks import find_leaks
+from rulfront.readers.options import TableOptions
 from rulfront.readers.sources import Data, load
 
 
@@ -24,7 +27,7 @@ from rulfront.readers.sources import Data, load
 class Audit:
     """`lifetimes` is the shortest, median and longest life among the failed units. `leaks` maps column to reason.
 
-    `noticed` holds the `notices` and `warnings` as data.
+    `noticed` holds the `notices` and `warnings` as data, and `columns` what each of a table's was taken for.
     """
 
     name: str
@@ -41,6 +44,7 @@ class Audit:
     notices: tuple[str, ...]
     warnings: tuple[str, ...]
     noticed: tuple[Notice, ...]
+    columns: tuple[Role, ...] = ()
 
     def summary(self) -> list[str]:
         scale = Scale(self.cap)
@@ -54,12 +58,17 @@ class Audit:
             f"NASA constants {scale.early:.4g} early and {scale.late:.4g} late.",
         ]
 
-    def refuse_leaks(self) -> None:
+    def refuse_training(self) -> None:
+        if any(found.code == "single-rows" for found in self.noticed):
+            raise InputError(
+                f"{self.name}: every unit has one row, so there are no histories to learn from. Check --unit, or give "
+                "a table with readings of each unit over time."
+            )
         if self.leaks:
             raise InputError(f"{self.name}: " + " ".join(str(found) for found in self.noticed if found.code == "leak"))
 
 
-def check(data: Data, **options: Unpack[TableOptions]) -> Audit:
+def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
     """Audit a data set. The arguments are those of `load`."""
     dataset = load(data, **options)
     fleet = dataset.train
@@ -96,6 +105,7 @@ def check(data: Data, **options: Unpack[TableOptions]) -> Audit:
         notices=tuple(map(str, remarks(noticed))),
         warnings=tuple(map(str, warnings_among(noticed))),
         noticed=tuple(noticed),
+        columns=tuple(dataset.description.roles) if dataset.description else (),
     )
 
 
@@ -138,12 +148,25 @@ def _sensor_faults(dataset: Dataset) -> list[Notice]:
 
 
 def _wild_readings(fleet: Fleet) -> list[Notice]:
-    found = [
-        f"{name} ({max(values, key=abs):.4g})"
-        for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True)
-        if len(values := column[wild(column)])
-    ]
-    return [notice("wild-readings", sensors=found)] if found else []
+    found, others = [], []
+    for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True):
+        if (code := _error_code(column)) is not None:
+            found.append(notice("error-code", name, value=code, share=float(np.mean(column == code))))
+        elif len(values := column[wild(column)]):
+            others.append(f"{name} ({max(values, key=abs):.4g})")
+    return [*found, notice("wild-readings", sensors=others)] if others else found
+
+
+def _error_code(column: np.ndarray) -> float | None:
+    """A value such as -9999 that recurs, far from all the rest. However common it is, it is no reading."""
+    values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+    if len(values) < 10:
+        return None
+    for end, rest in ((0, values[1:]), (-1, values[:-1])):
+        looks_made_up = re.fullmatch(r"-1|-?(99+(\.9+)?|888+|3276[78]|255|65535|1e\+\d+)", f"{values[end]:g}")
+        if looks_made_up and counts[end] > 2 and np.abs(rest - values[end]).min() > 2 * np.ptp(rest):
+            return float(f"{values[end]:g}")
+    return None
 
 
 def _late_starts(dataset: Dataset) -> list[Notice]:
@@ -157,19 +180,31 @@ def _late_starts(dataset: Dataset) -> list[Notice]:
     late = fleet.entries > 0.15 * life
     if late.any():
         return [notice("late-entry", late=int(late.sum()), units=len(fleet))]
-    if len(fleet) >= 10:
+    # A log says when each life began.
+    if len(fleet) >= 10 and dataset.layout.first_row != "unknown":
         # Without ages, such records show as failures that come early and were already worn on their first rows.
-        firsts, lasts = (
-            np.array([standardise(u.readings[s])[0] for u in fleet.units]) for s in (np.s_[:10], np.s_[-10:])
-        )
+        rows = np.clip(fleet.lengths // 10, 1, 10).tolist()
+        firsts = np.array([standardise(unit.readings[:n])[0] for unit, n in zip(fleet.units, rows, strict=True)])
+        lasts = np.array([standardise(unit.readings[-n:])[0] for unit, n in zip(fleet.units, rows, strict=True)])
         change = (lasts - firsts)[fleet.failed]
         direction = np.median(change, axis=0) * standardise(change)[1] ** 2
         wear = (firsts - np.median(firsts, axis=0)) @ direction / max(np.median(change @ direction), 1e-300)
-        late = fleet.failed & ((fleet.ends < 0.4 * life) | ((wear > 0.3) & (fleet.ends < 0.6 * life)))
+        # Units of another make, or under a heavier load, have short lives that began new.
+        life = (
+            pd.Series(np.where(fleet.failed, fleet.ends, np.nan)).groupby(_peers(fleet)).transform("median").to_numpy()
+        )
+        late = fleet.failed & (fleet.ends < 0.6 * life) & (wear > np.where(fleet.ends < 0.4 * life, 0.15, 0.3))
     if not late.any():
         return []
     units = [fleet.units[i].id for i in np.flatnonzero(late).tolist()]
     return [notice("late-starts", count=len(units), units=units)]
+
+
+def _peers(fleet: Fleet) -> np.ndarray:
+    """[units]: a number that those share whose fixed columns, such as a make or a test's temperature, are the same."""
+    firsts, lasts = (np.array([np.append(u.settings[i], u.readings[i]) for u in fleet.units]) for i in (0, -1))
+    fixed = (firsts == lasts).all(axis=0) & [len(set(column)) <= len(fleet) / 3 for column in firsts.T]
+    return np.unique(firsts[:, fixed], axis=0, return_inverse=True)[1] if fixed.any() else np.zeros(len(fleet), int)
 
 
 def _shared_units(dataset: Dataset) -> list[Notice]:

@@ -17,7 +17,7 @@ _MANY_REMOVED = 0.25
 
 def field_notices(dataset: Dataset) -> list[Notice]:
     fleet, cap, found = dataset.train, dataset.problem.scale.cap, []
-    if not fleet.failed.any() or rests_on_limit(fleet):
+    if not fleet.failed.any() or fleet.lengths.max() == 1 or rests_on_limit(fleet):
         return []
     failed, ageless = int(fleet.failed.sum()), int((~fleet.age_known).sum())
     if failures_are_rare(fleet.failed):

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.notices import Notice, remarks, warnings_among
+from rulfront.readers.description import Description
 from rulfront.readers.layout import Layout
 
 
@@ -22,6 +23,8 @@ class Dataset:
     benchmark: bool = False
     noticed: tuple[Notice, ...] = ()
     trusted: tuple[str, ...] = ()
+    # For a table: what was inferred, and why.
+    description: Description | None = None
 
     @property
     def train(self) -> Fleet:

@@ -1,98 +1,99 @@
-"""Cut each asset's rows into lives and find which of them ended in failure."""
+"""Cut each asset's rows into lives, and find which of them ended in failure."""
 
-import operator
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.notices import Notice, notice
-from rulfront.readers.columns import TIMES, UNITS
-from rulfront.readers.layout import PER_DAY, Layout
-from rulfront.readers.records import LifeRows, Records, times
-from rulfront.tables import numbers
-from rulfront.tables.read import TableLike, read_table
-
-_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
-_KINDS = ("event", "type", "event type", "kind", "reason", "action", "failed", "failure")
-_FAILURE = r"fail(ed|ure)?|breakdown|broken|corrective|unplanned|fault|true|yes|1(\.0)?"
-_PLANNED = r"replace(d|ment)?|(planned|preventive|preventative|scheduled).*|overhaul|suspension|false|no|0(\.0)?"
+from rulfront.readers import words
+from rulfront.readers.layout import Layout
+from rulfront.readers.logs import logs_by_component
+from rulfront.readers.records import LifeRows, Records
 
 
 def whole_lives(records: Records, layout: Layout) -> list[LifeRows]:
-    """One life an asset, or one between each two entries of the log. Only the log marks failures here."""
-    lives = []
+    """One life an asset or a component, or one between each two entries of its log. Only that marks failures here."""
+    lives, logs = [], logs_by_component(layout, records.assets)
     for asset, rows in records.spans():
         time = records.time[rows]
-        origin, start, number = float(time[0]) if layout.clock else 0.0, rows.start, 1
-        logged = False
-        for when, failed in [*(layout.log or {}).get(asset, []), (np.inf, False)]:
-            stop = rows.start + int(np.searchsorted(time, when + 1e-13 * abs(when), side="right"))
-            if stop > start:
-                name = asset if layout.log is None else f"{asset}#{number}"
-                failure = when if failed else None
-                lives.append(LifeRows(name, asset, slice(start, stop), origin, failure, logged=logged))
-                number += 1
-            origin, start, logged = when, stop, True
+        for component, log in logs.items():
+            origin, start, number, logged = float(time[0]) if layout.clock else 0.0, rows.start, 1, False
+            for when, failed in [*log.get(asset, []), (np.inf, False)]:
+                stop = rows.start + int(np.searchsorted(time, when + 1e-13 * abs(when), side="right"))
+                if stop > start:
+                    name = asset if layout.log is None else f"{part_name(asset, component)}#{number}"
+                    failure = when if failed else None
+                    lives.append(LifeRows(name, asset, slice(start, stop), origin, failure, True, logged, component))
+                    number += 1
+                origin, start, logged = when, stop, True
     return lives
 
 
-def read_log(source: TableLike, records: Records, layout: Layout) -> dict[str, list[tuple[float, bool]]]:
-    """Each asset's failures and replacements, in order of time."""
-    table = read_table(source, [layout.unit, layout.time, *UNITS, *TIMES])
-    assets = table.text(table.require(layout.unit, *UNITS), required=True)
-    when = times(table, table.require(layout.time, *TIMES), layout)
-    day = PER_DAY[layout.date_unit] if layout.date_unit else None
-    if day and _whole(when / day) and not _whole(records.time / day):
-        when = when + day * (1 - 1 / 86400)
-        table.notices.append(notice("log-without-times", table.source))
-    if kind := table.find(*_KINDS):
-        cells = numbers.tidy(table.text(kind))
-        failed = cells.str.fullmatch(_FAILURE).to_numpy()
-        unknown = ~failed & ~cells.str.fullmatch(_PLANNED).to_numpy()
-        table.refuse(unknown, kind, "is not a known kind of event. Write 'failure' or 'replacement'")
-    elif len(table.columns) > 2:
-        raise InputError(f"{table.source}: name the column that says 'failure' or 'replacement' as 'event'.")
-    else:
-        failed = np.ones(len(table), bool)
-        table.notices.append(notice("log-of-failures", table.source))
-    if strangers := sorted(set(assets) - set(records.assets)):
-        table.notices.append(notice("log-strangers", table.source, assets=strangers))
-    records.table.notices.extend(table.notices)
-    log: dict[str, list[tuple[float, bool]]] = {}
-    # A failure and its replacement often share a time: the failure comes first, and ends the life.
-    for row in np.lexsort((~failed, when)):
-        log.setdefault(assets[row], []).append((float(when[row]), bool(failed[row])))
-    return log
-
-
-def _whole(days: np.ndarray) -> bool:
-    return bool(np.abs(days - np.rint(days)).max() < 1e-6)
+def part_name(asset: str, component: str | None) -> str:
+    return asset if component is None else f"{asset}/{component}"
 
 
 def log_warnings(records: Records, lives: list[LifeRows], layout: Layout) -> list[Notice]:
     """Failures that the readings do not lead up to: a sign of wrong dates, or of another clock."""
-    logged = sum(failed for asset in records.assets for _, failed in (layout.log or {}).get(asset, []))
+    logs, found = logs_by_component(layout, records.assets).values(), []
     failures = [(life, life.failure) for life in lives if life.failure is not None]
-    late = [v.id for v, end in failures if end - records.time[v.rows][-1] > 0.25 * (end - v.origin)]
-    found = []
-    if logged > len(failures):
-        found.append(notice("failures-before-readings", failures=logged - len(failures)))
-    if late:
+    earlier = later = 0
+    for asset, rows in records.spans():
+        times = np.array([when for log in logs for when, failed in log.get(asset, []) if failed])
+        earlier += int((times < records.time[rows.start]).sum())
+        later += int((times >= records.time[rows.start]).sum())
+    # Logs usually reach further back than readings.
+    if earlier and failures:
+        found.append(notice("log-reaches-back", failures=earlier))
+    if unused := later - len(failures) + (0 if failures else earlier):
+        found.append(notice("failures-before-readings", failures=unused))
+    if late := [v.id for v, end in failures if end - records.time[v.rows][-1] > 0.25 * (end - v.origin)]:
         found.append(notice("failure-long-after-readings", units=late))
     return found
 
 
 def replaced_since(records: Records, layout: Layout) -> list[str]:
-    """The assets whose present life has no readings yet."""
-    entries = ((asset, records.time[rows][-1], (layout.log or {}).get(asset, [])) for asset, rows in records.spans())
-    return [asset for asset, last, log in entries if log and log[-1][0] >= last and not log[-1][1]]
+    """The assets or components whose present life has no readings yet."""
+    replaced = []
+    for component, log in logs_by_component(layout, records.assets).items():
+        for asset, rows in records.spans():
+            when, failed = log.get(asset, [(-np.inf, False)])[-1]
+            if when >= records.time[rows.stop - 1] and not failed:
+                replaced.append(part_name(asset, component))
+    return replaced
 
 
-def flag_warnings(lives: list[LifeRows], flags: np.ndarray) -> list[Notice]:
+def failure_flags(records: Records, lives: list[LifeRows], layout: Layout) -> np.ndarray:
+    """For the sorted rows: whether the event column says that the unit failed."""
+    assert layout.event is not None
+    if records.tag(layout.event) is not None:
+        values = records.numbers(layout.event)
+        filled, true = np.isfinite(values), values == 1
+        records.refuse(filled & ~true & (values != 0), layout.event, "is neither 0 nor 1")
+    else:
+        column = records.table.require(layout.event)
+        kinds = words.flag_words(records.table, column, layout.event_words)
+        codes, cells = words.column_words(records.table, column)
+        filled, true = np.array([[cell != "", kinds[cell] == "failure"] for cell in cells])[codes[records.order]].T
+    if layout.event_means == "failed":
+        return true
+    # Such a column may be true until the failure, or only on a survivor's last row. Its last word counts.
+    flags = np.zeros(len(true), bool)
+    for life in lives:
+        flags[life.rows.stop - 1] = not true[life.rows][filled[life.rows]][-1:].any()
+    return flags
+
+
+def flag_warnings(records: Records, lives: list[LifeRows], flags: np.ndarray) -> list[Notice]:
     """A flag on a unit's first row describes the unit, but one in mid-record looks like a repair."""
-    ran_on = [life.id for life in lives if flags[life.rows][1:].any() and not flags[life.rows][-1]]
+    ran_on = []
+    for life in lives:
+        own = flags[life.rows]
+        # In a long table, a step has a row for each tag.
+        step = len(records.tags.names) if records.tags else 1
+        if own[step:].any() and not own[-step:].any():
+            ran_on.append(life.id)
     return [notice("flag-in-mid-record", units=ran_on)] if ran_on else []
 
 
@@ -116,7 +117,7 @@ def rul_pace(records: Records, rul: np.ndarray) -> float:
 
 def by_rul(records: Records, lives: list[LifeRows], rul: np.ndarray, column: str) -> list[LifeRows]:
     """A unit fails when its last RUL runs out. One with no RUL, or still at a capped column's top, is running."""
-    records.table.refuse((rul < 0)[np.argsort(records.order)], column, "is negative. Remove the rows after a failure")
+    records.refuse(rul < 0, column, "is negative. Remove the rows after a failure")
     top = np.nanmax(rul, initial=0)
     result = []
     for life in lives:
@@ -133,38 +134,25 @@ def by_rul(records: Records, lives: list[LifeRows], rul: np.ndarray, column: str
     return result
 
 
-def parse_threshold(rule: str) -> tuple[str, str, float]:
-    match = re.fullmatch(r"\s*(.+?)\s*(<=|>=|<|>)\s*([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*", rule)
-    if match is None:
-        raise InputError(f"--fails-when '{rule}' is not understood. Write it as 'capacity<1.4' or 'vibration>=7'.")
-    return match[1], match[2], float(match[3].replace(",", "."))
-
-
-def past_threshold(records: Records, rule: str) -> np.ndarray:
-    column, comparison, limit = parse_threshold(rule)
-    return np.asarray(_COMPARISONS[comparison](records.numbers(column), limit))
-
-
-def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[LifeRows]:
-    """A life ends at its first row past the threshold; later rows are dropped."""
-    past = past_threshold(records, rule)
-    result, stillborn, recovered = [], [], []
-    for life in lives:
-        crossed = past[life.rows]
-        first = int(crossed.argmax())
-        if crossed[0]:
-            stillborn.append(life.id)
-        elif crossed.any():
-            stop = life.rows.start + first + 1
-            result.append(replace(life, rows=slice(life.rows.start, stop), failure=float(records.time[stop - 1])))
-            if len(crossed) > first + 3 and not crossed[first + 1 : first + 4].any():
-                recovered.append(life.id)
-        else:
-            result.append(life)
-    if not result:
-        raise InputError(f"{records.table.source}: every unit starts with {rule}. Check --fails-when.")
-    if stillborn:
-        records.table.notices.append(notice("failed-from-start", count=len(stillborn), units=stillborn, rule=rule))
-    if recovered:
-        records.table.notices.append(notice("recovered", units=recovered, rule=rule))
+def by_rul_and_flags(records: Records, lives: list[LifeRows], flags: np.ndarray, layout: Layout) -> list[LifeRows]:
+    """A RUL of 0 on a row that is not flagged only counted down to the end of the record. The flag decides."""
+    assert layout.rul is not None
+    result, disputed = [], []
+    for life in by_rul(records, lives, records.numbers(layout.rul), layout.rul):
+        last, flagged = float(records.time[life.rows][-1]), bool(flags[life.rows].any())
+        if flagged and life.failure is None:
+            disputed.append(life.id)
+            life = replace(life, failure=last)
+        elif not flagged and life.failure is not None and life.failure <= last + _last_gap(records, life):
+            disputed.append(life.id)
+            life = replace(life, failure=None)
+        result.append(life)
+    if disputed:
+        found = {"event": layout.event, "count": len(disputed), "units": disputed[:9]}
+        records.table.tell(notice("rul-and-flag-disagree", layout.rul, **found))
     return result
+
+
+def _last_gap(records: Records, life: LifeRows) -> float:
+    """Some count the last row as 1, and not as 0."""
+    return float(np.ptp(records.time[life.rows][-2:]))

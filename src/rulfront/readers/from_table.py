@@ -1,205 +1,121 @@
-"""A user's table becomes a data set to train on, or a fleet to predict for."""
+"""A user's tables become a data set to train on, or a fleet to predict for."""
 
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from rulfront.errors import InputError
-from rulfront.fleet.cap import rounded
-from rulfront.fleet.conditions import unnamed_settings
 from rulfront.fleet.fleet import Fleet, Limit, Problem, last_steps
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
-from rulfront.readers import ages, endings
-from rulfront.readers.columns import open_fleet_table, resolve
+from rulfront.readers import ages
+from rulfront.readers.alarms import infer_alarm_signals, read_alarms, with_alarms
+from rulfront.readers.assets import read_assets, with_assets
+from rulfront.readers.building import build_fleet
+from rulfront.readers.crossings import parse_threshold
 from rulfront.readers.dataset import Dataset
-from rulfront.readers.layout import PER_DAY, Guesses, Layout, Options
-from rulfront.readers.records import LifeRows, Records, build_fleet, sort_records
-from rulfront.tables.dates import possible_orders
-from rulfront.tables.header import key
-from rulfront.tables.read import TableLike, read_table
-
-# A log with more rows a life than the first figure is averaged down to about the second.
-_DENSE, _SUMMARY = 2000, 400
+from rulfront.readers.description import describe
+from rulfront.readers.infer import infer, with_found_settings
+from rulfront.readers.layout import COMPONENT, Layout
+from rulfront.readers.lives import aged_lives, latest_lives
+from rulfront.readers.logs import with_newer_logs
+from rulfront.readers.options import Guesses, Options
+from rulfront.readers.records import Records, sort_records
+from rulfront.readers.tags import signal_names
+from rulfront.readers.units import open_readings, with_unit_column
+from rulfront.tables.read import TableLike, read_table, table_name
 
 
 def read_dataset(source: TableLike, options: Options, guesses: Guesses) -> Dataset:
     if (options.test is None) != (options.test_rul is None):
         raise InputError("--test FILE and --test-rul COL go together: give both or neither.")
-    table = open_fleet_table(source, options.unit, options.time, options.event, options.rul, options.age)
-    options, layout = resolve(table, options)
-    records, layout = _timed(sort_records(table, layout), layout, options, guesses)
-    lives = _lives(records, layout, options)
-    if guesses.reads_ages and layout.clock and not (layout.age or layout.installed):
-        layout = ages.judge_first_rows(records, lives, layout)
-    elif layout.installed == layout.time:
-        # That holds for this table. Another may be only an extract.
-        layout = layout.model_copy(update={"first_row": "presumed new", "began": float(records.time.min())})
-    lives = ages.with_ages(records, lives, layout)
-    layout = _with_step(records, lives, layout)
-    train = build_fleet(records, lives, layout)
-    if options.settings is None and not layout.settings:
-        train, layout = _with_found_settings(train, layout, table.notices)
-    train = replace(train, limit=_limit(records, layout))
+    inferred = infer(source, options, guesses)
+    records, layout, table = inferred.records, inferred.layout, inferred.records.table
+    train = build_fleet(records, ages.with_ages(records, inferred.lives, layout), layout)
+
+    # The rest of the description can be inferred only from the fleet itself.
+    if options.settings is None and options.sensors is None and not layout.settings:
+        train, layout = with_found_settings(train, layout, table.notices)
+    if options.alarms is not None:
+        alarms = read_alarms(options.alarms, records, layout)
+        layout = infer_alarm_signals(alarms, train, layout, options.alarm_window)
+        train = with_alarms(train, alarms, layout)
+        spans = {"window": layout.alarm_window, "time_unit": layout.time_unit}
+        table.notices.append(notice("alarms-counted", signals=len(layout.alarms), **spans))
+    names = signal_names(table, layout.tag, layout.value)
+    signal = layout.fails_when and names.require(parse_threshold(layout.fails_when)[0])
+    train = replace(train, limit=_limit(signal, layout))
     scale = Scale(guesses.cap(train) if options.cap is None else options.cap)
     if layout.first_row == "presumed new":
-        layout = layout.model_copy(update={"shortest_presumed": scale.cap / 2})
+        layout = layout.but(shortest_presumed=scale.cap / 2)
+
     test, labels = _test(options, layout, table.notices)
-    trusted = [*options.trust, *([endings.parse_threshold(options.fails_when)[0]] if options.fails_when else [])]
     return Dataset(
-        "fleet" if isinstance(source, pd.DataFrame) else Path(source).stem,
+        table_name(source),
         Problem(train, scale) if test is None else Problem(train, scale, test, last_steps(test)),
         layout,
         labels,
         rows=len(table),
         noticed=tuple(table.notices),
-        trusted=tuple(map(table.require, trusted)),
+        trusted=(*map(names.require, options.trust), *filter(None, [signal])),
+        description=describe(source, options, inferred, layout, scale.cap),
     )
 
 
-def read_current(source: TableLike, layout: Layout, events: TableLike | None = None) -> tuple[Fleet, list[Notice]]:
-    """Each asset's latest life, read as a model's own table was, and the notices. A life known to be over is failed."""
-    table = open_fleet_table(source, layout.unit, layout.time, *layout.sensors)
-    needed = [layout.unit, layout.time, *layout.settings, *layout.categories, *layout.sensors]
-    needed += filter(None, [layout.age, layout.installed])
-    if missing := [f"'{name}'" for name in needed if table.find(name) is None]:
-        raise InputError(f"{table.source}: the model needs the column {listing(missing, 30)}. Add it to the table.")
-    records = sort_records(table, layout)
-    if events is not None:
-        layout = layout.model_copy(update={"log": endings.read_log(events, records, layout)})
-    elif layout.log is not None:
-        table.notices.append(notice("training-log"))
-    latest = {life.asset: life for life in _aged_lives(records, layout)}
-    lives = [replace(life, id=asset) for asset, life in latest.items()]
-    if replaced := endings.replaced_since(records, layout):
-        table.notices.append(notice("replaced-since", assets=replaced))
-        if not (lives := [life for life in lives if life.asset not in replaced]):
-            raise InputError(f"{table.source}: every asset was replaced after its last reading. Add newer readings.")
-    if event := layout.event and table.find(layout.event):
-        lives = endings.by_flags(records, lives, table.flags(event)[records.order])
-    if layout.fails_when and table.find(endings.parse_threshold(layout.fails_when)[0]):
-        last = np.isin(np.arange(len(table)), records.bounds[1:] - 1)
-        lives = endings.by_flags(records, lives, endings.past_threshold(records, layout.fails_when) & last)
-    return build_fleet(records, lives, layout), table.notices
+def read_current(source: TableLike, layout: Layout, options: Options) -> tuple[Fleet, list[Notice]]:
+    """Each unit's latest life, read by a model's own layout, and the notices. `options` give the newer files."""
+    if options.day_first is not None:
+        layout = layout.but(day_first=options.day_first)
+    records = _records(source, layout, options.assets)
+    layout, alarms, notices = with_newer_logs(records, layout, options), None, records.table.notices
+    if options.day_first is not None:
+        notices[:] = [found for found in notices if found.code != "date-order-assumed"]
+    if options.alarms is not None and layout.alarms:
+        alarms = read_alarms(options.alarms, records, layout)
+    elif layout.alarms or options.alarms is not None:
+        notices.append(notice("alarms-lacking" if layout.alarms else "alarms-unused"))
+    return with_alarms(build_fleet(records, latest_lives(records, layout), layout), alarms, layout), notices
 
 
-def _aged_lives(records: Records, layout: Layout) -> list[LifeRows]:
-    """The lives of another table than the one that the layout was inferred from."""
-    lives = ages.with_ages(records, endings.whole_lives(records, layout), layout)
-    return ages.without_doubtful_ages(records, lives, layout)
+def _records(source: TableLike, layout: Layout, assets: TableLike | None, *expected: str) -> Records:
+    """Another table of the same fleet. A model that learned from a long table reads a wide one too."""
+    known = layout.unit, layout.time, layout.tag, layout.value, *layout.sensors, *expected
+    table = with_unit_column(open_readings(source, known, layout.missing, layout.decimal), layout.unit, layout.time)
+    if not (layout.tag and layout.value and table.find(layout.tag) and table.find(layout.value)):
+        layout = layout.but(tag=None, value=None)
+    if unit := table.find(layout.unit):
+        listed = layout.assets if assets is None else read_assets(assets, table, unit, layout.day_first)
+        table = with_assets(table, unit, listed)
+    conditions = [name for name in layout.categories if not (layout.component_logs and name == COMPONENT)]
+    needed = [layout.unit, layout.time, *layout.settings, *conditions, *layout.table_sensors]
+    names = signal_names(table, layout.tag and table.require(layout.tag), layout.value and table.require(layout.value))
+    if missing := [
+        f"'{name}'" for name in filter(None, [*needed, layout.age, layout.installed]) if not names.find(name)
+    ]:
+        what = "column or tag" if layout.tag else "column"
+        raise InputError(f"{table.source}: the model needs the {what} {listing(missing, 30)}. Add it to the table.")
+    return sort_records(table, layout)
 
 
-def _timed(records: Records, layout: Layout, options: Options, guesses: Guesses) -> tuple[Records, Layout]:
-    """Settle the unit of timestamps, whether time is an age or a clock, and the log."""
-    table = records.table
-    first, last = records.time[records.bounds[:-1]], records.time[records.bounds[1:] - 1]
-    pace = endings.rul_pace(records, records.numbers(options.rul)) if options.rul else None
-    if layout.date_unit:
-        wanted = pace or (1 if np.median(last - first) >= 10 else 24)
-        unit = min(PER_DAY, key=lambda name: abs(np.log(PER_DAY[name] / wanted)))
-        orders = possible_orders(table.text(layout.time).drop_duplicates())
-        proven = orders[0] if len(orders) == 1 and not table.text(layout.time).str.match(r"\d{4}").all() else None
-        day_first = proven if layout.day_first is None else layout.day_first
-        layout = layout.model_copy(update={"date_unit": unit, "clock": True, "day_first": day_first})
-        records, pace = replace(records, time=records.time * PER_DAY[unit]), pace and pace / PER_DAY[unit]
-        table.notices.append(notice("timestamps", layout.time, time_unit=unit))
-    elif options.age == layout.time:
-        table.refuse(table.numbers(layout.time) < 0, layout.time, "is no age. Correct it or remove the row")
-    elif options.age or options.installed:
-        layout = layout.model_copy(update={"clock": True})
-    # Units installed at different times end more unevenly than they last; records begun in mid-life do the reverse.
-    elif first.min() < 0 or np.median(first) > 2 * np.median(last - first) or _staggered(first, last):
-        if guesses.reads_ages and first.min() >= 0 and key(layout.time) in map(key, ages.AGES):
-            table.notices.append(notice("assumed-column", layout.time, role="holds each unit's age", option="--age"))
-        else:
-            layout = layout.model_copy(update={"clock": True})
-            table.notices.append(notice("shared-clock", layout.time))
-    if options.age and layout.clock:
-        if options.age == layout.time:
-            raise InputError(f"{table.source}: '{options.age}' holds dates, not ages. Did you mean --installed?")
-        age_pace = ages.age_pace(records, options.age)
-        layout = layout.model_copy(update={"age": options.age, "age_pace": age_pace})
-        table.notices.append(notice("age-pace", options.age, pace=age_pace, time_unit=layout.time_unit))
-    layout = layout.model_copy(update={"installed": options.installed})
-    if pace is not None and not 0.8 < pace < 1.25:
-        raise InputError(
-            f"{table.source}: '{options.rul}' falls by {pace:.3g} for each 1 of '{layout.time}', so their units "
-            "differ. Pass the --time column that the RUL is counted in."
-        )
-    if options.events is not None:
-        layout = layout.model_copy(update={"log": endings.read_log(options.events, records, layout)})
-    return records, layout
-
-
-def _staggered(first: np.ndarray, last: np.ndarray) -> bool:
-    span = last - first
-    if np.median(first) <= 0.1 * np.median(span):
-        return False
-    # One export date for all running units also shows a clock.
-    return bool(last.std() > 1.1 * span.std() or np.mean(last == last.max()) > max(0.2, 2 / len(last)))
-
-
-def _lives(records: Records, layout: Layout, options: Options) -> list[LifeRows]:
-    lives = endings.whole_lives(records, layout)
-    records.table.notices.extend(endings.log_warnings(records, lives, layout))
-    if options.rul:
-        return endings.by_rul(records, lives, records.numbers(options.rul), options.rul)
-    if options.event:
-        flags = records.table.flags(options.event)[records.order]
-        records.table.notices.extend(endings.flag_warnings(lives, flags))
-        return endings.by_flags(records, lives, flags)
-    if options.fails_when:
-        return endings.by_threshold(records, lives, options.fails_when)
-    return endings.by_flags(records, lives, np.full(len(records.order), options.all_failed))
-
-
-def _limit(records: Records, layout: Layout) -> Limit | None:
+def _limit(signal: str | None, layout: Layout) -> Limit | None:
     """What --fails-when says, where it is about one of the sensors."""
-    if layout.fails_when is None:
+    if layout.fails_when is None or signal is None or signal not in layout.sensors:
         return None
-    column, comparison, value = endings.parse_threshold(layout.fails_when)
-    sensor = records.table.require(column)
-    return Limit(sensor, value, rising=comparison.startswith(">")) if sensor in layout.sensors else None
-
-
-def _with_step(records: Records, lives: list[LifeRows], layout: Layout) -> Layout:
-    whole = [life for life in lives if life.failure is not None] or lives
-    span = np.median([np.ptp(records.time[life.rows]) for life in whole])
-    if span == 0 or np.median([life.rows.stop - life.rows.start for life in whole]) <= _DENSE:
-        return layout
-    step = rounded(span / _SUMMARY)
-    records.table.notices.append(notice("dense-log", step=step, time_unit=layout.time_unit))
-    return layout.model_copy(update={"step": step})
-
-
-def _with_found_settings(fleet: Fleet, layout: Layout, notices: list[Notice]) -> tuple[Fleet, Layout]:
-    found = unnamed_settings(
-        fleet.take(np.flatnonzero(np.cumsum(fleet.lengths) - fleet.lengths < 20_000)).stacked("readings")
-    )
-    if not found:
-        return fleet, layout
-    settings = tuple(layout.sensors[i] for i in found)
-    notices.append(notice("settings-by-behaviour", columns=list(settings)))
-    sensors = tuple(name for name in layout.sensors if name not in settings)
-    layout = layout.model_copy(update={"settings": settings, "sensors": sensors})
-    units = [
-        replace(u, readings=np.delete(u.readings, found, axis=1), settings=np.c_[u.readings[:, found], u.settings])
-        for u in fleet.units
-    ]
-    return Fleet(units, sensors, layout.setting_names), layout
+    _, comparison, value = parse_threshold(layout.fails_when)
+    return Limit(signal, value - layout.offsets.get(signal, 0), rising=comparison.startswith(">"))
 
 
 def _test(options: Options, layout: Layout, notices: list[Notice]) -> tuple[Fleet | None, np.ndarray]:
     """The test units, with nothing of their endings, and the label of each one's last row."""
     if options.test is None or options.test_rul is None:
         return None, np.empty(0)
-    layout = layout.model_copy(update={"log": None})
-    table = open_fleet_table(options.test, layout.unit, layout.time, options.test_rul)
-    records = sort_records(table, layout)
-    fleet = build_fleet(records, _aged_lives(records, layout), layout)
+    if layout.component_logs or layout.alarms:
+        raise InputError("--test takes one life a unit and no log, so it cannot go with --by-component or --alarms.")
+    layout = layout.but(log=None)
+    records = _records(options.test, layout, None, options.test_rul)
+    table, fleet = records.table, build_fleet(records, aged_lives(records, layout), layout)
     notices.extend(table.notices)
     if table.find(options.test_rul) is None and Path(options.test_rul).is_file():
         listed = read_table(options.test_rul)

@@ -1,74 +1,19 @@
-"""How a table describes a fleet: what the user says (Options), and what a model remembers of it (Layout)."""
+"""The description of a fleet's tables. It is inferred once, and training and prediction both read by it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from rulfront.fleet.cap import default_cap
-from rulfront.fleet.fleet import Fleet
-from rulfront.tables.read import TableLike
-
 PER_DAY = {"days": 1.0, "hours": 24.0, "minutes": 1440.0, "seconds": 86400.0, "weeks": 1 / 7}
+# The condition that tells a machine's components apart.
+COMPONENT = "component"
 
-
-@dataclass(frozen=True)
-class Options:
-    """The table options of `run` and `check`; docs/your-fleet.md explains each."""
-
-    unit: str | None = None
-    time: str | None = None
-    event: str | None = None
-    rul: str | None = None
-    events: TableLike | None = None
-    fails_when: str | None = None
-    all_failed: bool = False
-    settings: Sequence[str] | None = None
-    ignore: Sequence[str] = ()
-    trust: Sequence[str] = ()
-    cap: float | None = None
-    test: TableLike | None = None
-    test_rul: str | None = None
-    day_first: bool | None = None
-    age: str | None = None
-    installed: str | None = None
-
-
-class TableOptions(TypedDict, total=False):
-    """The keywords of `load`, `check` and `run`. A list of columns may also be one text with commas."""
-
-    name: str | None
-    unit: str | None
-    time: str | None
-    age: str | None
-    installed: str | None
-    event: str | None
-    rul: str | None
-    events: TableLike | None
-    fails_when: str | None
-    all_failed: bool
-    settings: Sequence[str] | None
-    ignore: Sequence[str]
-    trust: Sequence[str]
-    cap: float | None
-    test: TableLike | None
-    test_rul: str | None
-    day_first: bool | None
-
-
-class Guesses:
-    """The part of reading that a study's format fixes, so that an old study can be given its data again."""
-
-    reads_ages = True
-
-    def check(self, options: Options) -> None:
-        """Refuse the options that this format lacks."""
-
-    def cap(self, fleet: Fleet) -> float:
-        return default_cap(fleet)
+Kind: TypeAlias = Literal["failure", "replacement", "none"]
+FirstRow: TypeAlias = Literal["new", "presumed new", "unknown"]
+# Failures and replacements by asset, as (time, failed), in order of time.
+Log: TypeAlias = dict[str, list[tuple[float, bool]]]
 
 
 class Layout(BaseModel):
@@ -94,17 +39,55 @@ class Layout(BaseModel):
     # On a clock with neither, what a unit is at its first row: new, "presumed new" because the training units were,
     # or of unknown age. A presumption holds only for records of at least `shortest_presumed`, and not for those already
     # under way when a table begins later than the training table `began`.
-    first_row: Literal["new", "presumed new", "unknown"] = "new"
+    first_row: FirstRow = "new"
     began: float = 0.0
     shortest_presumed: float = 0.0
     # Rows are averaged over this much time; 0 keeps every row.
     step: float = 0.0
+    # In a long table, the columns that name a signal and give its value. Tags that are read at different times share a
+    # row for each `tag_step`.
+    tag: str | None = None
+    value: str | None = None
+    tag_step: float = 0.0
+    missing: tuple[str, ...] = ()
+    # The decimal mark, for a table that proves none.
+    decimal: str | None = None
+    # Whether timestamps name their zone. Times are then kept and shown in UTC.
+    zoned: bool = False
+    # Taken off the columns whose changes single precision would lose.
+    offsets: dict[str, float] = {}
+
     event: str | None = None
+    event_means: Literal["failed", "running"] = "failed"
+    event_words: dict[str, Kind] = {}
+    rul: str | None = None
+    all_failed: bool = False
     fails_when: str | None = None
-    # Failures and replacements by asset, as (time, failed); None without a log.
-    log: dict[str, list[tuple[float, bool]]] | None = None
+    count_dips: bool = False
+
+    # None without a log. By component it is empty, and each has its own in `component_logs`.
+    log: Log | None = None
+    component_logs: dict[str, Log] = {}
+    # The options that gave the log, the logs' column of components, and the time of the last reading beside it.
+    logs: tuple[str, ...] = ()
+    component: str | None = None
+    log_until: float | None = None
+    # A failure and a replacement from separate logs are one repair if they lie this close.
+    repair_window: float = 0.0
+    # The table of assets, by column and then by id.
+    assets: dict[str, dict[str, float | str]] = {}
+    # The signals that count alarms, which come last among the sensors, by code; and the time that each count spans.
+    alarms: dict[str, str] = {}
+    alarm_window: float = 0.0
     # For N-CMAPSS, the fitted effect of the flight envelope: centre, spread, then the coefficients of each term.
     envelope: list[list[float]] | None = None
+
+    def but(self, **changes: Any) -> "Layout":
+        return self.model_copy(update=changes)
+
+    @property
+    def table_sensors(self) -> tuple[str, ...]:
+        return self.sensors[: len(self.sensors) - len(self.alarms)]
 
     @property
     def setting_names(self) -> tuple[str, ...]:
@@ -120,4 +103,4 @@ class Layout(BaseModel):
         if self.date_unit is None:
             return time
         seconds = np.rint(time / PER_DAY[self.date_unit] * 86400).astype("int64")
-        return pd.Series(pd.to_datetime(seconds, unit="s")).astype("str").to_numpy()
+        return pd.Series(pd.to_datetime(seconds, unit="s", utc=self.zoned)).astype("str").to_numpy()

@@ -1,9 +1,11 @@
 """Turn a DATA argument into data sets."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias, Unpack
+
+import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, Problem
@@ -11,42 +13,37 @@ from rulfront.metrics import Scale
 from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.readers.cmapss import SUBSETS, read_cmapss
+from rulfront.readers.config import chosen_options, is_set
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.from_table import read_current, read_dataset
-from rulfront.readers.layout import Guesses, Layout, Options, TableOptions
+from rulfront.readers.layout import Layout
+from rulfront.readers.options import Guesses, TableOptions
 from rulfront.readers.simulated import demo
 from rulfront.tables.read import TableLike
 
 Data: TypeAlias = TableLike | Fleet | Dataset
 
 
-def load(data: Data, **options: Unpack[TableOptions]) -> Dataset:
+def load(data: Data | None = None, **options: Unpack[TableOptions]) -> Dataset:
     """Read one data set: "demo", "cmapss:FD002", "ncmapss:FILE.h5", a table's path, a DataFrame or a Fleet.
 
-    `options` are the command's table options, such as `unit="asset"` or `fails_when="capacity<1.4"`. The result has the
-    fleets `train` and `test`, and the labels `test_rul`.
+    `options` are the command's table options, such as `unit="asset"` or `fails_when="capacity<1.4"`, and `data` may be
+    left to the `config` file. The result has the fleets `train` and `test`, and the labels `test_rul`.
     """
     return _load(data, options, Guesses())
 
 
-def _load(data: Data, given_options: Mapping[str, Any], guesses: Guesses) -> Dataset:
+def _load(given_data: Data | None, given_options: Mapping[str, Any], guesses: Guesses) -> Dataset:
     options = dict(given_options)
     name = options.pop("name", None)
-    known = [option.name for option in fields(Options)]
-    if unknown := set(options) - set(known):
-        raise InputError(f"{listing(sorted(unknown))} is not a table option. They are {listing(known, 20)}.")
-    lists: dict[str, Any] = {
-        k: v.split(",") for k, v in options.items() if k in ("settings", "ignore", "trust") and isinstance(v, str)
-    }
-    chosen = Options(**options | lists)
+    data, chosen = chosen_options(given_data, options)
     guesses.check(chosen)
     dataset = _named(data, guesses)
     if dataset is None:
-        assert not isinstance(data, Fleet | Dataset)
         dataset = read_dataset(data, chosen, guesses)
     else:
-        given = [k for k in set(options) - {"cap", "trust"} if options[k] is not None and options[k] is not False]
-        if given := sorted(k for k in given if not isinstance(options[k], list | tuple) or options[k]):
+        given = [key for key, value in options.items() if is_set(key, value) and value is not False]
+        if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):
             flags = listing(f"--{option.replace('_', '-')}" for option in given)
             raise InputError(f"{dataset.name} is not a table, so {flags} cannot describe it. Leave that out.")
         dataset = replace(dataset, trusted=(*dataset.trusted, *chosen.trust))
@@ -55,9 +52,11 @@ def _load(data: Data, given_options: Mapping[str, Any], guesses: Guesses) -> Dat
     return replace(dataset, name=name or dataset.name)
 
 
-def load_all(data: Data | Sequence[Data], options: Mapping[str, Any], guesses: Guesses | None = None) -> list[Dataset]:
+def load_all(
+    data: Data | Sequence[Data] | None, options: Mapping[str, Any], guesses: Guesses | None = None
+) -> list[Dataset]:
     """Read each data set that `data` names; "cmapss" stands for its four subsets."""
-    items: list[Data] = []
+    items: list[Data | None] = []
     for item in [data] if isinstance(data, str) or not isinstance(data, Sequence) else data:
         items += [f"cmapss:{s}" for s in SUBSETS] if isinstance(item, str) and item.lower() == "cmapss" else [item]
     datasets = [_load(item, options, guesses or Guesses()) for item in items]
@@ -69,14 +68,21 @@ def load_all(data: Data | Sequence[Data], options: Mapping[str, Any], guesses: G
     return datasets
 
 
-def current_fleet(data: Data, layout: Layout, events: TableLike | None = None) -> tuple[Fleet, list[Notice]]:
-    """The units to predict for, with notices: a table's latest lives, or a benchmark's test units."""
-    if isinstance(data, Fleet):
-        return data, []
-    dataset = _named(data, Guesses(), layout)
+def current_fleet(
+    data: Data | None, layout: Layout, events: TableLike | None = None, **given: Any
+) -> tuple[Fleet, list[Notice]]:
+    """The units to predict for, with notices: a table's latest lives, or a benchmark's test units.
+
+    Of a config file, only the sources, the words and the order of dates count. The layout says how to read them.
+    """
+    source, options = chosen_options(data, given | {"events": events})
+    if isinstance(source, Fleet):
+        return source, []
+    dataset = _named(source, Guesses(), layout)
     if dataset is None:
-        assert not isinstance(data, Dataset)
-        return read_current(data, layout, events)
+        return read_current(source, layout, options)
+    if dataset.layout.offsets != layout.offsets:
+        raise InputError(f"{dataset.name} was read with other offsets than the model's. Give the table itself.")
     return dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else []
 
 

@@ -11,13 +11,21 @@ from rulfront.analysis.details import details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.grids import results_grid
 from rulfront.errors import find_name
-from rulfront.files import PathLike, write_atomic
+from rulfront.files import FileKind, PathLike, write_atomic
+from rulfront.phrases import printable
 from rulfront.report.detail_charts import KINDS
 from rulfront.report.front_chart import front_chart, front_key, is_compressed, sweep_chart
 from rulfront.report.markup import latex, markdown
 from rulfront.report.theme import VEGA_LITE
 from rulfront.store.study import slug
 
+_KINDS = {
+    ".svg": FileKind("a chart", rb'\A<svg [^>]*class="marks"'),
+    ".pdf": FileKind("a PDF figure", rb"\A%PDF"),
+    ".png": FileKind("a PNG figure", rb"\A\x89PNG"),
+    ".tex": FileKind("a LaTeX table", rb"\A\\begin\{table\}\n.*\n.*Bold: on the front"),
+    ".md": FileKind("a Markdown table", rb"\A### .*\n\n\| Method \|"),
+}
 _MARKS = {
     "front": "Filled",
     "dominated": "Hollow",
@@ -64,13 +72,25 @@ def write_figures(analysis: Analysis, folder: PathLike) -> list[Path]:
             files[f"{kind}-{stem}.png"] = vl_convert.svg_to_png(svg, scale=2.5)
         grid, heading = results_grid(analysis, front), _heading(analysis, name)
         files |= {f"results-{stem}.tex": latex(heading, grid), f"results-{stem}.md": markdown(heading, grid)}
+    for file in files:
+        _KINDS[Path(file).suffix].guard(Path(folder) / file)
     for file, content in files.items():
         write_atomic(Path(folder) / file, content)
     return [Path(folder) / file for file in files]
 
 
 def to_svg(chart: Any) -> str:
-    return vl_convert.vegalite_to_svg(chart.to_dict(validate=False), vl_version=VEGA_LITE, allowed_base_urls=[])
+    spec = _drawable(chart.to_dict(validate=False))
+    return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
+
+
+def _drawable(part: Any) -> Any:
+    """XML cannot hold control characters, and the renderer aborts on one."""
+    if isinstance(part, dict):
+        return {key: _drawable(value) for key, value in part.items()}
+    if isinstance(part, list):
+        return list(map(_drawable, part))
+    return "\n".join(map(printable, part.split("\n"))) if isinstance(part, str) else part
 
 
 def _heading(analysis: Analysis, name: str) -> str:

@@ -3,6 +3,7 @@
 import re
 
 from rulfront.analysis.grids import Grid
+from rulfront.phrases import printable
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -25,7 +26,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
 
 def markdown(title: str, grid: Grid) -> str:
     def escaped(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$#!@])", r"\\\1", " ".join(text.split()))
+        return re.sub(r"([\\`*_\[\]<>|&~$#!@])", r"\\\1", printable(" ".join(text.split())))
 
     rows = [list(map(escaped, row)) for row in grid.rows]
     rows = [[f"**{row[0]}**" if marked else row[0], *row[1:]] for row, marked in zip(rows, grid.marked, strict=True)]
@@ -38,7 +39,7 @@ def latex(title: str, grid: Grid) -> str:
     """A booktabs table. Scripts other than Latin need a Unicode engine, such as LuaLaTeX, and a font that has them."""
 
     def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in " ".join(text.split()))
+        return "".join(_LATEX.get(character, character) for character in printable(" ".join(text.split())))
 
     def line(cells: list[str], bold: bool = False) -> str:
         first, *rest = map(escaped, cells)

@@ -15,8 +15,7 @@ from rulfront.analysis.details import Details, details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
-from rulfront.errors import InputError
-from rulfront.files import PathLike, write_atomic
+from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.phrases import point
 from rulfront.report.detail_charts import KINDS
 from rulfront.report.explorer import explorer_charts, explorer_data
@@ -26,6 +25,7 @@ from rulfront.report.signals import signals_shown
 from rulfront.report.theme import VEGA_LITE
 from rulfront.store.study import REPORT, Study
 
+PAGE = FileKind("a page that rulfront wrote", rb"(?s)\A\s*<!doctype html>.* \xc2\xb7 rulfront</title>")
 # Labels are placed for a known size, so each chart is laid out twice: plot widths for the front and for the rest.
 _WIDTHS = {"wide": (860, 380), "narrow": (280, 265)}
 _TEMPLATES = jinja2.Environment(
@@ -36,8 +36,7 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan
 
 def write_report(analysis: Analysis, path: PathLike) -> None:
     """Write the interactive page for an analysis."""
-    if Path(path).exists() and Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path}: this exists and is not a page, so it is left alone. Choose a name ending in .html.")
+    PAGE.guard(path)
     study, names = analysis.source.study, list(analysis.fronts)
     explained = {name: details(analysis, name) for name in names}
     decisions = study.notes("decisions") if study else {}

@@ -93,6 +93,10 @@ class Study:
                 stored[name].append(None if run is None else replace(run, model=None))
         return stored
 
+    def missing_runs(self, dataset: str) -> int:
+        planned = [(method, seed) for method in self.manifest.methods for seed in self.manifest.seeds(method)]
+        return sum(not self._run_path(dataset, *run).exists() for run in planned)
+
     def failures(self) -> list[str]:
         """A sentence for each failed run."""
         runs = (run for name in self.manifest.datasets for runs in self.runs(name).values() for run in runs)
@@ -133,7 +137,18 @@ class Study:
             raise Damaged(f"{path}: damaged. Restore it, or delete it to have it made again.") from error
 
     def save_note(self, name: str, key: str, value: object) -> None:
-        write_atomic(self.path / f"{name}.json", json.dumps(self.notes(name) | {key: value}, indent=2) + "\n")
+        with self.turn(name):
+            write_atomic(self.path / f"{name}.json", json.dumps(self.notes(name) | {key: value}, indent=2) + "\n")
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[None]:
+        """Wait until no other command is rewriting this part of the study."""
+        try:
+            lock = FileLock(self.path / f".{name}{_LOCK}").acquire()
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot write here ({error.strerror}).") from error
+        with lock:
+            yield
 
     def _run_path(self, dataset: str, method: str, seed: int) -> Path:
         return self.path / "runs" / slug(dataset) / f"{slug(method)}-{seed}.safetensors"

@@ -1,19 +1,44 @@
 """Dates as people write them."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}(?:[ T,].*)?|\d{4}[-/.]\d{1,2}[-/.]\d(?: .*)?|.*\d.*[A-Za-z]{3}.*\d{2}.*|[A-Za-z]{3}.* \d.*\d{4}.*"  # noqa: E501
 _NUMERIC = r"^(\d{1,2})[-/.](\d{1,2})[-/.](\d{4}|\d{2})\b"
+# A zone at the end of a time of day.
+ZONE = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?:Z|[-+]\d\d(?::?\d\d)?|[B-OQ-Z][A-Z]{2,3}|A[A-LN-Z][A-Z]{1,2}|P[SD]T)$"
+# Hours ahead of UTC. Names that several zones share, such as IST, are left out.
+_ZONES = {
+    **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2},
+    **{"EEST": 3, "MSK": 3, "SAST": 2, "SGT": 8, "HKT": 8, "AWST": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
+    **{"NZST": 12, "NZDT": 13, "BRT": -3, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+}
+# Excel counts days from 1899. Its numbers for the years 1954 to 2119 are taken for dates.
+SERIALS, _SERIAL_OF_1970 = (20_000, 80_000), 25_569
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+def plain_days(values: pa.ChunkedArray) -> np.ndarray | None:
+    """Days since 1970, quickly, for typed dates and for text that is all ISO 8601. None for anything else."""
+    if pa.types.is_string(values.type) or pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                microseconds = values.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
+                return np.array(microseconds.cast(pa.float64(), safe=False)) / _MICROSECONDS_A_DAY
+    return None
 
 
 def to_days(cells: pd.Series, day_first: bool) -> np.ndarray:
-    """Days since 1970 (UTC where a zone is given); NaN where a cell is no date."""
-    order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
-    cells = cells.str.replace(r"^(\d{1,2}[-/.]\d{1,2}[-/.])(\d{2})\b", r"\g<1>20\2", regex=True)
-    cells = cells.str.replace(_NUMERIC, order, regex=True)
+    """Days since 1970 (UTC where a zone is given) from upper-case cells; NaN where a cell is no date."""
+    cells, ahead = _without_zone_names(cells)
+    # As in POSIX, the years 69 to 99 are of the last century.
+    for years, century in ((r"69|[7-9]\d", "19"), (r"\d{2}", "20")):
+        cells = cells.str.replace(rf"^(\d{{1,2}}[-/.]\d{{1,2}}[-/.])({years})\b", rf"\g<1>{century}\2", regex=True)
+    cells = cells.str.replace(_NUMERIC, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
     stamps = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     # Month names and 12-hour clocks need the general parser, which is far slower.
     worded = stamps.isna() & cells.str.contains(r"[A-Za-z]{2}") & cells.str.fullmatch(DATE)
@@ -21,7 +46,24 @@ def to_days(cells: pd.Series, day_first: bool) -> np.ndarray:
     if worded.any():
         with warnings.catch_warnings(action="ignore"):
             days[worded] = _since_epoch(pd.to_datetime(cells[worded], format="mixed", errors="coerce", utc=True))
-    return days
+    if (serial := cells.str.fullmatch(r"\d{5}(?:[.,]\d+)?").to_numpy()).any():
+        numbers = cells[serial].str.replace(",", ".").astype(float)
+        # Excel's own rounding puts a time of day some microseconds off.
+        seconds = np.rint((numbers.where(numbers.between(*SERIALS)) - _SERIAL_OF_1970) * 86_400)
+        days[serial] = seconds / 86_400
+    return days - ahead / 24
+
+
+def _without_zone_names(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
+    """The cells, and the hours by which each is ahead of UTC: NaN for a name that is not known."""
+    named = (cells.str.contains(ZONE) & cells.str.contains(r"[A-Z]{3}$")).to_numpy()
+    ahead = np.zeros(len(cells))
+    if not named.any():
+        return cells, ahead
+    names = cells[named].str.extract(r"([A-Z]+)$")[0]
+    # Beside its summer time, CST is Chicago's and not China's.
+    ahead[named] = names.map(_ZONES | ({"CST": -6} if (names == "CDT").any() else {}))
+    return cells.mask(named, cells.str.replace(r" ?[A-Z]+$", "", regex=True)), ahead
 
 
 def possible_orders(cells: pd.Series) -> list[bool]:
@@ -33,4 +75,6 @@ def possible_orders(cells: pd.Series) -> list[bool]:
 
 
 def _since_epoch(stamps: pd.Series) -> np.ndarray:
-    return np.array((stamps - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1), dtype=float)
+    # Nanoseconds reach only the year 2262.
+    passed = stamps.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    return np.asarray(passed / np.timedelta64(1, "D"))

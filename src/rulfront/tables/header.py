@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from rulfront.errors import InputError
 
+# The header is sought among this many rows.
+HEAD_ROWS = 200
 _SEPARATORS = ("\t", ";", ",", "|")
 _VALUE = re.compile(r"[-+−(]?[.,]?\d[\d\s.,:/+\-−±()%eETZ]*")
 
@@ -16,6 +18,11 @@ _VALUE = re.compile(r"[-+−(]?[.,]?\d[\d\s.,:/+\-−±()%eETZ]*")
 def key(name: str) -> str:
     """The form in which column names are compared: letter case, spacing and punctuation do not count."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def spelling(text: str) -> str:
+    """The form in which ids and words are compared: letter case and the kind or number of spaces do not count."""
+    return " ".join(re.sub(r"[\u200b-\u200d\ufeff]", "", unicodedata.normalize("NFKC", text)).casefold().split())
 
 
 def is_value(cell: str) -> bool:
@@ -63,7 +70,10 @@ def find_header(rows: list[list[str]], source: str, expected: Collection[str]) -
     named = [i for i, cells in enumerate(filled) if cells and 2 * sum(map(is_value, cells)) < len(cells)]
     full = [i for i, cells in enumerate(filled) if any(map(is_value, cells)) and 2 * len(cells) > widest]
     if full and not any(known) and full[0] not in named and not any(i < full[0] and len(filled[i]) > 1 for i in named):
-        return Header(None, full[0], len(rows[full[0]]))
+        first, width = filled[full[0]], len(filled[full[0]])
+        # pandas numbers the columns of a table that has no names.
+        numbered = width > 3 and first in ([str(i) for i in range(width)], [str(i + 1) for i in range(width)])
+        return Header(None, full[0] + numbered, len(rows[full[0]]))
     above = [i for i, cells in enumerate(filled) if cells and (known[i] or not full or i <= full[0])]
     above = [i for i in above if 2 * len(filled[i]) > widest or known[i] > 1] or above
     row = max(above, key=lambda i: (known[i], i in named, len(set(filled[i])), -i))

@@ -6,6 +6,11 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "none", "-", "--", "—", "–", "?", "<na>", "nat"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
+# What historians write in place of a reading.
+STATES = frozenset(
+    {"bad", "bad input", "no data", "scan timeout", "i/o timeout", "timeout", "shutdown", "comm fail", "calc failed"}
+    | {"intf shut", "scan off", "pt created", "not connect", "out of serv", "over range", "under range", "offline"}
+)
 _PLAIN = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|infinity)"
 
 

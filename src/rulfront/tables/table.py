@@ -1,6 +1,6 @@
 """A table whose cells are interpreted on demand, so that an id such as 007 or NA is never taken for a number."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,25 +10,32 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulfront.errors import InputError
-from rulfront.notices import Notice
+from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.tables import dates, numbers
 from rulfront.tables.header import key
 
-_TRUE = {"true", "yes", "y", "t", "x", "failed", "failure", "fail", "wahr", "vrai", "ja", "oui"}
-_FALSE = {"", "false", "no", "n", "f", "ok", "running", "censored", "falsch", "faux", "nein", "non"}
 _SAMPLE = 2000
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of text, or of typed values from Parquet or a DataFrame. `rows` numbers the rows for messages."""
+    """Columns of text, or of typed values from Parquet or a DataFrame. `rows` numbers the rows for messages.
+
+    A table joined from several `files` has each row's position among them in `file_of`. `decimal` is the mark to use
+    where no cell proves one, and `missing` are the user's own cells for "no reading".
+    """
 
     source: str
     cells: dict[str, pa.ChunkedArray]
     rows: np.ndarray
     row_word: str = "row"
     notices: list[Notice] = field(default_factory=list)
+    files: Sequence[str] = ()
+    file_of: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    semicolons: bool = False
+    decimal: str | None = None
+    missing: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,12 +46,22 @@ class Table:
 
     def where(self, index: int, column: str | None = None) -> str:
         """The place of a cell, to start a message with."""
-        return f"{self.source}, {self.row_word} {self.rows[index]}" + (f", column '{column}'" if column else "")
+        source = self.files[self.file_of[index]] if self.files else self.source
+        return f"{source}, {self.row_word} {self.rows[index]}" + (f", column '{column}'" if column else "")
 
     def keep(self, mask: np.ndarray) -> "Table":
         if mask.all():
             return self
-        return replace(self, cells={name: c.filter(mask) for name, c in self.cells.items()}, rows=self.rows[mask])
+        cells = {name: values.filter(mask) for name, values in self.cells.items()}
+        return replace(
+            self, cells=cells, rows=self.rows[mask], file_of=self.file_of[mask] if self.files else self.file_of
+        )
+
+    def spread(self) -> "Table":
+        """A few thousand rows from all over it, for a first look. Its notices are its own."""
+        step = len(self) // _SAMPLE + 1
+        decimal = next(iter(self.decimals)) if len(self.decimals) == 1 else self.decimal
+        return replace(self.keep(np.arange(len(self)) % step == 0), notices=[], decimal=decimal or ".")
 
     def find(self, *names: str) -> str | None:
         """The column with the first of these names that exists, whatever its case and punctuation."""
@@ -74,14 +91,25 @@ class Table:
             self.refuse((cells == "").to_numpy(), column, "is empty. Fill it in or remove the row")
         return cells
 
+    def codes(self, column: str) -> tuple[np.ndarray, pd.Series]:
+        """Each row's position among the distinct texts, and those. On a long table it is far quicker than `text`."""
+        values = self.cells[column]
+        distinct = pc.unique(values)
+        positions = np.array(pc.index_in(values, distinct, skip_nulls=False))
+        codes, texts = replace(self, cells={column: pa.chunked_array([distinct])}).text(column).factorize()
+        return codes.astype(np.int32)[positions], pd.Series(texts)
+
     def kind(self, column: str) -> str:
         """ "number", "date", "text" or "empty", judged by most of the cells in a spread of rows."""
         values = self.cells[column]
+        if pa.types.is_time(values.type):
+            return "text"
         if pa.types.is_temporal(values.type):
             return "number" if pa.types.is_duration(values.type) else "date"
         if not pa.types.is_string(values.type):
             return "number"
         cells = self._sample(column)
+        cells = cells[~cells.isin([*numbers.STATES, *(cell.lower() for cell in self.missing)])]
         if cells.empty:
             return "empty"
         if (numbers.to_floats(cells, ".").notna() | numbers.to_floats(cells, ",").notna()).mean() > 0.5:
@@ -95,30 +123,60 @@ class Table:
             self.refuse(~np.isfinite(values), column, "is not a finite number. Correct it or remove the row")
         return values
 
-    def flags(self, column: str) -> np.ndarray:
-        """Booleans from 1/0, true/false or yes/no. An empty cell is false."""
-        if self.kind(column) == "number":
-            values = np.nan_to_num(self.numbers(column))
-            self.refuse((values != 0) & (values != 1), column, "is neither 0 nor 1. Use 1 for a failure, else 0")
-            return values == 1
-        cells = numbers.tidy(self._strings(column)).str.rstrip(".")
-        self.refuse(~cells.isin(_TRUE | _FALSE | {"0", "1"}).to_numpy(), column, "is not yes or no. Use 1 or 0")
-        return cells.isin(_TRUE | {"1"}).to_numpy()
+    def readings(self, column: str) -> np.ndarray:
+        """Floats, NaN where missing. So are the cells in `missing`, and states such as "Scan Timeout"."""
+        if not pa.types.is_string(self.cells[column].type):
+            values = self._floats(column)
+        elif (plain := self._plain_floats(column)) is not None:
+            values = plain
+        else:
+            codes, distinct = self.codes(column)
+            cells = numbers.tidy(distinct)
+            declared = cells.isin([cell.strip().lower() for cell in self.missing]).to_numpy()
+            states = (~cells.str.contains(r"\d|^[-+]?inf(?:inity)?$|^$")).to_numpy() & ~declared
+            if states.any():
+                found = {"cells": int(states[codes].sum()), "states": distinct[states].tolist()[:20]}
+                self.tell(notice("states", self.where(int(states[codes].argmax()), column), **found))
+            values = self._parsed(column, cells.mask(declared | states, ""), codes)
+        if self.missing:
+            codes = numbers.to_floats(numbers.tidy(pd.Series(list(self.missing), dtype="str")), ".").to_numpy()
+            values = np.where(np.isin(values, codes), np.nan, values)
+        return values
 
-    def days(self, column: str, day_first: bool | None) -> np.ndarray:
+    def days(self, column: str, day_first: bool | None, *, required: bool = True) -> np.ndarray:
         """Dates as days since 1970. `day_first` settles dates such as 01/02/2024 where the column itself does not."""
-        codes, distinct = self.text(column).str.upper().factorize()
-        cells = pd.Series(distinct)
-        orders = dates.possible_orders(cells)
-        if len(orders) > 1 and day_first is None:
-            self.refuse(
-                np.ones(len(self), bool),
-                column,
-                "could be day/month or month/day. Pass --day-first or --month-first, or write dates as 2024-01-31",
-            )
-        days = dates.to_days(cells, orders[0] if len(orders) == 1 else bool(day_first))[codes]
-        self.refuse(np.isnan(days), column, "is not a date. Write it as 2024-01-31 or 2024-01-31 14:30")
+        days, empty = dates.plain_days(self.cells[column]), np.array(self.cells[column].is_null())
+        if days is None:
+            codes, cells = self.codes(column)
+            orders, empty = dates.possible_orders(cells), (numbers.tidy(cells) == "").to_numpy()[codes]
+            if len(orders) > 1 and day_first is None:
+                advice = "Pass --day-first or --month-first, or write dates as 2024-01-31"
+                self.refuse(~empty, column, f"could be day/month or month/day. {advice}")
+            days = dates.to_days(cells.str.upper(), orders[0] if len(orders) == 1 else bool(day_first))[codes]
+            unknown_zone = np.isnan(days) & cells.str.upper().str.contains(dates.ZONE).to_numpy()[codes]
+            self.refuse(unknown_zone, column, "is no date, or its zone's name is not clear. Write the zone as +05:30")
+        bad = np.isnan(days) & (required | ~empty)
+        self.refuse(bad, column, "is not a date. Write it as 2024-01-31 or 2024-01-31 14:30")
         return days
+
+    def date_orders(self, column: str) -> list[bool]:
+        """The values of `day_first` that the column allows; none if its dates are written in no such order."""
+        if not self._sample(column).str.match(r"\d{1,2}[-/.]\d{1,2}[-/.]").any():
+            return []
+        return dates.possible_orders(self.codes(column)[1])
+
+    def has_zone(self, column: str) -> bool:
+        return bool(self._sample(column).str.upper().str.contains(dates.ZONE).any())
+
+    def holds_serial_dates(self, column: str) -> bool:
+        """Whether the column has only numbers, each of which Excel could have written for a date."""
+        cells = self._sample(column).str.replace(",", ".")
+        return not cells.empty and bool(numbers.to_floats(cells, ".").between(*dates.SERIALS).all())
+
+    def tell(self, found: Notice) -> None:
+        """Add a notice, once however often the column is read."""
+        if found not in self.notices:
+            self.notices.append(found)
 
     def with_text(self, columns: Iterable[tuple[str, pd.Series]]) -> "Table":
         """A copy with these text columns added or replaced."""
@@ -139,31 +197,39 @@ class Table:
     def _sample(self, column: str) -> pd.Series:
         present = self.cells[column].drop_null()
         spread = np.unique(np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int))
-        cells = numbers.tidy(present.take(spread).to_pandas().astype("str"))
+        cells = numbers.tidy(present.take(spread).cast(pa.string()).to_pandas().astype("str"))
         return cells[cells != ""]
 
     @cached_property
-    def _decimals(self) -> set[str]:
+    def decimals(self) -> set[str]:
         """The decimal marks that some cell of the table proves."""
         samples = [self._sample(name) for name, values in self.cells.items() if pa.types.is_string(values.type)]
-        cells = pd.concat(samples)
-        return {mark for mark in ".," if numbers.proves(cells, mark).any()}
+        return {mark for mark in ".," if any(numbers.proves(cells, mark).any() for cells in samples)}
 
     def _floats(self, column: str) -> np.ndarray:
         values = self.cells[column]
         if pa.types.is_duration(values.type):
             return np.array(values.to_pandas() / pd.Timedelta(days=1))
-        if not pa.types.is_string(values.type) or "," not in self._decimals:
-            try:
-                return np.array(values.cast(pa.float64(), safe=False))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-                pass  # Some cell is not a plain number: take the slower road, which can name it.
-        codes, distinct = self._strings(column).factorize()
-        cells = numbers.tidy(pd.Series(distinct))
+        if (plain := self._plain_floats(column)) is not None:
+            return plain
+        codes, distinct = self.codes(column)
+        return self._parsed(column, numbers.tidy(distinct), codes)
+
+    def _plain_floats(self, column: str) -> np.ndarray | None:
+        """None if some cell is not a plain number. The slower road can read it, or name it."""
+        values = self.cells[column]
+        in_doubt = pa.types.is_string(values.type) and self.decimals != {"."}
+        if in_doubt and pc.any(pc.match_substring(values, ".")).as_py():
+            return None
+        try:
+            return np.array(values.cast(pa.float64(), safe=False))
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return None
+
+    def _parsed(self, column: str, cells: pd.Series, codes: np.ndarray) -> np.ndarray:
         floats = numbers.to_floats(cells, self._decimal(column, cells, codes)).to_numpy()
-        self.refuse(
-            (np.isnan(floats) & (cells != "").to_numpy())[codes], column, "is not a number. Correct it or empty it"
-        )
+        bad = np.isnan(floats) & (cells != "").to_numpy()
+        self.refuse(bad[codes], column, "is not a number. Correct it or empty it")
         return floats[codes]
 
     def _decimal(self, column: str, cells: pd.Series, codes: np.ndarray) -> str:
@@ -172,8 +238,19 @@ class Table:
         if len(marks) == 2:
             rarer = min(proofs.values(), key=np.sum)
             self.refuse(rarer, column, "has another decimal mark than the rest of the column. Use one throughout")
-        marks = marks or self._decimals
-        if len(marks) != 1:
-            unclear = cells.str.fullmatch(r"[-+]?\d{1,3},\d{3}").to_numpy()[codes]
-            self.refuse(unclear, column, "could hold a decimal or a thousands comma. Save without thousands separators")
-        return "," if marks == {","} else "."
+        if len(marks := marks or self.decimals) == 1:
+            return next(iter(marks))
+        if self.decimal:
+            return self.decimal
+        # A thousands mark shows as 1.005 beside 977. Semicolons part the cells where commas are decimal marks.
+        commas, points = (cells.str.fullmatch(rf"[-+]?\d{{1,3}}[{mark}]\d{{3}}").to_numpy() for mark in ",.")
+        hundreds = cells.str.fullmatch(r"[-+]?\d{3}").any()
+        if self.semicolons and commas.any() and not hundreds:
+            return ","
+        if self.semicolons and points.any() and hundreds and not marks:
+            self.tell(notice("thousands-point", self.where(int(points[codes].argmax()), column)))
+            return ","
+        advice = "Pass --decimal point or --decimal comma"
+        self.refuse(commas[codes], column, f"could hold a decimal or a thousands comma. {advice}")
+        self.refuse(points[codes] & hundreds, column, f"could hold a decimal or a thousands point. {advice}")
+        return "."

@@ -1,5 +1,10 @@
 """Write CSV files that are safe to open in a spreadsheet."""
 
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from rulfront.files import PathLike, write_atomic
@@ -12,9 +17,21 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     """Write atomically, with an apostrophe before any text that a spreadsheet would take for a formula."""
     frame = frame.copy()
     for name in frame.select_dtypes(["str", "object", "category"]):
-        codes, distinct = frame[name].astype("str").factorize()
-        frame[name] = pd.Series(distinct, dtype=object).str.replace(_FORMULA, r"'\1", regex=True).to_numpy()[codes]
+        frame[name] = _each_distinct(frame[name].astype("str"), lambda text: re.sub(_FORMULA, r"'\1", text))
+    if "time" in frame and pd.api.types.is_float_dtype(frame["time"]):
+        frame["time"] = _each_distinct(frame["time"], whole_time)
     write_atomic(path, frame.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
+
+
+def whole_time(time: float) -> str:
+    """With all its digits: a time is a key, and may count milliseconds since 1970."""
+    return f"{time:.0f}" if time % 1 == 0 else f"{time:.15g}"
+
+
+def _each_distinct(cells: pd.Series, written: Callable[[Any], str]) -> np.ndarray:
+    codes, distinct = cells.factorize()
+    # A missing cell has the code -1.
+    return np.array([*map(written, distinct), ""], object)[codes]
 
 
 def unguarded(cells: pd.Series) -> pd.Series:

@@ -1,0 +1,85 @@
+"""Timed alarm codes become signals: how often each was raised of late."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rulfront.errors import InputError
+from rulfront.fleet.cap import rounded
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.weights import usual_step
+from rulfront.notices import notice
+from rulfront.phrases import listing
+from rulfront.readers.entries import read_entries
+from rulfront.readers.ids import matched, natural
+from rulfront.readers.layout import Layout
+from rulfront.readers.names import CODES
+from rulfront.readers.records import Records
+from rulfront.tables.header import spelling
+from rulfront.tables.read import TableLike
+
+_MOST_CODES = 30
+# The code of the signal that counts all those that have none of their own.
+_OTHERS = ""
+# The default window, as a share of the usual record.
+_WINDOW = 0.05
+
+
+@dataclass(frozen=True)
+class Alarms:
+    """`raised` has the columns asset, time and code, in order of time."""
+
+    raised: pd.DataFrame
+
+
+def read_alarms(source: TableLike, records: Records, layout: Layout) -> Alarms:
+    entries = read_entries(source, records, layout)
+    column = entries.table.find(*CODES)
+    if column is None and len(entries.others) > 1:
+        raise InputError(
+            f"{entries.table.source}: {listing(entries.others)} could each hold the code. Name one 'code'."
+        )
+    column = column or next(iter(entries.others), None)
+    codes = entries.table.text(column).map(spelling) if column else _OTHERS
+    raised = pd.DataFrame({"asset": entries.assets, "time": entries.time, "code": codes})
+    if entries.time.max() < records.time.min() or entries.time.min() > records.time.max():
+        entries.table.tell(notice("alarms-elsewhere", entries.table.source))
+    seen = raised["asset"].isin(records.assets) & (raised["time"] <= records.time.max())
+    return Alarms(raised[seen].drop_duplicates().sort_values("time"))
+
+
+def infer_alarm_signals(alarms: Alarms, fleet: Fleet, layout: Layout, window: float | None) -> Layout:
+    counts = alarms.raised["code"].sort_values().value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    codes = sorted(counts.index[:_MOST_CODES], key=natural)
+    if len(counts) > _MOST_CODES or not codes:
+        codes = list(dict.fromkeys([*codes, _OTHERS]))
+    signals = {code: f"alarm {code}" if code else "other alarms" if len(codes) > 1 else "alarms" for code in codes}
+    if clashes := set(signals.values()) & set(layout.sensors):
+        raise InputError(f"The readings have a column '{min(clashes)}', as the alarms would. Rename or --ignore it.")
+    if window is None:
+        step = usual_step(fleet.stacked("age"), fleet.lengths)
+        window = max(rounded(max(_WINDOW * float(np.median(fleet.ends - fleet.entries)), 1e-9)), step)
+    return layout.but(sensors=(*layout.sensors, *signals.values()), alarms=signals, alarm_window=window)
+
+
+def with_alarms(fleet: Fleet, alarms: Alarms | None, layout: Layout) -> Fleet:
+    """The fleet with a count of each code, over the window that ends at each step. Without a log they are missing."""
+    if not layout.alarms:
+        return fleet
+    times = {}
+    if alarms is not None:
+        meant = matched(alarms.raised["code"].unique(), layout.alarms)
+        codes = alarms.raised["code"].map(lambda code: meant[code] if meant[code] in layout.alarms else _OTHERS)
+        times = {key: group.to_numpy() for key, group in alarms.raised["time"].groupby([alarms.raised["asset"], codes])}
+    units = []
+    for unit in fleet.units:
+        # The margin keeps an alarm that shares a reading's time from being lost to rounding.
+        now = unit.age + unit.origin
+        now += 1e-13 * np.abs(now) + 1e-9 * layout.alarm_window
+        counts = np.full((len(unit), len(layout.alarms)), np.nan if alarms is None else 0, np.float32)
+        for position, code in enumerate(layout.alarms):
+            if (own := times.get((unit.asset, code))) is not None:
+                counts[:, position] = np.searchsorted(own, now) - np.searchsorted(own, now - layout.alarm_window)
+        units.append(replace(unit, readings=np.column_stack([unit.readings, counts])))
+    return replace(fleet, units=units, sensors=layout.sensors)

@@ -1,0 +1,76 @@
+"""What logs of work orders and of alarms share: each row has an asset and a time, on the clock of the readings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulfront.errors import InputError
+from rulfront.notices import notice
+from rulfront.phrases import listing
+from rulfront.readers.ids import matched, natural
+from rulfront.readers.layout import PER_DAY, Layout
+from rulfront.readers.names import TIMES, UNITS
+from rulfront.readers.records import Records, times
+from rulfront.tables.read import TableLike, read_table
+from rulfront.tables.table import Table
+
+_DATES_FIRST = ("timestamp", "datetime", "date", "time", "start time")
+
+
+@dataclass(frozen=True)
+class Entries:
+    """An entry that has only a date lies `late` after its start, at the end of the day. `others` are unread columns."""
+
+    table: Table
+    assets: np.ndarray
+    time: np.ndarray
+    late: float
+    others: list[str]
+
+
+def read_entries(source: TableLike, records: Records, layout: Layout) -> Entries:
+    """Their notices join those of the readings."""
+    table = read_table(source, [layout.unit, layout.time, *UNITS, *TIMES])
+    records.table.notices.extend(table.notices)
+    table = replace(table, notices=records.table.notices, decimal=layout.decimal)
+    unit, column = table.require(layout.unit, *UNITS), _time_column(table, layout)
+    codes, ids = table.codes(unit)
+    table.refuse((ids == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
+    meant = matched(ids, records.assets)
+    if strangers := sorted(set(meant.values()) - set(records.assets), key=natural):
+        code = "log-of-strangers" if len(strangers) == len(set(meant.values())) else "no-readings"
+        table.tell(notice(code, table.source, count=len(strangers), assets=strangers[:3]))
+
+    time, late = times(table, column, layout), 0.0
+    if layout.date_unit:
+        day = PER_DAY[layout.date_unit]
+        if _whole(time / day) and not _whole(records.time / day):
+            late = day * (1 - 1 / 86400)
+            table.tell(notice("log-without-times", table.source))
+        elif table.has_zone(column) != layout.zoned and not _whole(time / day):
+            table.tell(notice("zones-differ", table.source))
+    others = [name for name in table.columns if name not in (unit, column)]
+    return Entries(table, np.array([meant[name] for name in ids], object)[codes], time + late, late, others)
+
+
+def _time_column(table: Table, layout: Layout) -> str:
+    dated = [column for column in table.columns if table.kind(column) == "date"]
+    if layout.date_unit is None:
+        column = table.find(layout.time, *TIMES)
+        if dated and column in (None, *dated):
+            raise InputError(
+                f"{table.source}: it has dates, and the readings count '{layout.time}'. Give it a column of that name, "
+                "or pass a --time column of dates."
+            )
+        return column or table.require(layout.time)
+    if column := table.find(layout.time, *_DATES_FIRST):
+        return column
+    if len(dated) > 1:
+        raise InputError(
+            f"{table.source}: {listing(dated)} could each be the time. Name the right one '{layout.time}'."
+        )
+    return dated[0] if dated else table.require(layout.time, *TIMES)
+
+
+def _whole(days: np.ndarray) -> bool:
+    return bool(np.abs(days - np.rint(days)).max() < 1e-6)

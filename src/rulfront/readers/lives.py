@@ -1,0 +1,57 @@
+"""The lives in a table's records, by its layout: all of them to learn from, or each unit's latest to forecast."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulfront.errors import InputError
+from rulfront.notices import notice
+from rulfront.readers import ages, crossings, endings
+from rulfront.readers.layout import Layout
+from rulfront.readers.records import LifeRows, Records
+
+
+def ended_lives(records: Records, layout: Layout) -> tuple[Records, list[LifeRows]]:
+    """Every life with its ending, and the records less any faulty rows. Ages are not yet set."""
+    lives = endings.whole_lives(records, layout)
+    if layout.fails_when and not layout.count_dips:
+        records = crossings.without_dips(records, lives, layout.fails_when)
+        lives = endings.whole_lives(records, layout)
+    records.table.notices.extend(endings.log_warnings(records, lives, layout))
+    if layout.event:
+        flags = endings.failure_flags(records, lives, layout)
+        if layout.rul:
+            return records, endings.by_rul_and_flags(records, lives, flags, layout)
+        records.table.notices.extend(endings.flag_warnings(records, lives, flags))
+        return records, endings.by_flags(records, lives, flags)
+    if layout.rul:
+        return records, endings.by_rul(records, lives, records.numbers(layout.rul), layout.rul)
+    if layout.fails_when:
+        return records, crossings.by_threshold(records, lives, layout.fails_when)
+    return records, endings.by_flags(records, lives, np.full(len(records.order), layout.all_failed))
+
+
+def aged_lives(records: Records, layout: Layout) -> list[LifeRows]:
+    """The lives of another table than the one that the layout was inferred from."""
+    lives = ages.with_ages(records, endings.whole_lives(records, layout), layout)
+    return ages.without_doubtful_ages(records, lives, layout)
+
+
+def latest_lives(records: Records, layout: Layout) -> list[LifeRows]:
+    """Of each asset or component. A life that is known to be over is failed."""
+    latest = {endings.part_name(life.asset, life.component): life for life in aged_lives(records, layout)}
+    if replaced := endings.replaced_since(records, layout):
+        records.table.notices.append(notice("replaced-since", assets=replaced))
+    lives = [replace(life, id=name) for name, life in latest.items() if name not in set(replaced)]
+    if not lives:
+        raise InputError(
+            f"{records.table.source}: every asset was replaced after its last reading. Add newer readings."
+        )
+    if layout.event and records.has(layout.event):
+        lives = endings.by_flags(records, lives, endings.failure_flags(records, lives, layout))
+    if layout.fails_when and records.has(signal := crossings.parse_threshold(layout.fails_when)[0]):
+        present = np.flatnonzero(~np.isnan(records.numbers(signal, readings=True)))
+        latest_reading = np.zeros(len(records.time), bool)
+        latest_reading[present[np.diff(records.owner[present], append=-1) != 0]] = True
+        lives = endings.by_flags(records, lives, crossings.past_threshold(records, layout.fails_when) & latest_reading)
+    return lives

@@ -1,0 +1,99 @@
+"""From columns of cells, however they were stored, to a Table."""
+
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rulfront.errors import InputError
+from rulfront.notices import Notice, notice
+from rulfront.phrases import listing
+from rulfront.tables.header import Header
+from rulfront.tables.limits import check_size
+from rulfront.tables.table import Table
+
+_TOTALS = {"total", "totals", "sum", "grand total", "average", "mean"}
+
+
+def from_frame(frame: pd.DataFrame, source: str = "the DataFrame") -> Table:
+    frame = frame.reset_index(drop=not any(name is not None and name not in frame for name in frame.index.names))
+    check_size(source, *frame.shape)
+    columns = [pa.chunked_array(pa.array(_storable(cells))) for _, cells in frame.items()]
+    return assemble(source, [str(name) for name in frame.columns], columns, np.arange(len(frame)), "row", [])
+
+
+def _storable(cells: pd.Series) -> pd.Series:
+    if isinstance(cells.dtype, pd.SparseDtype):
+        cells = cells.sparse.to_dense()
+    values = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+    worded = values.dtype == object or isinstance(values.dtype, pd.IntervalDtype | pd.PeriodDtype)
+    return cells.astype("str") if worded else cells
+
+
+def from_grid(
+    path: Path, header: Header, columns: list[pa.ChunkedArray], rows: np.ndarray, row_word: str, notices: list[Notice]
+) -> Table:
+    notices += [notice("row-of-units", path, row_word=row_word, row=row) for row in header.skipped]
+    names = header.names or [f"#{i + 1}" if column.null_count < len(column) else "" for i, column in enumerate(columns)]
+    table = assemble(str(path), names, columns, rows, row_word, notices)
+    last = [str(cells[-1].as_py() or "").strip() for cells in table.cells.values()]
+    label = next((cell for cell in last if cell), "")
+    if len(table) > 1 and label.casefold().rstrip(":") in _TOTALS:
+        column = table.cells[table.columns[last.index(label)]]
+        if pc.sum(pc.equal(column, column[-1])).as_py() == 1:
+            notices.append(notice("row-of-totals", table.where(-1), label=label))
+            return table.keep(np.arange(len(table)) < len(table) - 1)
+    return table
+
+
+def assemble(
+    source: str,
+    names: list[str],
+    columns: list[pa.ChunkedArray],
+    rows: np.ndarray,
+    row_word: str,
+    notices: list[Notice],
+) -> Table:
+    """Drop empty rows and nameless columns, and refuse repeated names."""
+    names = [" ".join(name.split()).strip('"') for name in names]
+    repeated = [name for name, count in Counter(names).items() if name and count > 1]
+    if repeated:
+        raise InputError(f"{source}: more than one column is named {listing(repeated)}. Rename or remove one.")
+    cells, filled = {}, np.zeros(len(rows), bool)
+    for position, (name, column) in enumerate(zip(names, columns, strict=True), 1):
+        column = _plain(column)
+        if name:
+            cells[name] = column
+            if not filled.all():
+                text = pa.types.is_string(column.type)
+                present = pc.not_equal(pc.utf8_trim_whitespace(column), "") if text else pc.is_valid(column)
+                filled |= np.array(pc.fill_null(present, False))
+        elif column.null_count < len(column):
+            notices.append(notice("nameless-column", source, position=position))
+    if not filled.any():
+        raise InputError(f"{source}: the table has no data rows. Export the rows too.")
+    return Table(source, cells, rows, row_word, notices).keep(filled)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Numbers, flags and times stay typed; everything else becomes text."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if isinstance(column.type, pa.BaseExtensionType):
+        column = column.cast(column.type.storage_type)
+    if column.type == pa.binary(16):
+        distinct = pc.unique(column).drop_null()
+        spelled = pa.array([str(uuid.UUID(bytes=value)) for value in distinct.to_pylist()], pa.string())
+        return pc.take(spelled, pc.index_in(column, distinct))
+    typed = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_temporal)
+    if any(test(column.type) for test in typed):
+        return column
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        # Lists and bytes are of no use, and must not stand in the way of the other columns.
+        return pa.chunked_array([pa.repeat("(a list, or bytes)", len(column))])

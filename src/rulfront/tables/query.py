@@ -1,0 +1,73 @@
+"""A table from a SQL query, through SQLAlchemy."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from rulfront.errors import InputError
+from rulfront.tables.assemble import from_frame
+from rulfront.tables.limits import check_size
+from rulfront.tables.table import Table
+
+_ROWS_AT_A_TIME = 100_000
+
+
+@dataclass(frozen=True)
+class Query:
+    """`name` stands for it in messages. `password_env` names the environment variable that holds the password."""
+
+    name: str
+    url: str
+    query: str
+    password_env: str | None = None
+
+    def __str__(self) -> str:
+        return f"the query '{self.name}'"
+
+
+def from_query(source: Query) -> Table:
+    import sqlalchemy
+
+    frames, rows = [], 0
+    try:
+        engine = sqlalchemy.create_engine(_url(source), poolclass=sqlalchemy.NullPool)
+        # Nothing is committed, and SQLite and PostgreSQL refuse to write at all.
+        options = {"postgresql_readonly": True, "stream_results": True, "no_parameters": True}
+        with engine.connect().execution_options(**options) as connection:
+            result = connection.exec_driver_sql(source.query)
+            names = list(result.keys())
+            for part in result.partitions(_ROWS_AT_A_TIME):
+                check_size(source, rows := rows + len(part), len(names))
+                frames.append(pd.DataFrame.from_records(part, columns=names, coerce_float=True))
+    except ImportError as error:
+        advice = "For PostgreSQL, install rulfront with its extra: pip install '.[postgres]'"
+        raise InputError(f"{source}: the database driver {error.name} is not installed. {advice}.") from None
+    except sqlalchemy.exc.SQLAlchemyError as error:
+        cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
+        raise InputError(f"{source} failed: {cause.rstrip('.')}. Check its url and query.") from None
+    if not frames:
+        raise InputError(f"{source}: it gives no rows. Check the query.")
+    table = from_frame(pd.concat(frames, ignore_index=True), str(source))
+    return replace(table, rows=table.rows + 1)
+
+
+def _url(source: Query) -> Any:
+    import sqlalchemy
+
+    url = sqlalchemy.make_url(source.url)
+    if url.password or re.search(r"(?i)(password|passwd|pwd)(=|%3D)", source.url):
+        raise InputError(
+            f"{source}: its url holds a password. Put that in an environment variable, and name it as password_env."
+        )
+    if url.get_backend_name() == "sqlite":
+        return url.set(database=f"file:{quote(url.database or '')}", query={"mode": "ro", "uri": "true"})
+    if source.password_env and source.password_env not in os.environ:
+        raise InputError(
+            f"{source}: the environment variable {source.password_env} is not set. Set it to the password."
+        )
+    driver = "postgresql+psycopg" if url.drivername in ("postgres", "postgresql") else url.drivername
+    return url.set(drivername=driver, password=os.environ[source.password_env] if source.password_env else None)

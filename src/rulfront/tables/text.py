@@ -1,0 +1,123 @@
+"""Delimited text, plain or compressed."""
+
+import logging
+import lzma
+import re
+import zipfile
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from bs4 import UnicodeDammit
+
+from rulfront.errors import InputError
+from rulfront.notices import notice
+from rulfront.tables.assemble import from_grid
+from rulfront.tables.header import HEAD_ROWS, Header, find_header, split_rows
+from rulfront.tables.limits import check_bytes, check_size
+from rulfront.tables.table import Table
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_COMPRESSED_MARKS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")
+_HEAD_BYTES = 4 * 2**20
+
+# It would log a failure to decode, which gets a message of its own here.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+
+def from_text(path: Path, expected: Collection[str]) -> Table:
+    with _opened(path) as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(_COMPRESSED_MARKS):
+        raise InputError(
+            f"{path}: it is compressed or a workbook, and its name does not say so. Add .gz, .zip or .xlsx."
+        )
+    # Whole lines only, so that no character is cut in two.
+    head = head[: head.rfind(b"\n")] if len(head) == _HEAD_BYTES else head
+    decoded = UnicodeDammit(head, user_encodings=["utf-8", "windows-1252"])
+    if head and decoded.contains_replacement_characters:
+        raise InputError(f"{path}: the text encoding is not recognised. Save the file as CSV with UTF-8 encoding.")
+    encoding = decoded.original_encoding or "utf-8"
+    notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
+    lines = re.split(r"\r\n|\r|\n", decoded.unicode_markup or "", maxsplit=HEAD_ROWS)[:HEAD_ROWS]
+    separator, rows = split_rows(lines)
+    header = find_header(rows, str(path), expected)
+    check_size(str(path), 0, header.width)
+    if not any(rows[header.start :]):
+        raise InputError(f"{path}: there is a header but no data. Export the rows too.")
+    with _opened(path) as file:
+        columns, numbers = _parse(path, file, encoding, separator, header)
+    return replace(from_grid(path, header, columns, numbers, "line", notices), semicolons=separator == ";")
+
+
+def _parse(
+    path: Path, file: IO[bytes], encoding: str, separator: str | None, header: Header
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """The cells below the header, and each row's line number."""
+    names = [str(i) for i in range(header.width if separator else 1)]
+    skipped: list[int] = []
+    ragged: list[tuple[int, int]] = []
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip(f" \t`\x1a{separator}"):
+            ragged.append((row.number, row.actual_columns))
+        skipped.append(row.number)
+        return "skip"
+
+    reader = pyarrow.csv.open_csv(
+        file,
+        pyarrow.csv.ReadOptions(
+            column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=2**23
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator or "\x1f",
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=on_ragged,
+        ),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
+        ),
+    )
+    batches, count, size = [], 0, 0
+    for batch in reader:
+        count, size = count + len(batch), size + batch.nbytes
+        check_size(str(path), count, header.width)
+        # A compressed file shows its size only now. Arrow adds four bytes a cell.
+        check_bytes(path, size - 4 * count * len(names))
+        batches.append(batch)
+        if ragged:
+            break
+    numbers = np.setdiff1d(np.arange(count + len(skipped)) + header.start + 1, skipped, assume_unique=True)
+    columns = pa.Table.from_batches(batches, reader.schema).columns
+    if separator is None:
+        lines = pc.utf8_trim_whitespace(columns[0])
+        filled = np.array(pc.fill_null(pc.not_equal(lines, ""), False))
+        fields, numbers = pc.utf8_split_whitespace(lines.filter(filled)), numbers[filled]
+        widths = np.array(pc.list_value_length(fields))
+        ragged = list(zip(numbers[widths != header.width], widths[widths != header.width], strict=True))
+        columns = [] if ragged else [pc.list_element(fields, i) for i in range(header.width)]
+    if ragged:
+        raise InputError(
+            f"{path}, line {ragged[0][0]}: the row has {ragged[0][1]} fields where the table has {header.width}. The "
+            "file may be cut short, or a cell may hold an unquoted separator. Mend or remove the line."
+        )
+    return columns, numbers
+
+
+def _opened(path: Path) -> Any:
+    suffix = path.suffix.lower()
+    if suffix == ".xz":
+        return lzma.open(path)
+    if suffix != ".zip":
+        return pa.input_stream(path, compression={".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix))
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not (name.endswith("/") or Path(name).name.startswith("."))]
+        if len(names) != 1:
+            raise InputError(f"{path}: the archive holds {len(names)} files, not one. Unpack it, and give the folder.")
+        return archive.open(names[0])
