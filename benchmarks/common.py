@@ -22,7 +22,7 @@ class Measured:
     total_memory: float
 
 
-def measure(*arguments):
+def measure(*arguments, status=0):
     """Run `rulfront` in a new process, from a cold start."""
     start, peaks = time.perf_counter(), {}
     command = [sys.executable, "-m", "rulfront", *map(str, arguments)]
@@ -37,7 +37,7 @@ def measure(*arguments):
             total = max(total, sum(now.values()))
         polls += 1
         time.sleep(0.04)
-    if process.returncode:
+    if process.returncode != status:
         sys.exit(f"{' '.join(command)} failed")
     return Measured(time.perf_counter() - start, peaks.pop(process.pid), max(peaks.values(), default=0), total)
 

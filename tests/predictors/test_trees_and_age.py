@@ -67,3 +67,10 @@ def test_the_mean_beyond_a_time_outlasted():
     curve = Curve.with_mean(horizons, np.tile(np.exp(-horizons / 50), (5, 1)))
     expected = np.minimum(outlasted, 100) - 50 * np.expm1(-np.maximum(100 - outlasted, 0) / 50)
     assert curve.mean_beyond(outlasted) == pytest.approx(expected, rel=1e-4)
+
+
+def test_one_long_life_does_not_drag_the_age_curve():
+    lives = [1105, 1108, 1108, 1110, 1112, 1114, 1160]
+    fleet = Fleet([Unit(str(i), [0, 600], np.zeros((2, 1)), life=life) for i, life in enumerate(lives)], ["x"])
+    found = AgeCurve().fit(fleet, 700, np.random.default_rng(0)).predict(fleet).rul[1]
+    assert found == pytest.approx(np.mean(lives) - 600, abs=0.5)

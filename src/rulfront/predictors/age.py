@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import gammaln
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.laws import Weibull
-from rulfront.fleet.lifetimes import Lives, ages_mostly_known
+from rulfront.fleet.lifetimes import Lives, ages_mostly_known, fleet_lifetimes
+from rulfront.fleet.weights import shows_whole_lives
 from rulfront.predictors.contract import Saved, State
 from rulfront.predictors.forecast import Curve
 
@@ -26,7 +28,11 @@ class AgeCurve:
         ageless = Weibull(float(np.log(exposure / lives.failed.sum())), 1.0)
         if not ages_mostly_known(train.age_known, train.failed):
             return FittedAge(ageless, ageless, cap)
-        return FittedAge(Weibull.fit(lives.take(train.age_known)), ageless, cap)
+        law = Weibull.fit(lives.take(train.age_known))
+        if train.failed.all() and shows_whole_lives(train):
+            # One long life drags a Weibull far off. Where every life is seen whole, their own mean sets its scale.
+            law = Weibull(float(np.log(fleet_lifetimes(train).mean) - gammaln(1 + law.spread)), law.spread)
+        return FittedAge(law, ageless, cap)
 
 
 @dataclass(frozen=True)

@@ -36,13 +36,13 @@ def to_days(cells: pd.Series, day_first: bool) -> np.ndarray:
     """Days since 1970 (UTC where a zone is given) from upper-case cells; NaN where a cell is no date."""
     cells, ahead = _without_zone_names(cells)
     # As in POSIX, the years 69 to 99 are of the last century.
-    for years, century in ((r"69|[7-9]\d", "19"), (r"\d{2}", "20")):
-        cells = cells.str.replace(rf"^(\d{{1,2}}[-/.]\d{{1,2}}[-/.])({years})\b", rf"\g<1>{century}\2", regex=True)
-    cells = cells.str.replace(_NUMERIC, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    for years, century in ((r"\d{4}", ""), (r"69|[7-9]\d", "19"), (r"\d{2}", "20")):
+        iso = century + (r"\3-\2-\1" if day_first else r"\3-\1-\2")
+        cells = cells.str.replace(rf"^(\d{{1,2}})[-/.](\d{{1,2}})[-/.]({years})\b", iso, regex=True)
     stamps = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
     # Month names and 12-hour clocks need the general parser, which is far slower.
-    worded = stamps.isna() & cells.str.contains(r"[A-Za-z]{2}") & cells.str.fullmatch(DATE)
-    days = _since_epoch(stamps)
+    days, rest = _since_epoch(stamps), cells[stamps.isna()]
+    worded = cells.index.isin(rest.index[rest.str.contains(r"[A-Za-z]{2}") & rest.str.fullmatch(DATE)])
     if worded.any():
         with warnings.catch_warnings(action="ignore"):
             days[worded] = _since_epoch(pd.to_datetime(cells[worded], format="mixed", errors="coerce", utc=True))
@@ -68,6 +68,8 @@ def _without_zone_names(cells: pd.Series) -> tuple[pd.Series, np.ndarray]:
 
 def possible_orders(cells: pd.Series) -> list[bool]:
     """The values of `day_first` that the cells allow. Two values mean that they are ambiguous."""
+    # Without their times of day, few are distinct.
+    cells = cells.str.slice(0, 10).drop_duplicates()
     parts = cells[cells.str.match(_NUMERIC)].str.extract(_NUMERIC).astype(int)
     if parts.empty or (parts[0] == parts[1]).all():
         return [True]
