@@ -90,8 +90,15 @@ def begun_late():
     for name, known in (("Begun late, age known", True), ("Begun late, age unknown", False)):
         units = [replace(since(u, u.age[s]), age_known=known) for u, s in zip(full.units, starts, strict=True)]
         late = replace(full, units=units)
-        rows.append([name, rmse(tracks(late, late), weights), bool(rulfront.check(late).warnings)])
-    table("FD002, `survival`", ["Records", "RMSE", "Warned"], rows)
+        rows.append([name, rmse(tracks(late, late), weights), blended(late) if known else ""])
+    table("FD002 begun late", ["Records", "RMSE of `survival`", "Of `blend`"], rows)
+
+
+def blended(fleet):
+    methods = ["baseline", "survival", "trees", "forest", "kernel", "similarity", "blend"]
+    with tempfile.TemporaryDirectory() as study:
+        rulfront.run(fleet, study, methods=methods, cap=125, workers=0, quiet=True)
+        return rulfront.select(study, method="blend").to_dict()["validation"]["rmse"]
 
 
 if __name__ == "__main__":

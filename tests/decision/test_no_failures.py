@@ -31,9 +31,8 @@ def test_the_intervals_hold_and_the_model_says_what_it_assumes(study, tmp_path):
     model, (rows, truth) = rulfront.load_model(tmp_path / "model"), early(300, 1, until=130)
     work = model.predict(rows).set_index("unit")
     capped = truth[work.index].clip(upper=model.to_dict()["cap"])
-    # An interval that reaches the cap covers more than its level.
-    covered = capped.between(work["rul_low"], work["rul_high"])[work["rul_high"] < capped.max()]
-    assert 0.83 <= covered.mean() <= 0.98
+    assert capped.between(work["rul_low"], work["rul_high"]).mean() >= 0.85
+    assert (work["rul_high"] - work["rul_low"]).median() < 0.5 * capped.max()
     assert work["rul"].corr(capped) > 0.75
     for text in (" ".join(work.attrs["notices"]), (study.path / "report.html").read_text()):
         assert "no forecast can be tested against failures" in text
@@ -61,3 +60,66 @@ def test_lasers_that_go_on_to_fail_come_first(shared, tmp_path):
     seen = rows[rows["time"] <= 2500].drop(columns="failed")
     study = rulfront.run(seen, tmp_path, **RUN | {"fails_when": "current_increase_pct>=10"})
     assert set(rulfront.select(study).predict(seen)["unit"][:3]) == set(rows.loc[rows["failed"] == 1, "unit"])
+
+
+def pads(shape=lambda used: 12 - 9 * used, units=15, most=0.9):
+    """Readings of a signal that meets its limit when the life is used up, and each unit's true RUL."""
+    rng, parts, truth = np.random.default_rng(0), [], {}
+    for number in range(units):
+        life = 100 * rng.lognormal(0, 0.15)
+        cycle = np.arange(1, int(life * rng.uniform(0.4, most)))
+        parts.append(
+            pd.DataFrame(
+                {"unit": str(number), "cycle": cycle, "x": shape(cycle / life) + rng.normal(0, 0.05, len(cycle))}
+            )
+        )
+        truth[str(number)] = life - cycle[-1]
+    return pd.concat(parts, ignore_index=True), pd.Series(truth)
+
+
+def model_of(rows, folder, rule="x<=3"):
+    return rulfront.select(rulfront.run(rows, folder, seeds=3, **RUN | {"fails_when": rule}))
+
+
+def test_a_unit_that_leaves_its_course_or_has_faulty_readings_or_none(tmp_path):
+    line = 12 - 0.09 * np.arange(1, 96)
+    paths = {
+        "step": [*line[:40], 3.4, 3.3, 3.2],
+        "faster": [*line[:40], *(8.4 - 0.5 * np.arange(1, 10))],
+        "error code": [*line[:93], 999, line[94]],
+        "unread": [np.nan] * 20,
+    }
+    rows = pd.concat(pd.DataFrame({"unit": name, "cycle": np.arange(len(x)) + 1, "x": x}) for name, x in paths.items())
+    work = model_of(pads()[0], tmp_path).predict(rows).set_index("unit")
+    assert work["rul"].drop("unread").max() < 7
+    unread = work.loc["unread"]
+    assert (unread["rul_low"], unread["action"]) == (0, "monitor") and "no forecast without" in unread["warnings"]
+
+
+def test_exponential_wear_is_not_forecast_late(tmp_path):
+    rows, truth = pads(lambda used: np.exp(3 * used))
+    model = model_of(rows, tmp_path, "x>=20.08")
+    work = model.predict(rows).set_index("unit")
+    assert abs((work["rul"] - truth.clip(upper=model.to_dict()["cap"])).mean()) < 4 and "exponentially" in repr(model)
+
+
+def test_one_or_two_failures_that_came_early_are_pointed_out(tmp_path):
+    rows, _ = pads(lambda used: 12 - 3 * used - 30 * np.maximum(used - 0.8, 0), units=25, most=1.08)
+    failed = rows.loc[rows["x"] <= 3, "unit"].unique()
+    assert len(failed) >= 2 and "expect this list to be too late" in repr(
+        model_of(rows[~rows["unit"].isin(failed[2:])], tmp_path)
+    )
+
+
+def test_what_contradicts_the_assumptions_draws_a_caution():
+    rows = pads()[0]
+    flow = np.where(np.random.default_rng(0).uniform(size=len(rows)) < 0.3, 1.5, 1)
+    cases = {
+        "failed-otherwise": rows.assign(failed=rows["unit"] == "3"),
+        "starts-again": rows.assign(x=12 - 0.2 * (rows["cycle"] % 30) + rows["x"] / 100),
+        "limit-under-settings": rows.assign(x=rows["x"] * flow, setting_1=flow),
+    }
+    for code, table in {**cases, None: rows}.items():
+        assert {found.code for found in rulfront.check(table, fails_when="x<=3").noticed} & set(cases) == {code} - {
+            None
+        }

@@ -26,7 +26,7 @@ _REFERENCES = {
         ],
     ),
     "measured": (
-        "The figures are rulfront's own on the C-MAPSS test units, with the networks of format 1. The models use age "
+        "The figures are rulfront's own on the C-MAPSS test units. The models use age "
         "and the whole history of each unit.",
         [],
     ),

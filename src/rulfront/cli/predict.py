@@ -54,7 +54,7 @@ def _say_list(frame: "pd.DataFrame", most: int) -> None:
             *(getattr(row, name) for name in names),
             row.time if isinstance(row.time, str) else whole_time(row.time),
             "at least " * row.at_least + number(row.rul),
-            f"{number(row.rul_low)} to {number(row.rul_high)}",
+            f"{number(row.rul_low) if row.rul_low else 0} to {number(row.rul_high)}",
             "<1%" if row.p_fail < 0.01 else ">99%" if row.p_fail > 0.99 else f"{row.p_fail:.0%}",
             row.health,
             row.action,

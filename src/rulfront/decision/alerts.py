@@ -13,6 +13,8 @@ from rulfront.phrases import listing
 _RECENT_ROWS = 10
 _SHORT_CYCLES = 20
 _BEYOND_SEEN = 1.5
+# In shares of the cap.
+_LONG_UNREAD = 0.25
 
 
 def unit_warnings(model: Served, fleet: Fleet, recovered: np.ndarray) -> list[str]:
@@ -24,11 +26,23 @@ def unit_warnings(model: Served, fleet: Fleet, recovered: np.ndarray) -> list[st
         "no recent reading": quiet & (card.layout.date_unit is not None and card.format > 1),
         "crossed the threshold earlier": recovered & ~fleet.failed,
     }
+    for sensor, blind in zip(card.relies_on, unread(fleet, card)[last_steps(fleet)].T, strict=True):
+        by_record[f"no forecast without recent readings of {sensor}"] = blind & ~fleet.failed
     by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
     return [
         "; ".join([*(text for text, raised in by_record.items() if raised[unit]), *found])
         for unit, found in enumerate(by_readings)
     ]
+
+
+def unread(fleet: Fleet, card: Card) -> np.ndarray:
+    """[steps, sensors relied on]: where each has long had no reading, or none yet."""
+    columns = [list(fleet.sensors).index(sensor) for sensor in card.relies_on]
+    longest, by_unit = max(_LONG_UNREAD * card.cap, 3 * card.usual_step), []
+    for unit in fleet.units:
+        read_at = np.where(np.isnan(unit.readings[:, columns]), -np.inf, unit.age[:, None])
+        by_unit.append(unit.age[:, None] - np.maximum.accumulate(read_at) > longest)
+    return np.concatenate(by_unit)
 
 
 def _about_readings(fleet: Fleet, usual: Usual, card: Card) -> list[list[str]]:

@@ -119,15 +119,20 @@ def by_brier(held: HeldOut, *, limit_stated: bool) -> Choice:
     return choice
 
 
-def against_age(held: HeldOut) -> list[Notice]:
-    """A caution unless the most accurate candidate's RMSE is below that of age alone, beyond noise."""
+def against_age(held: HeldOut, chosen: str) -> list[Notice]:
+    """A caution unless the most accurate candidate beats age alone beyond noise, and the chosen one at all."""
     by_age = [name for name in (AgeCurve.name, AgeAlone.name) if name in held.scores.methods]
     by_sensors = [name for name in held.offered if name not in by_age]
     if not by_age or not by_sensors:
         return []
-    rivals = [min(names, key=lambda name: held.values(name)[0]) for names in (by_age, by_sensors)]
-    squares = [_by_unit(held, name, np.square) for name in rivals]
-    return [notice("no-better-than-age")] if _errors_behind(*squares) < _SHOWN else []
+    age, best = (min(names, key=lambda name: held.values(name)[0]) for names in (by_age, by_sensors))
+
+    def lead(name: str) -> float:
+        return _errors_behind(_by_unit(held, age, np.square), _by_unit(held, name, np.square))
+
+    if max(lead(best), lead(chosen)) < _SHOWN:
+        return [notice("no-better-than-age")]
+    return [notice("chosen-no-better-than-age", chosen, best=best)] if chosen not in by_age and lead(chosen) < 0 else []
 
 
 def _errors_behind(own: np.ndarray, best: np.ndarray) -> float:

@@ -1,6 +1,8 @@
 """What a model's members are made of, in words."""
 
+import math
 from collections import Counter
+from collections.abc import Mapping
 
 from rulfront.phrases import listing, number
 from rulfront.predictors.blend import FittedBlend
@@ -9,13 +11,15 @@ from rulfront.predictors.degradation import FittedDegradation
 
 # A power this near to 1 is a straight line.
 _STRAIGHT = 0.12
+# A signal stands still if a typical record covers less than this share of the way to the limit.
+_STILL = 0.02
 
 
-def about_members(members: list[Saved]) -> list[str]:
+def about_members(members: list[Saved], offsets: Mapping[str, float]) -> list[str]:
     if members[0].kind == FittedBlend.kind:
         return [_blend(members)]
     if members[0].kind == FittedDegradation.kind:
-        return [_course([FittedDegradation.restore(member) for member in members])]
+        return [_course([FittedDegradation.restore(member) for member in members], offsets)]
     return []
 
 
@@ -27,19 +31,25 @@ def _blend(members: list[Saved]) -> str:
     return f"It is a weighted mean of {parts}. Each unit was scored with weights that other units set."
 
 
-def _course(members: list[FittedDegradation]) -> str:
+def _course(members: list[FittedDegradation], offsets: Mapping[str, float]) -> str:
     signal = Counter(member.signal for member in members).most_common(1)[0][0]
     members = [member for member in members if member.signal == signal]
     accounts = [account for member in members for account in member.accounts]
     power = sum(one.credit * one.shape.power for one in accounts) / sum(one.credit for one in accounts)
-    if abs(power - 1) < _STRAIGHT:
+    if sum(one.credit for one in accounts if one.shape.growth) > sum(one.credit for one in accounts) / 2:
+        course = "ever faster, exponentially"
+    elif abs(power - 1) < _STRAIGHT:
         course = "at a steady pace"
     else:
         course = f"ever {'faster' if power > 1 else 'more slowly'}, as age to the power {power:.2g}"
     first = members[0]
-    limit = f"the limit of {first.gauge.wear.limit:g}"
+    limit = f"the limit of {first.gauge.wear.limit + offsets.get(signal, 0):.12g}"
     if not first.stated:
-        limit = "the level at which units failed" + (f", about {number(first.gauge.wear.limit)}" * first.gauge.raw)
+        limit = "the level at which units failed" + (
+            f", about {number(first.gauge.wear.limit + offsets.get(signal, 0))}" * first.gauge.raw
+        )
+    if max(math.exp(one.pace[0]) for one in accounts) < _STILL:
+        return f"It follows '{signal}', which is not moving toward {limit}. Check the column and the direction."
     return (
         f"It follows '{signal}' to {limit}, and assumes that it moves {course}. Each unit starts from the fleet's "
         "pace, which its own readings then correct."

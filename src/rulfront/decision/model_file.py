@@ -60,6 +60,8 @@ class Card(BaseModel):
     weibull: dict[str, list[float | None]] | None = None
     runner_up: str | None
     runner_up_within_noise: bool | None
+    # The sensors without which a forecast says little.
+    relies_on: list[str] = []
     # The most accurate candidate that holds no backbone of the user's own, which PyTorch may be unable to export.
     best_exportable: str | None = None
     explanation: list[str]

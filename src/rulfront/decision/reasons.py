@@ -19,6 +19,8 @@ _MOST_TRIED, _MOST_GIVEN = 8, 3
 _OF_CAP, _OF_SHORTFALL, _OF_BEST = 0.005, 0.05, 0.25
 # A present value is the mean over this share of the cap, and a present spread over this many rows.
 _PRESENT, _SPREAD_ROWS = 0.04, 20
+# A reading this share of the cap ago is no present value.
+_STALE = 0.25
 # A value is unusual beyond this many of its standard errors, and a spread at this many times the usual.
 _BEYOND_NOISE, _ERRATIC = 2.5, 2.0
 
@@ -99,7 +101,7 @@ def _of_sensor(
 ) -> tuple[float, str] | None:
     """Values are given for the operating condition of the sensor's last reading."""
     rows = np.flatnonzero(np.isfinite(z))
-    if not len(rows):
+    if not len(rows) or age[-1] - age[rows[-1]] > _STALE:
         return None
     age, z, last = age[rows], z[rows], rows[-1:]
 

@@ -30,7 +30,7 @@ def resemblances(members: Sequence[FittedSimilarity], fleet: Fleet) -> list[str]
         shares[:, [position[life] for life in member.lives]] += member.resemblance(fleet, last_steps(fleet))
     texts = []
     for unit, own in zip(fleet.units, shares, strict=True):
-        own[[not life.failed and life.id == unit.id for life in lives]] = 0
+        own[[not life.failed and unit.id in (life.id, life.id.rpartition("#")[0]) for life in lives]] = 0
         closest = [lives[i] for i in np.argsort(-own)[:_MOST_NAMED] if own[i] > _LEAST_SHARE * own.sum()]
         texts.append("; ".join(map(_described, closest)))
     return texts

@@ -23,13 +23,17 @@ from rulfront.fleet.lifetimes import failures_are_rare
 from rulfront.fleet.weights import usual_step
 from rulfront.notices import Notice, cautions, notice
 from rulfront.phrases import counted, listing, point, weibull_sentence
-from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Saved
+from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.neural.backbones import BACKBONES, Backbone
 from rulfront.readers.assets import mean_costs
 from rulfront.readers.layout import Layout
 from rulfront.store.study import Study
+
+# A model relies on a sensor if its RMSE is this many times higher without it.
+_VITAL = 1.5
 
 
 def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone | None) -> Model:
@@ -65,7 +69,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
     if shown_to_save:
         chosen = replace(chosen, notices=[])
     elif not failures_are_rare(held.steps.failed):
-        chosen = replace(chosen, notices=choice.against_age(held))
+        chosen = replace(chosen, notices=choice.against_age(held, chosen.name))
 
     candidate = held.candidates[chosen.name]
     members = _members(study, dataset, candidate)
@@ -81,7 +85,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         explanation.append(
             f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
         )
-    explanation += about_members(members)
+    explanation += about_members(members, entry.layout.offsets)
     explanation.append(f"The model averages {counted(len(members), 'run')}. {_calibrated(calibration)}")
     if entry.weibull and chosen.name == AgeCurve.name:
         explanation.append(weibull_sentence(entry.weibull, entry.layout.time_unit))
@@ -107,6 +111,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         weibull=entry.weibull,
         runner_up=chosen.runner_up,
         runner_up_within_noise=chosen.within_noise,
+        relies_on=_relied_on(study, dataset, members),
         best_exportable=_best_exportable(study, held),
         explanation=explanation,
         notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
@@ -137,6 +142,21 @@ def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
         rule = {"nasa_weight": candidate.nasa_weight} if candidate.nasa_weight else {}
         members.append(replace(run.model, about=run.model.about | rule))
     return members
+
+
+def _relied_on(study: Study, dataset: str, members: list[Saved]) -> list[str]:
+    """The sensors without which a forecast says little."""
+    sensors, noted = study.manifest.datasets[dataset].layout.sensors, study.notes("signals").get(dataset)
+    if members[0].kind == FittedAge.kind:
+        return []
+    if members[0].kind == FittedDegradation.kind:
+        return [sensor for sensor in sensors if any(member.about["signal"] == sensor for member in members)]
+    vital = (
+        [one["name"] for one in noted["signals"] if one["clear"] and one["rmse"] > _VITAL * noted["rmse"]]
+        if noted
+        else []
+    )
+    return [sensor for sensor in sensors if sensor in vital]
 
 
 def _best_exportable(study: Study, held: HeldOut) -> str | None:

@@ -11,9 +11,13 @@ from rulfront.errors import InputError, find_name
 from rulfront.fleet.histories import History, histories
 from rulfront.fleet.splitters import FEWEST_FAILURES
 from rulfront.fleet.weights import usual_step
-from rulfront.notices import cautions
+from rulfront.notices import Notice, cautions, notice
 from rulfront.predictors.degradation_fit import Degradation
+from rulfront.store.records import Run, Steps
 from rulfront.store.study import Study
+
+# In shares of the cap: the stretch before a failure that is judged, and the mean error there that draws a caution.
+_NEAR_FAILURE, _TOO_LATE = 0.4, 0.12
 
 
 def without_failures(study: Study, dataset: str, wishes: Wishes) -> Model:
@@ -38,7 +42,7 @@ def without_failures(study: Study, dataset: str, wishes: Wishes) -> Model:
     )
     explanation = [
         "Too few units have failed to compare methods, so the model is degradation, which needs no failure.",
-        *about_members(members),
+        *about_members(members, entry.layout.offsets),
         "Its intervals and chances follow from those assumptions and from how well it forecast the readings so far. No "
         "failure has tested them.",
     ]
@@ -62,7 +66,18 @@ def without_failures(study: Study, dataset: str, wishes: Wishes) -> Model:
         runner_up=None,
         runner_up_within_noise=None,
         explanation=explanation,
-        notices=cautions(entry.notices),
+        relies_on=[members[0].about["signal"]],
+        notices=[*cautions(entry.notices), *_on_the_few_failures([run for run in runs if run], steps, entry.cap)],
     )
     calibration = Calibration.fit(outcomes, [], entry.cap)
     return Model(*to_file(card, members, calibration, study.usual_readings(dataset)), None)
+
+
+def _on_the_few_failures(runs: list[Run], steps: Steps, cap: float) -> list[Notice]:
+    """One or two failures cannot show that forecasts are right, but can show that they are wrong."""
+    late = []
+    for run in (run for run in runs if not run.failure):
+        rows = np.flatnonzero(np.isin(steps.unit, run.units))
+        near = steps.failed[steps.unit[rows]] & (steps.rul[rows] <= _NEAR_FAILURE * cap)
+        late += (run.held_out[0] - steps.rul[rows])[near].tolist()
+    return [notice("limit-met-early", late=float(np.mean(late)))] if late and np.mean(late) > _TOO_LATE * cap else []

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rulfront.decision.actions import ACTIONS, Forecasts, actions, remembers_crossings
-from rulfront.decision.alerts import unit_warnings
+from rulfront.decision.alerts import unit_warnings, unread
 from rulfront.decision.calibration import Calibration, check_level, interval
 from rulfront.decision.model_file import Served
 from rulfront.decision.reasons import reasons
@@ -53,6 +53,11 @@ def work_list(
     low, high = interval(model.calibration, rul, histories, level)
     chance = model.calibration.failure_chance(rul, histories, horizon)
     action = actions(model, Forecasts(age, histories, rul, lowest, low, chance, fleet.failed[owner] & latest), horizon)
+    # Without the sensors that the model relies on, a unit must not look healthy.
+    blind = unread(fleet, card)[steps].any(axis=1)
+    low, high = np.where(blind, 0, low), np.where(blind, card.cap, high)
+    chance = np.where(blind, np.maximum(chance, model.calibration.usual_chance(horizon)), chance)
+    action = np.where(blind, np.minimum(action, ACTIONS.index("monitor")), action)
     recovered = np.zeros(len(fleet), bool)
     if card.policy and remembers_crossings(model):
         recovered = (lowest[latest] <= card.policy["threshold"]) & (rul[latest] > card.policy["threshold"])
@@ -68,7 +73,7 @@ def work_list(
             "health": np.array(HEALTH_CLASSES, object)[scale.health(rul)],
             "action": np.array(ACTIONS, object)[action],
             "warnings": np.where(latest, np.array(unit_warnings(model, fleet, recovered), object)[owner], ""),
-            "at_least": rul >= _AT_CAP * card.cap,
+            "at_least": (rul >= _AT_CAP * card.cap) & ~blind,
         }
     )
     if card.layout.component_logs:
@@ -124,7 +129,7 @@ def _explanations(model: Served, fleet: Fleet, explained: np.ndarray) -> dict[st
         return columns
     units = fleet.take(explained)
     # A model that is not shown to gain from the sensors would give noise for reasons.
-    if not any(found.code == "no-better-than-age" for found in model.card.notices):
+    if not any(found.code.endswith("no-better-than-age") for found in model.card.notices):
         # The members agree on what they go by, so one speaks for all.
         columns["reasons"][explained] = reasons(
             model.members[0], model.usual, units, model.card.cap, model.card.layout.offsets

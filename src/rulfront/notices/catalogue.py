@@ -192,6 +192,25 @@ CAUTIONS = {
         "{units:list} jumped far past {rule} in one step. They count as failures there. If those readings are error "
         "codes, pass them as --missing."
     ),
+    "starts-again": (
+        "The signal in {rule} jumps back toward new in {units:list}, as if a part was changed. That spoils every "
+        "forecast: list those changes in --replacements."
+    ),
+    "failed-otherwise": (
+        "'{subject}' marks {units:list} as failed, although they never met {rule}, and they count as still running. If "
+        "units fail in other ways too, pass --event '{subject}' in place of --fails-when."
+    ),
+    "limit-under-settings": (
+        "'{subject}' moves with {settings:list}, and forecasts follow it as it is read. They are then wide, and may be "
+        "late. Correct it to one operating point, or keep only the rows at the harshest."
+    ),
+    "limit-met-early": (
+        "The units that have failed met the limit sooner than their paths foretold: near the end, forecasts for them "
+        "were {late:.3g} too long on average. Wear seems to speed up, so expect this list to be too late."
+    ),
+    "chosen-no-better-than-age": (
+        "{subject} forecasts worse than age alone does, so it gives no reasons. {best} is better."
+    ),
     "stopped-at-limit": (
         "{count:,} records end within 1% of the limit of {rule} without meeting it, and count as still running: "
         "{units:list}. If they were stopped for reaching it, loosen --fails-when a little, or pass --all-failed."

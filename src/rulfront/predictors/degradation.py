@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rulfront.features.history import running_means
+from rulfront.features.history import elapsed, running_means
 from rulfront.features.signals import Signals
 from rulfront.features.wear import Wear
 from rulfront.fleet.fleet import Fleet, in_pieces
@@ -37,7 +37,8 @@ class Gauge:
         values = self.signals.of(fleet)
         column = (fleet.stacked("readings") if self.raw else values)[:, self.wear.position].astype(float)
         wear = (column - self.wear.start) / (self.wear.limit - self.wear.start)
-        return wear.clip(-paths.WILDEST, paths.WILDEST), np.column_stack([np.ones(len(wear)), values[:, self.loads]])
+        wear = np.where(wear < paths.LEAST_WEAR, np.nan, wear.clip(max=paths.WILDEST))
+        return wear, np.column_stack([np.ones(len(wear)), values[:, self.loads]])
 
 
 def moments(wear: np.ndarray, clock: np.ndarray, fleet: Fleet, cap: float, steps: np.ndarray) -> Moments:
@@ -82,16 +83,17 @@ class FittedDegradation:
         return replace(self, reached=self.reached - 1 + share)
 
     def _lasting(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
-        (wear, loads), age = self.gauge.read(fleet), fleet.stacked("age")
+        (wear, loads), known = self.gauge.read(fleet), np.repeat(fleet.age_known, fleet.lengths)
+        age = np.where(known, fleet.stacked("age"), elapsed(fleet.stacked("age"), fleet.lengths))
         ahead = (age[steps, None] + HORIZONS * self.cap) / self.typical_age
         curves = []
         for account in self.accounts:
-            power, usual_pace = account.shape.power, np.exp(loads[steps] @ account.pace)[:, None]
-            seen = moments(wear, (age / self.typical_age) ** power, fleet, self.cap, steps)
-            centre, scale = account.shape.forecast(seen, usual_pace, ahead**power, np)
+            shape, usual_pace = account.shape, np.exp(loads[steps] @ account.pace)[:, None]
+            clock, later = (paths.clock_of(a, shape.power, shape.growth, np) for a in (age / self.typical_age, ahead))
+            centre, scale = shape.watchful_forecast(moments(wear, clock, fleet, self.cap, steps), usual_pace, later, np)
             curves.append(np.minimum.accumulate(paths.chance_below(self.reached, centre, scale, np), axis=1))
         mixed = np.average(curves, axis=0, weights=[account.credit for account in self.accounts])
-        return np.where(np.repeat(fleet.age_known, fleet.lengths)[steps, None], mixed, curves[0])
+        return np.where(known[steps, None], mixed, curves[0])
 
     def state(self) -> State:
         gauge = self.gauge

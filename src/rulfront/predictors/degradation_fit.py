@@ -21,7 +21,11 @@ from rulfront.predictors import paths
 from rulfront.predictors.degradation import Account, FittedDegradation, Gauge, moments
 from rulfront.predictors.paths import Moments, Shape
 
-_POWERS = (1.0, 0.35, 0.5, 0.7, 0.85, 1.2, 1.5, 2.0, 3.0, 5.0)
+# Each clock's power and growth. The first is a straight line.
+_CLOCKS = (
+    *((power, 0.0) for power in (1.0, 0.35, 0.5, 0.7, 0.85, 1.2, 1.5, 2.0, 3.0, 5.0)),
+    *((1.0, growth) for growth in (0.4, 0.7, 1.0, 1.4, 2.0, 3.0)),
+)
 _MOST_ROWS, _PAIRS = 60_000, 2000
 # Shapes with less credit are dropped.
 _LEAST_CREDIT = 0.03
@@ -43,12 +47,12 @@ class Degradation:
         pairs, typical_age = _Pairs.draw(fleet, wear, cap, rng), max(float(np.median(fleet.ends)), cap / 100)
 
         accounts, scores = [], []
-        for power in _POWERS if fleet.age_known.mean() >= 0.9 else _POWERS[:1]:
-            clock = (fleet.stacked("age") / typical_age) ** power
+        for power, growth in _CLOCKS if fleet.age_known.mean() >= 0.9 else _CLOCKS[:1]:
+            clock = paths.clock_of(fleet.stacked("age") / typical_age, power, growth, np)
             pace = _pace_by_load(moments(wear, clock, fleet, cap, last_steps(fleet)), unit_loads[last_steps(fleet)])
             seen, usual_pace = moments(wear, clock, fleet, cap, pairs.now), np.exp(unit_loads[pairs.now] @ pace)
             shape, score = _best_shape(power, seen, usual_pace, clock[pairs.later], wear[pairs.later])
-            accounts.append(Account(shape, 0.0, pace.tolist()))
+            accounts.append(Account(replace(shape, growth=growth), 0.0, pace.tolist()))
             scores.append(score)
         # The pairs of one unit tell much the same story, so each unit counts as one observation.
         credits = softmax(np.array(scores) * len(fleet))
@@ -150,14 +154,16 @@ def _best_shape(
 def _reached(fleet: Fleet, wear: np.ndarray, cap: float, shape: Shape, typical_age: float) -> float:
     """The wear that the smooth path has when a life ends."""
     age = fleet.stacked("age")
-    clock, lasts = (age / typical_age) ** shape.power, last_steps(fleet)
+    clock, lasts = paths.clock_of(age / typical_age, shape.power, shape.growth, np), last_steps(fleet)
     seen = moments(wear, clock, fleet, cap, lasts)
     paces = np.maximum(seen.covariance[:, -1] / np.maximum(seen.variance[:, -1], 1e-12), _SLOWEST)[:, None]
     if fleet.failed.sum() >= FEWEST_FAILURES or fleet.limit is None:
-        at_end, _ = shape.forecast(seen, paces, (fleet.ends[:, None] / typical_age) ** shape.power, np)
+        at_end, _ = shape.forecast(
+            seen, paces, paths.clock_of(fleet.ends[:, None] / typical_age, shape.power, shape.growth, np), np
+        )
         return float(np.median(at_end[fleet.failed]))
-    # The highest of the many readings taken near the limit lies above the path, and then comes half a step late.
-    each_step = float(np.median(paces)) * shape.power * usual_step(age, fleet.lengths) / typical_age
+    # The highest of the many readings taken near the limit lies above the path.
+    each_step = float(np.median(paces)) * max(shape.power, shape.growth) * usual_step(age, fleet.lengths) / typical_age
     noise = float(np.nanstd(jumps(wear, fleet.lengths))) / np.sqrt(2)
     readings_near = np.nan_to_num(noise / each_step)
-    return float(1 + each_step / 2 - np.nan_to_num(noise) * np.sqrt(2 * np.log(max(readings_near / 2.5, 1))))
+    return float(1 - np.nan_to_num(noise) * np.sqrt(2 * np.log(max(readings_near / 2.5, 1))))

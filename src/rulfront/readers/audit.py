@@ -83,6 +83,7 @@ def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
         *dataset.noticed,
         *(notice("leak", column, reason=reason) for column, reason in leaks.items()),
         *_failures(fleet),
+        *_limit_under_settings(sample),
         *field_notices(dataset),
         *_gaps(fleet),
         *_wild_readings(sample),
@@ -118,6 +119,16 @@ def _failures(fleet: Fleet) -> list[Notice]:
     return (
         [notice("fewer-folds", failed=failed, folds=FOLDS), *shortage(failed)] if failed < FOLDS else shortage(failed)
     )
+
+
+def _limit_under_settings(fleet: Fleet) -> list[Notice]:
+    if fleet.limit is None or not rests_on_limit(fleet) or fleet.lengths.max() < 3:
+        return []
+    signal = fleet.stacked("readings")[:, list(fleet.sensors).index(fleet.limit.sensor)]
+    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)
+    changes = pd.DataFrame(np.column_stack([signal, fleet.stacked("settings")])).groupby(owner).diff()
+    follows = [name for name, r in zip(fleet.settings, changes.corr()[0][1:], strict=True) if abs(r) > 0.5]
+    return [notice("limit-under-settings", fleet.limit.sensor, settings=follows)] if follows else []
 
 
 def _gaps(fleet: Fleet) -> list[Notice]:

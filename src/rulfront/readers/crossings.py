@@ -50,6 +50,15 @@ class _Path:
         edges = np.flatnonzero(np.diff(self.past, prepend=False, append=False)).tolist()
         return list(zip(edges[::2], edges[1::2], strict=True))
 
+    def starts_again(self) -> bool:
+        """Whether, short of the limit, it jumps back by a third of the way there and stays back."""
+        good = self.beyond[: self.past.argmax()] if self.past.any() else self.beyond
+        if len(good) < 8:
+            return False
+        threes = np.lib.stride_tricks.sliding_window_view(good, 3)
+        fall = threes[:-3].min(axis=1) - threes[3:].max(axis=1)
+        return bool(self.usual_step and fall.max() > max(_JUMP * self.usual_step, -good.min() / 3))
+
     def stays_good(self, start: int, count: int) -> bool:
         return start + count <= len(self.past) and not self.past[start : start + count].any()
 
@@ -82,8 +91,10 @@ def without_dips(records: Records, lives: list[LifeRows], rule: str) -> Records:
 
 def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[LifeRows]:
     """A life ends at its first row past the threshold; later rows are dropped."""
-    result, stillborn, recovered, jumped, stopped = [], [], [], [], []
+    result, stillborn, recovered, jumped, stopped, renewed = [], [], [], [], [], []
     for life, path in zip(lives, _paths(records, lives, rule), strict=True):
+        if path.starts_again():
+            renewed.append(life.id)
         if not path.past.any():
             result.append(life)
             nearness = min(_NEAR * abs(parse_threshold(rule)[2]), -_NEAR_OF_WAY * path.beyond[:1].sum())
@@ -105,7 +116,13 @@ def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[Lif
     # In any fleet a running unit or two is near its limit.
     if len(stopped) < max(3, sum(life.failure is None for life in result) / 2):
         stopped = []
-    doubts = {"failed-from-start": stillborn, "came-back": recovered, "jumped": jumped, "stopped-at-limit": stopped}
+    doubts = {
+        "failed-from-start": stillborn,
+        "starts-again": renewed,
+        "came-back": recovered,
+        "jumped": jumped,
+        "stopped-at-limit": stopped,
+    }
     for code, units in doubts.items():
         if units:
             records.table.tell(notice(code, count=len(units), units=units, rule=rule))

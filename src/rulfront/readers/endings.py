@@ -9,6 +9,7 @@ from rulfront.notices import Notice, notice
 from rulfront.readers import words
 from rulfront.readers.layout import Layout
 from rulfront.readers.logs import logs_by_component
+from rulfront.readers.names import EVENTS
 from rulfront.readers.records import LifeRows, Records
 
 
@@ -83,6 +84,18 @@ def failure_flags(records: Records, lives: list[LifeRows], layout: Layout) -> np
     for life in lives:
         flags[life.rows.stop - 1] = not true[life.rows][filled[life.rows]][-1:].any()
     return flags
+
+
+def other_failures(records: Records, lives: list[LifeRows], rule: str) -> list[Notice]:
+    """A flag that the table has besides may mark units that failed without meeting the limit."""
+    table = records.table
+    column = table.find(*EVENTS)
+    if column is None or not words.is_flag(table, column):
+        return []
+    codes, cells = words.column_words(table, column)
+    flags = np.array([words.kind_of_order(cell) == "failure" for cell in cells])[codes[records.order]]
+    units = [life.id for life in lives if life.failure is None and flags[life.rows].any()]
+    return [notice("failed-otherwise", column, units=units, rule=rule)] if units else []
 
 
 def flag_warnings(records: Records, lives: list[LifeRows], flags: np.ndarray) -> list[Notice]:

@@ -27,7 +27,9 @@ def ended_lives(records: Records, layout: Layout) -> tuple[Records, list[LifeRow
     if layout.rul:
         return records, endings.by_rul(records, lives, records.numbers(layout.rul), layout.rul)
     if layout.fails_when:
-        return records, crossings.by_threshold(records, lives, layout.fails_when)
+        lives = crossings.by_threshold(records, lives, layout.fails_when)
+        records.table.notices.extend(endings.other_failures(records, lives, layout.fails_when))
+        return records, lives
     return records, endings.by_flags(records, lives, np.full(len(records.order), layout.all_failed))
 
 

@@ -10,7 +10,7 @@ from rulfront.errors import InputError
 from rulfront.notices import notice
 from rulfront.readers.names import TAGS, VALUES
 from rulfront.readers.options import Options
-from rulfront.tables.header import key
+from rulfront.tables.header import key, spelling
 from rulfront.tables.limits import MAX_COLUMNS
 from rulfront.tables.table import Table
 
@@ -31,7 +31,7 @@ class Tags:
         return Tags(self.names, self.code[rows], self.value[rows])
 
     def position(self, name: str) -> int | None:
-        return next((i for i, own in enumerate(self.names) if _form(own) == _form(name)), None)
+        return next((i for i, own in enumerate(self.names) if spelling(own) == spelling(name)), None)
 
 
 def infer_tag_columns(table: Table, options: Options, *, by_name: bool) -> Options:
@@ -64,9 +64,9 @@ def tag_names(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
         )
     spelled: dict[str, str] = {}
     for _, cell in sorted(zip(-np.bincount(codes), cells, strict=True)):
-        spelled.setdefault(_form(cell), cell)
+        spelled.setdefault(spelling(cell), cell)
     names = list(spelled.values())
-    return np.array([names.index(spelled[_form(cell)]) for cell in cells], np.int16)[codes], names
+    return np.array([names.index(spelled[spelling(cell)]) for cell in cells], np.int16)[codes], names
 
 
 def signal_names(table: Table, tag: str | None, value: str | None) -> Table:
@@ -87,7 +87,3 @@ def infer_tag_step(tags: Tags, time: np.ndarray, asset: np.ndarray) -> float:
         return 0.0
     intervals = rows.groupby(["asset", "tag"])["time"].diff().groupby(rows["tag"]).median().dropna()
     return float(intervals.quantile(0.5, interpolation="lower")) if len(intervals) else 0.0
-
-
-def _form(name: str) -> str:
-    return " ".join(name.casefold().split())

@@ -100,7 +100,7 @@ def says_the_opposite(table: Table, column: str) -> bool:
 
 
 def _plain(cell: str) -> str:
-    word = spelling(cell).rstrip(".")
+    word = spelling(cell)
     return "" if word in numbers.MISSING - {"none"} else re.sub(r"^(-?\d+)[.,]0+$", r"\1", word)
 
 

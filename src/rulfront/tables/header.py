@@ -22,7 +22,9 @@ def key(name: str) -> str:
 
 def spelling(text: str) -> str:
     """The form in which ids and words are compared: letter case and the kind or number of spaces do not count."""
-    return " ".join(re.sub(r"[\u200b-\u200d\ufeff]", "", unicodedata.normalize("NFKC", text)).casefold().split())
+    return " ".join(
+        re.sub(r"[\u200b-\u200d\ufeff]", "", unicodedata.normalize("NFKC", text)).casefold().split()
+    ).rstrip(".")
 
 
 def is_value(cell: str) -> bool:

@@ -70,8 +70,9 @@ class DegradationGraph(nn.Module):
         values = self.signals.of(record)
         column = record.readings[:, gauge.signals.settings :].double() if gauge.raw else values
         wear = (column[:, gauge.wear.position] - exact(gauge.wear.start)) / exact(gauge.wear.limit - gauge.wear.start)
-        present, wear = (~wear.isnan()).double(), zeroed(wear).clamp(-paths.WILDEST, paths.WILDEST)
-        age = record.age * exact(fitted.cap / fitted.typical_age)
+        present = (~wear.isnan() & (zeroed(wear) >= paths.LEAST_WEAR)).double()
+        wear = zeroed(wear).clamp(paths.LEAST_WEAR, paths.WILDEST) * present
+        age = torch.where(record.known > 0, record.age, record.elapsed) * exact(fitted.cap / fitted.typical_age)
         ahead = age[record.last] + exact(HORIZONS * fitted.cap / fitted.typical_age)
 
         curves, no_later = [], torch.tensor(np.tri(len(HORIZONS), dtype=bool))
@@ -80,10 +81,11 @@ class DegradationGraph(nn.Module):
             by_signal = np.zeros(values.shape[1])
             by_signal[gauge.loads] = account.pace[1:]
             log_pace = exact(account.pace[0]) + (values[record.last] * exact(by_signal)).sum(dim=1, keepdim=True)
-            power = exact(account.shape.power)
-            terms = torch.stack(Moments.terms(wear, present, age**power), dim=1)
+            shape = account.shape
+            clock, later = (paths.clock_of(a, exact(shape.power), shape.growth, torch) for a in (age, ahead[None]))
+            terms = torch.stack(Moments.terms(wear, present, clock), dim=1)
             seen = Moments.of(latest_means(terms, record, paths.LOG_DECAY, paths.REACH)[None])
-            centre, scale = account.shape.forecast(seen, torch.exp(log_pace), ahead[None] ** power, torch)
+            centre, scale = shape.watchful_forecast(seen, torch.exp(log_pace), later, torch)
             below = paths.chance_below(fitted.reached, centre, scale, torch)
             curves.append(torch.where(no_later, below, exact(1.0)).amin(dim=1))
         credits = np.array([account.credit for account in fitted.accounts])
