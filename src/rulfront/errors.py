@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Something the user can mend. The message names the file, the place and the remedy."""
 
 
+class NoRows(InputError):
+    """A table has a header and nothing under it."""
+
+
 def find_name(given: str, names: Sequence[str], noun: str) -> str:
     """The name as the source spells it."""
     matches = [given] if given in names else [name for name in names if name.casefold() == given.strip().casefold()]

@@ -52,7 +52,15 @@ REMARKS = {
     "offsets": "A constant is taken off {columns:list}, so that small changes far from 0 keep their digits.",
     "words-read": "{subject}: read {words:list 30} (--event-words).",
     "no-readings": "{subject}: left out {count:count machine} with no readings, such as {assets:list}.",
-    "component-column": "{subject}: assumed that column '{column}' names the component (--component).",
+    "component-column": "{subject}: took column '{column}' for the component (--component): {components:list}.",
+    "log-time": "{subject}: took '{column}' for the time of each entry, and not {others:list}.",
+    "date-and-time": "{subject}: joined the times of day in '{time}' to the dates in '{date}'.",
+    "files-empty": "{subject}: left out {count:count file} with a header and no rows: {names:list}.",
+    "components-never-failed": (
+        "The logs have no failure of {components:list 30}. If that is a misspelling, or no component, correct the logs."
+    ),
+    "orders-not-done": "{subject}: left out {count:count order} whose '{column}' is {words:list}, as not carried out.",
+    "bad-quality": "{readings:count reading} whose '{subject}' is {marks:list} taken as missing.",
     "log-ahead": "{subject}: left out {entries:count row} after the last reading ({last}), as the future.",
     "log-reaches-back": "The logs have {failures:count failure} from before the readings. They give ages, and no more.",
     "one-repair": (
@@ -108,6 +116,14 @@ WARNINGS = {
     "error-code": (
         "{share:.0%} of '{subject}' is {value:g}, far from all the rest. If that is an error code, pass "
         "--missing={value:g}."
+    ),
+    "quality-unread": (
+        "'{subject}' holds {marks:list}, and it is not clear which are bad, so every reading is used. Remove the "
+        "bad rows."
+    ),
+    "placeholder-dates": (
+        "'{subject}' of {units:count unit} is what some programs write for no date, such as 1900-01-01. It is taken as "
+        "empty."
     ),
     "unknown-components": "The model does not know the components {components:list}, so they are not listed.",
     "alarms-elsewhere": "{subject}: no alarm falls within the period of the readings. Check its dates.",
@@ -214,6 +230,31 @@ CAUTIONS = {
     "stopped-at-limit": (
         "{count:,} records end within 1% of the limit of {rule} without meeting it, and count as still running: "
         "{units:list}. If they were stopped for reaching it, loosen --fails-when a little, or pass --all-failed."
+    ),
+    "empty-log": "The log given as {subject} has no rows, so none is taken to have happened.",
+    "files-skipped": (
+        "{subject}: left out {count:count item} in it: {names:list}. If they hold data, give a pattern such as "
+        "'folder/**/*.csv'."
+    ),
+    "log-time-doubted": (
+        "{subject}: took '{column}' for the time of each entry. If it is in {others:list}, remove '{column}' and give "
+        "that name to the right column."
+    ),
+    "words-unread": (
+        "{subject}: every row ends a life, although '{column}' has words such as '{word}'. If that column says what "
+        "kind of work it was, name it 'type'."
+    ),
+    "not-failures": (
+        "{subject}: rows whose '{column}' is {words:list} are not counted as failures. If those are causes of failure, "
+        "pass --event-words WORD=failure for each; WORD=none or WORD=replacement confirms this reading."
+    ),
+    "components-differ": (
+        "The logs have no component in common among {components:list 12}. Check that the column named by --component "
+        "is in each, and that they are spelled alike."
+    ),
+    "failures-repeated": (
+        "{count:count failure} came within {window:.2g} {time_unit} of the one before, in {units:list}. Each counts as "
+        "a very short life. If it is a second order for the same breakdown, remove it from the log."
     ),
     "log-of-strangers": "{subject}: none of its ids, such as {assets:list}, has readings. Spell the ids alike in both.",
     "zones-differ": (

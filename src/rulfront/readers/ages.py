@@ -7,8 +7,9 @@ import numpy as np
 from rulfront.errors import InputError
 from rulfront.fleet.lifetimes import began_new
 from rulfront.notices import notice
-from rulfront.readers.layout import Layout
+from rulfront.readers.layout import PER_DAY, Layout
 from rulfront.readers.records import LifeRows, Records, times
+from rulfront.tables import dates
 
 # Names of a time column that is a unit's own age, wherever it starts.
 AGES = ("age", "age days", "age hours", "age cycles", "power on hours", "operating hours", "running hours", "run hours")
@@ -118,6 +119,11 @@ def _origins_by_installation(records: Records, lives: list[LifeRows], column: st
     installed = np.full(len(table), np.nan)
     if filled.any():
         installed[filled] = times(table.keep(filled), column, layout)
+    if layout.date_unit and records.time.min() > 0:
+        unset = dates.are_placeholders(installed / PER_DAY[layout.date_unit])
+        if unset.any():
+            table.tell(notice("placeholder-dates", column, units=len(set(records.owner[unset[records.order]]))))
+        installed[unset] = np.nan
     installed, origins = installed[records.order], np.full(len(lives), np.nan)
     for position, life in enumerate(lives):
         rows = life.rows.start + np.flatnonzero(np.isfinite(installed[life.rows]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rulfront.errors import InputError
+from rulfront.errors import InputError, NoRows
 from rulfront.fleet.cap import rounded
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import usual_step
@@ -34,8 +34,15 @@ class Alarms:
 
 
 def read_alarms(source: TableLike, records: Records, layout: Layout) -> Alarms:
-    entries = read_entries(source, records, layout)
-    column = entries.table.find(*CODES)
+    try:
+        entries = read_entries(source, records, layout)
+    except NoRows:
+        records.table.tell(notice("empty-log", "--alarms"))
+        return Alarms(pd.DataFrame({"asset": [], "time": [], "code": []}))
+    serial = [name for name in entries.others if _MOST_CODES < len(entries.table.codes(name)[1]) == len(entries.time)]
+    # A column that differs on every row numbers the alarms, whatever its name.
+    entries = replace(entries, others=[name for name in entries.others if name not in serial])
+    column = next((found for name in CODES if (found := entries.table.find(name)) in entries.others), None)
     if column is None and len(entries.others) > 1:
         raise InputError(
             f"{entries.table.source}: {listing(entries.others)} could each hold the code. Name one 'code'."

@@ -41,6 +41,8 @@ def _values(table: Table, column: str, day_first: bool | None, *, is_cost: bool)
     if is_cost:
         # A currency's sign or code is no part of the number.
         amounts = table.text(column).str.replace(r"^[A-Z]{3} ?| ?[A-Z]{3}$| ?[$€£¥] ?", "", regex=True)
+        # No price has three decimals.
+        amounts = amounts.str.replace(r"^([1-9]\d{0,2})[.,](\d{3})$", r"\1\2", regex=True)
         costs = table.with_text([(column, amounts)]).numbers(column)
         table.refuse((costs <= 0) | np.isinf(costs), column, "is no cost. Correct it or empty it")
         return pd.Series(costs)

@@ -111,7 +111,11 @@ def _times(table: Table, options: Options, fixed: list[str]) -> Options:
         dated = True
     unlike = installed and table.kind(installed) == ("number" if dated else "date")
     if installed and unlike and not (dated and table.holds_serial_dates(installed)):
-        raise InputError(f"{table.source}: '{installed}' and '{time}' must both hold dates, or both numbers.")
+        whose = "In the table of assets," if installed in fixed else f"{table.source}:"
+        raise InputError(
+            f"{whose} '{installed}' and the readings' '{time}' must both hold dates, or both numbers. Write a "
+            "year as 2019-07-01."
+        )
     return replace(options, time=time, age=age, installed=installed, time_is="dates" if dated else options.time_is)
 
 

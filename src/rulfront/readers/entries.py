@@ -1,5 +1,6 @@
 """What logs of work orders and of alarms share: each row has an asset and a time, on the clock of the readings."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,10 +12,15 @@ from rulfront.readers.ids import matched, natural
 from rulfront.readers.layout import PER_DAY, Layout
 from rulfront.readers.names import TIMES, UNITS
 from rulfront.readers.records import Records, times
+from rulfront.tables import dates
 from rulfront.tables.read import TableLike, read_table
 from rulfront.tables.table import Table
+from rulfront.tables.time_of_day import with_times_of_day
 
 _DATES_FIRST = ("timestamp", "datetime", "date", "time", "start time")
+_WHEN_IT_HAPPENED = re.compile(r"(?i)fail|break|malfunc|occur|event|actual")
+# Readings that begin this long after it show that 1 January 1970 in a log is an empty timestamp.
+_YEARS_AFTER_1970 = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ def read_entries(source: TableLike, records: Records, layout: Layout) -> Entries
     table = read_table(source, [layout.unit, layout.time, *UNITS, *TIMES])
     records.table.notices.extend(table.notices)
     table = replace(table, notices=records.table.notices, decimal=layout.decimal)
+    table = with_times_of_day(table) if layout.joins_times_of_day else table
     unit, column = table.require(layout.unit, *UNITS), _time_column(table, layout)
     codes, ids = table.codes(unit)
     table.refuse((ids == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
@@ -44,12 +51,13 @@ def read_entries(source: TableLike, records: Records, layout: Layout) -> Entries
     time, late = times(table, column, layout), 0.0
     if layout.date_unit:
         day = PER_DAY[layout.date_unit]
+        _refuse_placeholders(table, column, time / day, float(records.time.min()) / day)
         if _whole(time / day) and not _whole(records.time / day):
             late = day * (1 - 1 / 86400)
             table.tell(notice("log-without-times", table.source))
         elif table.has_zone(column) != layout.zoned and not _whole(time / day):
             table.tell(notice("zones-differ", table.source))
-    others = [name for name in table.columns if name not in (unit, column)]
+    others = [name for name in table.columns if name not in (unit, column, table.find("time"))]
     return Entries(table, np.array([meant[name] for name in ids], object)[codes], time + late, late, others)
 
 
@@ -64,12 +72,32 @@ def _time_column(table: Table, layout: Layout) -> str:
             )
         return column or table.require(layout.time)
     if column := table.find(layout.time, *_DATES_FIRST):
+        _mention_other_dates(table, column, [name for name in dated if name != column])
         return column
     if len(dated) > 1:
         raise InputError(
             f"{table.source}: {listing(dated)} could each be the time. Name the right one '{layout.time}'."
         )
     return dated[0] if dated else table.require(layout.time, *TIMES)
+
+
+def _mention_other_dates(table: Table, column: str, others: list[str]) -> None:
+    """The column with the plainest name may hold the day of the export, or that on which an order was closed."""
+    varied = [name for name in others if len(table.codes(name)[1]) > 1]
+    if varied and len(table.codes(column)[1]) == 1:
+        raise InputError(
+            f"{table.source}: '{column}' is the same on every row. If the time is in {listing(varied)}, remove "
+            f"'{column}' and give that name to the right column."
+        )
+    if others:
+        likelier = any(_WHEN_IT_HAPPENED.search(name) for name in others)
+        table.tell(notice("log-time-doubted" if likelier else "log-time", table.source, column=column, others=others))
+
+
+def _refuse_placeholders(table: Table, column: str, days: np.ndarray, first_reading: float) -> None:
+    unset = dates.are_placeholders(days) | ((days == 0) & (first_reading > _YEARS_AFTER_1970 * 365))
+    if first_reading > 0:
+        table.refuse(unset, column, "is what some programs write for no date. Correct it or remove the row")
 
 
 def _whole(days: np.ndarray) -> bool:

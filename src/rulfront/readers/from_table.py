@@ -26,6 +26,7 @@ from rulfront.readers.records import Records, sort_records
 from rulfront.readers.tags import signal_names
 from rulfront.readers.units import open_readings, with_unit_column
 from rulfront.tables.read import TableLike, read_table, table_name
+from rulfront.tables.time_of_day import with_times_of_day
 
 
 def read_dataset(source: TableLike, options: Options, guesses: Guesses) -> Dataset:
@@ -83,6 +84,7 @@ def _records(source: TableLike, layout: Layout, assets: TableLike | None, *expec
     """Another table of the same fleet. A model that learned from a long table reads a wide one too."""
     known = layout.unit, layout.time, layout.tag, layout.value, *layout.sensors, *expected
     table = with_unit_column(open_readings(source, known, layout.missing, layout.decimal), layout.unit, layout.time)
+    table = with_times_of_day(table) if layout.joins_times_of_day else table
     if not (layout.tag and layout.value and table.find(layout.tag) and table.find(layout.value)):
         layout = layout.but(tag=None, value=None)
     if unit := table.find(layout.unit):

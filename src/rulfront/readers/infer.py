@@ -22,6 +22,7 @@ from rulfront.readers.shapes import check_shape
 from rulfront.readers.tags import infer_tag_columns, infer_tag_step
 from rulfront.readers.units import infer_unit, open_readings, with_unit_column
 from rulfront.tables.read import TableLike
+from rulfront.tables.time_of_day import with_times_of_day
 
 # A log with more rows a life than the first figure is averaged down to about the second.
 _DENSE, _SUMMARY = 2000, 400
@@ -43,6 +44,7 @@ class Inferred:
 def infer(source: TableLike, options: Options, guesses: Guesses) -> Inferred:
     expected = options.unit, options.time, options.event, options.rul, options.age, options.tag, options.value
     table = open_readings(source, expected, options.missing, _DECIMALS.get(options.decimal or ""))
+    table = with_times_of_day(table) if guesses.looks_closer else table
     unit = options.unit or infer_unit(table, options.time)
     table = with_unit_column(table, unit, options.time)
     unit, own_columns = table.require(unit), table.columns
@@ -53,6 +55,7 @@ def infer(source: TableLike, options: Options, guesses: Guesses) -> Inferred:
         table, options, [name for name in table.columns if name not in own_columns], guesses
     )
 
+    layout = layout.but(joins_times_of_day=guesses.looks_closer)
     records = sort_records(table, layout, merge_ids=guesses.looks_closer)
     check_shape(records, layout)
     records, layout = infer_clock(records, layout, options, guesses)

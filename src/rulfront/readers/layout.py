@@ -30,6 +30,8 @@ class Layout(BaseModel):
     # For timestamps, the unit that ages and RUL are counted in.
     date_unit: str | None = None
     day_first: bool | None = None
+    # Whether a column of times of day completes the dates beside it. Format 1 left it out.
+    joins_times_of_day: bool = False
     # Whether time is a shared clock, rather than the age itself.
     clock: bool = False
     # On a clock: a column of ages, which grow by `age_pace` in one unit of time, or of installation times.

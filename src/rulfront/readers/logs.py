@@ -1,22 +1,18 @@
 """Logs of failures, replacements and work orders, made into one log for each component."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
-from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.fleet.cap import rounded
-from rulfront.notices import notice
-from rulfront.phrases import listing
-from rulfront.readers import words
-from rulfront.readers.entries import Entries, read_entries
-from rulfront.readers.ids import matched, natural
-from rulfront.readers.layout import COMPONENT, PER_DAY, Kind, Layout, Log
-from rulfront.readers.names import COMPONENTS, KINDS
+from rulfront.notices import Notice, notice
+from rulfront.readers.ids import matched
+from rulfront.readers.layout import COMPONENT, PER_DAY, Layout, Log
 from rulfront.readers.options import Options
+from rulfront.readers.orders import as_orders, read_orders, spellings
 from rulfront.readers.records import Records
 from rulfront.tables.header import spelling
 
@@ -24,8 +20,8 @@ _MOST_COMPONENTS = 30
 # By default, the two entries of one repair lie within this share of the usual time between repairs, and within a week.
 _REPAIR_SHARE, _REPAIR_DAYS = 0.1, 7
 _PART = ["asset", "component"]
-# Format 1 read any planned work as a replacement.
-_RELEASED_PLANNED = ("planned", "preventive", "preventative", "scheduled")
+# A failure within this share of the mean time between entries may be a second order for the one before.
+_ECHO_SHARE = 0.03
 
 
 def logs_by_component(layout: Layout, assets: list[str]) -> dict[str | None, Log]:
@@ -44,8 +40,8 @@ def infer_logs(records: Records, layout: Layout, options: Options, *, as_release
             )
         return layout
     layout = layout.but(component=options.component, logs=options.logs)
-    orders, layout = _orders(records, layout, options, by_component=by_component, as_released=as_released)
-    components = _spellings(orders["component"]) if by_component else []
+    orders, layout = read_orders(records, layout, options, by_component=by_component, as_released=as_released)
+    components = spellings(orders["component"]) if by_component else []
     if by_component and not 0 < len(components) <= _MOST_COMPONENTS:
         raise InputError(
             f"The logs name {len(components):,} components, and 1 to {_MOST_COMPONENTS} are read. Check --component."
@@ -55,7 +51,11 @@ def infer_logs(records: Records, layout: Layout, options: Options, *, as_release
     if len(options.logs) > 1:
         window = _usual_window(orders, records, layout) if options.repair_window is None else options.repair_window
         layout = layout.but(repair_window=window)
-    return _with_orders(orders, records, layout, components)
+    layout = _with_orders(orders, records, layout, components)
+    if never_failed := [part for part in components if not _ever_failed(layout.component_logs[part])]:
+        records.table.tell(notice("components-never-failed", components=never_failed))
+    records.table.notices.extend(_echoes(records, layout))
+    return layout
 
 
 def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layout:
@@ -69,7 +69,7 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
         notices.append(notice("stale-log" if stale else "remembered-log", options=[f"--{name}" for name in lacking]))
     if not options.logs:
         return layout
-    orders, layout = _orders(records, layout, options, by_component=bool(components), as_released=False)
+    orders, layout = read_orders(records, layout, options, by_component=bool(components))
     if lacking:
         remembered = [
             (asset, part or "", time, failed, True)
@@ -78,112 +78,32 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
             for time, failed in entries
             if ("failures" if failed else "replacements") not in options.logs
         ]
-        orders = pd.concat([orders, pd.DataFrame(remembered, columns=orders.columns)]) if remembered else orders
-    if unknown := [name for name in _spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
+        orders = pd.concat([orders, as_orders(remembered)])
+    if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
         notices.append(notice("unknown-components", components=unknown))
     return _with_orders(orders, records, layout, components)
 
 
-def _orders(
-    records: Records, layout: Layout, options: Options, *, by_component: bool, as_released: bool
-) -> tuple[pd.DataFrame, Layout]:
-    """Every entry that ends a life, and the layout with the words as they were read."""
-    frames, known = [], {**layout.event_words, **words.given_words(options.event_words)}
-    for option in options.logs:
-        entries = read_entries(getattr(options, option), records, layout)
-        column = _kind_column(entries, option, known, layout.component)
-        kinds, read = _kinds(entries, column, option, known, as_released=as_released)
-        entries = replace(entries, others=[name for name in entries.others if name != column])
-        known |= read
-        parts = _components(entries, kinds, layout.component) if by_component else _whole_machines(entries)
-        # A log may have been exported later than the readings. --events is taken as it is.
-        future = (entries.time - entries.late > records.time.max() + 1e-13 * abs(records.time.max())) & (
-            option != "events"
-        )
-        if ahead := int((future & np.isin(entries.assets, records.assets)).sum()):
-            last = str(layout.shown_time(records.time.max(keepdims=True))[0])
-            entries.table.tell(notice("log-ahead", entries.table.source, entries=ahead, last=last))
-        columns = {"asset": entries.assets, "component": parts, "time": entries.time, "failed": kinds == "failure"}
-        frames.append(pd.DataFrame(columns).assign(seen=~future)[kinds != "none"])
-    return pd.concat(frames, ignore_index=True), layout.but(event_words=known)
+def _ever_failed(log: Log) -> bool:
+    return any(failed for entries in log.values() for _, failed in entries)
 
 
-def _kind_column(entries: Entries, option: str, known: Mapping[str, Kind], component: str | None) -> str | None:
-    """A log of failures or of replacements needs none, and there such a name may head a column of components."""
-    table = entries.table
-    named = [column for name in KINDS if (column := table.find(name)) and column != table.find(component or "")]
-    for column in [*named, *(entries.others if known else [])]:
-        codes, cells = words.column_words(table, column)
-        understood = np.array(
-            [cell in known or (column in named and bool(words.kind_of_order(cell))) for cell in cells]
-        )
-        if understood[codes].mean() > (0 if option == "events" else 0.5):
-            return column
-    if option != "events":
-        return None
-    if not named and [
-        name for name in entries.others if name != table.find(*([component] if component else COMPONENTS))
-    ]:
-        raise InputError(
-            f"{table.source}: name the column that says 'failure' or 'replacement' as 'event'. If every row is a "
-            "failure, give the file as --failures."
-        )
-    if not named:
-        table.tell(notice("log-of-failures", table.source))
-    return named[0] if named else None
-
-
-def _kinds(
-    entries: Entries, column: str | None, option: str, known: Mapping[str, Kind], *, as_released: bool
-) -> tuple[np.ndarray, dict[str, Kind]]:
-    """Each entry's kind, and that of each word."""
-    usual: Kind = "replacement" if option == "replacements" else "failure"
-    if column is None:
-        return np.full(len(entries.time), usual, object), {}
-    codes, cells = words.column_words(entries.table, column)
-    guessed = {cell: words.kind_of_order(cell) for cell in cells}
-    if as_released:
-        guessed |= {cell: "replacement" for cell in cells if cell.startswith(_RELEASED_PLANNED)}
-    if option == "failures":
-        # A 0 there says only that nothing failed.
-        guessed |= {cell: "none" for cell in cells if cell in words.NO}
-    if option != "events":
-        guessed[""] = usual
-    read = words.read_words(entries.table, column, known, guessed)
-    kinds = np.array([read[cell] for cell in cells], object)[codes]
-    return kinds, {word: kind for word, kind in read.items() if word and word not in words.NO}
-
-
-def _components(entries: Entries, kinds: np.ndarray, given: str | None) -> np.ndarray:
-    """A replacement that names none renews them all."""
-    table = entries.table
-    column = table.find(*filter(None, [given]), *COMPONENTS)
-    if column is None and len(entries.others) != 1:
-        choice = f"Pass --component with one of {listing(entries.others)}" if entries.others else "Add one"
-        raise InputError(f"{table.source}: which column names the component? {choice}.")
-    column = column or entries.others[0]
-    if column != table.find(given or ""):
-        table.tell(notice("component-column", table.source, column=column))
-    parts = table.text(column).to_numpy(object)
-    table.refuse((parts == "") & (kinds == "failure"), column, "is empty. Name the component that failed")
-    return parts
-
-
-def _whole_machines(entries: Entries) -> np.ndarray:
-    column = entries.table.find(*COMPONENTS)
-    if column and len(_spellings(entries.table.text(column))) > 1:
-        entries.table.tell(notice("components-unused", entries.table.source, column=column))
-    return np.full(len(entries.time), "", object)
-
-
-def _spellings(names: pd.Series) -> list[str]:
-    """The commonest spelling of each name."""
-    spelled: dict[str, str] = {}
-    for name in (
-        names[names != ""].sort_values().value_counts(sort=False).sort_values(ascending=False, kind="stable").index
-    ):
-        spelled.setdefault(spelling(name), name)
-    return sorted(spelled.values(), key=natural)
+def _echoes(records: Records, layout: Layout) -> list[Notice]:
+    """Failures that follow a failure at once. By chance, three times as many would follow only a little later."""
+    pairs = [
+        (asset, later - earlier, failed and failed_again)
+        for log in logs_by_component(layout, records.assets).values()
+        for asset in records.assets
+        for (earlier, failed), (later, failed_again) in pairwise(log.get(asset, []))
+    ]
+    if not pairs:
+        return []
+    window = _ECHO_SHARE * float(np.mean([gap for _, gap, _ in pairs]))
+    soon = [asset for asset, gap, both in pairs if both and gap <= window]
+    if len(soon) <= sum(both and window < gap <= 4 * window for _, gap, both in pairs):
+        return []
+    found = {"count": len(soon), "units": list(dict.fromkeys(soon))[:9], "window": window}
+    return [notice("failures-repeated", time_unit=layout.time_unit, **found)]
 
 
 def _usual_window(orders: pd.DataFrame, records: Records, layout: Layout) -> float:

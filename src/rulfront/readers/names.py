@@ -1,7 +1,8 @@
 """The names that columns usually have."""
 
 _THINGS = ("unit", "asset", "engine", "machine", "battery", "cell", "device", "equipment", "serial", "pump", "turbine")
-UNITS = (*(thing + suffix for thing in _THINGS for suffix in ("", " id", " number", " nr", " no", " name")), "id")
+_SUFFIXES = ("", " id", " number", " nr", " no", " name")
+UNITS = (*(thing + suffix for thing in _THINGS for suffix in _SUFFIXES), "id", "assetnum")
 TIMES = (
     *("cycle", "cycles", "cycle index", "cycle number", "time cycles", "time in cycles", "age", "operating hours"),
     *("running hours", "run hours", "hours", "timestamp", "datetime", "date", "time", "start time", "day", "days", "t"),
@@ -15,8 +16,11 @@ TAGS = (
 VALUES = ("value", "val", "reading", "tag value", "sensor value", "measured value")
 KINDS = (
     *("event", "type", "event type", "kind", "order type", "work order type", "work type", "maintenance type"),
-    *("wo type", "reason", "action", "failed", "failure"),
+    *("wo type", "job type", "task type", "activity type", "activity", "reason", "action", "failed", "failure"),
 )
+STATUSES = ("status", "order status", "work order status", "wo status", "job status", "system status", "state")
+QUALITIES = ("quality", "quality code", "tag quality", "data quality", "status")
+MEASURES = ("uom", "unit of measure", "engineering units", "eng units", "units", "eu", "unit")
 COMPONENTS = ("component", "comp", "component id", "component name", "part", "part name", "subsystem", "assembly")
 CODES = ("code", "alarm", "alarm code", "alarm id", "error", "error code", "error id", "fault code", "fault", "event")
 INSTALLED = (

@@ -8,7 +8,7 @@ from rulfront.errors import InputError
 from rulfront.notices import notice
 from rulfront.readers.ids import merged_ids, natural
 from rulfront.readers.layout import PER_DAY, Layout
-from rulfront.readers.tags import Tags, tag_names
+from rulfront.readers.tags import Tags, read_tags
 from rulfront.tables.table import Table
 
 MAX_UNITS = 100_000
@@ -109,6 +109,5 @@ def sort_records(table: Table, layout: Layout, *, merge_ids: bool = True) -> Rec
     codes = np.array([position[name] for name in names])[codes]
     order, tags = np.lexsort((time, codes)), None
     if layout.tag and layout.value:
-        tag, tag_list = tag_names(table, table.require(layout.tag))
-        tags = Tags(tag_list, tag, table.readings(table.require(layout.value))).take(order)
+        tags = read_tags(table, table.require(layout.tag), table.require(layout.value), unit).take(order)
     return Records(table, order, time[order], assets, np.append(0, np.cumsum(np.bincount(codes))), tags)

@@ -5,18 +5,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rulfront.errors import InputError
 from rulfront.notices import notice
-from rulfront.readers.names import TAGS, VALUES
+from rulfront.readers.names import MEASURES, QUALITIES, TAGS, VALUES
 from rulfront.readers.options import Options
 from rulfront.tables.header import key, spelling
 from rulfront.tables.limits import MAX_COLUMNS
+from rulfront.tables.numbers import STATES
 from rulfront.tables.table import Table
 
 # Tags are read together if the rows have at most this many times as many distinct times as the commonest tag has.
 _TOGETHER = 1.2
 _LOOKED_AT = 1_000_000
+_SWITCH = {"1": ("on", "true", "running", "open"), "0": ("off", "false", "stopped", "closed")}
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,44 @@ def tag_names(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
         spelled.setdefault(spelling(cell), cell)
     names = list(spelled.values())
     return np.array([names.index(spelled[spelling(cell)]) for cell in cells], np.int16)[codes], names
+
+
+def read_tags(table: Table, tag: str, value: str, unit: str) -> Tags:
+    """In the table's order. A reading of bad quality is missing, and a tag must keep to one unit of measure."""
+    code, names = tag_names(table, tag)
+    values = _readings(table, value)
+    if quality := table.find(*QUALITIES):
+        codes, cells = table.codes(quality)
+        marks = cells.str.lower()
+        # OPC's code for a good reading is 192, and those under 64 are bad.
+        by_code = (pd.to_numeric(marks, errors="coerce") < 64) & marks.eq("192").any()
+        bad = (marks.str.match(r"bad|invalid|error|fail") | marks.isin(STATES) | by_code).to_numpy()
+        if bad.any():
+            table.tell(notice("bad-quality", quality, readings=int(bad[codes].sum()), marks=cells[bad].tolist()[:9]))
+        elif marks.nunique() > 1 and "quality" in key(quality):
+            table.tell(notice("quality-unread", quality, marks=sorted(cells)[:9]))
+        values = np.where(bad[codes], np.nan, values)
+    if (measure := table.find(*MEASURES)) and measure != unit:
+        codes, cells = table.codes(measure)
+        pairs = pd.DataFrame({"tag": code, "measure": codes}).drop_duplicates()
+        pairs = (
+            pairs.assign(measure=cells.map(key).to_numpy()[pairs["measure"]]).query("measure != ''").drop_duplicates()
+        )
+        other = np.isin(np.arange(len(code)), pairs.index[pairs["tag"].duplicated()])
+        table.refuse(other, measure, "is not the unit of measure that this tag had before. Convert its values to one")
+    return Tags(names, code, values)
+
+
+def _readings(table: Table, column: str) -> np.ndarray:
+    """The two states of a switch count as 1 and 0."""
+    cells = table.cells[column]
+    if not pa.types.is_string(cells.type):
+        return table.readings(column)
+    for digit, states in _SWITCH.items():
+        spelled = [form(state) for state in states for form in (str.lower, str.upper, str.title)]
+        if pc.any(matches := pc.is_in(cells, pa.array(spelled))).as_py():
+            cells = pc.if_else(matches, digit, cells)
+    return replace(table, cells=table.cells | {column: cells}).readings(column)
 
 
 def signal_names(table: Table, tag: str | None, value: str | None) -> Table:

@@ -34,7 +34,9 @@ def open_readings(
 
 
 def infer_unit(table: Table, time: str | None) -> str:
-    if found := table.find(*UNITS):
+    # Beside a tag and its value, "unit" may be the unit of measure.
+    names = [*UNITS[1:], UNITS[0]] if table.find(*TAGS) and table.find(*VALUES) else UNITS
+    if found := table.find(*names):
         table.notices.append(notice("assumed-column", found, role="identifies the unit", option="--unit"))
         return found
     tags = table.find(*TAGS) if table.find(*VALUES) else None

@@ -19,11 +19,16 @@ NO = {"0", "false", "no", "n", "falsch", "faux", "nein", "non"}
 _ALIVE = {"", "ok", "running", "censored", "alive", "healthy", "normal", "working", "in service", "c", "r", "s"}
 # Columns in which a true cell says that the unit has not failed.
 _OPPOSITES = r"(is)?(right)?(censor(ed|ing)?|cens|suspen(ded|sion)|(still)?running|alive|surviv(ed|or)|healthy|ok|active|inservice|working|operational|notfailed|nofailure)"  # noqa: E501
-_FAILURE = r"\b(fail(ed|ure|ures)?|break ?down|broken?|corrective|un-?planned|un-?scheduled|emergency|reactive|fault|dead|cm|em)\b"  # noqa: E501
+_FAILURE = r"\b(fail(ed|ure|ures)?|break ?down|broken?|corrective|un-?planned|un-?scheduled|emergency|reactive|fault|dead|(cm|em)\b(?!\W*\d))\b"  # noqa: E501
 _NEW_PART = r"\b(replac|overhaul|exchang|renew|swap|rebuil|change ?out|suspen)"
-_PLANNED = r"\b(planned|prevent(at)?ive|scheduled|proactive|predictive|pm)\b"
-_NO_NEW_PART = r"\b(inspect|lubric|greas|oil(ing)?\b|clean|calibrat|check|test|adjust|survey|monitor|audit|walk|none\b)"
-_DOUBT = r"\b(no|not|non|without|false|cancel+ed|potential|possible|deferred|request(ed)?)\b"
+_PLANNED = r"\b(planned|prevent(at)?ive|scheduled|proactive|pm\b(?!\W*\d))\b"
+_NO_NEW_PART = (
+    r"\b(inspect|lubric|greas|oil(ing)?\b|clean|calibrat|check|test|adjust|survey|monitor|audit|walk|visual|none\b)"
+)
+_DOUBT = r"\b(no|not|non|without|false|cancel+ed|potential|possible|near|suspected|deferred|postponed|pending|due|recommended|request(ed)?|finding|analysis|review|predictive)\b"  # noqa: E501
+_MENDING = r"\b(repair|fix|mend|rectif)"
+_CANCELLED = r"\b(cancel|void|reject|delete|duplicate|withdrawn|dlfl\b)|^can$"
+_WAITING = r"^(open|new|draft|plan+ed|scheduled|requested|approved|released|assigned|pending|waiting.*|on hold|deferred|postponed|backlog|not started|wappr|appr|wsch|wmatl|crtd|rel)$"  # noqa: E501
 
 
 def given_words(words: Mapping[str, str] | None) -> dict[str, Kind]:
@@ -46,9 +51,19 @@ def kind_of_order(word: str) -> Kind | None:
         return None
     if failure:
         return "failure"
-    if new_part or (planned and not no_new_part):
+    if new_part:
         return "replacement"
-    return "none" if no_new_part else None
+    if re.search(_MENDING, word):
+        return None
+    return "none" if no_new_part else "replacement" if planned else None
+
+
+def is_cancelled(status: str) -> bool:
+    return re.search(_CANCELLED, status) is not None
+
+
+def is_waiting(status: str) -> bool:
+    return re.search(_WAITING, status) is not None
 
 
 def column_words(table: Table, column: str) -> tuple[np.ndarray, list[str]]:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rulfront.errors import InputError
+from rulfront.errors import InputError, NoRows
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.tables.header import Header
@@ -75,7 +75,7 @@ def assemble(
         elif column.null_count < len(column):
             notices.append(notice("nameless-column", source, position=position))
     if not filled.any():
-        raise InputError(f"{source}: the table has no data rows. Export the rows too.")
+        raise NoRows(f"{source}: the table has no data rows. Export the rows too.")
     return Table(source, cells, rows, row_word, notices).keep(filled)
 
 

@@ -19,6 +19,8 @@ _ZONES = {
 }
 # Excel counts days from 1899. Its numbers for the years 1954 to 2119 are taken for dates.
 SERIALS, _SERIAL_OF_1970 = (20_000, 80_000), 25_569
+# Days from 1970 to the last of 2099.
+_LATEST_REAL = 47_480
 _MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -74,6 +76,11 @@ def possible_orders(cells: pd.Series) -> list[bool]:
     if parts.empty or (parts[0] == parts[1]).all():
         return [True]
     return [day_first for day_first, month in ((True, 1), (False, 0)) if parts[month].max() <= 12] or [True]
+
+
+def are_placeholders(days: np.ndarray) -> np.ndarray:
+    """Dates such as 1900-01-01 and 9999-12-31, which stand for an empty field."""
+    return (days < -_SERIAL_OF_1970 + 4) | (days > _LATEST_REAL)
 
 
 def _since_epoch(stamps: pd.Series) -> np.ndarray:

@@ -48,10 +48,11 @@ def split_rows(lines: list[str]) -> tuple[str | None, list[list[str]]]:
     for separator in _SEPARATORS:
         reader = csv.reader((line + "\n" for line in lines), delimiter=separator)
         rows: list[list[str]] = []
+        widths = Counter[int]()
         for row in reader:
+            widths[len(row)] += (reader.line_num - len(rows)) * (len(row) > 1)
             # A row with a line break in a cell stands at its last line, so positions stay line numbers.
             rows += [*[[]] * (reader.line_num - len(rows) - 1), row]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
         count = max(widths.values(), default=0)
         if count > best[0] and (count > 1 or len(lines) < 3 or len({len(row) for row in best[2] if row}) > 1):
             best = (count, separator, rows)

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from rulfront.errors import InputError
+from rulfront.errors import InputError, NoRows
 from rulfront.tables.assemble import from_frame
 from rulfront.tables.limits import check_size
 from rulfront.tables.table import Table
@@ -50,7 +50,7 @@ def from_query(source: Query) -> Table:
         cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
         raise InputError(f"{source} failed: {cause.rstrip('.')}. Check its url and query.") from None
     if not frames:
-        raise InputError(f"{source}: it gives no rows. Check the query.")
+        raise NoRows(f"{source}: it gives no rows. Check the query.")
     table = from_frame(pd.concat(frames, ignore_index=True), str(source))
     return replace(table, rows=table.rows + 1)
 

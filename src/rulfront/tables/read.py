@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rulfront.errors import InputError
+from rulfront.errors import InputError, NoRows
 from rulfront.files import PathLike
 from rulfront.notices import notice
 from rulfront.tables.assemble import assemble, from_frame
@@ -28,6 +28,7 @@ from rulfront.tables.workbook import WORKBOOKS, from_workbook
 
 _PARQUET = (".parquet", ".pq")
 _TABLES = (".csv", ".tsv", ".txt", ".dat", *_PARQUET, *WORKBOOKS, *COMPRESSED)
+_NOT_DATA = (".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".html", ".toml", ".ini", ".db", ".py", ".ipynb")
 
 TableLike: TypeAlias = PathLike | pd.DataFrame | Query
 
@@ -46,12 +47,22 @@ def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
     path = Path(source)
     if not _is_several(path):
         return _from_file(path, expected)
-    files, tables, rows = _files(path), [], 0
+    (files, skipped), tables, empty, rows = _files(path), [], [], 0
     check_bytes(path, sum(file.stat().st_size for file in files))
     for file in files:
-        tables.append(_from_file(file, expected))
+        try:
+            tables.append(_from_file(file, expected))
+        except NoRows:
+            empty.append(file)
+            continue
         check_size(path, rows := rows + len(tables[-1]), 0)
-    return _joined(str(path), tables)
+    if not tables:
+        raise NoRows(f"{path}: its files have headers but no data. Export the rows too.")
+    table = _joined(str(path), tables)
+    for code, left_out in (("files-skipped", skipped), ("files-empty", empty)):
+        if left_out:
+            table.tell(notice(code, path, count=len(left_out), names=[file.name for file in left_out[:9]]))
+    return table
 
 
 def table_name(source: TableLike) -> str:
@@ -68,15 +79,19 @@ def _is_several(path: Path) -> bool:
     return os.path.isdir(path) or (not os.path.exists(path) and re.search(r"[*?[]", str(path)) is not None)  # noqa: PTH110, PTH112
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path) -> tuple[list[Path], list[Path]]:
+    """The tables, and whatever else is in the folder that may hold data."""
     found = path.iterdir() if path.is_dir() else map(Path, glob.iglob(str(path), recursive=True))  # noqa: PTH207
     # Editors and Spark leave files of their own beside the data.
-    files = sorted(file for file in found if file.is_file() and not file.name.startswith((".", "~$", "_")))
-    if path.is_dir():
-        files = [file for file in files if file.suffix.lower() in _TABLES]
+    entries = sorted(entry for entry in found if not entry.name.startswith((".", "~$", "_")))
+    files = [file for file in entries if file.is_file() and (file.suffix.lower() in _TABLES or not path.is_dir())]
     if not 0 < len(files) <= MAX_FILES:
-        raise InputError(f"{path}: {len(files):,} tables are there, and 1 to {MAX_FILES:,} are read. Check the path.")
-    return files
+        raise InputError(
+            f"{path}: {len(files):,} tables are there, and 1 to {MAX_FILES:,} are read. Check the path. For folders "
+            "within a folder, give a pattern such as 'folder/**/*.csv'."
+        )
+    others = sorted(set(entries) - set(files)) if path.is_dir() else []
+    return files, [entry for entry in others if entry.suffix.lower() not in _NOT_DATA]
 
 
 def _joined(source: str, tables: list[Table]) -> Table:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from bs4 import UnicodeDammit
 
-from rulfront.errors import InputError
+from rulfront.errors import InputError, NoRows
 from rulfront.notices import notice
 from rulfront.tables.assemble import from_grid
 from rulfront.tables.header import HEAD_ROWS, Header, find_header, split_rows
@@ -24,6 +24,8 @@ from rulfront.tables.table import Table
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _COMPRESSED_MARKS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")
+# What database clients print under a result.
+_ROW_COUNT = re.compile(r"(?i)\s*\(?\d+ rows?( affected| selected)?\)?\.?\s*|Completion time: .*")
 _HEAD_BYTES = 4 * 2**20
 
 # It would log a failure to decode, which gets a message of its own here.
@@ -49,7 +51,7 @@ def from_text(path: Path, expected: Collection[str]) -> Table:
     header = find_header(rows, str(path), expected)
     check_size(str(path), 0, header.width)
     if not any(rows[header.start :]):
-        raise InputError(f"{path}: there is a header but no data. Export the rows too.")
+        raise NoRows(f"{path}: there is a header but no data. Export the rows too.")
     with _opened(path) as file:
         columns, numbers = _parse(path, file, encoding, separator, header)
     return replace(from_grid(path, header, columns, numbers, "line", notices), semicolons=separator == ";")
@@ -64,7 +66,7 @@ def _parse(
     ragged: list[tuple[int, int]] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(f" \t`\x1a{separator}"):
+        if row.text.strip(f" \t`\x1a{separator}") and not _ROW_COUNT.fullmatch(row.text):
             ragged.append((row.number, row.actual_columns))
         skipped.append(row.number)
         return "skip"
@@ -102,12 +104,26 @@ def _parse(
         widths = np.array(pc.list_value_length(fields))
         ragged = list(zip(numbers[widths != header.width], widths[widths != header.width], strict=True))
         columns = [] if ragged else [pc.list_element(fields, i) for i in range(header.width)]
+    else:
+        _refuse_swallowed_rows(path, columns, numbers, separator)
     if ragged:
         raise InputError(
             f"{path}, line {ragged[0][0]}: the row has {ragged[0][1]} fields where the table has {header.width}. The "
             "file may be cut short, or a cell may hold an unquoted separator. Mend or remove the line."
         )
     return columns, numbers
+
+
+def _refuse_swallowed_rows(path: Path, columns: list[pa.ChunkedArray], numbers: np.ndarray, separator: str) -> None:
+    """A quote that opens a cell and is not closed takes the rows after it for part of that cell."""
+    for column in columns:
+        for row in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
+            later_lines = column[row].as_py().splitlines()[1:]
+            if any(line.count(separator) >= len(columns) - 1 and re.search(r"\d", line) for line in later_lines):
+                raise InputError(
+                    f"{path}, line {numbers[row]}: a quote opens a cell that takes in the rows after it. Close or "
+                    "remove the quote."
+                )
 
 
 def _opened(path: Path) -> Any:

@@ -1,0 +1,154 @@
+"""What a maintenance system and a historian add to a plain log."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from plant import START, lives_of, plant, saved
+
+from rulfront import InputError, load
+from rulfront.readers.words import kind_of_order
+
+TABLES, LIVES = plant()
+FAILURES, REPLACEMENTS, DAY = TABLES["failures"], TABLES["replacements"], pd.Timedelta(days=1)
+LONG = TABLES["data"].melt(["machine", "datetime"], var_name="tag")
+
+
+def loaded(**changes):
+    return load(**{"by_component": True} | TABLES | changes)
+
+
+def codes(dataset):
+    return {found.code for found in dataset.noticed}
+
+
+def later(log, days):
+    return log.assign(datetime=log["datetime"] + days * DAY)
+
+
+def test_cancelled_orders_and_replacements_still_to_do_end_no_life():
+    failures = pd.concat([FAILURES.assign(Status="Open"), later(FAILURES, 9).assign(Status="CANCELLED")])
+    replacements = pd.concat([REPLACEMENTS.assign(Status="Closed"), later(REPLACEMENTS, 11).assign(Status="WAPPR")])
+    dataset = loaded(failures=failures, replacements=replacements)
+    assert lives_of(dataset.train) == LIVES and "orders-not-done" in codes(dataset)
+
+
+def test_a_quote_that_is_never_closed_does_not_swallow_rows(tmp_path):
+    path = saved({"failures": FAILURES.assign(note="worn")}, tmp_path)["failures"]
+    path.write_text(path.read_text().replace("worn", '"worn', 2).replace('"worn', "worn", 1))
+    with pytest.raises(InputError, match="line 3: a quote"):
+        loaded(failures=path)
+    FAILURES.assign(note="worn,\nsee order 7").to_csv(path, index=False)
+    assert lives_of(loaded(failures=path).train) == LIVES
+
+
+def test_the_day_of_the_export_is_not_taken_for_that_of_the_failure():
+    log = FAILURES.rename(columns={"datetime": "Failure date"})
+    with pytest.raises(InputError, match="'Date' is the same on every row"):
+        loaded(failures=log.assign(Date=START))
+    assert "log-time-doubted" in codes(loaded(failures=log.assign(Date=log["Failure date"] + DAY)))
+
+
+def test_a_second_order_for_one_breakdown_is_named():
+    assert "failures-repeated" in codes(loaded(failures=pd.concat([FAILURES, later(FAILURES.iloc[[1]], 0.5)])))
+
+
+def test_words_under_an_unusual_heading_and_causes_that_look_like_work_are_named():
+    visits = pd.concat([REPLACEMENTS.assign(Arbeit="Replacement"), later(REPLACEMENTS, 9).assign(Arbeit="Inspection")])
+    assert "words-unread" in codes(loaded(replacements=visits))
+    causes = FAILURES.assign(reason=np.resize(["Lubrication", "Fatigue failure"], len(FAILURES)))
+    assert "not-failures" in codes(loaded(failures=causes))
+    told = loaded(failures=causes, event_words={"lubrication": "failure"})
+    assert lives_of(told.train) == LIVES and not told.warnings
+
+
+@pytest.mark.parametrize(
+    "phrase", ["inspect and repair", "overhaul postponed", "predictive", "failure finding", "near failure", "pm-01"]
+)
+def test_words_that_could_mean_two_things_are_not_guessed(phrase):
+    assert kind_of_order(phrase) is None
+
+
+@pytest.mark.parametrize("unset", ["1900-01-01", "1970-01-01", "9999-12-31"])
+def test_a_placeholder_is_no_date(unset):
+    log = FAILURES.astype({"datetime": str}).reset_index(drop=True)
+    log.loc[3, "datetime"] = unset
+    with pytest.raises(InputError, match=r"row 3.*for no date"):
+        loaded(failures=log)
+
+
+def test_a_placeholder_for_an_installation_leaves_the_age_unknown():
+    assets = TABLES["assets"].assign(installed=["1900-01-01", *["2024-01-01"] * 8])
+    dataset = load(TABLES["data"], failures=FAILURES.query("datetime > @START"), assets=assets)
+    assert "placeholder-dates" in codes(dataset) and (~dataset.train.age_known).sum() == 1
+
+
+@pytest.mark.parametrize("part", ["All", "-", "Bearing, Seal", "seal + bearing"])
+def test_an_order_for_several_components_renews_each(part):
+    def with_order(name):
+        order = pd.DataFrame({"machine": ["001"], "part": [name], "datetime": [START + 0.5 * DAY]})
+        return [
+            (u.asset, u.component.lower(), u.end)
+            for u in loaded(replacements=pd.concat([REPLACEMENTS, order])).train.units
+        ]
+
+    assert with_order(part) == with_order("")
+
+
+def test_a_column_that_holds_no_components_is_noticed():
+    assert "components-differ" in codes(loaded(replacements=REPLACEMENTS.drop(columns="part").assign(shift="night")))
+
+
+def test_a_log_with_only_a_header_has_no_entries(tmp_path):
+    files = saved({"replacements": REPLACEMENTS.head(0), "alarms": TABLES["alarms"].head(0)}, tmp_path)
+    dataset = loaded(**files)
+    assert lives_of(dataset.train) == lives_of(loaded(replacements=None).train) and "empty-log" in codes(dataset)
+
+
+def test_the_number_of_an_alarm_is_not_its_code():
+    alarms = TABLES["alarms"].rename(columns={"code": "message"}).assign(AlarmID=lambda log: range(len(log)))
+    assert loaded(alarms=alarms).train.sensors == loaded().train.sensors
+
+
+def test_a_date_and_its_time_may_stand_in_two_columns(tmp_path):
+    def split(table):
+        stamps = table["datetime"].dt
+        return table.drop(columns="datetime").assign(Date=stamps.strftime("%d.%m.%Y"), Time=stamps.strftime("%H:%M"))
+
+    files = saved({name: split(TABLES[name]) for name in ("data", "failures", "alarms")}, tmp_path)
+    files["failures"].write_text(files["failures"].read_text() + "\n(21 rows affected)\n")
+    assert lives_of(loaded(**files).train) == LIVES
+
+
+def test_a_folder_says_what_it_leaves_out(tmp_path):
+    saved({"march": TABLES["data"], "april": TABLES["data"].head(0)}, tmp_path)
+    (tmp_path / "2023").mkdir()
+    dataset = loaded(data=tmp_path)
+    assert lives_of(dataset.train) == LIVES and {"files-skipped", "files-empty"} <= codes(dataset)
+
+
+@pytest.mark.parametrize(("good", "bad"), [("Good", "Bad"), (192, 0)])
+def test_readings_of_bad_quality_are_missing(good, bad):
+    faulty = np.arange(len(LONG)) % 50 == 7
+    marked = LONG.assign(value=LONG["value"].mask(faulty, 0), Quality=np.where(faulty, bad, good))
+    expected = loaded(data=LONG.assign(value=LONG["value"].mask(faulty))).train.stacked("readings")
+    np.testing.assert_array_equal(loaded(data=marked).train.stacked("readings"), expected)
+
+
+def test_a_tag_keeps_to_one_unit_of_measure_which_is_not_the_units_id():
+    measured = LONG.assign(unit=LONG["tag"].map({"vibration": "mm/s", "pressure": "bar"}))
+    assert lives_of(loaded(data=measured).train) == LIVES
+    measured.loc[1500:, "unit"] = "psi"
+    with pytest.raises(InputError, match=r"row 1500.*'psi' is not the unit of measure"):
+        loaded(data=measured)
+
+
+def test_a_switch_counts_as_one_and_zero():
+    fan = LONG.query("tag == 'pressure'").assign(tag="fan", value=lambda rows: np.resize(["ON", "Off"], len(rows)))
+    fleet = loaded(data=pd.concat([LONG, fan])).train
+    assert fleet.units[0].readings[:2, fleet.sensors.index("fan")].tolist() == [1, 0]
+
+
+def test_a_price_has_no_three_decimals():
+    assets = TABLES["assets"].assign(**{"failure cost": "$50,000", "replacement cost": "1.200 €"})
+    costs = loaded(assets=assets).layout.assets
+    assert (costs["failure_cost"]["001"], costs["replacement_cost"]["001"]) == (50_000, 1200)
