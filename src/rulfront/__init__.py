@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.placing import evaluate_and_place, place
+    from rulfront.backtesting import backtest
     from rulfront.decision.model import Model, load_model
     from rulfront.errors import InputError
     from rulfront.fleet.fleet import Fleet, Unit
@@ -30,6 +31,7 @@ __all__ = [
     "Model",
     "Unit",
     "analyse",
+    "backtest",
     "charts",
     "check",
     "evaluate_and_place",
@@ -47,6 +49,7 @@ __all__ = [
 _HOMES = {
     "analysis.findings": ["Analysis"],
     "analysis.placing": ["evaluate_and_place", "place"],
+    "backtesting": ["backtest"],
     "decision.model": ["Model", "load_model"],
     "errors": ["InputError"],
     "readers.audit": ["check"],

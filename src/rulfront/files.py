@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import uuid
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,11 +17,15 @@ _LOOKED_AT = 2**20
 
 @dataclass(frozen=True)
 class FileKind:
-    """A file is of this kind if the pattern `mark` occurs in its first megabyte, or with `at_end` in its last."""
+    """A file is of this kind if the pattern `mark` occurs in its first megabyte, or with `at_end` in its last.
+
+    With a `member`, the file is a zip archive, and the mark is sought in that.
+    """
 
     name: str
     mark: bytes
     at_end: bool = False
+    member: str | None = None
 
     def guard(self, path: PathLike) -> None:
         """Refuse a path that holds anything but an empty file or one of this kind."""
@@ -35,6 +40,9 @@ class FileKind:
         )
 
     def _matches(self, path: Path) -> bool:
+        if self.member and zipfile.is_zipfile(path):
+            inner = zipfile.Path(path, self.member)
+            return inner.exists() and re.search(self.mark, inner.read_bytes()) is not None
         with path.open("rb") as file:
             file.seek(max(path.stat().st_size - _LOOKED_AT, 0) if self.at_end else 0)
             content = file.read(_LOOKED_AT)

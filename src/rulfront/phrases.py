@@ -18,6 +18,29 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def singular(time_unit: str) -> str:
+    """ "day" for "days", and "unit of 'x'" for "units of 'x'"."""
+    return re.sub(r"^(\w+)s\b", r"\1", time_unit)
+
+
+def span(value: float, time_unit: str) -> str:
+    """A time for a planner: "1 day", "0.4 days" or "1,250 hours"."""
+    shown = rough(value)
+    return f"{shown} {singular(time_unit) if shown == '1' else time_unit}"
+
+
+def rough(value: float) -> str:
+    """A whole number from 10 up, and two digits below."""
+    return f"{value:z,.0f}" if abs(value) >= 9.95 else f"{round(value, 2):z.2g}"
+
+
+def percent(chance: float) -> str:
+    """Never 0% or 100%, as no forecast is certain."""
+    if chance < 0.001:
+        return "<0.1%"
+    return ">99%" if chance > 0.99 else f"{chance:.{1 if chance < 0.095 else 0}%}"
+
+
 def number(value: float) -> str:
     """Three significant digits or more, with no exponent for everyday sizes."""
     size = abs(value)

@@ -5,29 +5,22 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-import torch
-from rich.console import Console
-
 from rulfront.analysis.analyse import analyse
 from rulfront.analysis.study_tables import write_tables
 from rulfront.decision.choice import Wishes
-from rulfront.decision.importance import note_signals
 from rulfront.decision.model import MODEL_FILE, Model
 from rulfront.decision.selection import choose
 from rulfront.errors import InputError
 from rulfront.files import PathLike
 from rulfront.format1.reader import ReleasedGuesses
 from rulfront.pareto.preference import checked_weight
-from rulfront.phrases import printable
-from rulfront.predictors.neural.backbones import Backbone, as_architecture
-from rulfront.readers.audit import check
+from rulfront.predictors.neural.backbones import Backbone
 from rulfront.readers.options import SOURCES, Guesses, TableOptions
 from rulfront.readers.sources import Data, load_all
 from rulfront.report.page import write_report, write_unscored_report
-from rulfront.store.manifest import Manifest
-from rulfront.store.study import REPORT, Study, claim, format_for
+from rulfront.store.study import REPORT, Study, format_for
 from rulfront.study import plan
-from rulfront.study.runner import complete
+from rulfront.training import Training, progress_console, trained
 
 
 def run(
@@ -51,53 +44,13 @@ def run(
     a pair (method, backbone). `workers=0` trains in this process. The result can be passed wherever a study's path
     can, and its `failures()` lists the runs that failed.
     """
-    if not 1 <= seeds <= plan.MAX_SEEDS or (workers or 0) < 0:
-        raise InputError(f"--seeds must be from 1 to {plan.MAX_SEEDS}, and --workers 0 or more.")
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"--device is auto, cpu or cuda, not '{device}'.")
-    if device == "cuda" and scheduler is None and not torch.cuda.is_available():
-        raise InputError("--device cuda was given, but PyTorch finds no GPU. Use --device cpu.")
-    study_format = format_for(study)
-    names = methods.split(",") if isinstance(methods, str) else methods
-    # Made before the data is read too, so that a mistyped name is refused at once.
-    predictors = plan.predictors(
-        plan.default_methods(study_format) if names is None else names, backbone, epochs, device
-    )
-    design, declared = as_architecture(backbone), None if rmse_weight is None else checked_weight(rmse_weight)
-
-    console = Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    datasets, entries = load_all(data, options, ReleasedGuesses() if study_format == 1 else Guesses()), {}
-    if names is None:
-        predictors = plan.predictors(plan.default_methods(study_format, datasets), backbone, epochs, device)
-    plan.check_entrants(datasets, predictors, study_format)
-    for dataset in datasets:
-        audit = check(dataset)
-        audit.refuse_training()
-        entries[dataset.name] = plan.dataset_entry(dataset, audit)
-        lines = *audit.notices, *audit.summary(), *(f"Warning: {warning}" for warning in audit.warnings)
-        console.print(*map(printable, lines), sep="\n")
-    wanted = Manifest(
-        format=study_format,
-        datasets=entries,
-        methods={predictor.name: plan.method_entry(predictor, seeds) for predictor in predictors},
-        yardsticks=[] if plan.is_unscored(datasets) else [yardstick.name for yardstick in plan.YARDSTICKS],
-        backbone=design.name,
-        epochs=epochs,
-        declared_rmse_weight=declared,
-        arguments=_arguments(data, options) if all(isinstance(name, str) for name in names or ()) else None,
-        protocol=plan.protocol(datasets, design),
-        versions=plan.versions(),
-    )
-    with claim(study, wanted) as opened:
-        if declared not in (None, opened.manifest.declared_rmse_weight):
-            console.print("The study already has results, so this --rmse-weight counts as chosen after them.")
-        if changed := [name for name, version in wanted.versions.items() if opened.manifest.versions[name] != version]:
-            console.print(f"Warning: the study was begun with other versions of {', '.join(changed)}.")
-        complete(opened, datasets, predictors, seeds, workers=workers, scheduler=scheduler, console=console)
+    training = Training(methods, seeds, epochs, backbone, workers, scheduler, device)
+    declared, study_format = None if rmse_weight is None else checked_weight(rmse_weight), format_for(study)
+    datasets = load_all(data, options, ReleasedGuesses() if study_format == 1 else Guesses())
+    arguments = _arguments(data, options) if all(isinstance(name, str) for name in training.names or ()) else None
+    with trained(study, datasets, training, progress_console(quiet), declared, arguments) as opened:
         if not plan.is_unscored(datasets):
             write_tables(opened)
-            for dataset in datasets:
-                note_signals(opened, dataset, predictors)
         try:
             _write_report(opened, declared)
         except InputError:
@@ -119,6 +72,7 @@ def select(
     failure_cost: float | None = None,
     replacement_cost: float | None = None,
     lead_time: float = 0.0,
+    every: float = 0.0,
     backbone: Backbone | None = None,
 ) -> Model:
     """Choose a model from a study by its held-out units. With `output`, save it and add the choice to the report.
@@ -127,7 +81,7 @@ def select(
     """
     if output is not None:
         MODEL_FILE.guard(output)
-    wishes = Wishes(method, rmse_weight, late_cost, early_cost, failure_cost, replacement_cost, lead_time)
+    wishes = Wishes(method, rmse_weight, late_cost, early_cost, failure_cost, replacement_cost, lead_time, every)
     model = choose(Study.open(study), dataset, wishes, backbone)
     if output is not None:
         model.save(output)

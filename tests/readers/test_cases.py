@@ -222,9 +222,9 @@ def test_the_order_of_dates_in_training_is_applied_to_another_table_with_a_notic
         )
 
     layout, extract = load(dated(CLEAN)).layout, dated(CLEAN.query("cycle < 5"))
-    fleet, notices = current_fleet(extract, layout)
+    fleet, notices, *_ = current_fleet(extract, layout)
     assert np.diff(fleet.units[0].age) == pytest.approx(1) and "read as day/month" in " ".join(map(str, notices))
-    fleet, notices = current_fleet(extract, layout, day_first=False)
+    fleet, notices, *_ = current_fleet(extract, layout, day_first=False)
     assert np.diff(fleet.units[0].age).min() > 27 and not notices
 
 

@@ -106,7 +106,7 @@ def test_a_log_that_does_not_fit_the_readings_is_pointed_out():
     assert (
         "1 failure in the log that no readings" in dataset.warnings[0] and "q#1 comes long after" in dataset.warnings[1]
     )
-    fleet, notices = current_fleet(table, dataset.layout, log.assign(event="replacement"))
+    fleet, notices, *_ = current_fleet(table, dataset.layout, log.assign(event="replacement"))
     assert [unit.id for unit in fleet.units] == ["p"] and "left out: q" in str(notices[-1])
 
 

@@ -9,7 +9,7 @@ from rulfront.analysis.details import ALPHA, BAND, Details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.sentences import weights_text
-from rulfront.phrases import number
+from rulfront.phrases import number, singular
 
 _FOLLOWED = {"model": "this model's rule", "fixed age": "best fixed age", "run to failure": "run to failure"}
 
@@ -120,13 +120,15 @@ def policy_grid(policy: dict[str, Any]) -> Grid:
         for name, row in policies.items()
     ]
     note = (
-        f"A failure costs {policy['failure_cost']:,g} and a planned replacement {policy['replacement_cost']:,g}. In "
+        f"A failure costs {policy['failure_cost']:,g} and a planned replacement {policy['replacement_cost']:,g}, and "
+        "the table is in that currency. In "
         "brackets are 95% intervals over units. The rule is judged on units that did not set it; the fixed age, "
         "with hindsight."
     )
     if policy.get("basis") == "period seen":
         note += " Failures and life thrown away count only what the records show, as a mean over all units."
-    header = ["Policy", "Cost per unit of time", "Failures", "Life thrown away"]
+    unit = policy.get("time_unit", "units of time")
+    header = ["Policy", f"Cost per {singular(unit)} in service", "Lives that fail", f"Life thrown away, {unit}"]
     followed = _FOLLOWED[policy.get("follow", "model")]
     return Grid(header, rows, [name == followed for name in policies], note)
 

@@ -109,14 +109,14 @@ def _naming_columns(table: Table, tracker: str | None, objectives: Sequence[Sequ
 def _varying_settings(table: Table, method: str | None, objectives: Sequence[Sequence[str]]) -> list[str]:
     """The columns that part some method's rows into groups, as a learning rate does. A result differs on every row."""
     known = [method, *(table.find(*names) for names in (*objectives, SEED, DATASET))]
-    taken = [table.cells[name] for name in known if name]
+    taken = {key(_PREFIX.sub("", name)) for name in known if name}
     groups = [table.text(name) for name in (method, table.find(*DATASET)) if name] or [np.zeros(len(table))]
     has_parameters = any(name.startswith("params.") for name in table.columns)
     found = []
-    for column, values in table.cells.items():
+    for column in table.columns:
         is_parameter = column.startswith("params.")
         if (
-            any(values is other for other in taken)
+            key(_PREFIX.sub("", column)) in taken
             or _ABOUT_RUNS.fullmatch(key(column))
             or (has_parameters and not is_parameter)
         ):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rulfront.cli import check, export, front, place, predict, report, run, select
+from rulfront.cli import backtest, check, export, front, place, predict, report, run, select
 from rulfront.cli.output import notice
 from rulfront.errors import InputError
 
@@ -18,6 +18,7 @@ for command in (
     check.check,
     select.select,
     predict.predict,
+    backtest.backtest,
     export.export,
 ):
     app.command()(command)

@@ -13,6 +13,11 @@ from rulfront.errors import InputError
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SourceArgument = Annotated[str, Argument(help="A study, a results or predictions table, 'book' or 'measured'.")]
 Level = Annotated[float, Option(help="The level of the intervals.")]
+Horizon = Annotated[
+    float | None, Option(help="How far ahead to count failures. Default: about a quarter of the forecasts' reach.")
+]
+Seeds = Annotated[int, Option(help="Runs of each method. Each is judged on another fifth of the units.")]
+Workers = Annotated[int | None, Option(help="Local workers. Default: one a core; 0 trains in this process.")]
 Weight = Annotated[float | None, Option(metavar="W", help="Preference: 1 is accuracy only, 0 safety only.")]
 LateCost = Annotated[float | None, Option(help="The cost of predicting one time unit late.")]
 EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]
@@ -55,6 +60,7 @@ Replacements = Annotated[str | None, _column("a log of replacements.", "FILE")]
 EventWords = Annotated[str | None, _column("read each word as failure, replacement or none.", "WORD=KIND,...")]
 Assets = Annotated[str | None, _column("one row a unit: model, site, installation date, costs.", "FILE")]
 Alarms = Annotated[str | None, _column("timed codes, which are counted as signals.", "FILE")]
+Missing = Annotated[str | None, _column("cells that mean no reading.", "A,B")]
 DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="Table: how to read 01/02/2024.")]
 
 
@@ -67,9 +73,10 @@ def newer_files(
     event_words: EventWords = None,
     assets: Assets = None,
     alarms: Alarms = None,
+    missing: Missing = None,
     day_first: DayFirst = None,
 ) -> dict[str, Any]:
-    return locals() | {"event_words": names(event_words)}
+    return locals() | {"event_words": names(event_words), "missing": names(missing)}
 
 
 def table_options(
@@ -92,7 +99,7 @@ def table_options(
     alarms: Alarms = None,
     tag: Annotated[str | None, _column("in a long table, the signal's name.")] = None,
     value: Annotated[str | None, _column("in a long table, the signal's value.")] = None,
-    missing: Annotated[str | None, _column("cells that mean no reading.", "A,B")] = None,
+    missing: Missing = None,
     decimal: Annotated[str | None, _column("the decimal mark, where a file proves none.", "point|comma")] = None,
     fails_when: Annotated[str | None, _column("a life ends when this first holds.", "'COL<NUMBER'")] = None,
     count_dips: Annotated[

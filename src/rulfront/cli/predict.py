@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from rulfront.cli.options import DATA_HELP, Level, newer_files, with_options
-from rulfront.cli.output import notice, say_grid
+from rulfront.cli.options import DATA_HELP, Horizon, Json, Level, newer_files, with_options
+from rulfront.cli.output import notice, say, say_grid, say_json
 from rulfront.files import refuse_overwrite
-from rulfront.phrases import number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,52 +19,50 @@ def predict(
     *,
     model: Annotated[Path, Argument(help="A model from `rulfront select`.")],
     data: Annotated[str | None, Argument(help=DATA_HELP)] = None,
-    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="The list, as CSV or JSON.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="The list: .xlsx, .html, .json, or else CSV.")
+    ] = None,
+    as_of: Annotated[
+        str | None, Option(metavar="DATE", help="Forecast from this date, or 'now', and ignore later rows.")
+    ] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="List only the N jobs that save most.")] = None,
     history: Annotated[bool, Option("--history", help="Write every step, not just each unit's latest.")] = False,
-    horizon: Annotated[float | None, Option(help="The horizon of p_fail. Default: the critical RUL.")] = None,
+    horizon: Horizon = None,
     level: Level = 0.9,
+    as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
-    """Write the work list: each unit's RUL, interval, risk and action, most urgent first."""
+    """Write the work list: what to replace, by when and why, most urgent first."""
     from rulfront.decision.model import load_model
-    from rulfront.decision.work_file import check_destination, write_work_list
+    from rulfront.report import work_file
 
     if output:
         refuse_overwrite(output, model, data)
-        check_destination(output)
-    frame = load_model(model).predict(data, history=history, horizon=horizon, level=level, **options)
+        work_file.check_destination(output)
+    asked: dict[str, Any] = {"history": history, "horizon": horizon, "level": level, "as_of": as_of, "jobs": jobs}
+    frame = load_model(model).predict(data, **asked, **options)
     notice(*frame.attrs["notices"])
     if output:
-        write_work_list(frame, output)
-    _say_list(frame, _SHOWN if output else len(frame))
+        work_file.write_work_list(frame, output)
+    if as_json:
+        say_json(work_file.as_json(frame))
+    else:
+        _say_list(frame, _SHOWN if output else None)
     if output:
         notice(f"Wrote {output}.")
 
 
-def _say_list(frame: "pd.DataFrame", most: int) -> None:
+def _say_list(frame: "pd.DataFrame", most: int | None) -> None:
     from rulfront.analysis.grids import Grid
-    from rulfront.tables.write import whole_time
+    from rulfront.report.work_view import WorkView
 
-    names = ["unit", "component"] if "component" in frame else ["unit"]
-    latest = frame.drop_duplicates(names, keep="last")
-    shown = latest.head(most)
-    rows = [
-        [
-            *(getattr(row, name) for name in names),
-            row.time if isinstance(row.time, str) else whole_time(row.time),
-            "at least " * row.at_least + number(row.rul),
-            f"{number(row.rul_low) if row.rul_low else 0} to {number(row.rul_high)}",
-            "<1%" if row.p_fail < 0.01 else ">99%" if row.p_fail > 0.99 else f"{row.p_fail:.0%}",
-            row.health,
-            row.action,
-            row.warnings,
-            re.sub(r"(?<=\)); .*", "", row.reasons),
-        ]
-        for row in shown.itertuples()
-    ]
-    counts = ", ".join(f"{count:,} {action}" for action, count in latest["action"].value_counts(sort=False).items())
-    warned = (latest["warnings"] != "").sum()
-    note = f"{len(shown):,} of {len(latest):,} {names[-1]}s shown: {counts}; {warned:,} with warnings."
-    words = ["Health", "Action", "Warnings", "Main reason"]
-    header = [*map(str.title, names), "Time", "RUL", "Interval", "p_fail", *words]
-    say_grid(Grid(header, rows, list(shown["action"] == "replace"), note).trimmed(), ["Component", *words])
+    view = WorkView.of(frame)
+    columns = view.cells(most)
+    if "Why" in columns:
+        columns["Why"] = [re.sub(r"(?<=\)); .*", "", reasons) for reasons in columns["Why"]]
+    rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
+    note = f"{len(rows):,} of {len(view.rows):,} rows shown; {(view.rows['warnings'] != '').sum():,} have warnings."
+    say(view.headline, "")
+    marked = [action == "replace" for action in columns.get("Action", [])]
+    say_grid(Grid(list(columns), rows, marked, note), ["Component", "Action", "Why", "Warnings"])
+    say_grid(Grid(view.outlook_header, view.outlook, [False] * len(view.outlook), view.outlook_note))

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from rulfront.cli.options import DATA_HELP, Weight, names, table_options, with_options
+from rulfront.cli.options import DATA_HELP, Seeds, Weight, Workers, names, table_options, with_options
 from rulfront.cli.output import notice, say, say_analysis, warn
 from rulfront.errors import InputError
 
@@ -20,10 +20,10 @@ def run(
             metavar="A,B", help="Default: ten networks, age, trees, forest, kernel, similarity, degradation, blend."
         ),
     ] = None,
-    seeds: Annotated[int, Option(help="Runs of each method; seed k holds out fold k.")] = 5,
+    seeds: Seeds = 5,
     epochs: Annotated[int | None, Option(help="Default: 30 for life, at most 500 for window.")] = None,
     backbone: Annotated[str, Option(metavar="life|window", help="The network.")] = "life",
-    workers: Annotated[int | None, Option(help="Local workers. Default: one a core; 0 trains in this process.")] = None,
+    workers: Workers = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use an existing Dask cluster.")] = None,
     device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
     rmse_weight: Weight = None,

@@ -18,6 +18,7 @@ def select(
     failure_cost: Annotated[float | None, Option(help="The whole cost of a failure.")] = None,
     replacement_cost: Annotated[float | None, Option(help="The cost of a planned replacement.")] = None,
     lead_time: Annotated[float, Option(help="The time from ordering a replacement to making it.")] = 0.0,
+    every: Annotated[float, Option(help="The time between work lists. Default: one after each reading.")] = 0.0,
     as_json: Json = False,
 ) -> None:
     """Choose a model by the held-out units, calibrate it and save it."""
@@ -35,6 +36,7 @@ def select(
         failure_cost=failure_cost,
         replacement_cost=replacement_cost,
         lead_time=lead_time,
+        every=every,
     )
     decision = model.to_dict()
     if as_json:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulfront.decision.model_file import Served
+from rulfront.decision.model_file import Card, Served
 from rulfront.decision.policy import Follow
 from rulfront.fleet.histories import History
 from rulfront.metrics import Scale
@@ -45,16 +45,16 @@ def remembers_crossings(model: Served) -> bool:
 def actions(model: Served, steps: Forecasts, horizon: float) -> np.ndarray:
     """Each step's position in ACTIONS."""
     card, scale, follow = model.card, Scale(model.card.cap), followed(model)
-    notice_needed = card.lead_time + card.usual_step
+    notice_needed = card.notice_needed
     plan = (steps.rul <= scale.critical) | (steps.chance >= _LIKELY)
-    stands_out = steps.chance >= max(_STANDS_OUT * model.calibration.usual_chance(horizon), _WORTH_WATCHING)
+    stands_out = standing_out(model, steps.chance, horizon)
     monitor = (steps.rul <= scale.degrading) | stands_out
     if card.policy is None:
         replace = _cannot_wait(model, steps, notice_needed)
     elif follow == Follow.MODEL:
         replace = steps.lowest <= card.policy["threshold"]
     elif follow == Follow.FIXED_AGE:
-        replace = steps.age + notice_needed > card.policy["fixed_age"]
+        replace = is_of_age(card, steps.age)
         # An unknown age is at least the record's length. Beyond that, the forecast has to stand in for it.
         ageless = steps.history >= History.AGELESS_GLIMPSE
         replace |= ageless & _cannot_wait(model, steps, notice_needed)
@@ -64,6 +64,16 @@ def actions(model: Served, steps: Forecasts, horizon: float) -> np.ndarray:
         replace = plan = np.zeros(len(steps.rul), bool)
         monitor = stands_out
     return np.select([steps.has_failed, replace, plan, monitor], range(4), 4)
+
+
+def standing_out(model: Served, chance: np.ndarray, horizon: float) -> np.ndarray:
+    return chance >= max(_STANDS_OUT * model.calibration.usual_chance(horizon), _WORTH_WATCHING)
+
+
+def is_of_age(card: Card, age: np.ndarray) -> np.ndarray:
+    """Whether waiting for the next list would take a unit past the best fixed age, if there is one."""
+    fixed_age = card.policy and card.policy.get("fixed_age")
+    return age + card.notice_needed > (fixed_age or np.inf)
 
 
 def _cannot_wait(model: Served, steps: Forecasts, notice_needed: float) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Warnings, by unit, that its readings are unlike those the model learned from."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rulfront.decision.model_file import Card, Served
@@ -10,29 +12,44 @@ from rulfront.fleet.histories import LATE_START
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 
+_OUTSIDE = "far outside training (other units of measure?)"
 _RECENT_ROWS = 10
 _SHORT_CYCLES = 20
 _BEYOND_SEEN = 1.5
 # In shares of the cap.
 _LONG_UNREAD = 0.25
+# A feed is quiet after this share of the cap, kept within these numbers of usual steps.
+_QUIET_SHARE, _QUIET_STEPS = 0.05, (3, 10)
 
 
-def unit_warnings(model: Served, fleet: Fleet, recovered: np.ndarray) -> list[str]:
-    """One text for each unit. `recovered` marks those that crossed the policy's threshold and are now above it."""
-    card = model.card
-    last_seen = fleet.stacked("age")[last_steps(fleet)] + [unit.origin for unit in fleet.units]
-    quiet = ~fleet.failed & (last_seen < last_seen.max() - _RECENT_ROWS * card.usual_step)
-    by_record = {
-        "no recent reading": quiet & (card.layout.date_unit is not None and card.format > 1),
-        "crossed the threshold earlier": recovered & ~fleet.failed,
-    }
+def silences(fleet: Fleet, as_of: float | None) -> np.ndarray:
+    """[units]: the time from each one's last reading to the date, or else to the latest reading of all."""
+    last_seen = np.array([unit.origin + unit.age[-1] for unit in fleet.units])
+    return np.maximum((last_seen.max() if as_of is None else as_of) - last_seen, 0)
+
+
+def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
+    fewest, most = _QUIET_STEPS
+    return silence > np.clip(_QUIET_SHARE * card.cap, fewest * card.usual_step, most * card.usual_step)
+
+
+def unit_warnings(
+    model: Served, fleet: Fleet, quiet: np.ndarray, recovered: np.ndarray, doubts: Mapping[str, str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """One text for each unit, and whether its readings are too suspect for it to be called healthy.
+
+    `recovered` marks those that crossed the policy's threshold and are now above it. `doubts` are the reader's, by id.
+    """
+    card, texts, suspect = model.card, [], []
+    by_record = {"no recent reading": quiet, "crossed the threshold earlier": recovered & ~fleet.failed}
     for sensor, blind in zip(card.relies_on, unread(fleet, card)[last_steps(fleet)].T, strict=True):
         by_record[f"no forecast without recent readings of {sensor}"] = blind & ~fleet.failed
     by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
-    return [
-        "; ".join([*(text for text, raised in by_record.items() if raised[unit]), *found])
-        for unit, found in enumerate(by_readings)
-    ]
+    for position, (unit, found) in enumerate(zip(fleet.units, by_readings, strict=True)):
+        own = [text for text, raised in by_record.items() if raised[position]]
+        texts.append("; ".join(filter(None, [*own, doubts.get(unit.id), *found])))
+        suspect.append(unit.id in doubts or (card.format > 1 and any(text.startswith(_OUTSIDE) for text in found)))
+    return np.array(texts, object), np.array(suspect)
 
 
 def unread(fleet: Fleet, card: Card) -> np.ndarray:
@@ -69,7 +86,7 @@ def _about_readings(fleet: Fleet, usual: Usual, card: Card) -> list[list[str]]:
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),
         ("stuck", fleet.sensors, stuck),
-        ("far outside training (other units of measure?)", fleet.sensors, outside.any(axis=1)),
+        (_OUTSIDE, fleet.sensors, outside.any(axis=1)),
     ]
     result = []
     for i, unit in enumerate(fleet.units):

@@ -39,6 +39,7 @@ class Wishes:
     failure_cost: float | None = None
     replacement_cost: float | None = None
     lead_time: float = 0.0
+    every: float = 0.0
 
     def __post_init__(self) -> None:
         if (self.late_cost is None) != (self.early_cost is None) or (self.failure_cost is None) != (

@@ -12,9 +12,9 @@ import pandas as pd
 import torch
 
 from rulfront.decision.calibration import check_level, interval
+from rulfront.decision.forecasting import predicted_rul
 from rulfront.decision.graphs.ensemble import Graph, shortest_with_age
 from rulfront.decision.model_file import Served
-from rulfront.decision.work_list import predicted_rul
 from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.fleet.fleet import Fleet, Unit, last_steps

@@ -11,6 +11,7 @@ from rulfront.fleet.histories import histories
 from rulfront.fleet.lifetimes import Lives
 from rulfront.fleet.weights import time_in_service
 from rulfront.pareto import on_front
+from rulfront.readers.layout import Layout
 from rulfront.scoring.runs import rule_points, score_runs, study_scoring
 from rulfront.scoring.scores import Scores, score_predictions
 from rulfront.store.records import Run, Steps
@@ -129,3 +130,8 @@ class HeldOut:
 
     def _rows(self, run: Run) -> np.ndarray:
         return np.flatnonzero(np.isin(np.arange(len(self.lengths)), run.units)[self.steps.unit])
+
+
+def last_reading(steps: Steps, layout: Layout) -> float | None:
+    """Its time, where the units share a clock."""
+    return float((steps.age + steps.origin[steps.unit]).max()) if layout.clock else None

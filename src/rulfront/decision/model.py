@@ -1,6 +1,6 @@
 """The chosen model, as users hold it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from rulfront.decision.model_file import FORMAT, from_file
+from rulfront.decision.judging import Asked
+from rulfront.decision.model_file import FORMAT, Served, from_file
 from rulfront.decision.work_list import work_list
 from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike
-from rulfront.readers.sources import Data
+from rulfront.readers.as_of import Moment
+from rulfront.readers.sources import Data, current_fleet
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
 from rulfront.tables.read import TableLike
 
@@ -53,25 +55,41 @@ class Model:
         history: bool = False,
         horizon: float | None = None,
         level: float = 0.9,
+        as_of: Moment | None = None,
+        jobs: int | None = None,
         events: TableLike | None = None,
         failures: TableLike | None = None,
         replacements: TableLike | None = None,
         assets: TableLike | None = None,
         alarms: TableLike | None = None,
         event_words: Mapping[str, str] | None = None,
+        missing: Sequence[str] = (),
         day_first: bool | None = None,
         config: PathLike | None = None,
     ) -> pd.DataFrame:
-        """The work list, most urgent first. Notices about the data as a whole are in its `attrs["notices"]`."""
+        """The work list, most urgent first. Its `attrs` hold the "notices", and a "summary" of spares."""
+        asked = Asked(history, horizon, level, jobs)
+        asked.horizon_for(self._served.card)
         logs = {"events": events, "failures": failures, "replacements": replacements, "event_words": event_words}
-        options = logs | {"assets": assets, "alarms": alarms, "day_first": day_first, "config": config}
-        return work_list(self._served, data, options, history, horizon, level)
+        options = logs | {
+            "assets": assets,
+            "alarms": alarms,
+            "missing": missing,
+            "day_first": day_first,
+            "config": config,
+        }
+        return work_list(self._served, current_fleet(data, self._served.card.layout, as_of=as_of, **options), asked)
 
     def export(self, path: PathLike, *, level: float = 0.9) -> None:
         """Write one ONNX file, once it has been checked against this model. Needs the `onnx` extra."""
         from rulfront.decision.export import export
 
         export(self._served, path, level)
+
+
+def served(model: Model) -> Served:
+    """What is inside it, for the package's own use."""
+    return model._served
 
 
 def load_model(path: PathLike, *, backbone: "Backbone | None" = None) -> Model:

@@ -54,7 +54,11 @@ class Card(BaseModel):
     usual_step: float
     trained_from_new: bool = True
     trained_with_ages: bool = True
+    # The time of the last reading that it learned from, on a shared clock.
+    trained_until: float | None = None
     lead_time: float
+    # The time between work lists, where that is longer than between readings.
+    every: float = 0.0
     policy: dict[str, Any] | None
     validation: dict[str, float]
     weibull: dict[str, list[float | None]] | None = None
@@ -67,6 +71,11 @@ class Card(BaseModel):
     explanation: list[str]
     # The cautions of the study and of the choice.
     notices: list[Notice] = []
+
+    @property
+    def notice_needed(self) -> float:
+        """An order that is not placed now can be carried out no sooner than this."""
+        return self.lead_time + max(self.usual_step, self.every)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.decision.choice import Choice, ranked
+from rulfront.decision.choice import Choice, Wishes, ranked
 from rulfront.decision.costs import Money, missed
 from rulfront.decision.held_out import HeldOut
 from rulfront.decision.long_run import LongRun
@@ -29,7 +29,7 @@ class Priced:
     notices: list[Notice]
 
 
-def price(held: HeldOut, money: Money, chosen: Choice | None, time_unit: str) -> Priced:
+def price(held: HeldOut, money: Money, chosen: Choice | None, wishes: Wishes, time_unit: str) -> Priced:
     """The policy for the candidate already `chosen`, or else for the one with the cheapest rule."""
     steps, units = held.steps, np.flatnonzero(held.shared_units)
     stops = np.cumsum(held.lengths)
@@ -56,8 +56,9 @@ def price(held: HeldOut, money: Money, chosen: Choice | None, time_unit: str) ->
     # A threshold on the lifetime curve is a fixed age under another name.
     own_rule = threshold != NEVER and chosen.name != AgeCurve.name
     policy = compare_policies(costing, *costing.cross_checked(candidates), threshold if own_rule else None)
+    policy["time_unit"] = time_unit
     return Priced(
-        chosen, policy, _explanation(policy, money, failures, time_unit), _notices(policy, costing, time_unit)
+        chosen, policy, _explanation(policy, wishes, failures, time_unit), _notices(policy, costing, time_unit)
     )
 
 
@@ -68,7 +69,7 @@ def _net_costs(costing: Costing, pulls: np.ndarray, rate: float) -> np.ndarray:
     return np.bincount(costing.assets, spent - rate * np.minimum(pulls, lives.end))
 
 
-def _explanation(policy: dict[str, Any], money: Money, failures: int, time_unit: str) -> list[str]:
+def _explanation(policy: dict[str, Any], wishes: Wishes, failures: int, time_unit: str) -> list[str]:
     cost = {name: row["cost"][0] for name, row in policy["policies"].items()}
     rival, advice = "running to failure", "Run the units to failure: no replacement ahead of it is shown to pay."
     if cost["best fixed age"] < cost["run to failure"]:
@@ -78,9 +79,10 @@ def _explanation(policy: dict[str, Any], money: Money, failures: int, time_unit:
         rival, advice = f"replacing at the best fixed age of {age}", f"Replace each unit at the fixed age of {age}."
     if policy["follow"] == Follow.MODEL:
         saving, low, high = policy["saving"]
+        cadence = f", and a list every {wishes.every:g} {time_unit}" if wishes.every else ""
         return [
-            f"Order a replacement once the predicted RUL has fallen to {number(policy['threshold'])} {time_unit}, "
-            f"given a lead time of {money.lead_time:g}.",
+            f"Order a replacement once the forecast life left has fallen to {number(policy['threshold'])} {time_unit}, "
+            f"given a lead time of {wishes.lead_time:g} {time_unit}{cadence}.",
             f"On units that did not set the rule, that costs {saving:.0%} less than {rival} (95% interval for the "
             f"saving: {low:.0%} to {high:.0%}), and {cost[MODEL_RULE] / cost['perfect foresight']:.2f} times perfect "
             "foresight.",

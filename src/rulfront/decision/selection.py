@@ -8,7 +8,7 @@ from rulfront.decision import choice
 from rulfront.decision.calibration import Calibration
 from rulfront.decision.choice import Choice, Wishes
 from rulfront.decision.costs import Money
-from rulfront.decision.held_out import Candidate, HeldOut
+from rulfront.decision.held_out import Candidate, HeldOut, last_reading
 from rulfront.decision.members import about_members
 from rulfront.decision.model import Model
 from rulfront.decision.model_file import Card, to_file
@@ -44,23 +44,33 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
     entry, lead_time = study.manifest.datasets[dataset], wishes.lead_time
     if not 0 <= lead_time < entry.cap:
         raise InputError(f"--lead-time must be 0 or more, and under the cap of {entry.cap:g}; it is {lead_time:g}.")
+    if not 0 <= wishes.every < entry.cap - lead_time:
+        raise InputError(
+            f"--every must be 0 or more, and with the lead time under {entry.cap:g} {entry.layout.time_unit}, which is "
+            "as far as forecasts reach."
+        )
 
     if entry.unscored:
         return without_failures(study, dataset, wishes)
 
     held, priced, preface = HeldOut.of(study, dataset), None, []
-    if (costs := mean_costs(entry.layout.assets)) and wishes == Wishes(wishes.method, lead_time=lead_time):
+    step, no_preference = (
+        usual_step(held.steps.age, held.lengths),
+        Wishes(wishes.method, lead_time=lead_time, every=wishes.every),
+    )
+    if (costs := mean_costs(entry.layout.assets)) and wishes == no_preference:
         wishes = replace(wishes, failure_cost=costs[0], replacement_cost=costs[1])
         preface = [
             f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
         ]
     if wishes.failure_cost is not None and wishes.replacement_cost is not None:
-        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time)
+        # A unit may cross the threshold just after a list, and then waits for the next.
+        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time + max(wishes.every - step, 0))
         # With rare failures, a rule's cost is too noisy to choose the model by.
         settled = (
             _chosen(held, wishes, None, entry.layout) if wishes.method or failures_are_rare(held.steps.failed) else None
         )
-        priced = price(held, money, settled, entry.layout.time_unit)
+        priced = price(held, money, settled, wishes, entry.layout.time_unit)
         chosen = priced.choice
     else:
         chosen = _chosen(held, wishes, study.manifest.declared_rmse_weight, entry.layout)
@@ -102,7 +112,9 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         failures=calibration.failures,
         oldest=float(steps.age.max()),
         seldom_older=float(np.quantile(known_ages, 0.9)) if len(known_ages) > len(steps.age) / 2 else None,
-        usual_step=usual_step(steps.age, held.lengths),
+        usual_step=step,
+        trained_until=last_reading(steps, entry.layout),
+        every=wishes.every,
         trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
         lead_time=lead_time,

@@ -4,6 +4,7 @@ import numpy as np
 
 from rulfront.decision.calibration import Calibration, Outcomes
 from rulfront.decision.choice import Wishes
+from rulfront.decision.held_out import last_reading
 from rulfront.decision.members import about_members
 from rulfront.decision.model import Model
 from rulfront.decision.model_file import Card, to_file
@@ -60,7 +61,9 @@ def without_failures(study: Study, dataset: str, wishes: Wishes) -> Model:
             np.mean(histories(steps.age, lengths, steps.age_known, entry.cap) == History.FROM_NEW) > 0.5
         ),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
+        trained_until=last_reading(steps, entry.layout),
         lead_time=wishes.lead_time,
+        every=wishes.every,
         policy=None,
         validation={},
         runner_up=None,

@@ -1,30 +1,25 @@
-"""Predict for a fleet, and turn the predictions into a work list."""
+"""The work list: the judged units in order, with their reasons, a summary and the notices."""
 
-from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rulfront.decision.actions import ACTIONS, Forecasts, actions, remembers_crossings
-from rulfront.decision.alerts import unit_warnings, unread
-from rulfront.decision.calibration import Calibration, check_level, interval
-from rulfront.decision.model_file import Served
+from rulfront.decision.actions import ACTIONS, standing_out
+from rulfront.decision.calibration import Calibration
+from rulfront.decision.due import due_columns
+from rulfront.decision.jobs import best_jobs
+from rulfront.decision.judging import Asked, Judged, judge
+from rulfront.decision.model_file import Card, Served
 from rulfront.decision.reasons import reasons
 from rulfront.decision.resemblance import resemblances, similarity_members
-from rulfront.errors import InputError
+from rulfront.decision.spares import chance_of_spare, counts
 from rulfront.fleet.evidence import fewest_for_interval
-from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
-from rulfront.fleet.histories import fleet_histories
+from rulfront.fleet.fleet import Fleet
 from rulfront.metrics import HEALTH_CLASSES, Scale
 from rulfront.notices import Notice, Severity, notice
-from rulfront.phrases import listing
-from rulfront.readers.layout import Layout
-from rulfront.readers.sources import Data, current_fleet
+from rulfront.readers.from_table import Current
 
-# Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
-_AT_CAP = 0.97
 # A tenth of the units are expected past `seldom_older`. This share of at least this many shows an older fleet.
 _MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
 # Reasons are sought for forecasts under this share of the cap, and each takes several more forecasts.
@@ -32,91 +27,106 @@ _SHORTENED, _MOST_EXPLAINED = 0.99, 500
 _WHOLE_FLEET, _FAR_SICKER = 100, 4
 
 
-def work_list(
-    model: Served, data: Data | None, options: Mapping[str, Any], history: bool, horizon: float | None, level: float
-) -> pd.DataFrame:
-    card, scale = model.card, Scale(model.card.cap)
-    horizon = scale.critical if horizon is None else horizon
-    if not 0 <= horizon < card.cap:
-        raise InputError(
-            f"--horizon must be 0 or more, and under the cap of {card.cap:g}, beyond which nothing is known."
-        )
-    check_level(level)
-    fleet, noticed = current_fleet(data, card.layout, **options)
-    fleet = _aligned(fleet, card.layout)
-    steps = np.arange(fleet.lengths.sum()) if history else last_steps(fleet)
-    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
-    latest = steps == last_steps(fleet)[owner]
-
-    rul, lowest = _ruls(model, fleet, steps)
-    age, histories = fleet.stacked("age")[steps], fleet_histories(fleet, card.cap)[steps]
-    low, high = interval(model.calibration, rul, histories, level)
-    chance = model.calibration.failure_chance(rul, histories, horizon)
-    action = actions(model, Forecasts(age, histories, rul, lowest, low, chance, fleet.failed[owner] & latest), horizon)
-    # Without the sensors that the model relies on, a unit must not look healthy.
-    blind = unread(fleet, card)[steps].any(axis=1)
-    low, high = np.where(blind, 0, low), np.where(blind, card.cap, high)
-    chance = np.where(blind, np.maximum(chance, model.calibration.usual_chance(horizon)), chance)
-    action = np.where(blind, np.minimum(action, ACTIONS.index("monitor")), action)
-    recovered = np.zeros(len(fleet), bool)
-    if card.policy and remembers_crossings(model):
-        recovered = (lowest[latest] <= card.policy["threshold"]) & (rul[latest] > card.policy["threshold"])
-    origins = np.array([unit.origin for unit in fleet.units])
-    frame = pd.DataFrame(
-        {
-            "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
-            "time": card.layout.shown_time(age + origins[owner]),
-            "rul": rul,
-            "rul_low": low,
-            "rul_high": high,
-            "p_fail": chance,
-            "health": np.array(HEALTH_CLASSES, object)[scale.health(rul)],
-            "action": np.array(ACTIONS, object)[action],
-            "warnings": np.where(latest, np.array(unit_warnings(model, fleet, recovered), object)[owner], ""),
-            "at_least": (rul >= _AT_CAP * card.cap) & ~blind,
-        }
-    )
-    if card.layout.component_logs:
-        frame["component"] = np.array([unit.component for unit in fleet.units], object)[owner]
-    can_wait = (action[latest] != ACTIONS.index("replace")) & (card.format > 1)
-    urgency = rul[latest][owner], can_wait[owner], fleet.failed[owner]
-    explained, omitted = _most_urgent(fleet, rul[latest], can_wait, card.cap)
-    for column, texts in _explanations(model, fleet, explained).items():
-        frame[column] = np.where(latest, texts[owner], "")
-    frame = frame.iloc[np.lexsort((steps, owner, *urgency))].reset_index(drop=True)
+def work_list(model: Served, current: Current, asked: Asked, judged: Judged | None = None) -> pd.DataFrame:
+    """Its `attrs` hold the notices and the summary."""
+    judged = judged or judge(model, current, asked)
+    fleet, owner, horizon = judged.fleet, judged.owner, asked.horizon_for(model.card)
+    place = _places(model, judged, horizon)
+    frame, omitted = _table(model, judged, place)
+    frame = frame.iloc[np.lexsort((judged.steps, place[owner]))].reset_index(drop=True)
+    chances = judged.forecasts.chance[judged.latest][~fleet.failed]
     noticed = [
-        *noticed,
-        *_notices(model, fleet, horizon, level),
+        *current.notices,
+        *_notices(model, fleet, horizon, asked.level),
         *omitted,
-        *_drift(model, chance[latest][~fleet.failed], horizon),
+        *_drift(model, chances, horizon),
     ]
+    noticed += _about_the_date(model.card, judged, current.as_of)
+    if asked.jobs is not None:
+        frame, left_over = best_jobs(frame, asked.jobs, model.card, current.assets)
+        noticed += left_over
     frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
+    frame.attrs["summary"] = _summary(model, judged, current.as_of, asked)
     return frame
 
 
-def predicted_rul(model: Served, fleet: Fleet, steps: np.ndarray | None) -> np.ndarray:
-    """The mean over the model's members."""
-    parts = [
-        np.mean([member.predict(units, wanted).rul for member in model.members], axis=0, dtype=float)
-        for units, wanted in in_pieces(fleet, steps)
+def _places(model: Served, judged: Judged, horizon: float) -> np.ndarray:
+    """Each unit's place in the list. A quiet unit comes no later than just behind those known to be at risk."""
+    latest = judged.latest
+    rul, action, quiet = judged.forecasts.rul[latest], judged.action[latest], judged.quiet[latest]
+    can_wait = (action != ACTIONS.index("replace")) & (model.card.format > 1)
+    at_risk = (action <= ACTIONS.index("plan")) & (rul <= Scale(model.card.cap).critical)
+    at_risk |= standing_out(model, judged.forecasts.chance[latest], horizon)
+    ranked_as = np.where(quiet, np.minimum(rul, rul[at_risk & ~quiet].max(initial=0)), rul)
+    return np.lexsort((rul, quiet, ranked_as, can_wait, judged.fleet.failed)).argsort()
+
+
+def _table(model: Served, judged: Judged, place: np.ndarray) -> tuple[pd.DataFrame, list[Notice]]:
+    card, fleet, owner, latest, forecasts = model.card, judged.fleet, judged.owner, judged.latest, judged.forecasts
+    origins = np.array([unit.origin for unit in fleet.units])[owner]
+    explained, omitted = _most_urgent(judged, place, card.cap)
+    explanations = _explanations(model, fleet, explained)
+    columns = {
+        "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
+        "time": card.layout.shown_time(fleet.stacked("age")[judged.steps] + origins),
+        "rul": forecasts.rul,
+        "rul_low": forecasts.low,
+        "rul_high": judged.high,
+        "p_fail": forecasts.chance,
+        "health": np.array(HEALTH_CLASSES, object)[Scale(card.cap).health(forecasts.rul)],
+        "action": np.array(ACTIONS, object)[judged.action],
+        "warnings": np.where(latest, judged.warnings[owner], ""),
+        "at_least": judged.at_least,
+        "component": np.array([unit.component or "" for unit in fleet.units], object)[owner],
+        **due_columns(forecasts.age + origins, judged.wait, card.lead_time, card.layout),
+        **{name: np.where(latest, texts[owner], "") for name, texts in explanations.items()},
+        "quiet": judged.quiet,
+    }
+    return pd.DataFrame(columns), omitted
+
+
+def _summary(model: Served, judged: Judged, as_of: float | None, asked: Asked) -> dict[str, Any]:
+    card, fleet, horizon = model.card, judged.fleet, asked.horizon_for(model.card)
+    in_service = judged.latest & ~judged.forecasts.has_failed
+    failing = judged.forecasts.chance[in_service]
+    spare = chance_of_spare(model, judged.outlook, judged.forecasts.chance, judged.action, judged.wait, horizon)[
+        in_service
     ]
-    return np.concatenate(parts)
+    parts = np.array([unit.component or "" for unit in fleet.units], object)[~fleet.failed]
+    evidence = model.calibration.failures, asked.level
+    return {
+        "dataset": card.dataset,
+        "as_of": None if as_of is None else card.layout.shown_time(np.array([as_of])).tolist()[0],
+        "time_unit": card.layout.time_unit,
+        "horizon": horizon,
+        "level": asked.level,
+        "cap": card.cap,
+        "lead_time": card.lead_time,
+        "actions": {name: int((judged.action[judged.latest] == i).sum()) for i, name in enumerate(ACTIONS)},
+        "quiet": int(judged.quiet.sum()),
+        **counts(failing, spare, *evidence),
+        "components": {
+            part: counts(failing[parts == part], spare[parts == part], *evidence) for part in card.layout.component_logs
+        },
+    }
 
 
-def _ruls(model: Served, fleet: Fleet, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The RUL at the steps, and the value that the policy's threshold is compared with there."""
-    if not remembers_crossings(model):
-        rul = predicted_rul(model, fleet, steps)
-        return rul, rul
-    everywhere = predicted_rul(model, fleet, None)
-    lowest = [np.minimum.accumulate(own) for own in np.split(everywhere, np.cumsum(fleet.lengths)[:-1])]
-    return everywhere[steps], np.concatenate(lowest)[steps]
+def _about_the_date(card: Card, judged: Judged, as_of: float | None) -> list[Notice]:
+    found = []
+    if quiet := int(judged.quiet.sum()):
+        found.append(notice("quiet-units", count=quiet, expected=float(judged.forecasts.chance[judged.quiet].sum())))
+    if as_of is not None and card.trained_until is not None and card.trained_until > as_of + card.usual_step / 2:
+        found.append(
+            notice("trained-on-later-rows", until=card.layout.shown_time(np.array([card.trained_until])).tolist()[0])
+        )
+    return found
 
 
-def _most_urgent(fleet: Fleet, rul: np.ndarray, can_wait: np.ndarray, cap: float) -> tuple[np.ndarray, list[Notice]]:
+def _most_urgent(judged: Judged, place: np.ndarray, cap: float) -> tuple[np.ndarray, list[Notice]]:
     """The positions of the units to explain: those whose forecasts are short at all, as far as the limit allows."""
-    order = np.lexsort((rul, can_wait, fleet.failed))
-    short = order[(rul[order] < _SHORTENED * cap) | ~can_wait[order]]
+    order = np.lexsort((place, judged.quiet[judged.latest]))
+    worth_it = (judged.outlook.rul < _SHORTENED * cap) | (judged.action == ACTIONS.index("replace"))
+    short = order[worth_it[judged.latest][order]]
     omitted = [notice("reasons-limited", units=_MOST_EXPLAINED)] if len(short) > _MOST_EXPLAINED else []
     return short[:_MOST_EXPLAINED], omitted
 
@@ -161,18 +171,3 @@ def _drift(model: Served, chances: np.ndarray, horizon: float) -> list[Notice]:
     if model.card.imagined or len(chances) < _WHOLE_FLEET or chances.sum() < _FAR_SICKER * max(usual, 2):
         return []
     return [notice("sicker-than-training", expected=float(chances.sum()), usual=usual)]
-
-
-def _aligned(fleet: Fleet, layout: Layout) -> Fleet:
-    """The fleet with the model's own channels, in its order."""
-    sensors, settings = layout.sensors, layout.setting_names
-    if (fleet.sensors, fleet.settings) == (sensors, settings):
-        return fleet
-    names = [*fleet.settings, *fleet.sensors]
-    if missing := [f"'{name}'" for name in (*settings, *sensors) if name not in names]:
-        raise InputError(f"The model needs the column {listing(missing, 30)}, which this data lacks.")
-    columns, units = [names.index(name) for name in (*settings, *sensors)], []
-    for unit in fleet.units:
-        values = np.c_[unit.settings, unit.readings][:, columns]
-        units.append(replace(unit, settings=values[:, : len(settings)], readings=values[:, len(settings) :]))
-    return Fleet(units, sensors, settings)

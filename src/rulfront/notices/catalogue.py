@@ -76,8 +76,16 @@ REMARKS = {
     "tracker": "{subject}: read as an export from {tracker}. Each candidate is named by {columns:list} (--method).",
     "reasons-limited": "Reasons are given for the {units:,} most urgent units only.",
     "work-list-units": (
-        "Times are in {time_unit}. Intervals are at {percent:g}%, and p_fail is the chance of failing within "
-        "{horizon:g}. RUL is capped at {cap:g}, so a value there means at least that."
+        "Times are in {time_unit}. p_fail is the chance of failing within {horizon:g} {time_unit}, and ranges hold "
+        "{percent:g}% of outcomes. Forecasts look {cap:g} {time_unit} ahead and no further, so at_least marks a unit "
+        "that may last much longer."
+    ),
+    "repaired-after-readings": (
+        "The logs go on past the last reading for {count:count unit}, such as {units:list 5}, and the list does not "
+        "know of those repairs. Pass --as-of with a later date to count them."
+    ),
+    "jobs-without-costs": (
+        "No costs are known, so the jobs are those most likely to fail. Give costs to `select`, or in --assets."
     ),
 }
 
@@ -231,6 +239,25 @@ CAUTIONS = {
         "{count:,} records end within 1% of the limit of {rule} without meeting it, and count as still running: "
         "{units:list}. If they were stopped for reaching it, loosen --fails-when a little, or pass --all-failed."
     ),
+    "quiet-units": (
+        "Readings have stopped for {count:count unit}, marked 'no recent reading' and ranked up. Check their feeds. "
+        "They account for {expected:.1f} of the expected failures; if they are out of service, remove their rows."
+    ),
+    "trained-on-later-rows": (
+        "The model learned from readings up to {until}, after this date, so this list is better than one made then "
+        "would have been. To see what would have happened, use `rulfront backtest`."
+    ),
+    "jobs-that-do-not-pay": (
+        "Only {paying:,} of these {jobs:,} jobs are expected to pay within the horizon. The others are the next best."
+    ),
+    "jobs-left-over": "The jobs leave out {count:count unit} marked for replacement: {units:list}.",
+    "quiet-left-over": "The jobs leave out {count:count unit} with no recent reading: {units:list}.",
+    "limit-with-comma": "The limit in {rule} is read as {limit:g}. If the comma groups thousands, leave it out.",
+    "unknown-alarms": (
+        "The model does not know the codes {codes:list}, so it counts none of those {count:,} alarms. If they were "
+        "renamed, risks are understated: spell them as in training."
+    ),
+    "alarms-stop": "The last alarm, at {last}, is long before the last reading. An old log understates risks.",
     "empty-log": "The log given as {subject} has no rows, so none is taken to have happened.",
     "files-skipped": (
         "{subject}: left out {count:count item} in it: {names:list}. If they hold data, give a pattern such as "
@@ -348,7 +375,7 @@ CAUTIONS = {
         "are too few failures to tell."
     ),
     "level-unsupported": (
-        "Too few failures to calibrate: {failures:count held-out failure} cannot vouch for {percent:g}%, which needs "
+        "Too few failures to calibrate: {failures:count failed asset} cannot vouch for {percent:g}%, which needs "
         "{needed}. The intervals only show the errors seen, and p_fail is rough."
     ),
     "older-than-training": (

@@ -9,7 +9,7 @@ from rulfront.errors import InputError, NoRows
 from rulfront.fleet.cap import rounded
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import usual_step
-from rulfront.notices import notice
+from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.readers.entries import read_entries
 from rulfront.readers.ids import matched, natural
@@ -70,23 +70,52 @@ def infer_alarm_signals(alarms: Alarms, fleet: Fleet, layout: Layout, window: fl
     return layout.but(sensors=(*layout.sensors, *signals.values()), alarms=signals, alarm_window=window)
 
 
+def unlike_training(alarms: Alarms, records: Records, layout: Layout) -> list[Notice]:
+    """A newer log that would read as silence: its codes are spelled otherwise, or it stops too soon."""
+    raised, found = alarms.raised, []
+    meant = matched(raised["code"].unique(), layout.alarms)
+    unknown = raised["code"][~raised["code"].map(meant).isin(layout.alarms)]
+    if len(unknown) and _OTHERS not in layout.alarms:
+        found.append(notice("unknown-alarms", codes=sorted(set(unknown), key=natural)[:9], count=len(unknown)))
+    gaps = np.diff(raised["time"].unique())
+    if len(gaps) > 5 and records.time.max() - raised["time"].max() > max(3 * gaps.max(), layout.alarm_window):
+        found.append(notice("alarms-stop", last=layout.shown_time(raised["time"].to_numpy()[-1:]).tolist()[0]))
+    return found
+
+
 def with_alarms(fleet: Fleet, alarms: Alarms | None, layout: Layout) -> Fleet:
     """The fleet with a count of each code, over the window that ends at each step. Without a log they are missing."""
     if not layout.alarms:
         return fleet
-    times = {}
-    if alarms is not None:
-        meant = matched(alarms.raised["code"].unique(), layout.alarms)
-        codes = alarms.raised["code"].map(lambda code: meant[code] if meant[code] in layout.alarms else _OTHERS)
-        times = {key: group.to_numpy() for key, group in alarms.raised["time"].groupby([alarms.raised["asset"], codes])}
+    times = {} if alarms is None else _times_by_code(alarms, layout)
     units = []
     for unit in fleet.units:
-        # The margin keeps an alarm that shares a reading's time from being lost to rounding.
-        now = unit.age + unit.origin
-        now += 1e-13 * np.abs(now) + 1e-9 * layout.alarm_window
         counts = np.full((len(unit), len(layout.alarms)), np.nan if alarms is None else 0, np.float32)
         for position, code in enumerate(layout.alarms):
-            if (own := times.get((unit.asset, code))) is not None:
-                counts[:, position] = np.searchsorted(own, now) - np.searchsorted(own, now - layout.alarm_window)
+            if (own := times.get((unit.asset or unit.id, code))) is not None:
+                counts[:, position] = _counts(own, unit.age + unit.origin, layout.alarm_window)
         units.append(replace(unit, readings=np.column_stack([unit.readings, counts])))
     return replace(fleet, units=units, sensors=layout.sensors)
+
+
+def counts_at_rows(alarms: Alarms, code: str, records: Records, layout: Layout) -> np.ndarray:
+    """One code's count at each of the sorted rows."""
+    times, never = _times_by_code(alarms, layout), np.empty(0)
+    own = (
+        _counts(times.get((asset, code), never), records.time[rows], layout.alarm_window)
+        for asset, rows in records.spans()
+    )
+    return np.concatenate(list(own)).astype(float)
+
+
+def _times_by_code(alarms: Alarms, layout: Layout) -> dict[tuple[str, str], np.ndarray]:
+    """By asset and code."""
+    meant = matched(alarms.raised["code"].unique(), layout.alarms)
+    codes = alarms.raised["code"].map(lambda code: meant[code] if meant[code] in layout.alarms else _OTHERS)
+    return {key: group.to_numpy() for key, group in alarms.raised["time"].groupby([alarms.raised["asset"], codes])}
+
+
+def _counts(raised: np.ndarray, now: np.ndarray, window: float) -> np.ndarray:
+    # The margin keeps an alarm that shares a reading's time from being lost to rounding.
+    now = now + 1e-13 * np.abs(now) + 1e-9 * window
+    return np.searchsorted(raised, now) - np.searchsorted(raised, now - window)

@@ -88,27 +88,7 @@ def _times(table: Table, options: Options, fixed: list[str]) -> Options:
     if not (age or installed or options.time_is) and (found := table.find(*INSTALLED)) and found in fixed:
         installed = _assumed(table, found, "holds each unit's installation", "--installed")
 
-    # A column of ages is the time only where there is no other, as it may be too coarse to tell the rows apart.
-    usual = [name for name in TIMES if key(name) not in {key(age or ""), *map(key, fixed)}]
-    if options.time:
-        time = table.require(options.time)
-    elif found := table.find(*usual):
-        time = _assumed(table, found, "holds the time", "--time")
-    elif age:
-        time = age
-    else:
-        raise InputError(
-            f"{table.source}: which column holds the time? Pass --time with one of {listing(table.columns, 30)}."
-        )
-
-    dated = options.time_is == "dates" or table.kind(time) == "date"
-    if (
-        not (dated or options.time_is)
-        and re.search("date|datum|timestamp", key(time))
-        and table.holds_serial_dates(time)
-    ):
-        table.notices.append(notice("serial-dates", time))
-        dated = True
+    time, dated = time_column(table, options, fixed)
     unlike = installed and table.kind(installed) == ("number" if dated else "date")
     if installed and unlike and not (dated and table.holds_serial_dates(installed)):
         whose = "In the table of assets," if installed in fixed else f"{table.source}:"
@@ -117,6 +97,28 @@ def _times(table: Table, options: Options, fixed: list[str]) -> Options:
             "year as 2019-07-01."
         )
     return replace(options, time=time, age=age, installed=installed, time_is="dates" if dated else options.time_is)
+
+
+def time_column(table: Table, options: Options, fixed: list[str]) -> tuple[str, bool]:
+    """Its name, and whether it holds dates."""
+    # A column of ages is the time only where there is no other, as it may be too coarse to tell the rows apart.
+    usual = [name for name in TIMES if key(name) not in {key(options.age or ""), *map(key, fixed)}]
+    if options.time:
+        time = table.require(options.time)
+    elif found := table.find(*usual):
+        time = _assumed(table, found, "holds the time", "--time")
+    elif options.age:
+        time = table.require(options.age)
+    else:
+        raise InputError(
+            f"{table.source}: which column holds the time? Pass --time with one of {listing(table.columns, 30)}."
+        )
+    if options.time_is == "dates" or table.kind(time) == "date":
+        return time, True
+    if not options.time_is and re.search("date|datum|timestamp", key(time)) and table.holds_serial_dates(time):
+        table.tell(notice("serial-dates", time))
+        return time, True
+    return time, False
 
 
 def _ending(names: Table, table: Table, options: Options, guesses: Guesses) -> Options:
@@ -182,7 +184,7 @@ def _left_out(
 
 
 def _assumed(table: Table, column: str, role: str, option: str) -> str:
-    table.notices.append(notice("assumed-column", column, role=role, option=option))
+    table.tell(notice("assumed-column", column, role=role, option=option))
     return column
 
 

@@ -45,19 +45,30 @@ class _Path:
         steps = np.abs(np.diff(self.beyond[~self.past]))
         return float(np.quantile(steps, 0.75)) if len(steps) > 2 else 0.0
 
+    @property
+    def long_way_back(self) -> float:
+        """A third of the way to the limit, and many usual steps; 0 where those cannot be told."""
+        return float(self.usual_step and max(_JUMP * self.usual_step, -self.beyond.min() / 3))
+
     def crossings(self) -> list[tuple[int, int]]:
         """The start and stop of each run of readings past the limit."""
         edges = np.flatnonzero(np.diff(self.past, prepend=False, append=False)).tolist()
         return list(zip(edges[::2], edges[1::2], strict=True))
 
     def starts_again(self) -> bool:
-        """Whether, short of the limit, it jumps back by a third of the way there and stays back."""
+        """Whether, short of the limit, it jumps a long way back and stays back."""
         good = self.beyond[: self.past.argmax()] if self.past.any() else self.beyond
         if len(good) < 8:
             return False
         threes = np.lib.stride_tricks.sliding_window_view(good, 3)
         fall = threes[:-3].min(axis=1) - threes[3:].max(axis=1)
-        return bool(self.usual_step and fall.max() > max(_JUMP * self.usual_step, -good.min() / 3))
+        return bool(fall.max() > self.long_way_back > 0)
+
+    def leaps_at(self, row: int) -> bool:
+        """Whether it lands far past the limit there: by the whole way to it, or out of a calm stretch."""
+        calm = np.abs(np.diff(self.beyond[max(row - 6, 0) : row])).max(initial=self.usual_step)
+        far = min(max(_JUMP * self.usual_step, -self.beyond[0]), _JUMP * calm)
+        return bool(self.usual_step and self.beyond[row] > far)
 
     def stays_good(self, start: int, count: int) -> bool:
         return start + count <= len(self.past) and not self.past[start : start + count].any()
@@ -77,7 +88,7 @@ def without_dips(records: Records, lives: list[LifeRows], rule: str) -> Records:
     for life, path in zip(lives, _paths(records, lives, rule), strict=True):
         jump = _JUMP * path.usual_step
         for start, stop in path.crossings():
-            if not (jump and stop - start <= _LONGEST_DIP and path.stays_good(stop, 2)):
+            if not (jump and stop - start <= _LONGEST_DIP and path.stays_good(stop, 1)):
                 break
             if path.beyond[start:stop].min() - path.beyond[[start - 1 if start else stop, stop]].max() <= jump:
                 break
@@ -89,8 +100,24 @@ def without_dips(records: Records, lives: list[LifeRows], rule: str) -> Records:
     return records.keep(kept)
 
 
+def doubts_about(records: Records, lives: list[LifeRows], rule: str) -> dict[str, str]:
+    """By id, why a life that is short of the limit now may not be as well as it reads."""
+    doubts = {}
+    for life, path in zip(lives, _paths(records, lives, rule), strict=True):
+        latest_fall = -np.diff(path.beyond[-4:]).min(initial=0)
+        if life.failure is not None:
+            continue
+        if any(stop - start > _LONGEST_DIP or not path.leaps_at(start) for start, stop in path.crossings()):
+            doubts[life.id] = f"met {rule} earlier"
+        elif path.starts_again() or (not path.past.any() and latest_fall > path.long_way_back > 0):
+            doubts[life.id] = f"{parse_threshold(rule)[0]} jumped back toward new (a faulty sensor, or a new part?)"
+    return doubts
+
+
 def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[LifeRows]:
     """A life ends at its first row past the threshold; later rows are dropped."""
+    if re.search(r"[<>=]\s*[-+]?[1-9]\d{0,2},\d{3}\s*$", rule):
+        records.table.tell(notice("limit-with-comma", rule=rule, limit=parse_threshold(rule)[2]))
     result, stillborn, recovered, jumped, stopped, renewed = [], [], [], [], [], []
     for life, path in zip(lives, _paths(records, lives, rule), strict=True):
         if path.starts_again():
@@ -109,7 +136,7 @@ def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[Lif
         result.append(replace(life, rows=slice(life.rows.start, last + 1), failure=float(records.time[last])))
         if path.stays_good(stop, _RECOVERED if stop == first + 1 else _RECOVERED_LATER):
             recovered.append(life.id)
-        elif path.beyond[first] > max(_JUMP * path.usual_step, -path.beyond[0]) and path.usual_step:
+        elif path.leaps_at(first):
             jumped.append(life.id)
     if not result:
         raise InputError(f"{records.table.source}: every unit starts with {rule}. Check --fails-when.")

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulfront.errors import InputError
+from rulfront.errors import InputError, NoRows
 from rulfront.notices import notice
 from rulfront.phrases import listing
+from rulfront.readers.as_of import not_after
 from rulfront.readers.ids import matched, natural
 from rulfront.readers.layout import PER_DAY, Layout
 from rulfront.readers.names import TIMES, UNITS
@@ -41,24 +42,36 @@ def read_entries(source: TableLike, records: Records, layout: Layout) -> Entries
     table = replace(table, notices=records.table.notices, decimal=layout.decimal)
     table = with_times_of_day(table) if layout.joins_times_of_day else table
     unit, column = table.require(layout.unit, *UNITS), _time_column(table, layout)
+    table, time, late = _timed(table, column, records, layout)
     codes, ids = table.codes(unit)
     table.refuse((ids == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
     meant = matched(ids, records.assets)
     if strangers := sorted(set(meant.values()) - set(records.assets), key=natural):
         code = "log-of-strangers" if len(strangers) == len(set(meant.values())) else "no-readings"
         table.tell(notice(code, table.source, count=len(strangers), assets=strangers[:3]))
-
-    time, late = times(table, column, layout), 0.0
-    if layout.date_unit:
-        day = PER_DAY[layout.date_unit]
-        _refuse_placeholders(table, column, time / day, float(records.time.min()) / day)
-        if _whole(time / day) and not _whole(records.time / day):
-            late = day * (1 - 1 / 86400)
-            table.tell(notice("log-without-times", table.source))
-        elif table.has_zone(column) != layout.zoned and not _whole(time / day):
-            table.tell(notice("zones-differ", table.source))
     others = [name for name in table.columns if name not in (unit, column, table.find("time"))]
-    return Entries(table, np.array([meant[name] for name in ids], object)[codes], time + late, late, others)
+    return Entries(table, np.array([meant[name] for name in ids], object)[codes], time, late, others)
+
+
+def _timed(table: Table, column: str, records: Records, layout: Layout) -> tuple[Table, np.ndarray, float]:
+    """The entries that were known, their times, and how far a bare date's was moved."""
+    time, late, day = times(table, column, layout), 0.0, PER_DAY[layout.date_unit or "days"]
+    if layout.date_unit:
+        _refuse_placeholders(table, column, time / day, float(records.time.min()) / day)
+    table, time = _known(table, time, records.as_of)
+    if layout.date_unit and _whole(time / day) and not _whole(records.time / day):
+        late = day * (1 - 1 / 86400)
+        table.tell(notice("log-without-times", table.source))
+    elif layout.date_unit and table.has_zone(column) != layout.zoned and not _whole(time / day):
+        table.tell(notice("zones-differ", table.source))
+    return *_known(table, time + late, records.as_of), late
+
+
+def _known(table: Table, time: np.ndarray, as_of: float | None) -> tuple[Table, np.ndarray]:
+    known = not_after(time, np.inf if as_of is None else as_of)
+    if not known.any():
+        raise NoRows(f"{table.source}: it has no entry yet.")
+    return table.keep(known), time[known]
 
 
 def _time_column(table: Table, layout: Layout) -> str:

@@ -1,7 +1,10 @@
 """A user's tables become a data set to train on, or a fleet to predict for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +14,18 @@ from rulfront.metrics import Scale
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.readers import ages
-from rulfront.readers.alarms import infer_alarm_signals, read_alarms, with_alarms
-from rulfront.readers.assets import read_assets, with_assets
+from rulfront.readers.alarms import infer_alarm_signals, read_alarms, unlike_training, with_alarms
+from rulfront.readers.as_of import Moment, NoCalendar, known_by
+from rulfront.readers.assets import Assets, read_assets, with_assets
 from rulfront.readers.building import build_fleet
-from rulfront.readers.crossings import parse_threshold
+from rulfront.readers.crossings import doubts_about, parse_threshold
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.description import describe
 from rulfront.readers.infer import infer, with_found_settings
 from rulfront.readers.layout import COMPONENT, Layout
 from rulfront.readers.lives import aged_lives, latest_lives
 from rulfront.readers.logs import with_newer_logs
+from rulfront.readers.names import TAGS, VALUES
 from rulfront.readers.options import Guesses, Options
 from rulfront.readers.records import Records, sort_records
 from rulfront.readers.tags import signal_names
@@ -29,10 +34,10 @@ from rulfront.tables.read import TableLike, read_table, table_name
 from rulfront.tables.time_of_day import with_times_of_day
 
 
-def read_dataset(source: TableLike, options: Options, guesses: Guesses) -> Dataset:
+def read_dataset(source: TableLike, options: Options, guesses: Guesses, as_of: Moment | None = None) -> Dataset:
     if (options.test is None) != (options.test_rul is None):
         raise InputError("--test FILE and --test-rul COL go together: give both or neither.")
-    inferred = infer(source, options, guesses)
+    inferred = infer(source, options, guesses, as_of)
     records, layout, table = inferred.records, inferred.layout, inferred.records.table
     train = build_fleet(records, ages.with_ages(records, inferred.lives, layout), layout)
 
@@ -65,29 +70,61 @@ def read_dataset(source: TableLike, options: Options, guesses: Guesses) -> Datas
     )
 
 
-def read_current(source: TableLike, layout: Layout, options: Options) -> tuple[Fleet, list[Notice]]:
-    """Each unit's latest life, read by a model's own layout, and the notices. `options` give the newer files."""
-    if options.day_first is not None:
-        layout = layout.but(day_first=options.day_first)
-    records = _records(source, layout, options.assets)
-    layout, alarms, notices = with_newer_logs(records, layout, options), None, records.table.notices
+class Current(NamedTuple):
+    """The units to forecast. `assets` is the table of assets in force, and `as_of` the date on the fleet's clock.
+
+    `doubts` say, by id, why a unit's readings may mislead.
+    """
+
+    fleet: Fleet
+    notices: list[Notice]
+    assets: Assets
+    as_of: float | None = None
+    doubts: Mapping[str, str] = MappingProxyType({})
+
+
+def read_current(source: TableLike, layout: Layout, options: Options, as_of: Moment | None = None) -> Current:
+    """Each unit's latest life, read by a model's own layout. `options` give the newer files."""
+    records, layout = read_records(source, layout, options, as_of)
+    alarms, notices = None, records.table.notices
     if options.day_first is not None:
         notices[:] = [found for found in notices if found.code != "date-order-assumed"]
     if options.alarms is not None and layout.alarms:
         alarms = read_alarms(options.alarms, records, layout)
+        notices.extend(unlike_training(alarms, records, layout))
     elif layout.alarms or options.alarms is not None:
         notices.append(notice("alarms-lacking" if layout.alarms else "alarms-unused"))
-    return with_alarms(build_fleet(records, latest_lives(records, layout), layout), alarms, layout), notices
+    lives, rule = latest_lives(records, layout), layout.fails_when
+    doubts = doubts_about(records, lives, rule) if rule and records.has(parse_threshold(rule)[0]) else {}
+    fleet = with_alarms(build_fleet(records, lives, layout), alarms, layout)
+    return Current(fleet, notices, layout.assets, records.as_of, doubts)
 
 
-def _records(source: TableLike, layout: Layout, assets: TableLike | None, *expected: str) -> Records:
-    """Another table of the same fleet. A model that learned from a long table reads a wide one too."""
+def read_records(source: TableLike, layout: Layout, options: Options, as_of: Moment | None) -> tuple[Records, Layout]:
+    """Another table of the same fleet, and the layout with the logs and assets that go with it."""
+    if options.day_first is not None:
+        layout = layout.but(day_first=options.day_first)
+    layout = layout.but(missing=tuple(dict.fromkeys([*layout.missing, *options.missing])))
+    records, assets = _records(source, layout, options.assets, as_of)
+    return records, with_newer_logs(records, layout.but(assets=assets), options)
+
+
+def _records(
+    source: TableLike, layout: Layout, assets: TableLike | None, as_of: Moment | None, *expected: str
+) -> tuple[Records, Assets]:
+    """It may be long or wide, whichever the model learned from."""
     known = layout.unit, layout.time, layout.tag, layout.value, *layout.sensors, *expected
     table = with_unit_column(open_readings(source, known, layout.missing, layout.decimal), layout.unit, layout.time)
     table = with_times_of_day(table) if layout.joins_times_of_day else table
     if not (layout.tag and layout.value and table.find(layout.tag) and table.find(layout.value)):
-        layout = layout.but(tag=None, value=None)
-    if unit := table.find(layout.unit):
+        is_long = table.find(*TAGS) and table.find(*VALUES) and not any(map(table.find, layout.table_sensors))
+        layout = layout.but(tag=table.find(*TAGS) if is_long else None, value=table.find(*VALUES) if is_long else None)
+    listed, cut = layout.assets, None
+    if (unit := table.find(layout.unit)) and (time := table.find(layout.time)) and as_of is not None:
+        if not layout.clock:
+            raise NoCalendar(table.source, time)
+        table, cut = known_by(table, unit, time, as_of, dated=bool(layout.date_unit), day_first=layout.day_first)
+    if unit:
         listed = layout.assets if assets is None else read_assets(assets, table, unit, layout.day_first)
         table = with_assets(table, unit, listed)
     conditions = [name for name in layout.categories if not (layout.component_logs and name == COMPONENT)]
@@ -97,8 +134,10 @@ def _records(source: TableLike, layout: Layout, assets: TableLike | None, *expec
         f"'{name}'" for name in filter(None, [*needed, layout.age, layout.installed]) if not names.find(name)
     ]:
         what = "column or tag" if layout.tag else "column"
-        raise InputError(f"{table.source}: the model needs the {what} {listing(missing, 30)}. Add it to the table.")
-    return sort_records(table, layout)
+        where = "the table of assets" if all(name.strip("'") in layout.assets for name in missing) else "the table"
+        raise InputError(f"{table.source}: the model needs the {what} {listing(missing, 30)}. Add it to {where}.")
+    records = sort_records(table, layout)
+    return cut.applied(records, layout) if cut else records, listed
 
 
 def _limit(signal: str | None, layout: Layout) -> Limit | None:
@@ -116,7 +155,7 @@ def _test(options: Options, layout: Layout, notices: list[Notice]) -> tuple[Flee
     if layout.component_logs or layout.alarms:
         raise InputError("--test takes one life a unit and no log, so it cannot go with --by-component or --alarms.")
     layout = layout.but(log=None)
-    records = _records(options.test, layout, None, options.test_rul)
+    records, _ = _records(options.test, layout, None, None, options.test_rul)
     table, fleet = records.table, build_fleet(records, aged_lives(records, layout), layout)
     notices.extend(table.notices)
     if table.find(options.test_rul) is None and Path(options.test_rul).is_file():

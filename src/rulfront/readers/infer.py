@@ -10,9 +10,10 @@ from rulfront.fleet.conditions import spaced, unnamed_settings
 from rulfront.fleet.fleet import Fleet
 from rulfront.notices import Notice, notice
 from rulfront.readers import ages, words
+from rulfront.readers.as_of import Moment, known_by
 from rulfront.readers.assets import read_assets, with_assets
 from rulfront.readers.clock import infer_clock
-from rulfront.readers.columns import infer_columns
+from rulfront.readers.columns import infer_columns, time_column
 from rulfront.readers.layout import Layout
 from rulfront.readers.lives import ended_lives
 from rulfront.readers.logs import infer_logs
@@ -22,6 +23,7 @@ from rulfront.readers.shapes import check_shape
 from rulfront.readers.tags import infer_tag_columns, infer_tag_step
 from rulfront.readers.units import infer_unit, open_readings, with_unit_column
 from rulfront.tables.read import TableLike
+from rulfront.tables.table import Table
 from rulfront.tables.time_of_day import with_times_of_day
 
 # A log with more rows a life than the first figure is averaged down to about the second.
@@ -41,13 +43,15 @@ class Inferred:
     lives: list[LifeRows]
 
 
-def infer(source: TableLike, options: Options, guesses: Guesses) -> Inferred:
-    expected = options.unit, options.time, options.event, options.rul, options.age, options.tag, options.value
-    table = open_readings(source, expected, options.missing, _DECIMALS.get(options.decimal or ""))
+def infer(source: TableLike, options: Options, guesses: Guesses, as_of: Moment | None = None) -> Inferred:
+    table, cut = open_described(source, options), None
     table = with_times_of_day(table) if guesses.looks_closer else table
     unit = options.unit or infer_unit(table, options.time)
     table = with_unit_column(table, unit, options.time)
     unit, own_columns = table.require(unit), table.columns
+    if as_of is not None:
+        time, dated = time_column(table, options, [])
+        table, cut = known_by(table, unit, time, as_of, dated=dated, day_first=options.day_first)
     options = infer_tag_columns(table, replace(options, unit=unit), by_name=guesses.looks_closer)
     assets = {} if options.assets is None else read_assets(options.assets, table, unit, options.day_first)
     table = with_assets(table, unit, assets)
@@ -59,6 +63,7 @@ def infer(source: TableLike, options: Options, guesses: Guesses) -> Inferred:
     records = sort_records(table, layout, merge_ids=guesses.looks_closer)
     check_shape(records, layout)
     records, layout = infer_clock(records, layout, options, guesses)
+    records = cut.applied(records, layout) if cut else records
     layout = layout.but(assets=assets, event_words=words.given_words(options.event_words))
     if layout.event and records.tag(layout.event) is None:
         layout = layout.but(event_words=layout.event_words | words.flag_words(table, layout.event, layout.event_words))
@@ -66,6 +71,11 @@ def infer(source: TableLike, options: Options, guesses: Guesses) -> Inferred:
     records, lives = ended_lives(records, layout)
     layout = _with_steps(records, lives, _with_first_row(records, lives, layout, options, guesses), options)
     return Inferred(_with_offsets(records, layout) if guesses.looks_closer else layout, options, records, lives)
+
+
+def open_described(source: TableLike, options: Options) -> Table:
+    expected = options.unit, options.time, options.event, options.rul, options.age, options.tag, options.value
+    return open_readings(source, expected, options.missing, _DECIMALS.get(options.decimal or ""))
 
 
 def _with_first_row(

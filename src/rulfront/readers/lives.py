@@ -7,6 +7,7 @@ import numpy as np
 from rulfront.errors import InputError
 from rulfront.notices import notice
 from rulfront.readers import ages, crossings, endings
+from rulfront.readers.as_of import not_after
 from rulfront.readers.layout import Layout
 from rulfront.readers.records import LifeRows, Records
 
@@ -21,16 +22,32 @@ def ended_lives(records: Records, layout: Layout) -> tuple[Records, list[LifeRow
     if layout.event:
         flags = endings.failure_flags(records, lives, layout)
         if layout.rul:
-            return records, endings.by_rul_and_flags(records, lives, flags, layout)
-        records.table.notices.extend(endings.flag_warnings(records, lives, flags))
-        return records, endings.by_flags(records, lives, flags)
-    if layout.rul:
-        return records, endings.by_rul(records, lives, records.numbers(layout.rul), layout.rul)
-    if layout.fails_when:
+            marked = endings.by_rul_and_flags(records, lives, flags, layout)
+        else:
+            records.table.notices.extend(endings.flag_warnings(records, lives, flags))
+            marked = endings.by_flags(records, lives, flags)
+    elif layout.rul:
+        marked = endings.by_rul(records, lives, records.numbers(layout.rul), layout.rul)
+    elif layout.fails_when:
         lives = crossings.by_threshold(records, lives, layout.fails_when)
         records.table.notices.extend(endings.other_failures(records, lives, layout.fails_when))
         return records, lives
-    return records, endings.by_flags(records, lives, np.full(len(records.order), layout.all_failed))
+    else:
+        marked = endings.by_flags(records, lives, np.full(len(records.order), layout.all_failed))
+    return records, _without_foresight(records, lives, marked)
+
+
+def _without_foresight(records: Records, lives: list[LifeRows], marked: list[LifeRows]) -> list[LifeRows]:
+    """The `marked` lives, but as they were before where a column on earlier rows tells of an ending still to come."""
+    if records.as_of is None:
+        return marked
+    stops = dict(zip(records.assets, records.bounds[1:].tolist(), strict=True))
+
+    def is_to_come(life: LifeRows) -> bool:
+        goes_on = life.asset in records.running_on and life.rows.stop == stops[life.asset]
+        return goes_on or not not_after(np.array(life.failure or -np.inf), records.now)
+
+    return [before if is_to_come(after) else after for before, after in zip(lives, marked, strict=True)]
 
 
 def aged_lives(records: Records, layout: Layout) -> list[LifeRows]:
@@ -50,7 +67,8 @@ def latest_lives(records: Records, layout: Layout) -> list[LifeRows]:
             f"{records.table.source}: every asset was replaced after its last reading. Add newer readings."
         )
     if layout.event and records.has(layout.event):
-        lives = endings.by_flags(records, lives, endings.failure_flags(records, lives, layout))
+        flagged = endings.by_flags(records, lives, endings.failure_flags(records, lives, layout))
+        lives = _without_foresight(records, lives, flagged)
     if layout.fails_when and records.has(signal := crossings.parse_threshold(layout.fails_when)[0]):
         present = np.flatnonzero(~np.isnan(records.numbers(signal, readings=True)))
         latest_reading = np.zeros(len(records.time), bool)

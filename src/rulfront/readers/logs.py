@@ -9,7 +9,8 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.fleet.cap import rounded
 from rulfront.notices import Notice, notice
-from rulfront.readers.ids import matched
+from rulfront.readers.as_of import not_after
+from rulfront.readers.ids import matched, natural
 from rulfront.readers.layout import COMPONENT, PER_DAY, Layout, Log
 from rulfront.readers.options import Options
 from rulfront.readers.orders import as_orders, read_orders, spellings
@@ -59,29 +60,44 @@ def infer_logs(records: Records, layout: Layout, options: Options, *, as_release
 
 
 def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layout:
-    """The layout with the logs that `options` give. For any that they lack, the training entries stand in."""
+    """The layout with the logs that `options` give. The training entries stand in for what those lack."""
+    if records.as_of is not None and layout.log is not None:
+        by_component = {part: _until(log, records.as_of) for part, log in layout.component_logs.items()}
+        layout = layout.but(log=_until(layout.log, records.as_of), component_logs=by_component)
     components, notices = list(layout.component_logs), records.table.notices
     lacking = [name for name in layout.logs if name not in options.logs and "events" not in options.logs]
     if layout.log is not None and not (options.logs or layout.logs):
         notices.append(notice("training-log"))
     elif lacking:
-        stale = layout.log_until is not None and records.time.max() > layout.log_until
+        stale = layout.log_until is not None and records.now > layout.log_until
         notices.append(notice("stale-log" if stale else "remembered-log", options=[f"--{name}" for name in lacking]))
     if not options.logs:
         return layout
     orders, layout = read_orders(records, layout, options, by_component=bool(components))
-    if lacking:
-        remembered = [
-            (asset, part or "", time, failed, True)
-            for part, log in logs_by_component(layout, records.assets).items()
-            for asset, entries in log.items()
-            for time, failed in entries
-            if ("failures" if failed else "replacements") not in options.logs
-        ]
-        orders = pd.concat([orders, as_orders(remembered)])
+    if later := sorted(set(orders["asset"][~orders["seen"]]) & set(records.assets), key=natural):
+        notices.append(notice("repaired-after-readings", count=len(later), units=later[:9]))
+    # A newer log speaks for the time from its first entry.
+    speaks_from = {
+        failed: orders["time"][orders["failed"] == failed].min() if {option, "events"} & set(options.logs) else np.nan
+        for failed, option in ((True, "failures"), (False, "replacements"))
+    }
+    remembered = [
+        (asset, part or "", time, failed, True)
+        for part, log in logs_by_component(layout, records.assets).items()
+        for asset, entries in log.items()
+        for time, failed in entries
+        if layout.logs and not time >= speaks_from[failed] - layout.repair_window
+    ]
+    orders = pd.concat([orders, as_orders(remembered)])
     if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
         notices.append(notice("unknown-components", components=unknown))
     return _with_orders(orders, records, layout, components)
+
+
+def _until(log: Log, time: float) -> Log:
+    return {
+        asset: [entry for entry in entries if not_after(np.array(entry[0]), time)] for asset, entries in log.items()
+    }
 
 
 def _ever_failed(log: Log) -> bool:
@@ -132,7 +148,7 @@ def _with_orders(orders: pd.DataFrame, records: Records, layout: Layout, compone
     if repairs and len(layout.logs) > 1:
         found = {"repairs": repairs, "window": layout.repair_window, "time_unit": layout.time_unit}
         records.table.tell(notice("one-repair", **found))
-    layout = layout.but(log_until=float(records.time.max()))
+    layout = layout.but(log_until=records.now)
     return layout.but(log={}, component_logs=logs) if components else layout.but(log=logs[""])
 
 

@@ -11,6 +11,7 @@ from rulfront.errors import InputError, NoRows
 from rulfront.notices import notice
 from rulfront.phrases import listing
 from rulfront.readers import words
+from rulfront.readers.as_of import not_after
 from rulfront.readers.entries import Entries, read_entries
 from rulfront.readers.ids import natural
 from rulfront.readers.layout import Kind, Layout
@@ -76,10 +77,9 @@ def spellings(names: pd.Series) -> list[str]:
 
 
 def _before_last_reading(entries: Entries, records: Records, layout: Layout) -> np.ndarray:
-    last = records.time.max(keepdims=True)
-    future = entries.time - entries.late > last + 1e-13 * abs(last)
+    future = ~not_after(entries.time - entries.late, records.now)
     if ahead := int((future & np.isin(entries.assets, records.assets)).sum()):
-        shown = str(layout.shown_time(last)[0])
+        shown = str(layout.shown_time(np.array([records.now]))[0])
         entries.table.tell(notice("log-ahead", entries.table.source, entries=ahead, last=shown))
     return ~future
 

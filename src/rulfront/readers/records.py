@@ -16,7 +16,10 @@ MAX_UNITS = 100_000
 
 @dataclass(frozen=True)
 class Records:
-    """`order` sorts the table's rows; asset i owns the sorted rows from `bounds[i]` to `bounds[i + 1]`."""
+    """`order` sorts the table's rows; asset i owns the sorted rows from `bounds[i]` to `bounds[i + 1]`.
+
+    A table that was cut has the time `as_of` which it was, and the assets that are `running_on` past that.
+    """
 
     table: Table
     order: np.ndarray
@@ -24,6 +27,13 @@ class Records:
     assets: list[str]
     bounds: np.ndarray
     tags: Tags | None = None
+    as_of: float | None = None
+    running_on: frozenset[str] = frozenset()
+
+    @property
+    def now(self) -> float:
+        """What comes after this is the future."""
+        return float(self.time.max()) if self.as_of is None else self.as_of
 
     def spans(self) -> list[tuple[str, slice]]:
         return [(asset, slice(a, b)) for asset, a, b in zip(self.assets, self.bounds, self.bounds[1:], strict=False)]

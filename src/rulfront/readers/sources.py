@@ -10,12 +10,12 @@ import numpy as np
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.metrics import Scale
-from rulfront.notices import Notice
 from rulfront.phrases import listing
+from rulfront.readers.as_of import Moment
 from rulfront.readers.cmapss import SUBSETS, read_cmapss
 from rulfront.readers.config import chosen_options, is_set
 from rulfront.readers.dataset import Dataset
-from rulfront.readers.from_table import read_current, read_dataset
+from rulfront.readers.from_table import Current, read_current, read_dataset
 from rulfront.readers.layout import Layout
 from rulfront.readers.options import Guesses, TableOptions
 from rulfront.readers.simulated import demo
@@ -69,21 +69,29 @@ def load_all(
 
 
 def current_fleet(
-    data: Data | None, layout: Layout, events: TableLike | None = None, **given: Any
-) -> tuple[Fleet, list[Notice]]:
-    """The units to predict for, with notices: a table's latest lives, or a benchmark's test units.
+    data: Data | None, layout: Layout, events: TableLike | None = None, as_of: Moment | None = None, **given: Any
+) -> Current:
+    """The units to predict for: a table's latest lives, or a benchmark's test units.
 
-    Of a config file, only the sources, the words and the order of dates count. The layout says how to read them.
+    Of a config file, only the sources, the words, `missing` and the order of dates count. The layout says the rest.
     """
     source, options = chosen_options(data, given | {"events": events})
+    if not is_table(source) and as_of is not None:
+        raise InputError("--as-of needs a table with a calendar. Give the table itself, or leave --as-of out.")
     if isinstance(source, Fleet):
-        return source, []
+        return Current(source, [], layout.assets)
     dataset = _named(source, Guesses(), layout)
     if dataset is None:
-        return read_current(source, layout, options)
+        return read_current(source, layout, options, as_of)
     if dataset.layout.offsets != layout.offsets:
         raise InputError(f"{dataset.name} was read with other offsets than the model's. Give the table itself.")
-    return dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else []
+    return Current(dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else [], layout.assets)
+
+
+def is_table(data: Data) -> bool:
+    if isinstance(data, str):
+        return data.lower() != "demo" and data.lower().partition(":")[0] not in ("cmapss", "ncmapss")
+    return not isinstance(data, Fleet | Dataset)
 
 
 def _named(data: Data, guesses: Guesses, layout: Layout | None = None) -> Dataset | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import altair as alt
-import jinja2
 import vl_convert
 from altair.utils.schemapi import debug_mode
 
@@ -15,23 +14,19 @@ from rulfront.analysis.details import Details, details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
-from rulfront.files import FileKind, PathLike, write_atomic
+from rulfront.files import PathLike, write_atomic
 from rulfront.phrases import point
 from rulfront.report.detail_charts import KINDS
 from rulfront.report.explorer import explorer_charts, explorer_data
 from rulfront.report.figures import charts, to_svg
 from rulfront.report.front_chart import front_chart, front_key, is_compressed, sweep_chart
 from rulfront.report.signals import signals_shown
+from rulfront.report.templating import PAGE, TEMPLATES
 from rulfront.report.theme import VEGA_LITE
 from rulfront.store.study import REPORT, Study
 
-PAGE = FileKind("a page that rulfront wrote", rb"(?s)\A\s*<!doctype html>.* \xc2\xb7 rulfront</title>")
 # Labels are placed for a known size, so each chart is laid out twice: plot widths for the front and for the rest.
 _WIDTHS = {"wide": (860, 380), "narrow": (280, 265)}
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("rulfront.report"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
-)
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 
 
 def write_report(analysis: Analysis, path: PathLike) -> None:
@@ -47,7 +42,7 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
             | {name: _spec(chart) for name, chart in explorer_charts(width).items()}
             for size, (_, width) in _WIDTHS.items()
         }
-    page = _TEMPLATES.get_template("page.html").render(
+    page = TEMPLATES.get_template("page.html").render(
         title=Path(analysis.source.name).resolve().name if study else Path(analysis.source.name).name,
         analysis=analysis,
         sets=sets,
@@ -64,7 +59,7 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
 def write_unscored_report(study: Study, decision: dict[str, Any]) -> None:
     """The page of a study with too few failures to score: what its model assumes."""
     entry = study.manifest.datasets[decision["dataset"]]
-    page = _TEMPLATES.get_template("unscored.html").render(
+    page = TEMPLATES.get_template("unscored.html").render(
         title=study.path.resolve().name, entry=entry, decision=decision
     )
     write_atomic(study.path / REPORT, page)
@@ -80,7 +75,7 @@ def notebook_html(analysis: Analysis) -> str:
         }
         for name, front in analysis.fronts.items()
     ]
-    return _TEMPLATES.get_template("notebook.html").render(analysis=analysis, sets=sets)
+    return TEMPLATES.get_template("notebook.html").render(analysis=analysis, sets=sets)
 
 
 def _set(analysis: Analysis, front: Front, explained: Details, decision: dict[str, Any] | None) -> dict[str, Any]:

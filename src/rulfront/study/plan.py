@@ -33,6 +33,8 @@ from rulfront.store.manifest import DatasetEntry, MethodEntry
 
 MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
+# Past this many steps, comparing each with every example takes as long as all the networks together.
+LARGE = 1_000_000
 MethodLike = str | Method | tuple[str | Method, str | Backbone]
 _BLENDED: tuple[Predictor, ...] = (AgeCurve(), Forest(), KernelRidge(), Similarity(), Degradation())
 OTHER_PREDICTORS = {other.name: other for other in (_BLENDED[0], HazardTrees(), *_BLENDED[1:], Blend(_BLENDED))}
@@ -42,7 +44,13 @@ YARDSTICKS: tuple[Predictor, ...] = (AgeAlone(), BoostedTrees())
 def default_methods(study_format: int, datasets: Sequence[Dataset] = ()) -> list[str]:
     if study_format == 1:
         return list(DEFAULTS)
-    return [Degradation.name] if is_unscored(datasets) else [*DEFAULTS, *OTHER_PREDICTORS]
+    return [Degradation.name] if is_unscored(datasets) else [*DEFAULTS, *without_networks(datasets)]
+
+
+def without_networks(datasets: Sequence[Dataset]) -> list[str]:
+    """The other default methods."""
+    large = any(dataset.train.lengths.sum() > LARGE for dataset in datasets)
+    return [name for name in OTHER_PREDICTORS if not (large and name in (KernelRidge.name, Similarity.name))]
 
 
 def is_unscored(datasets: Sequence[Dataset]) -> bool:

@@ -8,6 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -30,7 +31,7 @@ _PARQUET = (".parquet", ".pq")
 _TABLES = (".csv", ".tsv", ".txt", ".dat", *_PARQUET, *WORKBOOKS, *COMPRESSED)
 _NOT_DATA = (".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".html", ".toml", ".ini", ".db", ".py", ".ipynb")
 
-TableLike: TypeAlias = PathLike | pd.DataFrame | Query
+TableLike: TypeAlias = PathLike | pd.DataFrame | Query | Table
 
 
 def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
@@ -38,6 +39,8 @@ def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
 
     A file of bare numbers gets the column names "#1", "#2" and so on.
     """
+    if isinstance(source, Table):
+        return replace(source, notices=list(source.notices))
     if isinstance(source, pd.DataFrame):
         return from_frame(source)
     if isinstance(source, Query):
@@ -67,7 +70,7 @@ def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
 
 def table_name(source: TableLike) -> str:
     """A name for the data set: the file's, without its endings, or the folder's."""
-    if isinstance(source, pd.DataFrame | Query):
+    if isinstance(source, pd.DataFrame | Query | Table):
         return "fleet"
     path = Path(source)
     if _is_several(path):

@@ -1,5 +1,6 @@
 """A table whose cells are interpreted on demand, so that an id such as 007 or NA is never taken for a number."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -56,6 +57,15 @@ class Table:
         return replace(
             self, cells=cells, rows=self.rows[mask], file_of=self.file_of[mask] if self.files else self.file_of
         )
+
+    def digest(self) -> str:
+        """A hash of the names and cells."""
+        digest = hashlib.sha256()
+        for name, values in self.cells.items():
+            digest.update(
+                name.encode() + pd.util.hash_pandas_object(values.to_pandas(), index=False).to_numpy().tobytes()
+            )
+        return digest.hexdigest()
 
     def spread(self) -> "Table":
         """A few thousand rows from all over it, for a first look. Its notices are its own."""

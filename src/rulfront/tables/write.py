@@ -13,14 +13,14 @@ from rulfront.files import PathLike, write_atomic
 _FORMULA = r"^('*(?:[=@\t\r]|[-+](?![\d.]*$)))"
 
 
-def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
+def write_csv(frame: pd.DataFrame, path: PathLike, *, float_format: str | None = "%.10g") -> None:
     """Write atomically, with an apostrophe before any text that a spreadsheet would take for a formula."""
     frame = frame.copy()
     for name in frame.select_dtypes(["str", "object", "category"]):
         frame[name] = _each_distinct(frame[name].astype("str"), lambda text: re.sub(_FORMULA, r"'\1", text))
-    if "time" in frame and pd.api.types.is_float_dtype(frame["time"]):
-        frame["time"] = _each_distinct(frame["time"], whole_time)
-    write_atomic(path, frame.to_csv(index=False, lineterminator="\n", float_format="%.10g"))
+    for name in frame.select_dtypes("float").columns.intersection(["time", "as_of"]):
+        frame[name] = _each_distinct(frame[name], whole_time)
+    write_atomic(path, frame.to_csv(index=False, lineterminator="\n", float_format=float_format))
 
 
 def whole_time(time: float) -> str:

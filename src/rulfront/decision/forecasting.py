@@ -1,0 +1,50 @@
+"""A model's RUL at a fleet's steps, and the lowest that it has been."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from rulfront.decision.actions import remembers_crossings
+from rulfront.decision.model_file import Served
+from rulfront.fleet.fleet import Fleet, in_pieces
+
+
+class Settled(NamedTuple):
+    """A life's first `rows`, the last of them at `age`, and the `lowest` RUL that was predicted on them."""
+
+    rows: int
+    age: float
+    lowest: float
+
+
+# For one model, by life. Later rows change no earlier forecast, so a replay need not make those again.
+Earlier: TypeAlias = dict[tuple[str, float, float, bool], Settled]
+
+
+def predicted_rul(model: Served, fleet: Fleet, steps: np.ndarray | None) -> np.ndarray:
+    """The mean over the model's members."""
+    parts = [
+        np.mean([member.predict(units, wanted).rul for member in model.members], axis=0, dtype=float)
+        for units, wanted in in_pieces(fleet, steps)
+    ]
+    return np.concatenate(parts)
+
+
+def ruls_and_lowest(model: Served, fleet: Fleet, steps: np.ndarray, earlier: Earlier) -> tuple[np.ndarray, np.ndarray]:
+    """The RUL at the steps, and the value that the policy's threshold is compared with there. It adds to `earlier`."""
+    if not remembers_crossings(model):
+        rul = predicted_rul(model, fleet, steps)
+        return rul, rul
+    keys = [(unit.id, unit.origin, float(unit.age[0]), unit.age_known) for unit in fleet.units]
+    starts, wanted = np.cumsum(fleet.lengths) - fleet.lengths, np.ones(fleet.lengths.sum(), bool)
+    everywhere = np.empty(len(wanted))
+    for key, unit, start in zip(keys, fleet.units, starts.tolist(), strict=True):
+        if (known := earlier.get(key)) and known.rows < len(unit) and unit.age[known.rows - 1] == known.age:
+            wanted[start : start + known.rows], everywhere[start : start + known.rows] = False, known.lowest
+    everywhere[wanted] = predicted_rul(model, fleet, np.flatnonzero(wanted))
+    lowest = [np.minimum.accumulate(own) for own in np.split(everywhere, starts[1:])]
+    # The last step may average rows that are still to come.
+    for key, unit, own in zip(keys, fleet.units, lowest, strict=True):
+        if len(unit) > 1:
+            earlier[key] = Settled(len(unit) - 1, float(unit.age[-2]), float(own[-2]))
+    return everywhere[steps], np.concatenate(lowest)[steps]

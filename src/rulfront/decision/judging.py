@@ -1,0 +1,115 @@
+"""What a model makes of each unit: its forecast as of the date, the action, and when that is due."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulfront.decision.actions import ACTIONS, Forecasts, actions, remembers_crossings
+from rulfront.decision.alerts import is_quiet, silences, unit_warnings, unread
+from rulfront.decision.calibration import check_level, interval
+from rulfront.decision.due import time_to_due
+from rulfront.decision.forecasting import Earlier, ruls_and_lowest
+from rulfront.decision.model_file import Card, Served
+from rulfront.decision.outlook import Outlook
+from rulfront.errors import InputError
+from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.histories import fleet_histories
+from rulfront.metrics import Scale
+from rulfront.phrases import listing
+from rulfront.readers.from_table import Current
+from rulfront.readers.layout import Layout
+
+# Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
+_AT_CAP = 0.97
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The options of `predict`, but for the data's."""
+
+    history: bool = False
+    horizon: float | None = None
+    level: float = 0.9
+    jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        check_level(self.level)
+        if self.jobs is not None and (self.jobs < 1 or self.history):
+            raise InputError("--jobs must be 1 or more, and cannot go with --history.")
+
+    def horizon_for(self, card: Card) -> float:
+        horizon = Scale(card.cap).critical if self.horizon is None else self.horizon
+        if not 0 <= horizon < card.cap:
+            raise InputError(
+                f"--horizon must be 0 or more, and under the cap of {card.cap:g} {card.layout.time_unit}, which is as "
+                "far as forecasts reach."
+            )
+        return horizon
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What a model makes of some `steps` of a fleet. The `warnings` go by unit, and the other arrays by step."""
+
+    fleet: Fleet
+    steps: np.ndarray
+    owner: np.ndarray
+    latest: np.ndarray
+    outlook: Outlook
+    forecasts: Forecasts
+    high: np.ndarray
+    at_least: np.ndarray
+    quiet: np.ndarray
+    action: np.ndarray
+    wait: np.ndarray
+    warnings: np.ndarray
+
+
+def judge(model: Served, current: Current, asked: Asked, earlier: Earlier | None = None) -> Judged:
+    card, horizon, fleet = model.card, asked.horizon_for(model.card), _aligned(current.fleet, model.card.layout)
+    steps = np.arange(fleet.lengths.sum()) if asked.history else last_steps(fleet)
+    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
+    latest = steps == last_steps(fleet)[owner]
+    in_service, silence = latest & ~fleet.failed[owner], silences(fleet, current.as_of)[owner]
+    quiet = in_service & is_quiet(silence, card) & (current.as_of is not None or card.layout.date_unit is not None)
+    elapsed = silence * in_service * (current.as_of is not None)
+
+    rul, lowest = ruls_and_lowest(model, fleet, steps, {} if earlier is None else earlier)
+    histories = fleet_histories(fleet, card.cap)[steps]
+    outlook = Outlook(model.calibration, card.cap, rul, histories, elapsed)
+    rul, low, high = outlook.carried(*interval(model.calibration, rul, histories, asked.level), asked.level)
+    age, lowest = fleet.stacked("age")[steps] + elapsed, np.minimum(lowest, rul)
+    forecasts = Forecasts(age, histories, rul, lowest, low, outlook.chance(horizon), latest & ~in_service)
+    action = actions(model, forecasts, horizon)
+    wait = time_to_due(model, forecasts, action, rul < _AT_CAP * card.cap)
+
+    # With no feed, suspect readings, or none from a sensor that the model relies on, a unit must not look healthy.
+    blind = unread(fleet, card)[steps].any(axis=1)
+    chance = np.where(blind, np.maximum(forecasts.chance, model.calibration.usual_chance(horizon)), forecasts.chance)
+    forecasts = replace(forecasts, low=np.where(blind, 0, low), chance=chance)
+    recovered = _recovered(model, forecasts)[latest]
+    warnings, suspect = unit_warnings(model, fleet, quiet[latest], recovered, current.doubts)
+    action = np.where(blind | quiet | (suspect[owner] & latest), np.minimum(action, ACTIONS.index("monitor")), action)
+    at_least = (rul >= _AT_CAP * card.cap) & ~blind & ~(quiet & (elapsed > 0))
+    high = np.where(blind, card.cap, high)
+    return Judged(fleet, steps, owner, latest, outlook, forecasts, high, at_least, quiet, action, wait, warnings)
+
+
+def _recovered(model: Served, forecasts: Forecasts) -> np.ndarray:
+    threshold = model.card.policy["threshold"] if model.card.policy and remembers_crossings(model) else -np.inf
+    return (forecasts.lowest <= threshold) & (forecasts.rul > threshold)
+
+
+def _aligned(fleet: Fleet, layout: Layout) -> Fleet:
+    """The fleet with the model's own channels, in its order."""
+    sensors, settings = layout.sensors, layout.setting_names
+    if (fleet.sensors, fleet.settings) == (sensors, settings):
+        return fleet
+    names = [*fleet.settings, *fleet.sensors]
+    if missing := [f"'{name}'" for name in (*settings, *sensors) if name not in names]:
+        raise InputError(f"The model needs the column {listing(missing, 30)}, which this data lacks.")
+    columns, units = [names.index(name) for name in (*settings, *sensors)], []
+    for unit in fleet.units:
+        values = np.c_[unit.settings, unit.readings][:, columns]
+        units.append(replace(unit, settings=values[:, : len(settings)], readings=values[:, len(settings) :]))
+    return Fleet(units, sensors, settings)

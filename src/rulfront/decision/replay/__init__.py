@@ -1,0 +1,1 @@
+"""Scoring work lists against what followed them, in calendar time."""

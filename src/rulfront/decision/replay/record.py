@@ -1,0 +1,87 @@
+"""What really happened: every life in the whole table, and when the plant's own rule held. No list ever sees this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rulfront.decision.replay.alarm_rule import AlarmRule
+from rulfront.errors import InputError
+from rulfront.features.normaliser import fill_forward
+from rulfront.notices import Notice
+from rulfront.phrases import listing
+from rulfront.readers.alarms import counts_at_rows, read_alarms
+from rulfront.readers.as_of import not_after
+from rulfront.readers.from_table import read_records
+from rulfront.readers.layout import PER_DAY, Layout
+from rulfront.readers.lives import ended_lives
+from rulfront.readers.options import Options
+from rulfront.readers.records import Records
+from rulfront.tables.header import key, spelling
+from rulfront.tables.read import TableLike
+
+
+@dataclass(frozen=True)
+class Record:
+    """`lives` has the columns unit, component, first, end and failed, with times on the table's clock.
+
+    `alarmed` has, for each life, the times of the rows on which the rule held. The table stops at `end`.
+    """
+
+    lives: pd.DataFrame
+    alarmed: list[np.ndarray] | None
+    end: float
+    notices: list[Notice]
+
+    @staticmethod
+    def read(source: TableLike, layout: Layout, options: Options, rule: AlarmRule | None) -> "Record":
+        records, layout = read_records(source, layout, options, None)
+        records, lives = ended_lives(records, layout)
+        time, end = records.time, records.now
+        rows = []
+        for life in lives:
+            failed = life.failure is not None and life.failure <= end + _end_of_day(layout)
+            last = life.failure if failed else time[life.rows.stop - 1]
+            rows.append((life.asset, life.component or "", time[life.rows.start], last, failed))
+        table, alarmed = pd.DataFrame(rows, columns=["unit", "component", "first", "end", "failed"]), None
+        if rule is not None:
+            holds = rule.truth(lambda name: _latest_readings(name, records, layout, options)) == 1
+            alarmed = [time[life.rows][holds[life.rows]] for life in lives]
+        return Record(table, alarmed, end, records.table.notices)
+
+    def life_of(self, listed: pd.DataFrame) -> np.ndarray:
+        """For each row with a unit, a component and the time `read_at`: its life's position, or -1."""
+
+        def keyed(frame: pd.DataFrame, time: pd.Series) -> pd.DataFrame:
+            names = {name: frame[name].astype("category").map(spelling).astype("str") for name in ("unit", "component")}
+            return pd.DataFrame(names).assign(time=time, position=np.arange(len(frame))).sort_values("time")
+
+        wanted = keyed(listed, listed["read_at"] + 1e-12 * listed["read_at"].abs())
+        found = pd.merge_asof(wanted, keyed(self.lives, self.lives["first"]), on="time", by=["unit", "component"])
+        return found.sort_values("position_x")["position_y"].fillna(-1).to_numpy(int)
+
+    def first_alarms(self, dates: np.ndarray, every: float) -> np.ndarray:
+        """[lives]: the first of the dates by which the rule had held since the one before; infinite if none."""
+        assert self.alarmed is not None
+        since = (times[~not_after(times, dates[0] - every)] for times in self.alarmed)
+        first = np.array([times[0] if len(times) else np.inf for times in since])
+        return np.append(dates, np.inf)[np.searchsorted(dates + 1e-13 * np.abs(dates), first)]
+
+
+def _end_of_day(layout: Layout) -> float:
+    """A log's bare date is put at the end of its day, which may lie past the last reading of that day."""
+    return PER_DAY[layout.date_unit] * (1 - 1e-6) if layout.date_unit else 0.0
+
+
+def _latest_readings(name: str, records: Records, layout: Layout, options: Options) -> np.ndarray:
+    if key(name) in {key(layout.event or ""), key(layout.rul or "")}:
+        raise InputError(f"--rule uses '{name}', which says how lives end and was not known beforehand. Leave it out.")
+    code = next((code for code, signal in layout.alarms.items() if key(signal) == key(name)), None)
+    if code is not None and options.alarms is not None:
+        return counts_at_rows(read_alarms(options.alarms, records, layout), code, records, layout)
+    if not records.has(name) or (
+        records.tag(name) is None and records.table.kind(records.table.require(name)) != "number"
+    ):
+        signals = listing([*layout.settings, *layout.sensors], 30)
+        raise InputError(f"--rule uses '{name}', which is no column of numbers. The signals are {signals}.")
+    return fill_forward(records.numbers(name, readings=True)[:, None], np.diff(records.bounds))[:, 0]

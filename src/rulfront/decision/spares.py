@@ -1,0 +1,46 @@
+"""How many units will fail within the horizon, and how many spares the list will use."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from rulfront.decision.actions import ACTIONS, followed
+from rulfront.decision.due import wears_to_threshold
+from rulfront.decision.model_file import Served
+from rulfront.decision.outlook import Outlook
+from rulfront.decision.policy import Follow
+
+_DRAWS = 4000
+# All chances err together, as they rest on the same past failures: their log-odds by this over the root of that count.
+_SHARED_ERROR = 1.0
+
+
+def chance_of_spare(
+    model: Served, outlook: Outlook, chance: np.ndarray, action: np.ndarray, wait: np.ndarray, horizon: float
+) -> np.ndarray:
+    """That a unit fails within the horizon, or is replaced in it under the policy."""
+    card = model.card
+    if wears_to_threshold(model) and card.policy:
+        ahead = max(card.policy["threshold"] - card.lead_time - max(card.usual_step, card.every) / 2, 0)
+        chance = np.maximum(chance, outlook.chance(min(horizon + ahead, 0.99 * card.cap)))
+    certain = (action == ACTIONS.index("replace")) | ((followed(model) == Follow.FIXED_AGE) & (wait <= horizon))
+    return np.where(certain, 1.0, chance)
+
+
+def counts(failing: np.ndarray, spare: np.ndarray, past_failures: int, level: float) -> dict[str, Any]:
+    """From each unit's two chances. Each count is [expected, low, high]."""
+    return {
+        "units": len(failing),
+        "failures": count_range(failing, past_failures, level),
+        "spares": count_range(spare, past_failures, level),
+    }
+
+
+def count_range(chances: np.ndarray, past_failures: int, level: float) -> list[float]:
+    rng = np.random.default_rng(0)
+    # Units with nearly the same chance are drawn together.
+    odds, units = np.unique(np.round(logit(chances.clip(1e-9, 1 - 1e-9)), 1), return_counts=True)
+    error = _SHARED_ERROR / np.sqrt(max(past_failures, 1)) * rng.normal(size=(_DRAWS, 1))
+    totals = rng.binomial(units, expit(odds + error)).sum(axis=1)
+    return [float(chances.sum()), *np.quantile(totals, [(1 - level) / 2, (1 + level) / 2], method="nearest").tolist()]

@@ -1,0 +1,168 @@
+"""A replay's findings in a manager's words. Each function takes the JSON of `backtest`."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from rulfront.analysis.grids import Grid
+from rulfront.decision.policy import Follow
+from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RUN_TO_FAILURE
+from rulfront.decision.replay.verdict import Ground
+from rulfront.fleet.evidence import FEWEST_FOR_SAVING
+from rulfront.phrases import counted, listing, rough, span
+from rulfront.report.work_view import shown_moment
+
+Found: TypeAlias = Mapping[str, Any]
+_NAMES = {
+    MODEL: "The work list",
+    RULE: "Your alarm rule",
+    FIXED_AGE: "Replacing at a fixed age",
+    RUN_TO_FAILURE: "Running to failure",
+}
+
+
+def amount(found: Found, value: float) -> str:
+    """Three digits at most, as a replay supports no more."""
+    shown = rough(float(f"{value:.3g}")).replace("-", "−")
+    return f"{shown} {found['terms']['currency']}" if found["terms"]["currency"] else shown
+
+
+def ranged(found: Found, values: list[float]) -> str:
+    value, low, high = values
+    bare = {"terms": {"currency": None}}
+    return amount(found, value) + (f" ({amount(bare, low)} to {amount(bare, high)})" if low < high else "")
+
+
+def date(found: Found, time: str | float) -> str:
+    return shown_moment(time, found["time_unit"])
+
+
+def verdict_lines(found: Found) -> list[str]:
+    """Why, and then what to do."""
+    rival, models = _NAMES[found["rival"]].lower(), found["models"]
+    saving, low, high = found["savings"][found["rival"]]
+    between = f"between {amount(found, low)} and {amount(found, high)}"
+    if found["ground"] == Ground.CHEAPER:
+        return [
+            f"Following the work list would have saved about {amount(found, saving)} over {rival}, the next best "
+            f"choice. Allowing for luck, the saving lies {between}.",
+            "Put it in use, and repeat this replay as new failures come in.",
+        ]
+    if found["ground"] == Ground.DEARER:
+        return [
+            f"Following the work list would have cost about {amount(found, -saving)} more than {rival}. Allowing for "
+            f"luck, the loss lies between {amount(found, -high)} and {amount(found, -low)}.",
+            f"{_NAMES[found['rival']]} is the better choice for now.",
+        ]
+    reasons = {
+        Ground.NO_RULE: f"On the {counted(models[-1]['failures'], 'failed asset')} known when it was last trained, no "
+        "model was shown to pay. So the list "
+        + ("only followed a fixed age" if any(m["follow"] == Follow.FIXED_AGE for m in models) else "marked nothing")
+        + ", and the sensors played no part.",
+        Ground.FEW_FAILURES: f"Only {counted(found['failing_assets'], 'asset')} failed in this period, and it takes "
+        f"{FEWEST_FOR_SAVING} to tell a saving from luck.",
+        Ground.MAY_BE_CHANCE: f"The work list would have cost about {amount(found, abs(saving))} "
+        f"{'less' if saving >= 0 else 'more'} than {rival}, but that may be luck. It could be anything from "
+        f"{amount(found, abs(low))} more to {amount(found, high)} less.",
+        Ground.BACKLOG: f"The work list runs cheaper than {rival}, but in this period it did not pay back the "
+        f"{counted(found['details'][MODEL]['backlog']['pulls'], 'replacement')} that it asked for on the first date.",
+    }
+    return [
+        reasons[found["ground"]],
+        "Do not spend on its advice yet. Repeat this replay when more failures are on record.",
+    ]
+
+
+def policy_names(found: Found) -> dict[str, str]:
+    """Of the policies worth a row. With no age that helps, a fixed age is running to failure."""
+    has_age = any(model["fixed_age"] for model in found["models"])
+    return {key: name for key, name in _NAMES.items() if key in found["policies"] and (has_age or key != FIXED_AGE)}
+
+
+def outcomes_grid(found: Found) -> Grid:
+    rows, names = [], policy_names(found)
+    for key, name in names.items():
+        totals, details = found["policies"][key], found["details"][key]
+        counts = totals["caught"], totals["missed"], totals["false_pulls"], details["unresolved"]
+        served = f"{details['time_in_service'] / found['time_in_service']:.0%}"
+        warning = span(details["warning_time"][0], found["time_unit"]) if details["warning_time"] else "–"
+        rows.append([name, *(f"{count:,}" for count in counts), warning, amount(found, totals["cost"]), served])
+    lead, window = (span(found["terms"][key], found["time_unit"]) for key in ("lead_time", "window"))
+    note = (
+        f"A failure is caught if the unit was marked at least {lead} before it, and at most {window}. A false pull "
+        "ran on for longer than that, even if it failed later. An unresolved one left the records too soon to tell. "
+        "A pulled unit gives no more service, so compare policies by the next table and not by what they spent."
+    )
+    header = ["Policy", "Caught", "Missed", "False pulls", "Unresolved", "Usual warning", "Spent", "Service given"]
+    return Grid(header, rows, [key == MODEL for key in names], note)
+
+
+def money_grid(found: Found) -> Grid:
+    rows, names = [], policy_names(found)
+    for key, name in names.items():
+        details, backlog = found["details"][key], found["details"][key]["backlog"]
+        once = (
+            f"{amount(found, backlog['cost'])} for {counted(backlog['pulls'], 'pull')}" if backlog["pulls"] else "none"
+        )
+        saving = "–" if key == MODEL else ranged(found, found["savings"][key])
+        rows.append([name, ranged(found, details["running_cost"]), saving, once])
+    failure, replacement = (found["terms"][key] for key in ("failure_cost", "replacement_cost"))
+    note = (
+        f"A failure costs {failure:,.12g} and a planned replacement {replacement:,.12g}, in the same currency. Running "
+        "costs are for keeping the whole fleet in service through the period. They leave out the backlog: the units "
+        "that were already past a policy's rule on the first date. Brackets hold 95% ranges."
+    )
+    header = ["Policy", "Running cost", "The work list saves", "One-off backlog"]
+    return Grid(header, rows, [key == MODEL for key in names], note)
+
+
+def costs_grid(found: Found) -> Grid:
+    rivals, terms = {key: name for key, name in policy_names(found).items() if key != MODEL}, found["terms"]
+    rows = [
+        [
+            amount(found, case["failure_cost"]) + " (as given)" * (case["failure_cost"] == terms["failure_cost"]),
+            case["verdict"],
+            *(ranged(found, case["savings"][key]) for key in rivals),
+        ]
+        for case in found["other_costs"]
+    ]
+    header = ["If a failure costs", "Verdict", *(f"Saving on {name.lower()}" for name in rivals.values())]
+    marked = [case["failure_cost"] == terms["failure_cost"] for case in found["other_costs"]]
+    note = "These are the same lists at other prices. Only the ratio of the two costs bears on the verdict."
+    return Grid(header, rows, marked, note)
+
+
+def calibration_line(found: Found) -> str:
+    expected, observed = found["expected_failures"], found["observed_failures"]
+    line = f"The forecasts expected {rough(expected)} failures if nothing was done, and {observed:,} came."
+    if abs(observed - expected) <= max(2 * max(expected, 1) ** 0.5, 0.1 * expected):
+        return f"{line} Chance alone can make such a gap."
+    return f"{line} That is more than chance, so the stated risks were too {'low' if observed > expected else 'high'}."
+
+
+def method_lines(found: Found) -> list[str]:
+    terms, unit, models = found["terms"], found["time_unit"], found["models"]
+    trained = "once, on the first date" if len(models) == 1 else f"{len(models)} times"
+    ages = [rough(age) for age in dict.fromkeys(model["fixed_age"] for model in models) if age]
+    lines = [
+        f"There was a list every {span(terms['every'], unit)}, {found['lists']:,} in all, each from what was known on "
+        f"its date. The model ({listing(dict.fromkeys(model['method'] for model in models))}) was trained {trained}.",
+        f"The best fixed age, by what was known at each training, was {listing(ages)} {unit}."
+        if ages
+        else "No fixed age was shown to cost less than running to failure, so it has no row of its own.",
+    ]
+    if terms["rule"]:
+        lines.append(
+            f"Your alarm rule is {terms['rule']}. It marks a unit if it held on any reading since the list before."
+        )
+    return lines
+
+
+LIMITS = [
+    "Whether a replacement would really have prevented the failure. It is assumed to, and to be made on time.",
+    "How the new parts would have fared. A pulled unit leaves the replay, and its place is costed at the policy's "
+    "average.",
+    "What would have become of the units that were in fact taken out before they failed. If they looked worn, "
+    "running to failure is dearer than it seems here.",
+    "Whether entries reached the logs on their own dates. If they came late, the real lists would have known less.",
+    "Whether the next period will be like this one. Trying settings until the verdict pleases makes it worthless.",
+]
