@@ -18,6 +18,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/decisions.py benchmark-study/default
 	$(BIN)/python benchmarks/drives.py $(RULFRONT_DATA)/../real/drives.parquet benchmark-study/drives
 	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
+	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
 	for script in field signals ablation speed evidence fleets scale tables; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:

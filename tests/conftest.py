@@ -1,8 +1,12 @@
 import os
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
+import pumps
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from support import small_dataset
 
 import rulfront
@@ -26,3 +30,46 @@ def study(tmp_path_factory):
     methods = ["baseline", "gaba", "survival", "hybrid:0.5", "hybrid:1"]
     path = tmp_path_factory.mktemp("shared") / "study"
     return rulfront.run(small_dataset(), path, methods=methods, epochs=3, workers=0, quiet=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a file offline. Any error, dialog or request fails the test."""
+
+    @contextmanager
+    def open_file(path, width):
+        page, problems = browser.new_page(viewport={"width": width, "height": 900}, offline=True), []
+        page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
+        page.on("request", lambda request: None if request.url.startswith("file:") else problems.append(request.url))
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda found: problems.append(found))
+        page.goto(path.as_uri())
+        yield page
+        page.close()
+        assert problems == []
+
+    return open_file
+
+
+@pytest.fixture(scope="session")
+def replay(tmp_path_factory):
+    """The simulated pumps, replayed against an alarm rule, and the folder."""
+    folder = tmp_path_factory.mktemp("replay")
+    return rulfront.backtest(pumps.TABLE, folder, rule="vibration>25", **pumps.REPLAY), folder
+
+
+@pytest.fixture(scope="session")
+def pump_model(replay):
+    """The model that the replay made on its first date."""
+    return rulfront.load_model(replay[1] / "steps" / f"{pumps.START:%Y-%m-%d}.model")

@@ -128,11 +128,10 @@ def test_the_assets_costs_set_the_policy_and_the_list_is_by_machine_and_componen
     assert rulfront.select(study, rmse_weight=1).to_dict()["policy"] is None
     work = model.predict(**tables)
     assert not work.duplicated(["unit", "component"]).any() and len(work) >= 15
-    assert set(work["unit"]) == set(TABLES["data"]["machine"]) and list(work)[9:] == [
-        "at_least",
-        "component",
-        "reasons",
-    ]
+    assert set(work["unit"]) == set(TABLES["data"]["machine"]) and set(work.attrs["summary"]["components"]) == {
+        "bearing",
+        "seal",
+    }
 
 
 def test_microsofts_sample(shared):

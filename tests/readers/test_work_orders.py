@@ -6,6 +6,7 @@ import pytest
 from plant import START, lives_of, plant, saved
 
 from rulfront import InputError, load
+from rulfront.readers.sources import current_fleet
 from rulfront.readers.words import kind_of_order
 
 TABLES, LIVES = plant()
@@ -152,3 +153,32 @@ def test_a_price_has_no_three_decimals():
     assets = TABLES["assets"].assign(**{"failure cost": "$50,000", "replacement cost": "1.200 €"})
     costs = loaded(assets=assets).layout.assets
     assert (costs["failure_cost"]["001"], costs["replacement_cost"]["001"]) == (50_000, 1200)
+
+
+def test_a_newer_log_of_recent_entries_keeps_the_history_and_later_repairs_are_named():
+    layout, since = loaded().layout, START + 100 * DAY
+    recent = {name: TABLES[name][TABLES[name]["datetime"] > since] for name in ("failures", "replacements")}
+    whole = current_fleet(TABLES["data"], layout, failures=FAILURES, replacements=REPLACEMENTS).fleet
+    current = current_fleet(TABLES["data"], layout, **recent)
+    assert lives_of(current.fleet) == lives_of(whole) and "repaired-after-readings" in {n.code for n in current.notices}
+
+
+def test_prediction_takes_a_long_table_and_names_alarms_that_it_cannot_count():
+    layout, alarms = loaded().layout, TABLES["alarms"]
+    wide, long = (current_fleet(table, layout, alarms=alarms) for table in (TABLES["data"], LONG))
+    np.testing.assert_array_equal(long.fleet.stacked("readings"), wide.fleet.stacked("readings"))
+    cases = {"unknown-alarms": alarms.assign(code="E01"), "alarms-stop": alarms[alarms["datetime"] < START + 30 * DAY]}
+    for code, log in cases.items():
+        assert code in {n.code for n in current_fleet(LONG, layout, alarms=log).notices} - {
+            n.code for n in wide.notices
+        }
+
+
+def test_a_worn_unit_whose_signal_drops_or_has_met_the_limit_is_doubted():
+    rows = pd.DataFrame({"unit": np.repeat(list("abcd"), 60), "cycle": np.tile(np.arange(60), 4)})
+    rows["wear"] = rows["cycle"] / 7 + np.random.default_rng(0).normal(0, 0.02, len(rows))
+    layout = load(rows, fails_when="wear>=10").layout
+    rows.loc[58:59, "wear"], rows.loc[100:109, "wear"], rows.loc[[140, 142], "wear"] = 0, 11, 14
+    doubts = current_fleet(rows, layout).doubts
+    assert set(doubts) == {"a", "b"} and "jumped back" in doubts["a"] and "earlier" in doubts["b"]
+    assert load(rows.query("unit != 'b'"), fails_when="wear>=10").train.failed.sum() == 0

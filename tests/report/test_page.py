@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from support import HOSTILE
 
 import rulfront
@@ -17,31 +16,13 @@ BOXES = """selector => [...document.querySelectorAll(selector)].filter(e => e.ge
     .map(e => { const b = e.getBoundingClientRect(); return [e.textContent, b.left, b.top, b.right, b.bottom]; })"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
-
-
 @pytest.fixture
-def opened(browser, tmp_path):
+def opened(visit, tmp_path):
     @contextmanager
     def open_page(analysis, width=1200):
         write_report(analysis, tmp_path / "page.html")
-        page, problems = browser.new_page(viewport={"width": width, "height": 900}, offline=True), []
-        page.on("console", lambda message: problems.append(message.text) if message.type == "error" else None)
-        page.on("request", lambda request: None if request.url.startswith("file:") else problems.append(request.url))
-        for event in ("pageerror", "dialog"):
-            page.on(event, lambda found: problems.append(found))
-        page.goto((tmp_path / "page.html").as_uri())
-        yield settled(page)
-        page.close()
-        assert problems == []
+        with visit(tmp_path / "page.html", width) as page:
+            yield settled(page)
 
     return open_page
 

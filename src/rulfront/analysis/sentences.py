@@ -115,11 +115,11 @@ def _evidence(front: Front) -> str:
         front.scores.noise.shares is None
     )
     if not real:
-        return f"No dominance is supported: every one tested ({len(tested)}) is within noise.{scope}"
+        return f"No method is shown to beat another: each lead tested ({len(tested)}) could be chance.{scope}"
     pairs = [f"{winner} over {listing(losers, 4)}" for winner, losers in real.items()]
     shown = "; ".join(pairs[:4]) + ("; and more" if len(pairs) > 4 else "")
     share = f"{sum(map(len, real.values()))} of {counted(len(tested), 'dominance')}"
-    return f"Supported beyond noise, {share}: {shown}.{scope}"
+    return f"Too large for chance (supported), {share}: {shown}.{scope}"
 
 
 def _picks(analysis: Analysis, front: Front, labels: list[str]) -> list[str]:
@@ -168,9 +168,11 @@ def _yardsticks(front: Front, labels: list[str]) -> list[str]:
         if not yardstick.beaten_by:
             lines.append(f"No model beats {named} on RMSE.")
         elif not yardstick.clearly:
-            lines.append(f"No model beats {named} on RMSE beyond noise.")
+            lines.append(f"No model beats {named} on RMSE by more than chance.")
         else:
-            lines.append(f"{len(yardstick.clearly)} of {len(front.scores.methods)} beat {named} on RMSE beyond noise.")
+            lines.append(
+                f"{len(yardstick.clearly)} of {len(front.scores.methods)} beat {named} on RMSE by more than chance."
+            )
         if yardstick.name == "age alone" and (yardstick.explains or 0) > 0.95:
             lines[-1] += (
                 f" Age alone explains {min(yardstick.explains or 0, 0.999):.1%} of the variance in RUL: these lives "

@@ -8,6 +8,12 @@ from rulfront.cli.options import DATA_HELP, Seeds, Weight, Workers, names, table
 from rulfront.cli.output import notice, say, say_analysis, warn
 from rulfront.errors import InputError
 
+_IN_PLAIN_WORDS = (
+    "Next, `rulfront select` chooses a model and says whether to follow it. Below is the evidence. RMSE is the typical "
+    "error of a forecast, and the NASA score punishes late ones more; lower is better. A method is on the front if no "
+    "other beats it on both. Yardsticks are simple models that a good one should beat."
+)
+
 
 @with_options(table_options)
 def run(
@@ -60,6 +66,7 @@ def run(
     except InputError:
         warn(failures)
         raise typer.Exit(1) from None
+    say("", _IN_PLAIN_WORDS)
     say_analysis(analysis, full=False)
     warn(analysis.warnings)
     notice(f"Wrote results.csv, predictions.csv and report.html in {output}.")

@@ -77,7 +77,7 @@ def by_weight(held: HeldOut, weight: float, origin: str) -> Choice:
     if Blend.name in held.offered and (blend := held.offered.index(Blend.name)) != best:
         times_best = scores.values[blend] / np.maximum(scores.values[best], 1e-300) @ [weight, 1 - weight]
         if times_best <= _BLEND_LEEWAY and _errors_behind(shares[blend], shares[best]) < 1:
-            reason = f"is within noise of the best {preferred}, and a blend owes less to luck than a single winner"
+            reason = f"all but ties for the best {preferred}, and a blend owes less to luck than a single winner"
             return ranked(held, held.offered, shares, reason, blend)
     return ranked(held, held.offered, shares, f"has the best {preferred}", best)
 
@@ -107,8 +107,9 @@ def by_brier(held: HeldOut, *, limit_stated: bool) -> Choice:
     leeway = {Degradation.name: 2, **_LEEWAY} if limit_stated else _LEEWAY
     simple = [name for name in leeway if name in names and behind[name] < leeway[name]]
     chosen = names.index(simple[0]) if simple else best
-    reason = "has the best score" if chosen == best else "is the simplest whose score is within noise of the best"
-    choice = ranked(held, names, shares, f"{reason}. That is the Brier score, because failures are rare", chosen)
+    reason = "does best" if chosen == best else "is the simplest that may be as good as the best"
+    reason += ". As failures are rare, they are judged by their chances of failing (the Brier score)"
+    choice = ranked(held, names, shares, reason, chosen)
     lead = min(_errors_behind(same_for_all, shares[best]), behind.get(AgeCurve.name, np.inf))
     if names != [AgeCurve.name] and lead < _SHOWN:
         return replace(
@@ -167,7 +168,7 @@ def ranked(held: HeldOut, names: list[str], shares: np.ndarray, reason: str, bes
     second = next((i for i in others if methods[i] != methods[best]), others[0])
     p = evidence.p_values(totals[:, None], from_units(shares[:, None, :, None]), against=best)[best, second, 0]
     close = not (p <= evidence.ALPHA and totals[best] < totals[second])
-    verdict = "is within noise of it" if close else "is behind on this measure by more than noise"
+    verdict = "may be as good: the gap could be chance" if close else "is behind on this measure by more than chance"
     reasons = [f"Of {len(names)} candidates, {names[best]} {reason}.", f"The runner-up, {names[second]}, {verdict}."]
     return Choice(names[best], reasons, names[second], close)
 

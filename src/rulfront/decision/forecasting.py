@@ -8,6 +8,9 @@ from rulfront.decision.actions import remembers_crossings
 from rulfront.decision.model_file import Served
 from rulfront.fleet.fleet import Fleet, in_pieces
 
+# Larger pieces need working arrays that the allocator fetches afresh from the system each time.
+_ROWS_AT_ONCE = 30_000
+
 
 class Settled(NamedTuple):
     """A life's first `rows`, the last of them at `age`, and the `lowest` RUL that was predicted on them."""
@@ -25,7 +28,7 @@ def predicted_rul(model: Served, fleet: Fleet, steps: np.ndarray | None) -> np.n
     """The mean over the model's members."""
     parts = [
         np.mean([member.predict(units, wanted).rul for member in model.members], axis=0, dtype=float)
-        for units, wanted in in_pieces(fleet, steps)
+        for units, wanted in in_pieces(fleet, steps, _ROWS_AT_ONCE)
     ]
     return np.concatenate(parts)
 

@@ -22,7 +22,7 @@ from rulfront.fleet.histories import History
 from rulfront.fleet.lifetimes import failures_are_rare
 from rulfront.fleet.weights import usual_step
 from rulfront.notices import Notice, cautions, notice
-from rulfront.phrases import counted, listing, point, weibull_sentence
+from rulfront.phrases import counted, listing, point, span, weibull_sentence
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Saved
@@ -64,8 +64,10 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
             f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
         ]
     if wishes.failure_cost is not None and wishes.replacement_cost is not None:
-        # A unit may cross the threshold just after a list, and then waits for the next.
-        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time + max(wishes.every - step, 0))
+        # A unit that crosses the threshold waits for the next list. Under wear-out the rule must allow for the longest
+        # wait, as it misses almost nothing. Where failures are rare it misses many anyway, and the mean wait counts.
+        wait = max(wishes.every - step, 0) / (2 if failures_are_rare(held.steps.failed) else 1)
+        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time + wait)
         # With rare failures, a rule's cost is too noisy to choose the model by.
         settled = (
             _chosen(held, wishes, None, entry.layout) if wishes.method or failures_are_rare(held.steps.failed) else None
@@ -89,7 +91,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         *(priced.explanation if priced else []),
         *preface,
         *chosen.reasons,
-        *_standing(held, chosen.name, brier),
+        *_standing(held, chosen.name, brier, entry.layout.time_unit),
     ]
     if candidate.nasa_weight:
         explanation.append(
@@ -178,14 +180,18 @@ def _best_exportable(study: Study, held: HeldOut) -> str | None:
     return min(safe, key=lambda name: held.values(name)[0], default=None)
 
 
-def _standing(held: HeldOut, name: str, brier: float) -> list[str]:
+def _standing(held: HeldOut, name: str, brier: float, time_unit: str) -> list[str]:
     """The candidate's held-out scores, and whether a yardstick does as well."""
     values, labels = held.values(name), ["RMSE", "NASA score per unit"]
-    units = f"{int(held.shared_units.sum()):,} held-out units"
-    lines = [f"On {units} it has {point(values, labels)} and Brier score {brier:.3g}; no test result was used."]
-    for yardstick in () if failures_are_rare(held.steps.failed) else held.yardsticks:
-        if held.values(yardstick)[0] <= values[0]:
-            lines.append(f"On RMSE it does not beat {yardstick}, which has {point(held.values(yardstick), labels)}.")
+    scores = f"{point(values, labels)} and Brier score {brier:.3g}; no test result was used"
+    units = f"{int(held.shared_units.sum()):,} held-out units, which it did not learn from"
+    if failures_are_rare(held.steps.failed):
+        return [f"On {units}, it has {scores}."]
+    lines = [f"On {units}, its forecasts are typically {span(values[0], time_unit)} off. It has {scores}."]
+    for yardstick in (yardstick for yardstick in held.yardsticks if held.values(yardstick)[0] <= values[0]):
+        lines.append(
+            f"On RMSE it does not beat {yardstick}, a simple model, with {point(held.values(yardstick), labels)}."
+        )
     return lines
 
 

@@ -38,9 +38,10 @@ def counts(failing: np.ndarray, spare: np.ndarray, past_failures: int, level: fl
 
 
 def count_range(chances: np.ndarray, past_failures: int, level: float) -> list[float]:
-    rng = np.random.default_rng(0)
+    rng, chances = np.random.default_rng(0), chances.clip(1e-12, 1 - 1e-12)
     # Units with nearly the same chance are drawn together.
-    odds, units = np.unique(np.round(logit(chances.clip(1e-9, 1 - 1e-9)), 1), return_counts=True)
+    _, group, units = np.unique(np.round(logit(chances), 1), return_inverse=True, return_counts=True)
+    odds = logit(np.bincount(group, chances) / units)
     error = _SHARED_ERROR / np.sqrt(max(past_failures, 1)) * rng.normal(size=(_DRAWS, 1))
     totals = rng.binomial(units, expit(odds + error)).sum(axis=1)
     return [float(chances.sum()), *np.quantile(totals, [(1 - level) / 2, (1 + level) / 2], method="nearest").tolist()]

@@ -32,20 +32,24 @@ def running_means(
     A row's weight falls by `log_decay` for each cycle since, and is 0 unless it lies within `reach` of the unit's
     first row. As weights decay with time and not with rows, gaps need no resampling.
     """
-    starts = np.cumsum(lengths) - lengths
-    gaps = np.maximum(np.diff(age, prepend=0), 0)
-    decay = np.exp(gaps[:, None] * log_decay).astype(values.dtype)
-    counts = elapsed(age, lengths)[:, None] < reach
-    # A last column of ones accumulates the weights that the sums are divided by.
-    with_ones = np.column_stack([values, np.ones(len(age), values.dtype)])
-    sums = counts[:, :, None] * with_ones[:, None]
+    # With every unit's first row, then every second row, and so on, each step of the recursion is one slice.
     longest_first = np.argsort(-lengths)
-    starts = starts[longest_first]
     still_going = np.searchsorted(-lengths[longest_first], -np.arange(lengths.max()))
-    for step in range(1, len(still_going)):
-        rows = starts[: still_going[step]] + step
-        sums[rows] += decay[rows, :, None] * sums[rows - 1]
-    sums = sums[steps]
+    blocks = np.cumsum(still_going) - still_going
+    row_number = np.arange(len(age)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    position = blocks[row_number] + np.repeat(longest_first.argsort(), lengths)
+    order = np.empty(len(age), int)
+    order[position] = np.arange(len(age))
+
+    gaps = np.maximum(np.diff(age, prepend=0), 0)[order]
+    decay = np.exp(gaps[:, None] * log_decay).astype(values.dtype)[:, :, None]
+    counts = elapsed(age, lengths)[order, None] < reach
+    # A last column of ones accumulates the weights that the sums are divided by.
+    with_ones = np.column_stack([values, np.ones(len(age), values.dtype)])[order]
+    sums = counts[:, :, None] * with_ones[:, None]
+    for before, start, units in zip(blocks.tolist(), blocks[1:].tolist(), still_going[1:].tolist(), strict=False):
+        sums[start : start + units] += decay[start : start + units] * sums[before : before + units]
+    sums = sums[position[steps]]
     return sums[:, :, :-1] / sums[:, :, -1:]
 
 

@@ -165,7 +165,8 @@ WARNINGS = {
     ),
     "too-few-to-train": "Too few failures to train on: {failed:count asset} failed, and {needed} are needed.",
     "fewer-folds": (
-        "Only {failed} assets failed, so there are {failed} folds, not {folds}, and every figure is rough."
+        "Only {failed} assets failed, so every figure is rough. Models are judged on {failed} groups of units (folds) "
+        "in turn, not {folds}."
     ),
     "single-rows": "Every unit has one row, so no history can be learned. Check --unit.",
     "gaps": (
@@ -337,8 +338,8 @@ CAUTIONS = {
         "'{subject}' too."
     ),
     "cap-past-follow-up": (
-        "The cap of {cap:g} is beyond what most records reach ({reach:.4g}). Forecasts that far ahead rest on few "
-        "units or none. Leave out --cap, or lower it."
+        "Forecasts as far ahead as the cap of {cap:g} rest on few units or none, as most records reach only "
+        "{reach:.4g}. Leave out --cap, or lower it."
     ),
     "removed-before-failure": (
         "{removed:,} lives ended without a failure, against {failed:,} that failed. If those units were taken out "

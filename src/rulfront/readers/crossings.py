@@ -64,6 +64,13 @@ class _Path:
         fall = threes[:-3].min(axis=1) - threes[3:].max(axis=1)
         return bool(fall.max() > self.long_way_back > 0)
 
+    def is_dip(self, start: int, stop: int) -> bool:
+        """Whether this crossing is brief, and far from the readings on both sides of it."""
+        jump = _JUMP * self.usual_step
+        if not (jump and stop - start <= _LONGEST_DIP and stop < len(self.past)):
+            return False
+        return bool(self.beyond[start:stop].min() - self.beyond[[start - 1 if start else stop, stop]].max() > jump)
+
     def leaps_at(self, row: int) -> bool:
         """Whether it lands far past the limit there: by the whole way to it, or out of a calm stretch."""
         calm = np.abs(np.diff(self.beyond[max(row - 6, 0) : row])).max(initial=self.usual_step)
@@ -86,11 +93,8 @@ def without_dips(records: Records, lives: list[LifeRows], rule: str) -> Records:
     """Less the rows on which a signal jumps past its limit and straight back, as no wear does."""
     kept, dipped = np.ones(len(records.time), bool), []
     for life, path in zip(lives, _paths(records, lives, rule), strict=True):
-        jump = _JUMP * path.usual_step
         for start, stop in path.crossings():
-            if not (jump and stop - start <= _LONGEST_DIP and path.stays_good(stop, 1)):
-                break
-            if path.beyond[start:stop].min() - path.beyond[[start - 1 if start else stop, stop]].max() <= jump:
+            if not path.is_dip(start, stop):
                 break
             kept[path.rows[start:stop]] = False
             dipped.append(life.id)
@@ -104,10 +108,10 @@ def doubts_about(records: Records, lives: list[LifeRows], rule: str) -> dict[str
     """By id, why a life that is short of the limit now may not be as well as it reads."""
     doubts = {}
     for life, path in zip(lives, _paths(records, lives, rule), strict=True):
-        latest_fall = -np.diff(path.beyond[-4:]).min(initial=0)
         if life.failure is not None:
             continue
-        if any(stop - start > _LONGEST_DIP or not path.leaps_at(start) for start, stop in path.crossings()):
+        latest_fall = -np.diff(path.beyond[-4:]).min(initial=0)
+        if not all(path.is_dip(start, stop) for start, stop in path.crossings()):
             doubts[life.id] = f"met {rule} earlier"
         elif path.starts_again() or (not path.past.any() and latest_fall > path.long_way_back > 0):
             doubts[life.id] = f"{parse_threshold(rule)[0]} jumped back toward new (a faulty sensor, or a new part?)"

@@ -76,7 +76,7 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
     orders, layout = read_orders(records, layout, options, by_component=bool(components))
     if later := sorted(set(orders["asset"][~orders["seen"]]) & set(records.assets), key=natural):
         notices.append(notice("repaired-after-readings", count=len(later), units=later[:9]))
-    # A newer log speaks for the time from its first entry.
+    # A newer log speaks for the time from its first entry. A remembered failure may have taken its repair's time.
     speaks_from = {
         failed: orders["time"][orders["failed"] == failed].min() if {option, "events"} & set(options.logs) else np.nan
         for failed, option in ((True, "failures"), (False, "replacements"))
@@ -86,7 +86,7 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
         for part, log in logs_by_component(layout, records.assets).items()
         for asset, entries in log.items()
         for time, failed in entries
-        if layout.logs and not time >= speaks_from[failed] - layout.repair_window
+        if layout.logs and not time >= speaks_from[failed] - _early(layout) * failed
     ]
     orders = pd.concat([orders, as_orders(remembered)])
     if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
@@ -135,14 +135,12 @@ def _usual_window(orders: pd.DataFrame, records: Records, layout: Layout) -> flo
 def _with_orders(orders: pd.DataFrame, records: Records, layout: Layout, components: list[str]) -> Layout:
     orders, logs, repairs = orders[orders["seen"]], {}, 0
     parts = orders["component"].map(spelling)
-    # A replacement is logged before its failure only for want of a time of day.
-    early = min(layout.repair_window, PER_DAY[layout.date_unit] if layout.date_unit else 0)
     for component in components or [""]:
         own = orders[parts.isin(["", spelling(component)])]
         times: dict[str, tuple[set[float], set[float]]] = {}
         for asset, time, failed in zip(own["asset"], own["time"].tolist(), own["failed"].tolist(), strict=True):
             times.setdefault(asset, (set(), set()))[failed].add(time)
-        log = {asset: _paired(*both, early, layout.repair_window) for asset, both in sorted(times.items())}
+        log = {asset: _paired(*both, _early(layout), layout.repair_window) for asset, both in sorted(times.items())}
         repairs += sum(sum(map(len, times[asset])) - len(log[asset]) for asset in records.assets if asset in log)
         logs[component] = log
     if repairs and len(layout.logs) > 1:
@@ -150,6 +148,11 @@ def _with_orders(orders: pd.DataFrame, records: Records, layout: Layout, compone
         records.table.tell(notice("one-repair", **found))
     layout = layout.but(log_until=records.now)
     return layout.but(log={}, component_logs=logs) if components else layout.but(log=logs[""])
+
+
+def _early(layout: Layout) -> float:
+    """A replacement is logged before its failure only for want of a time of day."""
+    return min(layout.repair_window, PER_DAY[layout.date_unit] if layout.date_unit else 0)
 
 
 def _paired(replacements: set[float], failures: set[float], early: float, late: float) -> list[tuple[float, bool]]:

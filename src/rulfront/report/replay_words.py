@@ -63,6 +63,9 @@ def verdict_lines(found: Found) -> list[str]:
         Ground.MAY_BE_CHANCE: f"The work list would have cost about {amount(found, abs(saving))} "
         f"{'less' if saving >= 0 else 'more'} than {rival}, but that may be luck. It could be anything from "
         f"{amount(found, abs(low))} more to {amount(found, high)} less.",
+        Ground.RIVALS_BACKLOG: f"The work list runs about {amount(found, abs(saving))} dearer than {rival}, but that "
+        f"asked for {counted(found['details'][found['rival']]['backlog']['pulls'], 'replacement')} on the first date, "
+        "and did not pay them back in this period.",
         Ground.BACKLOG: f"The work list runs cheaper than {rival}, but in this period it did not pay back the "
         f"{counted(found['details'][MODEL]['backlog']['pulls'], 'replacement')} that it asked for on the first date.",
     }

@@ -48,7 +48,8 @@ def complete(
     if len(jobs) < len(planned):
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
     if jobs:
-        console.print(f"{len(jobs)} runs to do{', the two yardsticks included' if study.manifest.yardsticks else ''}.")
+        yardsticks = ", with two simple models to compare against" if study.manifest.yardsticks else ""
+        console.print(f"{len(jobs)} runs to do{yardsticks}.")
         _train(study, execute({d.name: d.problem for d in datasets}, jobs, workers, scheduler), len(jobs), console)
     for dataset in datasets:
         if blends_runs:

@@ -24,6 +24,7 @@ class Ground(StrEnum):
     FEW_FAILURES = "few failures"
     MAY_BE_CHANCE = "may be chance"
     BACKLOG = "backlog not paid back"
+    RIVALS_BACKLOG = "the rival's backlog not paid back"
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,22 @@ def failing_assets(ledger: Ledger) -> int:
 def judgement(
     ledgers: Mapping[str, Ledger], rates: Mapping[str, Rates], costs: tuple[float, float], *, own_rule: bool
 ) -> Judgement:
-    """`own_rule` says that some list followed the model's forecasts, and not a fixed age or nothing."""
+    """Either side wins only if it runs cheaper beyond doubt, and is cheaper with the backlogs counted too.
+
+    `own_rule` says that some list followed the model's forecasts, and not a fixed age or nothing.
+    """
     own = rates[MODEL].cost(*costs)
     savings = {name: with_range(other.cost(*costs) - own) for name, other in rates.items() if name != MODEL}
-    if dearer := [name for name in savings if savings[name][2] < 0]:
+    with_backlog = {name: rate_with_backlog(ledger, *costs) for name, ledger in ledgers.items()}
+    if dearer := [name for name in savings if savings[name][2] < 0 and with_backlog[name] < with_backlog[MODEL]]:
         return Judgement(Verdict.DO_NOT_USE_IT, Ground.DEARER, min(dearer, key=savings.__getitem__), savings)
 
-    with_backlog = {name: rate_with_backlog(ledger, *costs) for name, ledger in ledgers.items()}
-    closest, cheapest_so_far = (
-        min(savings, key=lambda name: savings[name][1]),
-        min(savings, key=with_backlog.__getitem__),
-    )
+    closest = min(savings, key=lambda name: savings[name][1])
+    cheapest_so_far = min(savings, key=with_backlog.__getitem__)
     doubts = [
         (not own_rule, Ground.NO_RULE, closest),
         (failing_assets(ledgers[MODEL]) < FEWEST_FOR_SAVING, Ground.FEW_FAILURES, closest),
+        (savings[closest][2] < 0, Ground.RIVALS_BACKLOG, closest),
         (savings[closest][1] <= 0, Ground.MAY_BE_CHANCE, closest),
         (with_backlog[cheapest_so_far] <= with_backlog[MODEL], Ground.BACKLOG, cheapest_so_far),
     ]
