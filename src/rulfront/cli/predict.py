@@ -62,6 +62,8 @@ def _say_list(frame: "pd.DataFrame", most: int | None) -> None:
         columns["Why"] = [re.sub(r"(?<=\)); .*", "", reasons) for reasons in columns["Why"]]
     rows = [list(cells) for cells in zip(*columns.values(), strict=True)]
     note = f"{len(rows):,} of {len(view.rows):,} rows shown; {(view.rows['warnings'] != '').sum():,} have warnings."
+    if "Expected saving" in columns:
+        note += " Savings are in the currency of your costs."
     say(view.headline, "")
     marked = [action == "replace" for action in columns.get("Action", [])]
     say_grid(Grid(list(columns), rows, marked, note), ["Component", "Action", "Why", "Warnings"])

@@ -32,7 +32,7 @@ def best_jobs(frame: pd.DataFrame, count: int, card: Card, assets: Assets) -> tu
     ):
         if len(units):
             names = (units["unit"] + ("/" + units["component"]).where(units["component"] != "", "")).tolist()
-            found.append(notice(code, count=len(units), units=names[:9]))
+            found.append(notice(code, count=len(units), units=names))
     return jobs.reset_index(drop=True), found
 
 

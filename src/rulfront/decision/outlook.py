@@ -42,7 +42,7 @@ class Outlook:
             return rul, low, high
         horizons, elapsed = np.linspace(0, self.cap, _POINTS), self.elapsed[moved]
         now, then = self._from_date(horizons), self._lasting(np.tile(horizons, (len(elapsed), 1)))
-        rul[moved] = np.maximum(rul[moved] + np.minimum(np.trapezoid(now - then, horizons, axis=1), 0), 0)
+        rul[moved] *= np.minimum(np.trapezoid(now, axis=1) / np.maximum(np.trapezoid(then, axis=1), 1e-12), 1)
         # An end at the cap stands for "or more", so time is not simply taken off it.
         by_curve = self.cap * np.mean(now >= (1 + level) / 2, axis=1)
         low[moved] = np.where(low[moved] < 0.999 * self.cap, low[moved] - elapsed, by_curve)

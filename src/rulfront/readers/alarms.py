@@ -76,7 +76,7 @@ def unlike_training(alarms: Alarms, records: Records, layout: Layout) -> list[No
     meant = matched(raised["code"].unique(), layout.alarms)
     unknown = raised["code"][~raised["code"].map(meant).isin(layout.alarms)]
     if len(unknown) and _OTHERS not in layout.alarms:
-        found.append(notice("unknown-alarms", codes=sorted(set(unknown), key=natural)[:9], count=len(unknown)))
+        found.append(notice("unknown-alarms", codes=sorted(set(unknown), key=natural), count=len(unknown)))
     gaps = np.diff(raised["time"].unique())
     if len(gaps) > 5 and records.time.max() - raised["time"].max() > max(3 * gaps.max(), layout.alarm_window):
         found.append(notice("alarms-stop", last=layout.shown_time(raised["time"].to_numpy()[-1:]).tolist()[0]))

@@ -63,7 +63,7 @@ def with_assets(table: Table, unit: str, assets: Assets) -> Table:
     codes, ids = table.codes(unit)
     listed = matched(ids, {name for values in assets.values() for name in values})
     if lacking := [name for name in ids if not any(listed[name] in values for values in assets.values())]:
-        table.tell(notice("units-not-in-assets", count=len(lacking), units=sorted(lacking, key=natural)[:9]))
+        table.tell(notice("units-not-in-assets", count=len(lacking), units=sorted(lacking, key=natural)))
     joined = {}
     for column, values in assets.items():
         if column not in COSTS and table.find(column) is None:

@@ -161,7 +161,7 @@ def by_rul_and_flags(records: Records, lives: list[LifeRows], flags: np.ndarray,
             life = replace(life, failure=None)
         result.append(life)
     if disputed:
-        found = {"event": layout.event, "count": len(disputed), "units": disputed[:9]}
+        found = {"event": layout.event, "count": len(disputed), "units": disputed}
         records.table.tell(notice("rul-and-flag-disagree", layout.rul, **found))
     return result
 

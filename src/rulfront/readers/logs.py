@@ -75,7 +75,7 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
         return layout
     orders, layout = read_orders(records, layout, options, by_component=bool(components))
     if later := sorted(set(orders["asset"][~orders["seen"]]) & set(records.assets), key=natural):
-        notices.append(notice("repaired-after-readings", count=len(later), units=later[:9]))
+        notices.append(notice("repaired-after-readings", count=len(later), units=later))
     # A newer log speaks for the time from its first entry. A remembered failure may have taken its repair's time.
     speaks_from = {
         failed: orders["time"][orders["failed"] == failed].min() if {option, "events"} & set(options.logs) else np.nan
@@ -118,7 +118,7 @@ def _echoes(records: Records, layout: Layout) -> list[Notice]:
     soon = [asset for asset, gap, both in pairs if both and gap <= window]
     if len(soon) <= sum(both and window < gap <= 4 * window for _, gap, both in pairs):
         return []
-    found = {"count": len(soon), "units": list(dict.fromkeys(soon))[:9], "window": window}
+    found = {"count": len(soon), "units": list(dict.fromkeys(soon)), "window": window}
     return [notice("failures-repeated", time_unit=layout.time_unit, **found)]
 
 

@@ -130,7 +130,7 @@ def _kinds(
     dropped = [cell for cell in cells if read[cell] != "failure" and cell not in known and cell not in words.NO]
     if option == "failures" and dropped:
         # The column may give the cause, such as "lubrication", and not the kind of work.
-        entries.table.tell(notice("not-failures", entries.table.source, column=column, words=dropped[:9]))
+        entries.table.tell(notice("not-failures", entries.table.source, column=column, words=dropped))
     return kinds, {word: kind for word, kind in read.items() if word and word not in words.NO}
 
 
@@ -170,7 +170,7 @@ def _components(entries: Entries, kinds: np.ndarray, layout: Layout) -> np.ndarr
     parts = table.text(column)
     parts = parts.mask(parts.map(spelling).isin(_WHOLE_MACHINE), "")
     if column != table.find(given or ""):
-        table.tell(notice("component-column", table.source, column=column, components=spellings(parts)[:9]))
+        table.tell(notice("component-column", table.source, column=column, components=spellings(parts)))
     table.refuse(
         (parts == "").to_numpy() & (kinds == "failure"), column, "names no component. Name the one that failed"
     )

@@ -83,9 +83,9 @@ def read_tags(table: Table, tag: str, value: str, unit: str) -> Tags:
         by_code = (pd.to_numeric(marks, errors="coerce") < 64) & marks.eq("192").any()
         bad = (marks.str.match(r"bad|invalid|error|fail") | marks.isin(STATES) | by_code).to_numpy()
         if bad.any():
-            table.tell(notice("bad-quality", quality, readings=int(bad[codes].sum()), marks=cells[bad].tolist()[:9]))
+            table.tell(notice("bad-quality", quality, readings=int(bad[codes].sum()), marks=cells[bad].tolist()))
         elif marks.nunique() > 1 and "quality" in key(quality):
-            table.tell(notice("quality-unread", quality, marks=sorted(cells)[:9]))
+            table.tell(notice("quality-unread", quality, marks=sorted(cells)))
         values = np.where(bad[codes], np.nan, values)
     if (measure := table.find(*MEASURES)) and measure != unit:
         codes, cells = table.codes(measure)

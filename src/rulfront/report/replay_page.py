@@ -112,7 +112,7 @@ def _timeline(found: Found, width: int) -> Any:
         shape=alt.Shape("outcome:N", scale=shapes)
     )
     lines = base.mark_rule(strokeWidth=2 if named else 1.3).encode(x2="marked:Q")
-    return alt.layer(lines, dots).properties(height=15 * len(rows) if named else 340)
+    return alt.layer(lines, dots).properties(height=15 * len(rows) if named else 280)
 
 
 def _name(failure: dict[str, Any]) -> str:

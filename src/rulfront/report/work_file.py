@@ -46,10 +46,11 @@ def as_json(frame: pd.DataFrame) -> dict[str, Any]:
 def _page(view: WorkView) -> str:
     from rulfront.report.templating import TEMPLATES
 
-    needs_attention = view.rows["action"].isin(["replace", "plan", "monitor"]) | ("saving" in view.rows)
+    running = view.rows[view.rows["action"] != "failed"]
+    needs_attention = (running["action"] != "keep running") | ("saving" in running)
     shown = (needs_attention & (needs_attention.cumsum() <= _MOST_ON_A_PAGE)).to_numpy().copy()
     shown[:_FILLED_TO] = True
-    columns = WorkView(view.rows[shown], view.summary, view.notices).cells()
+    columns = WorkView(running[shown], view.summary, view.notices).cells()
     return TEMPLATES.get_template("work.html").render(
         view=view,
         rows=[dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)],

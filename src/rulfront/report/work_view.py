@@ -68,12 +68,14 @@ class WorkView:
         """The columns that say anything, by heading."""
         rows = self.rows.head(most or len(self.rows))
         ranges = zip(rows["rul_low"], rows["rul_high"], strict=True)
+        # A healthy unit whose range has no end has no date worth writing down.
+        dated = (rows["action"] != "keep running") | (rows["rul_high"] < 0.999 * self.summary["cap"])
         columns = {
             "Unit": rows["unit"],
             "Component": rows["component"],
             "Action": rows["action"],
-            "Order by": map(self.moment, rows["order_by"]),
-            "Due": map(self.moment, rows["due"]),
+            "Order by": map(self.moment, rows["order_by"].where(dated)),
+            "Due": map(self.moment, rows["due"].where(dated)),
             f"Chance of failing in {self.horizon}": map(percent, rows["p_fail"]),
             "Life left": (
                 span(rul, self.time_unit) + " or more" * more for rul, more in rows[["rul", "at_least"]].values

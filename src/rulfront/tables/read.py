@@ -64,7 +64,7 @@ def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
     table = _joined(str(path), tables)
     for code, left_out in (("files-skipped", skipped), ("files-empty", empty)):
         if left_out:
-            table.tell(notice(code, path, count=len(left_out), names=[file.name for file in left_out[:9]]))
+            table.tell(notice(code, path, count=len(left_out), names=[file.name for file in left_out]))
     return table
 
 
@@ -114,7 +114,7 @@ def _joined(source: str, tables: list[Table]) -> Table:
         types = {part.type for part in parts if part is not None}
         common = types.pop() if len(types) == 1 else pa.string()
         if lacking := [table.source for table, part in zip(tables, parts, strict=True) if part is None]:
-            notices.append(notice("column-not-in-all", name, files=lacking[:9], count=len(lacking)))
+            notices.append(notice("column-not-in-all", name, files=lacking, count=len(lacking)))
         arrays = [
             pa.nulls(len(table), common) if part is None else part.cast(common).combine_chunks()
             for table, part in zip(tables, parts, strict=True)
