@@ -38,7 +38,7 @@ def test_from_a_table_to_a_work_list(command):
     assert command("report study -o page.html --rmse-weight 0.2")[0] == 0
     chosen = json.loads(command("select study -o model --failure-cost 9 --replacement-cost 1 --lead-time 4 --json")[1])
     assert chosen["lead_time"] == 4 and len(chosen["policy"]["policies"]) == 4
-    assert "14 of 14 units shown" in command("predict model fleet.csv -o work.csv")[1]
+    assert "14 of 14 rows shown" in command("predict model fleet.csv -o work.csv")[1]
     assert (pd.read_csv("work.csv")["action"] == "failed").sum() == audit["failed"]
     assert command("predict model fleet.csv -o fleet.csv")[0] == 2 and "sensor_1" in pd.read_csv("fleet.csv")
 

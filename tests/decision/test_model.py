@@ -59,7 +59,8 @@ def test_the_model_is_the_ensemble_of_the_studys_runs(study):
 
 def test_the_work_list(model):
     work = model.predict(small_dataset())
-    assert " ".join(work) == "unit time rul rul_low rul_high p_fail health action warnings at_least reasons"
+    released = "unit time rul rul_low rul_high p_fail health action warnings at_least"
+    assert " ".join(work) == f"{released} component due order_by reasons quiet"
     assert len(work) == 12 and work["rul"].is_monotonic_increasing and (work["p_fail"].diff().dropna() <= 0).all()
     assert work["rul"].between(work["rul_low"], work["rul_high"]).all()
     assert ((work["action"] == "replace") == (work["rul_low"] <= 5 + 1)).all()

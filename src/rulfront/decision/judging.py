@@ -60,6 +60,7 @@ class Judged:
     high: np.ndarray
     at_least: np.ndarray
     quiet: np.ndarray
+    ranked_up: np.ndarray
     action: np.ndarray
     wait: np.ndarray
     warnings: np.ndarray
@@ -72,6 +73,8 @@ def judge(model: Served, current: Current, asked: Asked, earlier: Earlier | None
     latest = steps == last_steps(fleet)[owner]
     in_service, silence = latest & ~fleet.failed[owner], silences(fleet, current.as_of)[owner]
     quiet = in_service & is_quiet(silence, card) & (current.as_of is not None or card.layout.date_unit is not None)
+    # A model of format 1 gives the list that it always gave, unless it is asked for a date.
+    heeded = quiet & (card.format > 1 or current.as_of is not None)
     elapsed = silence * in_service * (current.as_of is not None)
 
     rul, lowest = ruls_and_lowest(model, fleet, steps, {} if earlier is None else earlier)
@@ -88,11 +91,13 @@ def judge(model: Served, current: Current, asked: Asked, earlier: Earlier | None
     chance = np.where(blind, np.maximum(forecasts.chance, model.calibration.usual_chance(horizon)), forecasts.chance)
     forecasts = replace(forecasts, low=np.where(blind, 0, low), chance=chance)
     recovered = _recovered(model, forecasts)[latest]
-    warnings, suspect = unit_warnings(model, fleet, quiet[latest], recovered, current.doubts)
-    action = np.where(blind | quiet | (suspect[owner] & latest), np.minimum(action, ACTIONS.index("monitor")), action)
+    warnings, suspect = unit_warnings(model, fleet, heeded[latest], recovered, current.doubts)
+    action = np.where(blind | heeded | (suspect[owner] & latest), np.minimum(action, ACTIONS.index("monitor")), action)
     at_least = (rul >= _AT_CAP * card.cap) & ~blind & ~(quiet & (elapsed > 0))
     high = np.where(blind, card.cap, high)
-    return Judged(fleet, steps, owner, latest, outlook, forecasts, high, at_least, quiet, action, wait, warnings)
+    return Judged(
+        fleet, steps, owner, latest, outlook, forecasts, high, at_least, quiet, heeded, action, wait, warnings
+    )
 
 
 def _recovered(model: Served, forecasts: Forecasts) -> np.ndarray:

@@ -53,7 +53,7 @@ def work_list(model: Served, current: Current, asked: Asked, judged: Judged | No
 def _places(model: Served, judged: Judged, horizon: float) -> np.ndarray:
     """Each unit's place in the list. A quiet unit comes no later than just behind those known to be at risk."""
     latest = judged.latest
-    rul, action, quiet = judged.forecasts.rul[latest], judged.action[latest], judged.quiet[latest]
+    rul, action, quiet = judged.forecasts.rul[latest], judged.action[latest], judged.ranked_up[latest]
     can_wait = (action != ACTIONS.index("replace")) & (model.card.format > 1)
     at_risk = (action <= ACTIONS.index("plan")) & (rul <= Scale(model.card.cap).critical)
     at_risk |= standing_out(model, judged.forecasts.chance[latest], horizon)

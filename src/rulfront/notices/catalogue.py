@@ -241,7 +241,7 @@ CAUTIONS = {
         "{units:list}. If they were stopped for reaching it, loosen --fails-when a little, or pass --all-failed."
     ),
     "quiet-units": (
-        "Readings have stopped for {count:count unit}, marked 'no recent reading' and ranked up. Check their feeds. "
+        "Readings have stopped for {count:count unit}, which the list marks as quiet. Check their feeds. "
         "They account for {expected:.1f} of the expected failures; if they are out of service, remove their rows."
     ),
     "trained-on-later-rows": (
