@@ -62,9 +62,8 @@ def first_ages(fleet, holds):
 
 def marked_by(model, fleet):
     rows = model.predict(fleet, history=True)
-    ages = (rows["time"] - rows["unit"].map({unit.id: unit.origin for unit in fleet.units}))[
-        rows["action"] == "replace"
-    ]
+    days = (pd.to_datetime(rows["time"]) - pd.Timestamp(0)).dt.days
+    ages = (days - rows["unit"].map({unit.id: unit.origin for unit in fleet.units}))[rows["action"] == "replace"]
     return ages.groupby(rows["unit"]).min().reindex([unit.id for unit in fleet.units]).fillna(np.inf).to_numpy()
 
 

@@ -78,7 +78,7 @@ def test_due_dates_follow_the_policy_and_orders_precede_them_by_the_lead_time(pu
     due, order_by = pd.to_datetime(work["due"]), pd.to_datetime(work["order_by"])
     replace, threshold = work["action"] == "replace", pump_model.to_dict()["policy"]["threshold"]
     assert (due - order_by == 3 * DAY).all() and replace.any() and (order_by[replace] <= DATE).all()
-    np.testing.assert_allclose((order_by - DATE)[~replace] / DAY, np.floor(work["rul"] - threshold)[~replace])
+    np.testing.assert_allclose((order_by - DATE)[~replace] / DAY, np.floor(work["rul"] - threshold).clip(14)[~replace])
 
 
 def test_jobs_are_those_that_save_most_by_each_assets_own_costs(pump_model):
@@ -112,3 +112,9 @@ def test_a_counts_range_is_binomial_with_many_past_failures_and_wider_with_few()
         _, low, high = count_range(np.full(1000, past / 1000), past, 0.9)
         covered.append(low <= rng.binomial(1000, 0.02) <= high)
     assert 0.85 <= np.mean(covered) <= 0.97
+
+
+def test_a_feed_that_stopped_long_ago_orders_no_replacement_and_promises_no_count(pump_model):
+    then, now = (pump_model.predict(NOW, as_of=date) for date in (DATE, DATE + 400 * DAY))
+    assert now["quiet"].all() and (now["action"] == "replace").sum() == (then["action"] == "replace").sum()
+    assert (now["rul_low"] == 0).all() and not now["at_least"].any() and now.attrs["summary"]["spares"][1] == 0

@@ -161,3 +161,9 @@ def test_the_command_on_a_clock_that_counts(tmp_path):
     assert list(found["policies"]["model"]) == ["cost", "caught", "missed", "false_pulls"]
     assert pd.read_csv(tmp_path / "out" / "lists.csv")["as_of"].unique().tolist() == [1000, 1020, 1040]
     assert CliRunner().invoke(app, arguments).stdout.strip().startswith(found["verdict"].capitalize())
+
+
+def test_an_alarm_that_is_in_time_only_if_heeded_at_once_is_not_beaten(replay, tmp_path):
+    found = rulfront.backtest(TABLE, shutil.copytree(replay[1], tmp_path / "replay"), rule="vibration>12", **REPLAY)
+    weekly, at_once = (found.to_dict()["details"][name]["missed"] for name in ("rule", "rule at once"))
+    assert weekly > at_once + 5 and found.verdict != "use it" and found.to_dict()["rival"] == "rule at once"

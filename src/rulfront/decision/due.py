@@ -21,7 +21,7 @@ def time_to_due(model: Served, steps: Forecasts, action: np.ndarray, in_sight: n
     elif wears_to_threshold(model):
         wait = np.where(in_sight, steps.rul - max(policy["threshold"] - card.lead_time, 0), np.nan)
     # What is not to be ordered now can wait for the next list. What is, is due when it arrives, if it lasts so long.
-    wait = np.maximum(wait, card.lead_time + (card.every or card.usual_step) * (follow != Follow.MODEL))
+    wait = np.maximum(wait, card.lead_time + (card.every or card.usual_step))
     wait = np.where(action == ACTIONS.index("replace"), np.minimum(card.lead_time, steps.rul), wait)
     return np.where(steps.has_failed, np.nan, wait)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rulfront.decision.model_file import Card
+from rulfront.decision.policy import Follow
 from rulfront.notices import Notice, notice
 from rulfront.readers.assets import Assets, mean_costs
 from rulfront.readers.ids import matched
@@ -13,18 +14,22 @@ from rulfront.readers.names import COSTS
 def best_jobs(frame: pd.DataFrame, count: int, card: Card, assets: Assets) -> tuple[pd.DataFrame, list[Notice]]:
     """A job saves the cost of a failure times its chance within the horizon, less the cost of the replacement."""
     running = frame[frame["action"] != "failed"]
+    # A quiet unit needs a look before it needs a job.
+    known = running[~running["quiet"] | (running["action"] == "replace")]
     usual = (card.policy["failure_cost"], card.policy["replacement_cost"]) if card.policy else mean_costs(assets)
     if usual is None:
-        jobs = running.assign(saving=np.nan).sort_values("p_fail", ascending=False, kind="stable").head(count)
+        jobs = known.assign(saving=np.nan).sort_values("p_fail", ascending=False, kind="stable").head(count)
         found = [notice("jobs-without-costs")]
     else:
         failure, replacement = (
-            _own_costs(running["unit"], assets.get(name, {}), cost) for name, cost in zip(COSTS, usual, strict=True)
+            _own_costs(known["unit"], assets.get(name, {}), cost) for name, cost in zip(COSTS, usual, strict=True)
         )
-        jobs = running.assign(saving=running["p_fail"] * failure - replacement)
+        jobs = known.assign(saving=known["p_fail"] * failure - replacement)
         jobs = jobs.sort_values("saving", ascending=False, kind="stable").head(count)
         paying = int((jobs["saving"] > 0).sum())
         found = [notice("jobs-that-do-not-pay", paying=paying, jobs=len(jobs))] if paying < len(jobs) else []
+        if card.policy and card.policy.get("follow", Follow.MODEL) != Follow.MODEL:
+            found.append(notice("jobs-unproven"))
     left = running.drop(jobs.index)
     for code, units in (
         ("jobs-left-over", left[left["action"] == "replace"]),

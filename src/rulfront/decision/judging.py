@@ -80,21 +80,26 @@ def judge(model: Served, current: Current, asked: Asked, earlier: Earlier | None
     rul, lowest = ruls_and_lowest(model, fleet, steps, {} if earlier is None else earlier)
     histories = fleet_histories(fleet, card.cap)[steps]
     outlook = Outlook(model.calibration, card.cap, rul, histories, elapsed)
-    rul, low, high = outlook.carried(*interval(model.calibration, rul, histories, asked.level), asked.level)
-    age, lowest = fleet.stacked("age")[steps] + elapsed, np.minimum(lowest, rul)
-    forecasts = Forecasts(age, histories, rul, lowest, low, outlook.chance(horizon), latest & ~in_service)
-    action = actions(model, forecasts, horizon)
+    low, high = interval(model.calibration, rul, histories, asked.level)
+    age, has_failed = fleet.stacked("age")[steps] + elapsed, latest & ~in_service
+    as_read = Forecasts(age, histories, rul, lowest, low, outlook.chance(horizon), has_failed)
+    rul, low, high = outlook.carried(low, high, asked.level)
+    forecasts = replace(as_read, rul=rul, lowest=np.minimum(lowest, rul), low=low)
+    action, adrift = actions(model, forecasts, horizon), quiet & (elapsed > 0)
+    # A quiet unit may have stopped running, so time alone does not order its replacement.
+    guessed = adrift & (actions(model, as_read, horizon) != ACTIONS.index("replace"))
+    action = np.where(guessed, np.maximum(action, ACTIONS.index("plan")), action)
     wait = time_to_due(model, forecasts, action, rul < _AT_CAP * card.cap)
 
     # With no feed, suspect readings, or none from a sensor that the model relies on, a unit must not look healthy.
     blind = unread(fleet, card)[steps].any(axis=1)
     chance = np.where(blind, np.maximum(forecasts.chance, model.calibration.usual_chance(horizon)), forecasts.chance)
-    forecasts = replace(forecasts, low=np.where(blind, 0, low), chance=chance)
-    recovered = _recovered(model, forecasts)[latest]
+    forecasts = replace(forecasts, low=np.where(blind | adrift, 0, low), chance=chance)
+    recovered = _recovered(model, as_read)[latest]
     warnings, suspect = unit_warnings(model, fleet, heeded[latest], recovered, current.doubts)
     action = np.where(blind | heeded | (suspect[owner] & latest), np.minimum(action, ACTIONS.index("monitor")), action)
-    at_least = (rul >= _AT_CAP * card.cap) & ~blind & ~(quiet & (elapsed > 0))
-    high = np.where(blind, card.cap, high)
+    at_least = (rul >= _AT_CAP * card.cap) & ~blind & ~adrift
+    high = np.where(blind | adrift, card.cap, high)
     return Judged(
         fleet, steps, owner, latest, outlook, forecasts, high, at_least, quiet, heeded, action, wait, warnings
     )

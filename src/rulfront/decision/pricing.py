@@ -93,7 +93,7 @@ def _explanation(policy: dict[str, Any], wishes: Wishes, failures: int, time_uni
     if saving < 0.005:
         return [advice, f"On units that did not set it, the model's rule costs no less than {rival}."]
     if failures < FEWEST_FOR_SAVING:
-        doubt = f"{counted(failures, 'failure')} cannot show that: it needs {FEWEST_FOR_SAVING}"
+        doubt = f"the {counted(failures, 'failed asset')} held out cannot show that: it needs {FEWEST_FOR_SAVING}"
     else:
         doubt = f"that may be chance (95% interval: {low:.0%} to {high:.0%})"
     return [advice, f"The model's rule looked {saving:.0%} cheaper than {rival}, but {doubt}. No saving is claimed."]

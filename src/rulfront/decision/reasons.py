@@ -117,9 +117,8 @@ def _of_sensor(
         return abs(now - level), _against("high" if now > level else "low", reading(now), reading(level))
     if abs(now - first) > max(np.sqrt(2) * noise, 0.1):
         began, _ = _told_apart(reading(first), reading(now))
-        return abs(now - first), _against(
-            f"{'up' if now > first else 'down'} from {began}", reading(now), reading(level)
-        )
+        direction, change = f"{'up' if now > first else 'down'} from {began}", abs(reading(now) - reading(first))
+        return abs(now - first), _against(direction, reading(now), reading(level), change)
     steps = np.abs(np.diff(z[-_SPREAD_ROWS:]))
     if jitter and len(steps) >= _SPREAD_ROWS // 2 and steps.mean() > _ERRATIC * jitter:
         shown, typical = _told_apart(reading(steps.mean()) - reading(0), reading(jitter) - reading(0))
@@ -127,13 +126,13 @@ def _of_sensor(
     return None
 
 
-def _against(direction: str, value: float, typical: float) -> str:
-    shown, typical_shown = _told_apart(value, typical)
+def _against(direction: str, value: float, typical: float, least_gap: float = 0.0) -> str:
+    shown, typical_shown = _told_apart(value, typical, least_gap)
     return f"{direction} (now {shown}, usually {typical_shown})"
 
 
-def _told_apart(first: float, second: float) -> tuple[str, str]:
+def _told_apart(first: float, second: float, least_gap: float = 0.0) -> tuple[str, str]:
     """With the decimals that show two digits of their difference."""
-    gap = max(abs(first - second), 1e-10 * abs(first), 1e-12)
+    gap = max(abs(first - second), least_gap, 1e-10 * abs(first), 1e-12)
     decimals = max(1 - int(np.floor(np.log10(gap))), 0)
     return f"{first:z.{decimals}f}", f"{second:z.{decimals}f}"

@@ -99,6 +99,8 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         )
     explanation += about_members(members, entry.layout.offsets)
     explanation.append(f"The model averages {counted(len(members), 'run')}. {_calibrated(calibration)}")
+    if not held.shared_units.all():
+        explanation.append(f"Some units were never held out. With --seeds {entry.folds}, all would count as evidence.")
     if entry.weibull and chosen.name == AgeCurve.name:
         explanation.append(weibull_sentence(entry.weibull, entry.layout.time_unit))
     if entry.simulated:

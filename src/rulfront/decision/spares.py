@@ -28,13 +28,16 @@ def chance_of_spare(
     return np.where(certain, 1.0, chance)
 
 
-def counts(failing: np.ndarray, spare: np.ndarray, past_failures: int, level: float) -> dict[str, Any]:
+def counts(
+    failing: np.ndarray, spare: np.ndarray, quiet: np.ndarray, past_failures: int, level: float
+) -> dict[str, Any]:
     """From each unit's two chances. Each count is [expected, low, high]."""
-    return {
-        "units": len(failing),
-        "failures": count_range(failing, past_failures, level),
-        "spares": count_range(spare, past_failures, level),
-    }
+    found: dict[str, Any] = {"units": len(failing)}
+    for name, chances in (("failures", failing), ("spares", spare)):
+        expected, _, high = count_range(chances, past_failures, level)
+        # The quiet units may all be out of service.
+        found[name] = [expected, count_range(chances[~quiet], past_failures, level)[1], high]
+    return found
 
 
 def count_range(chances: np.ndarray, past_failures: int, level: float) -> list[float]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulfront.decision.actions import ACTIONS, standing_out
+from rulfront.decision.alerts import is_quiet, silences
 from rulfront.decision.calibration import Calibration
 from rulfront.decision.due import due_columns
 from rulfront.decision.jobs import best_jobs
@@ -66,6 +67,8 @@ def _table(model: Served, judged: Judged, place: np.ndarray) -> tuple[pd.DataFra
     origins = np.array([unit.origin for unit in fleet.units])[owner]
     explained, omitted = _most_urgent(judged, place, card.cap)
     explanations = _explanations(model, fleet, explained)
+    for position in np.flatnonzero(judged.quiet[latest]).tolist():
+        explanations["reasons"][position] = explanations["reasons"][position].replace(" (now ", " (last ")
     columns = {
         "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
         "time": card.layout.shown_time(fleet.stacked("age")[judged.steps] + origins),
@@ -93,6 +96,7 @@ def _summary(model: Served, judged: Judged, as_of: float | None, asked: Asked) -
         in_service
     ]
     parts = np.array([unit.component or "" for unit in fleet.units], object)[~fleet.failed]
+    quiet = judged.quiet[in_service]
     evidence = model.calibration.failures, asked.level
     return {
         "dataset": card.dataset,
@@ -104,9 +108,10 @@ def _summary(model: Served, judged: Judged, as_of: float | None, asked: Asked) -
         "lead_time": card.lead_time,
         "actions": {name: int((judged.action[judged.latest] == i).sum()) for i, name in enumerate(ACTIONS)},
         "quiet": int(judged.quiet.sum()),
-        **counts(failing, spare, *evidence),
+        **counts(failing, spare, quiet, *evidence),
         "components": {
-            part: counts(failing[parts == part], spare[parts == part], *evidence) for part in card.layout.component_logs
+            part: counts(failing[parts == part], spare[parts == part], quiet[parts == part], *evidence)
+            for part in card.layout.component_logs
         },
     }
 
@@ -115,6 +120,11 @@ def _about_the_date(card: Card, judged: Judged, as_of: float | None) -> list[Not
     found = []
     if quiet := int(judged.quiet.sum()):
         found.append(notice("quiet-units", count=quiet, expected=float(judged.forecasts.chance[judged.quiet].sum())))
+    unread = judged.fleet.failed & is_quiet(silences(judged.fleet, as_of), card)
+    if card.layout.logs and card.layout.date_unit and unread.any():
+        found.append(
+            notice("failed-and-unread", units=[judged.fleet.units[i].id for i in np.flatnonzero(unread).tolist()])
+        )
     if as_of is not None and card.trained_until is not None and card.trained_until > as_of + card.usual_step / 2:
         found.append(
             notice("trained-on-later-rows", until=card.layout.shown_time(np.array([card.trained_until])).tolist()[0])

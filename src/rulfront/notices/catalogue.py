@@ -84,6 +84,7 @@ REMARKS = {
         "The logs go on past the last reading for {count:count unit}, such as {units:list 5}, and the list does not "
         "know of those repairs. Pass --as-of with a later date to count them."
     ),
+    "failed-and-unread": "Failed, and not read since: {units:list 12}. If they are back in service, check their feeds.",
     "jobs-without-costs": (
         "No costs are known, so the jobs are those most likely to fail. Give costs to `select`, or in --assets."
     ),
@@ -259,6 +260,10 @@ CAUTIONS = {
         "renamed, risks are understated: spell them as in training."
     ),
     "alarms-stop": "The last alarm, at {last}, is long before the last reading. An old log understates risks.",
+    "rule-never-held": "The alarm rule held on no reading, so it is the same as running to failure. Check its limits.",
+    "jobs-unproven": (
+        "The model's forecasts were not shown to pay, so the actions do not follow them, and the savings are unproven."
+    ),
     "empty-log": "The log given as {subject} has no rows, so none is taken to have happened.",
     "files-skipped": (
         "{subject}: left out {count:count item} in it: {names:list}. If they hold data, give a pattern such as "

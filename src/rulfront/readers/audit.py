@@ -55,8 +55,8 @@ class Audit:
             f"{lives if self.lifetimes else ''}Times are in {self.time_unit}.",
             f"Sensors: {listing(self.sensors, 12)}.",
             f"Forecasts will look up to {scale.cap:g} {self.time_unit} ahead (the RUL cap). A unit is called degrading "
-            f"with {scale.degrading:.4g} or less left, and critical with {scale.critical:.4g}. The NASA score's "
-            f"constants are {scale.early:.4g} early and {scale.late:.4g} late.",
+            f"with {scale.degrading:.4g} {self.time_unit} or less left, and critical with {scale.critical:.4g}. "
+            f"The NASA score's constants are {scale.early:.4g} early and {scale.late:.4g} late.",
         ]
 
     def refuse_training(self) -> None:

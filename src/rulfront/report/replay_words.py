@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from rulfront.analysis.grids import Grid
 from rulfront.decision.policy import Follow
-from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RUN_TO_FAILURE
+from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
 from rulfront.decision.replay.verdict import Ground
 from rulfront.fleet.evidence import FEWEST_FOR_SAVING
 from rulfront.phrases import counted, listing, rough, span
@@ -15,6 +15,7 @@ Found: TypeAlias = Mapping[str, Any]
 _NAMES = {
     MODEL: "The work list",
     RULE: "Your alarm rule",
+    RULE_AT_ONCE: "Acting on your alarm at once",
     FIXED_AGE: "Replacing at a fixed age",
     RUN_TO_FAILURE: "Running to failure",
 }
@@ -51,51 +52,65 @@ def verdict_lines(found: Found) -> list[str]:
         return [
             f"Following the work list would have cost about {amount(found, -saving)} more than {rival}. Allowing for "
             f"luck, the loss lies between {amount(found, -high)} and {amount(found, -low)}.",
+            *([] if found["followed_sensors"] else [_without_sensors(models)]),
             f"{_NAMES[found['rival']]} is the better choice for now.",
         ]
+    beaten = [
+        name.lower() for key, name in policy_names(found).items() if key != MODEL and found["savings"][key][1] > 0
+    ]
+    backlogs = {key: counted(own["backlog"]["pulls"], "replacement") for key, own in found["details"].items()}
     reasons = {
-        Ground.NO_RULE: f"On the {counted(models[-1]['failures'], 'failed asset')} known when it was last trained, no "
-        "model was shown to pay. So the list "
-        + ("only followed a fixed age" if any(m["follow"] == Follow.FIXED_AGE for m in models) else "marked nothing")
-        + ", and the sensors played no part.",
+        Ground.NO_RULE: _without_sensors(models),
         Ground.FEW_FAILURES: f"Only {counted(found['failing_assets'], 'asset')} failed in this period, and it takes "
         f"{FEWEST_FOR_SAVING} to tell a saving from luck.",
         Ground.MAY_BE_CHANCE: f"The work list would have cost about {amount(found, abs(saving))} "
         f"{'less' if saving >= 0 else 'more'} than {rival}, but that may be luck. It could be anything from "
-        f"{amount(found, abs(low))} more to {amount(found, high)} less.",
+        f"{amount(found, abs(low))} more to {amount(found, high)} less."
+        + (f" It does beat {listing(beaten)}." if beaten else ""),
         Ground.RIVALS_BACKLOG: f"The work list runs about {amount(found, abs(saving))} dearer than {rival}, but that "
-        f"asked for {counted(found['details'][found['rival']]['backlog']['pulls'], 'replacement')} on the first date, "
-        "and did not pay them back in this period.",
+        f"asked for {backlogs[found['rival']]} on the first date, and did not pay them back in this period.",
         Ground.BACKLOG: f"The work list runs cheaper than {rival}, but in this period it did not pay back the "
-        f"{counted(found['details'][MODEL]['backlog']['pulls'], 'replacement')} that it asked for on the first date.",
+        f"{backlogs[MODEL]} that it asked for on the first date.",
     }
-    return [
-        reasons[found["ground"]],
-        "Do not spend on its advice yet. Repeat this replay when more failures are on record.",
-    ]
+    advice = "There is no case yet for changing to it. Repeat this replay when more failures are on record."
+    return [reasons[found["ground"]], advice]
+
+
+def _without_sensors(models: list[Found]) -> str:
+    did = (
+        "only followed a fixed age"
+        if any(model["follow"] == Follow.FIXED_AGE for model in models)
+        else "marked nothing"
+    )
+    return (
+        f"On the {counted(models[-1]['failures'], 'failed asset')} that it was last judged by, no model was shown to "
+        f"pay. So the list {did}, and the sensors played no part."
+    )
 
 
 def policy_names(found: Found) -> dict[str, str]:
     """Of the policies worth a row. With no age that helps, a fixed age is running to failure."""
-    has_age = any(model["fixed_age"] for model in found["models"])
-    return {key: name for key, name in _NAMES.items() if key in found["policies"] and (has_age or key != FIXED_AGE)}
+    details, has_age = found["details"], any(model["fixed_age"] for model in found["models"])
+    idle = {FIXED_AGE: not has_age, RULE_AT_ONCE: details.get(RULE_AT_ONCE) == details.get(RULE)}
+    return {key: name for key, name in _NAMES.items() if key in details and not idle.get(key)}
 
 
 def outcomes_grid(found: Found) -> Grid:
     rows, names = [], policy_names(found)
     for key, name in names.items():
-        totals, details = found["policies"][key], found["details"][key]
-        counts = totals["caught"], totals["missed"], totals["false_pulls"], details["unresolved"]
+        details = found["details"][key]
+        counts = [details[outcome] for outcome in ("caught", "missed", "false_pulls", "unresolved")]
         served = f"{details['time_in_service'] / found['time_in_service']:.0%}"
         warning = span(details["warning_time"][0], found["time_unit"]) if details["warning_time"] else "–"
-        rows.append([name, *(f"{count:,}" for count in counts), warning, amount(found, totals["cost"]), served])
+        rows.append([name, *(f"{count:,}" for count in counts), warning, amount(found, details["cost"]), served])
     lead, window = (span(found["terms"][key], found["time_unit"]) for key in ("lead_time", "window"))
     note = (
         f"A failure is caught if the unit was marked at least {lead} before it, and at most {window}. A false pull "
         "ran on for longer than that, even if it failed later. An unresolved one left the records too soon to tell. "
-        "A pulled unit gives no more service, so compare policies by the next table and not by what they spent."
+        "A pulled unit gives no more service here, so a policy that pulls early spends little and covers little of the "
+        "fleet's running time. The next table prices them all for the whole of it."
     )
-    header = ["Policy", "Caught", "Missed", "False pulls", "Unresolved", "Usual warning", "Spent", "Service given"]
+    header = ["Policy", "Caught", "Missed", "False pulls", "Unresolved", "Usual warning", "Spent", "Time covered"]
     return Grid(header, rows, [key == MODEL for key in names], note)
 
 
@@ -128,7 +143,7 @@ def costs_grid(found: Found) -> Grid:
         ]
         for case in found["other_costs"]
     ]
-    header = ["If a failure costs", "Verdict", *(f"Saving on {name.lower()}" for name in rivals.values())]
+    header = ["If a failure costs", "Verdict", *(f"Saving over {name.lower()}" for name in rivals.values())]
     marked = [case["failure_cost"] == terms["failure_cost"] for case in found["other_costs"]]
     note = "These are the same lists at other prices. Only the ratio of the two costs bears on the verdict."
     return Grid(header, rows, marked, note)
@@ -155,7 +170,8 @@ def method_lines(found: Found) -> list[str]:
     ]
     if terms["rule"]:
         lines.append(
-            f"Your alarm rule is {terms['rule']}. It marks a unit if it held on any reading since the list before."
+            f"Your alarm rule is {terms['rule']}. It marks a unit on the next list after it held on a reading; "
+            "“at once” marks it at that reading."
         )
     return lines
 

@@ -48,7 +48,8 @@ class WorkView:
             if self.summary["as_of"] is None
             else f"As of {self.moment(self.summary['as_of'])}"
         )
-        return f"{when}, of {fleet}: {work or 'nothing to do'}."
+        quiet = f" Readings have stopped for {self.summary['quiet']:,} of them." if self.summary["quiet"] else ""
+        return f"{when}, of {fleet}: {work or 'none to replace'}.{quiet}"
 
     @property
     def outlook(self) -> list[list[str]]:
@@ -83,7 +84,7 @@ class WorkView:
             f"{self.summary['level']:.0%} range": (self._interval(low, high) for low, high in ranges),
             "Expected saving": ("" if pd.isna(saving) else rough(saving) for saving in rows.get("saving", [])),
             "Last reading": map(self.moment, rows["time"]),
-            "Why": rows["reasons"],
+            "Why": rows["reasons"].where((rows["action"] != "keep running") | ("saving" in rows), ""),
             "Warnings": rows["warnings"],
         }
         texts = {heading: list(cells) for heading, cells in columns.items()}

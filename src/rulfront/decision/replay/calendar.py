@@ -2,6 +2,8 @@
 
 import math
 import re
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +22,13 @@ _MOST_LISTS = 2000
 
 
 def first_training_set(table: TableLike, options: Options, start: Moment) -> Dataset:
-    """The fleet as it was known at the start. Only for a refusal is the whole table looked at."""
+    """The fleet as it was known at the start. The whole table is looked at only for a refusal, or its time unit."""
     try:
         dataset = read_dataset(table, options, Guesses(), start)
+        if dataset.layout.date_unit not in (None, "days") and options.time_unit is None:
+            # A short past would be counted in hours, and the user's spans are in the unit that `check` shows.
+            unit: Any = read_dataset(table, options, Guesses()).layout.date_unit
+            dataset = read_dataset(table, replace(options, time_unit=unit), Guesses(), start)
         if (failures := failing_assets(dataset.train)) >= FEWEST_FAILURES:
             return dataset
     except NothingYet:

@@ -12,7 +12,7 @@ from rulfront.decision.model_file import Card
 from rulfront.decision.policy import Follow
 from rulfront.decision.replay import money
 from rulfront.decision.replay.ledger import Ledger, Outcome, Period
-from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RUN_TO_FAILURE, Rates
+from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE, Rates
 from rulfront.decision.replay.record import Record
 from rulfront.decision.replay.verdict import failing_assets, judgement
 from rulfront.readers.layout import Layout
@@ -62,9 +62,10 @@ def findings(
         "verdict": judged.verdict.value,
         "ground": judged.ground.value,
         "rival": judged.rival,
+        "followed_sensors": own_rule,
         "expected_failures": sum(one["expected"] for one in periods),
         "observed_failures": idle.count(Outcome.MISSED),
-        "policies": {name: _totals(ledger, terms) for name, ledger in ledgers.items()},
+        "policies": {name: _totals(ledger, terms) for name, ledger in ledgers.items() if name != RULE_AT_ONCE},
         "details": {name: _details(ledger, rates[name], terms, in_service) for name, ledger in ledgers.items()},
         "savings": with_failure_cost(terms.failure_cost)["savings"],
         "other_costs": [with_failure_cost(cost) for cost in tried if cost > terms.replacement_cost],
@@ -90,9 +91,14 @@ def _ledgers(lists: pd.DataFrame, record: Record, period: Period, every: float) 
     marks = {MODEL: first_dates(lists["action"] == "replace"), RUN_TO_FAILURE: np.full(len(record.lives), np.inf)}
     marks[FIXED_AGE] = first_dates(lists["of_age"])
     if record.alarmed is not None:
-        marks[RULE] = record.first_alarms(period.dates, every)
+        alarms = np.maximum(record.first_alarms(period.start - every), period.start)
+        marks[RULE] = np.append(period.dates, np.inf)[np.searchsorted(period.dates + period.margin, alarms)]
+        marks[RULE_AT_ONCE] = alarms
     served = (record.lives["end"] > period.start + period.margin).to_numpy()
-    return {name: Ledger(record.lives[served], marked[served], period) for name, marked in marks.items()}
+    return {
+        name: Ledger(record.lives[served], marked[served], period, name != RULE_AT_ONCE)
+        for name, marked in marks.items()
+    }
 
 
 def _totals(ledger: Ledger, terms: Terms) -> dict[str, float]:
@@ -108,6 +114,7 @@ def _details(ledger: Ledger, rates: Rates, terms: Terms, whole_time: float) -> d
     warnings, backlog = ledger.warning[ledger.outcome == Outcome.CAUGHT], ledger.backlog & ledger.pulled
     rate = money.with_range(rates.cost(*terms.costs))
     return {
+        **_totals(ledger, terms),
         "unresolved": ledger.count(Outcome.UNRESOLVED),
         "failed_later": int(((ledger.outcome == Outcome.FALSE_PULL) & ledger.lives["failed"]).sum()),
         "warning_time": np.quantile(warnings, [0.5, 0, 1]).tolist() if len(warnings) else None,

@@ -51,6 +51,8 @@ class Ledger:
     lives: pd.DataFrame
     marked: np.ndarray
     period: Period
+    # Whether it marks units only on the dates of the lists.
+    by_lists: bool = True
 
     @cached_property
     def warning(self) -> np.ndarray:

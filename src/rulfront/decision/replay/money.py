@@ -14,6 +14,8 @@ import pandas as pd
 from rulfront.decision.replay.ledger import Ledger
 
 MODEL, RULE, FIXED_AGE, RUN_TO_FAILURE = "model", "rule", "fixed age", "run to failure"
+# The rule again, acted on at the reading that meets it and not at the next list.
+RULE_AT_ONCE = "rule at once"
 _DRAWS, _DRAWS_AT_ONCE = 2000, 100
 # Weighing cannot show a kind of event that the period lacks, so each draw adds about this many misses (Jeffreys).
 _UNSEEN_MISSES = 0.5
@@ -65,6 +67,6 @@ def _by_asset(ledger: Ledger) -> np.ndarray:
     # Where the backlog is the whole fleet, nothing else is left to judge the policy by.
     kept = ~ledger.backlog if ledger.in_service[~ledger.backlog].sum() > 0 else np.ones(len(asset), bool)
     # Units that crossed the rule after the last list are on none, though their time in service counts.
-    whole_period = (period.end - period.start) / (period.dates[-1] - period.start)
+    whole_period = (period.end - period.start) / (period.dates[-1] - period.start) if ledger.by_lists else 1
     parts = ledger.missed, whole_period * ledger.pulled, np.maximum(ledger.in_service, period.margin)
     return np.array([np.bincount(asset, kept * part) for part in parts])

@@ -8,7 +8,7 @@ import pandas as pd
 from rulfront.decision.replay.alarm_rule import AlarmRule
 from rulfront.errors import InputError
 from rulfront.features.normaliser import fill_forward
-from rulfront.notices import Notice
+from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.readers.alarms import counts_at_rows, read_alarms
 from rulfront.readers.as_of import not_after
@@ -47,6 +47,8 @@ class Record:
         if rule is not None:
             holds = rule.truth(lambda name: _latest_readings(name, records, layout, options)) == 1
             alarmed = [time[life.rows][holds[life.rows]] for life in lives]
+            if not holds.any():
+                records.table.tell(notice("rule-never-held"))
         return Record(table, alarmed, end, records.table.notices)
 
     def life_of(self, listed: pd.DataFrame) -> np.ndarray:
@@ -60,12 +62,10 @@ class Record:
         found = pd.merge_asof(wanted, keyed(self.lives, self.lives["first"]), on="time", by=["unit", "component"])
         return found.sort_values("position_x")["position_y"].fillna(-1).to_numpy(int)
 
-    def first_alarms(self, dates: np.ndarray, every: float) -> np.ndarray:
-        """[lives]: the first of the dates by which the rule had held since the one before; infinite if none."""
+    def first_alarms(self, since: float) -> np.ndarray:
+        """[lives]: the time of the first row after `since` on which the rule held; infinite if there is none."""
         assert self.alarmed is not None
-        since = (times[~not_after(times, dates[0] - every)] for times in self.alarmed)
-        first = np.array([times[0] if len(times) else np.inf for times in since])
-        return np.append(dates, np.inf)[np.searchsorted(dates + 1e-13 * np.abs(dates), first)]
+        return np.array([times[~not_after(times, since)].min(initial=np.inf) for times in self.alarmed])
 
 
 def _end_of_day(layout: Layout) -> float:
