@@ -1,6 +1,6 @@
 """Replays: against the known law on simulated plants, with noise for sensors, and on the drives and the plant sample.
 
-Usage: replay.py DATA FOLDER [law] [noise] [drives] [plant] [--seeds 1,2,3]
+Usage: replay.py DATA FOLDER [law] [noise] [drives] [plant] [--seeds 4,5,6]
 
 DATA holds the folders real/ and plant/. For the drives' timing, FOLDER must be new.
 """
@@ -126,7 +126,9 @@ def with_noise(name, seed):
 
 
 def law(pool, seeds):
-    results = list(pool.map(against_the_law, *zip(*((name, seed) for name in RULES for seed in seeds), strict=True)))
+    results = list(
+        pool.map(against_the_law, *zip(*((name, seed) for name in reversed(RULES) for seed in seeds), strict=True))
+    )
     costs, plants = (
         pd.DataFrame([row for rows, _ in results for row in rows]),
         pd.DataFrame([own for _, own in results]),
@@ -144,8 +146,8 @@ def law(pool, seeds):
     table("90% ranges", ["Simulator", "Verdicts", "Spares covered", "Failures covered"], rows)
 
 
-def noise(pool, seeds):
-    more = [10 * seed + extra for seed in seeds for extra in range(3)]
+def noise(pool):
+    more = [tens + units for tens in (10, 20, 30) for units in range(3)]
     verdicts = {name: pool.map(with_noise, [name] * len(more), more) for name in ("noise", "flat_then_fast")}
     table("Noise for sensors", ["Lives of", "Verdicts"], [[name, tally(own)] for name, own in verdicts.items()])
 
@@ -168,11 +170,13 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("parts", nargs="*", default=["law", "noise", "drives", "plant"])
-    parser.add_argument("--seeds", type=lambda text: list(map(int, text.split(","))), default=[1, 2, 3])
+    parser.add_argument("--seeds", type=lambda text: list(map(int, text.split(","))), default=[4, 5, 6])
     given = parser.parse_args()
     with ProcessPoolExecutor(2, get_context("spawn")) as workers:
-        for part in (part for part in (law, noise) if part.__name__ in given.parts):
-            part(workers, given.seeds)
+        if "law" in given.parts:
+            law(workers, given.seeds)
+        if "noise" in given.parts:
+            noise(workers)
     if "drives" in given.parts:
         rule = "--rule", "smart_187_raw>0 or smart_197_raw>0"
         real(given.folder / "drives", given.data / "real" / "drives.parquet", "--from", "2018-06-01", *rule)

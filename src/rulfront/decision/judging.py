@@ -84,25 +84,39 @@ def judge(model: Served, current: Current, asked: Asked, earlier: Earlier | None
     age, has_failed = fleet.stacked("age")[steps] + elapsed, latest & ~in_service
     as_read = Forecasts(age, histories, rul, lowest, low, outlook.chance(horizon), has_failed)
     rul, low, high = outlook.carried(low, high, asked.level)
-    forecasts = replace(as_read, rul=rul, lowest=np.minimum(lowest, rul), low=low)
-    action, adrift = actions(model, forecasts, horizon), quiet & (elapsed > 0)
-    # A quiet unit may have stopped running, so time alone does not order its replacement.
-    guessed = adrift & (actions(model, as_read, horizon) != ACTIONS.index("replace"))
-    action = np.where(guessed, np.maximum(action, ACTIONS.index("plan")), action)
+    forecasts, adrift = replace(as_read, rul=rul, lowest=np.minimum(lowest, rul), low=low), quiet & (elapsed > 0)
+    action = _actions_on_the_date(model, as_read, forecasts, adrift, horizon)
     wait = time_to_due(model, forecasts, action, rul < _AT_CAP * card.cap)
 
     # With no feed, suspect readings, or none from a sensor that the model relies on, a unit must not look healthy.
     blind = unread(fleet, card)[steps].any(axis=1)
+    warnings, suspect = unit_warnings(model, fleet, heeded[latest], _recovered(model, as_read)[latest], current.doubts)
+    doubtful, unknown = blind | heeded | (suspect[owner] & latest), blind | adrift
     chance = np.where(blind, np.maximum(forecasts.chance, model.calibration.usual_chance(horizon)), forecasts.chance)
-    forecasts = replace(forecasts, low=np.where(blind | adrift, 0, low), chance=chance)
-    recovered = _recovered(model, as_read)[latest]
-    warnings, suspect = unit_warnings(model, fleet, heeded[latest], recovered, current.doubts)
-    action = np.where(blind | heeded | (suspect[owner] & latest), np.minimum(action, ACTIONS.index("monitor")), action)
-    at_least = (rul >= _AT_CAP * card.cap) & ~blind & ~adrift
-    high = np.where(blind | adrift, card.cap, high)
     return Judged(
-        fleet, steps, owner, latest, outlook, forecasts, high, at_least, quiet, heeded, action, wait, warnings
+        fleet=fleet,
+        steps=steps,
+        owner=owner,
+        latest=latest,
+        outlook=outlook,
+        forecasts=replace(forecasts, low=np.where(unknown, 0, low), chance=chance),
+        high=np.where(unknown, card.cap, high),
+        at_least=(rul >= _AT_CAP * card.cap) & ~unknown,
+        quiet=quiet,
+        ranked_up=heeded,
+        action=np.where(doubtful, np.minimum(action, ACTIONS.index("monitor")), action),
+        wait=wait,
+        warnings=warnings,
     )
+
+
+def _actions_on_the_date(
+    model: Served, as_read: Forecasts, carried: Forecasts, quiet: np.ndarray, horizon: float
+) -> np.ndarray:
+    """A quiet unit may have stopped running, so time alone does not order its replacement."""
+    action = actions(model, carried, horizon)
+    guessed = quiet & (actions(model, as_read, horizon) != ACTIONS.index("replace"))
+    return np.where(guessed, np.maximum(action, ACTIONS.index("plan")), action)
 
 
 def _recovered(model: Served, forecasts: Forecasts) -> np.ndarray:

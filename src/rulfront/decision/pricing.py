@@ -13,12 +13,15 @@ from rulfront.decision.policy import MODEL_RULE, Costing, Follow, compare_polici
 from rulfront.decision.rules import NEVER, Rules
 from rulfront.errors import InputError
 from rulfront.fleet.evidence import FEWEST_FOR_SAVING
+from rulfront.fleet.lifetimes import Lives
 from rulfront.notices import Notice, notice
 from rulfront.phrases import counted, number
 from rulfront.predictors.age import AgeCurve
 
 # A tail this large is worth telling of.
 _EXTRAPOLATED = 0.1
+# Marks within this share of the cap of a record's start only clear a backlog.
+_SETTLING = 0.25
 
 
 @dataclass(frozen=True)
@@ -55,11 +58,20 @@ def price(held: HeldOut, money: Money, chosen: Choice | None, wishes: Wishes, ti
     threshold = float(candidates[chosen.name].thresholds[found[chosen.name][1]])
     # A threshold on the lifetime curve is a fixed age under another name.
     own_rule = threshold != NEVER and chosen.name != AgeCurve.name
-    policy = compare_policies(costing, *costing.cross_checked(candidates), threshold if own_rule else None)
-    policy["time_unit"] = time_unit
+    pulls, risks = costing.cross_checked(candidates)
+    policy = compare_policies(costing, pulls, risks, threshold if own_rule else None)
+    false_pulls = _false_pull_rate(costing.basis.lives, pulls - money.lead_time, held.cap)
+    policy |= {"time_unit": time_unit, "false_pull_rate": false_pulls}
     return Priced(
         chosen, policy, _explanation(policy, wishes, failures, time_unit), _notices(policy, costing, time_unit)
     )
+
+
+def _false_pull_rate(lives: Lives, marked: np.ndarray, cap: float) -> float:
+    """Per unit of time in service, how often the rule newly marks a unit that is not seen to fail."""
+    settled = lives.entry + _SETTLING * cap
+    in_service = np.maximum(np.minimum(marked, lives.end) - settled, 0).sum()
+    return float((~lives.failed & (settled < marked) & (marked <= lives.end)).sum() / max(in_service, cap))
 
 
 def _net_costs(costing: Costing, pulls: np.ndarray, rate: float) -> np.ndarray:

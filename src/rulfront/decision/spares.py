@@ -24,6 +24,10 @@ def chance_of_spare(
     if wears_to_threshold(model) and card.policy:
         ahead = max(card.policy["threshold"] - card.lead_time - max(card.usual_step, card.every) / 2, 0)
         chance = np.maximum(chance, outlook.chance(min(horizon + ahead, 0.99 * card.cap)))
+    elif followed(model) == Follow.MODEL and card.policy:
+        # Where failures are rare, most of the units that the rule will mark look like any other today.
+        newly_marked = card.policy.get("false_pull_rate", 0) * max(horizon - card.lead_time, 0)
+        chance = 1 - (1 - chance) * np.exp(-newly_marked)
     certain = (action == ACTIONS.index("replace")) | ((followed(model) == Follow.FIXED_AGE) & (wait <= horizon))
     return np.where(certain, 1.0, chance)
 
@@ -47,4 +51,13 @@ def count_range(chances: np.ndarray, past_failures: int, level: float) -> list[f
     odds = logit(np.bincount(group, chances) / units)
     error = _SHARED_ERROR / np.sqrt(max(past_failures, 1)) * rng.normal(size=(_DRAWS, 1))
     totals = rng.binomial(units, expit(odds + error)).sum(axis=1)
-    return [float(chances.sum()), *np.quantile(totals, [(1 - level) / 2, (1 + level) / 2], method="nearest").tolist()]
+    return [float(chances.sum()), *_narrowest(np.sort(totals), level)]
+
+
+def _narrowest(ordered: np.ndarray, level: float) -> list[int]:
+    """Whole numbers that span this share of the draws. With equal tails, a small count's range would span far more."""
+    spanned = int(np.ceil(level * len(ordered)))
+    lows, highs = ordered[: len(ordered) - spanned + 1], ordered[spanned - 1 :]
+    narrowest = np.flatnonzero(highs - lows == (highs - lows).min())
+    middle = narrowest[len(narrowest) // 2]
+    return [int(lows[middle]), int(highs[middle])]
