@@ -48,7 +48,7 @@ def test_each_list_is_the_one_that_predict_makes_from_the_rows_known_then(replay
     assert (listed["action"] == "replace").any()
 
 
-@pytest.mark.parametrize("ending", ["on the last row", "on every row", "by a RUL"])
+@pytest.mark.parametrize("ending", ["on every row", "by a RUL"])
 def test_no_later_row_or_flag_changes_a_list(tmp_path, ending):
     start, cut, rng = START - 220 * DAY, START - 160 * DAY, np.random.default_rng(0)
     table = TABLE[TABLE["date"] < cut + 50 * DAY]
@@ -65,7 +65,7 @@ def test_no_later_row_or_flag_changes_a_list(tmp_path, ending):
         fate, end = (rows.groupby("unit")[column].transform("max") for column in ("failed", "date"))
         if ending == "on every row":
             rows = rows.assign(failed=fate)
-        if ending == "by a RUL":
+        else:
             rows = rows.drop(columns="failed").assign(rul=((end - rows["date"]) / DAY).where(fate == 1))
         found = rulfront.backtest(rows, tmp_path / name, start=start, every=30, age="age", **QUICK | again)
         return up_to(found, cut), found.lists

@@ -76,22 +76,30 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
     orders, layout = read_orders(records, layout, options, by_component=bool(components))
     if later := sorted(set(orders["asset"][~orders["seen"]]) & set(records.assets), key=natural):
         notices.append(notice("repaired-after-readings", count=len(later), units=later))
-    # A newer log speaks for the time from its first entry. A remembered failure may have taken its repair's time.
-    speaks_from = {
-        failed: orders["time"][orders["failed"] == failed].min() if {option, "events"} & set(options.logs) else np.nan
-        for failed, option in ((True, "failures"), (False, "replacements"))
-    }
+    speaks_from = {failed: _speaks_from(orders, layout, options, failed=failed) for failed in (True, False)}
     remembered = [
         (asset, part or "", time, failed, True)
         for part, log in logs_by_component(layout, records.assets).items()
         for asset, entries in log.items()
         for time, failed in entries
-        if layout.logs and not time >= speaks_from[failed] - _early(layout) * failed
+        if layout.logs and time < speaks_from[failed]
     ]
     orders = pd.concat([orders, as_orders(remembered)])
     if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
         notices.append(notice("unknown-components", components=unknown))
     return _with_orders(orders, records, layout, components)
+
+
+def _speaks_from(orders: pd.DataFrame, layout: Layout, options: Options, *, failed: bool) -> float:
+    """The time from which the newer logs replace the remembered failures, or replacements.
+
+    That is their first entry, as they may hold only the last months. Without dates they may be of other units.
+    """
+    if not {"events", "failures" if failed else "replacements"} & set(options.logs):
+        return np.inf
+    times = orders["time"] if "events" in options.logs else orders["time"][orders["failed"] == failed]
+    # A remembered failure may have taken the time of its repair.
+    return float(times.to_numpy().min(initial=np.inf)) - _early(layout) * failed if layout.date_unit else -np.inf
 
 
 def _until(log: Log, time: float) -> Log:
