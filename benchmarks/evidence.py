@@ -7,9 +7,11 @@ import moocore
 import numpy as np
 import pandas as pd
 from common import measure, table, timed
+from scipy.optimize import brentq
 
 import rulfront
 from rulfront import pareto
+from rulfront.metrics import nasa_cost
 from rulfront.pareto import evidence
 from rulfront.scoring.scores import Predictions, Scoring, score_predictions
 
@@ -32,22 +34,46 @@ def errors(rng, methods, units=100, gain=0.0, luck=0.0):
     return found
 
 
-def supported(found):
+def supported(found, folds=False):
+    """With `folds`, each seed keeps only its own fifth of the units, and they are pooled."""
     run, unit = np.divmod(np.arange(500), 100)
-    tracks = {str(m): Predictions(run, unit, 0 * run, 0 * run, e.ravel(), np.ones(500)) for m, e in enumerate(found)}
-    scores = score_predictions("simulated", tracks, list(map(str, range(100))), Scoring(), {})
-    return pareto.dominance(scores.values) & (evidence.p_values(scores.values, scores.noise) <= 0.05).all(axis=2)
+    kept = unit % 5 == run if folds else slice(None)
+    zeros = 0 * run[kept]
+    tracks = [Predictions(run[kept], unit[kept], zeros, zeros, e.ravel()[kept], 1.0 + zeros) for e in found]
+    named = {str(m): track.pooled() if folds else track for m, track in enumerate(tracks)}
+    scores = score_predictions("simulated", named, list(map(str, range(100))), Scoring(), {})
+    return pareto.dominance(scores.values) & (evidence.verdicts(scores.values, scores.noise) == evidence.SUPPORTED)
+
+
+def level_on_nasa(rng):
+    """Nine methods, of which the first has smaller errors but leans late, so that its expected NASA score is equal."""
+    sample = errors(np.random.default_rng(0), 1, units=400_000).ravel()
+    lean = brentq(lambda lean: nasa_cost(0.8 * sample + lean).mean() - nasa_cost(sample).mean(), 0, 20)
+
+    def study():
+        found = errors(rng, 9, gain=0.2)
+        found[0] += lean
+        return supported(found).any()
+
+    return study
 
 
 def rates(rng):
+    one = np.array([0.2, *[0] * 8])[:, None, None]
     cases = {
-        "Nine equal methods: any `supported`": lambda: supported(errors(rng, 9)).any(),
+        "Nine equal methods: any pair": lambda: supported(errors(rng, 9)).any(),
         "The same, each seed scaling its errors by ±10%": lambda: supported(errors(rng, 9, luck=0.1)).any(),
+        "Nine equal methods on validation": lambda: supported(errors(rng, 9), folds=True).any(),
+        "The same, each fold scaling its errors by ±10%": lambda: supported(errors(rng, 9, luck=0.1), True).any(),
+        "The same, where only one of nine varies, by ±20%": lambda: supported(errors(rng, 9, luck=one), True).any(),
+        "Two equal methods, each fold ±10%": lambda: supported(errors(rng, 2, luck=0.1), folds=True).any(),
+        "One of nine is better on RMSE alone: any pair": level_on_nasa(rng),
         "20% smaller errors, as a single pair": lambda: supported(errors(rng, 2, gain=0.2))[0, 1],
         "20% smaller errors, the same pair among nine": lambda: supported(errors(rng, 9, gain=0.2))[0, 1],
+        "The same on validation": lambda: supported(errors(rng, 9, gain=0.2), folds=True)[0, 1],
     }
     rows = [[name, f"{np.mean([case() for _ in range(STUDIES)]):.1%}"] for name, case in cases.items()]
-    table(f"{STUDIES} simulated studies of five seeds and 100 units", ["Case", "Rate"], rows)
+    table(f"{STUDIES} simulated studies of five seeds and 100 units", ["Case", "`supported`"], rows)
 
 
 def speed(rng, folder):

@@ -15,7 +15,7 @@ import rulfront
 from rulfront.fleet.simulators import since
 from rulfront.fleet.splitters import AssetFold
 from rulfront.fleet.weights import validation_weights
-from rulfront.study.plan import predictors
+from rulfront.study.entrants import NetworkOptions, entrants
 
 
 def validation_rmse(data, **options):
@@ -50,7 +50,10 @@ def rewritten(folder):
 
 def tracks(seen, full, method="survival", *, drop=False):
     """Train on `seen`, fold by fold, and predict every step of the held-out units' `full` records."""
-    predicted, (predictor,) = np.empty(full.lengths.sum()), predictors([method], "life", None, "cpu")
+    predicted, (predictor,) = (
+        np.empty(full.lengths.sum()),
+        entrants([method], NetworkOptions("life", None, None, "cpu")),
+    )
     for seed in range(1, 6):
         split = AssetFold(seed).split(seen)
         train = split.train.take(np.flatnonzero(split.train.failed)) if drop else split.train

@@ -10,25 +10,34 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.placing import evaluate_and_place, place
+    from rulfront.analysis.results import load_study
     from rulfront.backtesting import backtest
     from rulfront.decision.model import Model, load_model
     from rulfront.errors import InputError
     from rulfront.fleet.fleet import Fleet, Unit
     from rulfront.metrics import nasa_score, rmse
-    from rulfront.predictors.neural.backbones import Backbone
+    from rulfront.predictors.contract import Predictor
+    from rulfront.predictors.estimator import Estimator
+    from rulfront.predictors.neural.backbones import Backbone, Recipe
+    from rulfront.predictors.neural.own_module import TorchModel
     from rulfront.readers.audit import check
     from rulfront.readers.sources import load
     from rulfront.report.figures import charts, write_figures
     from rulfront.report.notebook import analyse
     from rulfront.report.page import write_report
+    from rulfront.trials.transfer import score
     from rulfront.workflow import run, select
 
 __all__ = [
     "Analysis",
     "Backbone",
+    "Estimator",
     "Fleet",
     "InputError",
     "Model",
+    "Predictor",
+    "Recipe",
+    "TorchModel",
     "Unit",
     "analyse",
     "backtest",
@@ -37,10 +46,12 @@ __all__ = [
     "evaluate_and_place",
     "load",
     "load_model",
+    "load_study",
     "nasa_score",
     "place",
     "rmse",
     "run",
+    "score",
     "select",
     "write_figures",
     "write_report",
@@ -56,7 +67,12 @@ _HOMES = {
     "fleet.fleet": ["Fleet", "Unit"],
     "readers.sources": ["load"],
     "metrics": ["nasa_score", "rmse"],
-    "predictors.neural.backbones": ["Backbone"],
+    "predictors.neural.backbones": ["Backbone", "Recipe"],
+    "predictors.neural.own_module": ["TorchModel"],
+    "predictors.contract": ["Predictor"],
+    "predictors.estimator": ["Estimator"],
+    "analysis.results": ["load_study"],
+    "trials.transfer": ["score"],
     "report.figures": ["charts", "write_figures"],
     "report.notebook": ["analyse"],
     "report.page": ["write_report"],

@@ -44,6 +44,7 @@ from rulfront.report.replay_page import write_replay_page
 from rulfront.report.replay_words import verdict_lines
 from rulfront.store.replay import ReplayFolder, claim_replay
 from rulfront.study import plan
+from rulfront.study.entrants import MethodLike
 from rulfront.tables.read import TableLike, read_table, table_name
 from rulfront.tables.table import Table
 from rulfront.tables.write import write_csv
@@ -87,7 +88,7 @@ def backtest(
     rule: str | None = None,
     window: float | None = None,
     currency: str | None = None,
-    methods: Sequence[plan.MethodLike] | None = None,
+    methods: Sequence[MethodLike] | None = None,
     seeds: int = 5,
     workers: int | None = None,
     quiet: bool = False,
@@ -221,7 +222,7 @@ class _Walk:
                     f"A model could not be trained. {failures[0]} Repeat the command, or change --methods."
                 )
             wishes = Wishes(None, None, None, None, *terms.costs, terms.lead_time, terms.every)
-            model = choose(study, None, wishes, None)
+            model = choose(study, None, wishes, self.training.own)
         model.save(path)
         return model
 

@@ -10,28 +10,32 @@ from rich.console import Console
 from rulfront.decision.importance import note_signals
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.phrases import printable
+from rulfront.phrases import listing, printable
 from rulfront.predictors.contract import Predictor
-from rulfront.predictors.neural.backbones import Backbone, as_architecture
+from rulfront.predictors.neural.backbones import Backbone, Recipe, as_architecture
 from rulfront.readers.audit import check
 from rulfront.readers.dataset import Dataset
-from rulfront.store.manifest import Manifest
+from rulfront.store.manifest import FORMAT, Manifest
 from rulfront.store.study import Study, claim, format_for
 from rulfront.study import plan
+from rulfront.study.entrants import MethodLike, NetworkOptions, entrants
 from rulfront.study.runner import complete
+from rulfront.study.variations import Grid
 
 
 @dataclass(frozen=True)
 class Training:
     """How to train. It is checked before any data is read, so that a mistyped name is refused at once."""
 
-    methods: Sequence[plan.MethodLike] | None = None
+    methods: Sequence[MethodLike] | None = None
     seeds: int = 5
     epochs: int | None = None
     backbone: str | Backbone = "life"
     workers: int | None = None
     scheduler: str | None = None
     device: str = "auto"
+    recipe: Recipe | None = None
+    grid: Grid | None = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.seeds <= plan.MAX_SEEDS or (self.workers or 0) < 0:
@@ -40,14 +44,21 @@ class Training:
             raise InputError(f"--device is auto, cpu or cuda, not '{self.device}'.")
         if self.device == "cuda" and self.scheduler is None and not torch.cuda.is_available():
             raise InputError("--device cuda was given, but PyTorch finds no GPU. Use --device cpu.")
-        self.predictors(["baseline"])
+        self.predictors(plan.default_methods(FORMAT))
 
     @property
-    def names(self) -> Sequence[plan.MethodLike] | None:
+    def names(self) -> Sequence[MethodLike] | None:
         return self.methods.split(",") if isinstance(self.methods, str) else self.methods
 
+    @property
+    def own(self) -> list[object]:
+        """The user's models and backbones, without which their saved runs do not load."""
+        items = [item[1] if isinstance(item, tuple) else item for item in self.names or ()]
+        return [item for item in (*items, self.backbone) if not isinstance(item, str)]
+
     def predictors(self, defaults: Sequence[str]) -> list[Predictor]:
-        return plan.predictors(defaults if self.names is None else self.names, self.backbone, self.epochs, self.device)
+        options = NetworkOptions(self.backbone, self.recipe, self.epochs, self.device)
+        return entrants(defaults if self.names is None else self.names, options, self.grid)
 
 
 def progress_console(quiet: bool) -> Console:
@@ -82,7 +93,7 @@ def trained(
         epochs=training.epochs,
         declared_rmse_weight=declared_weight,
         arguments=arguments,
-        protocol=plan.protocol(datasets, design),
+        protocol=plan.protocol(datasets),
         versions=plan.versions(),
     )
     with claim(folder, wanted) as study:
@@ -90,9 +101,14 @@ def trained(
             console.print("The study already has results, so this --rmse-weight counts as chosen after them.")
         if changed := [name for name, version in wanted.versions.items() if study.manifest.versions[name] != version]:
             console.print(f"Warning: the study was begun with other versions of {', '.join(changed)}.")
+        if unchecked := study.manifest.unchecked_code(wanted):
+            console.print(
+                f"Warning: the study has no record of the code of {listing(map(printable, unchecked))}. If that has "
+                "changed, use a new folder."
+            )
         workers, scheduler = training.workers, training.scheduler
         complete(study, datasets, predictors, training.seeds, workers=workers, scheduler=scheduler, console=console)
         if not plan.is_unscored(datasets):
             for dataset in datasets:
-                note_signals(study, dataset, predictors)
+                note_signals(study, dataset, [predictor.name for predictor in predictors], training.own)
         yield study

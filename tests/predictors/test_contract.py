@@ -14,13 +14,14 @@ import rulfront
 from rulfront.decision.model_file import restore
 from rulfront.fleet.fleet import Problem
 from rulfront.fleet.simulators import simulate, since
-from rulfront.format1.predictors import entrants
+from rulfront.format1.predictors import entrants as released_entrants
 from rulfront.metrics import Scale
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Fitted, Predictor, Saved
 from rulfront.predictors.forest import Forest
 from rulfront.store.arrays import read_arrays, write_arrays
 from rulfront.study import plan
+from rulfront.study.entrants import OTHER_PREDICTORS, NetworkOptions, entrants
 from rulfront.study.job import Job, work
 
 CAP = 125.0
@@ -28,13 +29,15 @@ FLAT = OWN_BACKBONES["flat"]
 TRAIN = cut_short(simulate(12), 150, 320)
 METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT)}
 METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "blend")}
-SERVED = {predictor.name: predictor for predictor in plan.predictors(list(METHODS.values()), "life", 2, "cpu")}
+SERVED = {
+    predictor.name: predictor for predictor in entrants(list(METHODS.values()), NetworkOptions("life", None, 2, "cpu"))
+}
 # A blend of every member takes thirty fits.
 SERVED["blend"] = Blend([SERVED["age"], Forest(trees=10)])
 PREDICTORS = {
     **SERVED,
     **{yardstick.name: yardstick for yardstick in plan.YARDSTICKS},
-    "format 1": entrants([SERVED["survival"]], TRAIN)[0],
+    "format 1": released_entrants([SERVED["survival"]], TRAIN)[0],
 }
 torch.set_num_threads(1)
 
@@ -62,7 +65,7 @@ def fresh():
 
 
 def test_the_suite_covers_every_kind_of_predictor():
-    assert set(plan.OTHER_PREDICTORS) <= set(SERVED)
+    assert set(OTHER_PREDICTORS) <= set(SERVED)
 
 
 def test_it_names_itself_and_its_settings_are_plain(predictor):

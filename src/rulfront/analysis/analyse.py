@@ -9,9 +9,10 @@ from rulfront import pareto
 from rulfront.analysis import baselines
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.from_results import ALIASES
-from rulfront.analysis.from_study import read_study
 from rulfront.analysis.front import Curve, Front, find_front, with_comparison
 from rulfront.analysis.mean import MEAN, mean_scores, protocol_differences
+from rulfront.analysis.measures import fit_measures
+from rulfront.analysis.recommendation import recommend
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.analysis.sources import benchmark_reference, read_source
@@ -46,7 +47,7 @@ def analyse(
     compare: Sequence[str] | None = None,
     mean_of: Sequence[str] | None = None,
 ) -> Analysis:
-    """Analyse a study, a results or predictions table, a DataFrame of either, "book" or "measured".
+    """Analyse a study, a results or predictions table, a DataFrame of either, "book", "measured" or "published".
 
     `objectives` maps column names to "min" or "max". The other arguments are the options of `rulfront front`.
     """
@@ -57,36 +58,86 @@ def analyse(
     if weight is not None and len(read.objectives) != 2:
         raise InputError("A preference weight needs exactly two objectives. Leave out the weight, or an --objective.")
     compare, mean_of = (names.split(",") if isinstance(names, str) else names for names in (compare, mean_of))
-    warnings, sets = list(read.warnings), dict(read.sets)
-    averaged = [find_name(name, list(sets), "data set") for name in mean_of] if mean_of else list(sets)
-    if len(sets) > 1 and (mean := mean_scores({name: sets[name] for name in averaged}, read.objectives, warnings)):
-        sets[MEAN] = mean
+    averaged = [find_name(name, list(read.sets), "data set") for name in mean_of] if mean_of else list(read.sets)
+    warnings = list(read.warnings)
+    held = _validation(source, read, request, warnings)
+    sets = _with_mean(read, averaged, warnings)
     pair = _pair(compare, sets, warnings) if compare else None
     fronts: dict[str, Front] = {}
     for name, everyone in sets.items():
-        candidates = [one for one in everyone.methods if one not in read.yardsticks]
-        if not candidates:
+        if (scores := _candidates(read, everyone)) is None:
             continue
-        scores = everyone.take(candidates)
         point = _reference(read, name, scores, averaged, warnings) if reference is None else np.array(reference, float)
         front = find_front(name, scores, read.objectives, point)
-        if pair and set(pair) <= set(candidates):
-            front = with_comparison(front, *pair)
-        shift, rules = _curves(read, name, scores, [fronts[n] for n in averaged if n in fronts])
-        fronts[name] = replace(
-            front,
-            shift=shift,
-            rules=rules,
-            yardsticks=[baselines.yardstick(y, everyone, candidates) for y in read.yardsticks if y in everyone.methods],
-            raw=baselines.raw_scores(scores) if read.split != "validation" else {},
-        )
+        if pair and set(pair) <= set(scores.methods):
+            front = with_comparison(front, *pair, read.objectives)
+        parts = [] if name in read.sets else [fronts[part] for part in averaged if part in fronts]
+        fronts[name] = _with_rivals(front, everyone, read, held, parts)
+
+    held_fronts = fronts if held is read else _plain_fronts(held, averaged)
+    recommended = {
+        name: found
+        for name, front in fronts.items()
+        if held and name in held_fronts and (found := recommend(read, held, front, held_fronts[name], weight))
+    }
     declared = read.study.manifest.declared_rmse_weight if read.study else None
     origin = "even" if weight is None else "chosen after the results"
     if declared is not None and weight in (None, declared):
         weight, origin = declared, "declared beforehand"
     weight = 0.5 if weight is None else weight
     warnings += [warning for front in fronts.values() for warning in _warnings(front, weight, len(fronts) > 1)]
-    return Analysis(read, fronts, averaged if MEAN in fronts else [], weight, origin, list(dict.fromkeys(warnings)))
+    mean_of, warnings = averaged if MEAN in fronts else [], list(dict.fromkeys(warnings))
+    return Analysis(read, fronts, mean_of, weight, origin, warnings, held, held_fronts, recommended)
+
+
+def _validation(source: TableLike, read: Source, request: Request, warnings: list[str]) -> Source | None:
+    if read.split == "validation":
+        return read
+    if not read.validated:
+        return None
+    try:
+        return read_source(source, replace(request, split="validation"))
+    except InputError as error:
+        warnings.append(f"Nothing is recommended, as the validation split cannot be scored: {error}")
+        return None
+
+
+def _with_mean(source: Source, averaged: list[str], warnings: list[str]) -> dict[str, Scores]:
+    if len(source.sets) < 2 or not set(averaged) <= set(source.sets):
+        return source.sets
+    mean = mean_scores({name: source.sets[name] for name in averaged}, source.objectives, warnings)
+    return source.sets | ({MEAN: mean} if mean else {})
+
+
+def _candidates(source: Source, everyone: Scores) -> Scores | None:
+    names = [name for name in everyone.methods if name not in source.yardsticks]
+    return everyone.take(names) if names else None
+
+
+def _plain_fronts(source: Source | None, averaged: list[str]) -> dict[str, Front]:
+    fronts = {}
+    for name, everyone in _with_mean(source, averaged, []).items() if source else ():
+        if source and (scores := _candidates(source, everyone)):
+            corner = pareto.default_reference(scores.values, maximise=[goal.maximise for goal in source.objectives])
+            fronts[name] = find_front(name, scores, source.objectives, corner)
+    return fronts
+
+
+def _with_rivals(front: Front, everyone: Scores, source: Source, held: Source | None, parts: list[Front]) -> Front:
+    """With the further measures, and what the methods have to beat. The mean's come from its `parts`."""
+    scores, front = front.scores, replace(front, measures=fit_measures(front, parts))
+    if source.objectives != RUL_OBJECTIVES:
+        return front
+    shift, rules = _curves(source, held, front.name, scores, parts)
+    return replace(
+        front,
+        shift=shift,
+        rules=rules,
+        yardsticks=[
+            baselines.yardstick(y, everyone, scores.methods) for y in source.yardsticks if y in everyone.methods
+        ],
+        raw=baselines.raw_scores(scores) if source.split != "validation" else {},
+    )
 
 
 def _objectives(given: Mapping[str, str] | None) -> tuple[Objective, ...]:
@@ -132,7 +183,7 @@ def _reference(source: Source, name: str, scores: Scores, averaged: list[str], w
         if all(points):
             sizes = [[1, source.sets[n].n_units if scores.scoring.per_unit else 1] for n in names]
             return np.mean(np.array(points) / np.array(sizes), axis=0)
-    if study is None:
+    if study is None or source.objectives != RUL_OBJECTIVES:
         return default
     label = f"{source.split}: " + "; ".join(
         f"{n}, cap {c:g}, NASA {e:g}/{v:g}" for n, (c, e, v) in zip(names, scorings, strict=True)
@@ -145,7 +196,9 @@ def _reference(source: Source, name: str, scores: Scores, averaged: list[str], w
     return np.array(frozen.get(label, default))
 
 
-def _curves(source: Source, name: str, scores: Scores, parts: list[Front]) -> tuple[Curve | None, list[Curve]]:
+def _curves(
+    source: Source, held: Source | None, name: str, scores: Scores, parts: list[Front]
+) -> tuple[Curve | None, list[Curve]]:
     """The constant-shift curve, and the decision-rule curve of each method that has one."""
     if name not in source.sets:
         sets = [part.scores for part in parts]
@@ -153,8 +206,7 @@ def _curves(source: Source, name: str, scores: Scores, parts: list[Front]) -> tu
         means = (baselines.mean_curve(curves, sets, scores) for curves in own)
         return baselines.mean_curve([part.shift for part in parts], sets, scores), [curve for curve in means if curve]
     curves = []
-    if source.study and source.rules[name]:
-        held = source if source.split == "validation" else read_study(source.study, Request(split="validation"), name)
+    if held and name in held.rules:
         for method in filter(held.rules[name].get, source.rules[name]):
             rules = source.rules[name][method]
             judged = rule_points(held.rules[name][method], held.sets[name])
@@ -178,9 +230,9 @@ def _warnings(front: Front, weight: float, several: bool) -> list[str]:
             f"({', '.join(f'{value:.4g}' for value in front.reference)}), and so adding no volume: "
             f"{listing(np.array(scores.methods)[beyond])}."
         )
-    if front.ranges and front.pick(weight) != front.pick(weight, front_only=True):
+    if front.ranges and front.pick(weight) != front.pick_without_dominated(weight):
         found.append(
             f"At weight {weight:.3g} dominated methods decide the winner, by stretching the scale: it is "
-            f"{front.pick(weight)} with them and {front.pick(weight, front_only=True)} without."
+            f"{front.pick(weight)} with them and {front.pick_without_dominated(weight)} without."
         )
     return [f"{front.name}: {warning}" if several else warning for warning in found]

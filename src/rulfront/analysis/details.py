@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from rulfront.analysis.findings import Analysis
-from rulfront.analysis.from_study import read_study
-from rulfront.analysis.request import Request
+from rulfront.analysis.measures import by_stage, stage_name
 from rulfront.metrics import nasa_cost
-from rulfront.scoring.scores import Predictions, Scores
+from rulfront.scoring.scores import Predictions, Scores, Scoring
 from rulfront.store.records import Run
 
 Rows = list[dict[str, Any]]
@@ -23,7 +22,7 @@ class Trajectory:
 
     At the halfway point, `alpha_lambda` is the share of units predicted within 20% of their RUL, and
     `relative_accuracy` the mean of 1 - |error| / RUL. `horizon` is the median RUL from which the error stays within
-    10% of the cap.
+    10% of the cap. That is its last entry into the band, where ProgPy takes the first, which a later exit belies.
     """
 
     alpha_lambda: float
@@ -43,20 +42,22 @@ def details(analysis: Analysis, dataset: str) -> Details:
     if dataset not in analysis.source.sets:
         return Details({}, {})
     scores, study = analysis.fronts[dataset].scores, analysis.source.study
-    charts = {m: _errors(scores.predictions[m], scores) for m in scores.methods if m in scores.predictions}
+    scored_unit = {"test": "test unit", "validation": "training unit", None: "unit"}[analysis.source.split]
+    charts = {m: _errors(scores.predictions[m], scores, scored_unit) for m in scores.methods if m in scores.predictions}
     trajectories = {}
     held, failed, runs = scores, None, {}
     if study is not None:
         steps, runs = study.steps(dataset, "validation"), study.runs(dataset)
         failed = {name for name, flag in zip(steps.ids, steps.failed, strict=True) if flag}
-        if analysis.source.split == "test":
-            held = read_study(study, Request(split="validation"), dataset).sets[dataset]
+        if analysis.held is None or dataset not in analysis.held.sets:
+            return Details(charts, {})
+        held = analysis.held.sets[dataset]
     for method in filter(held.predictions.get, charts):
         track = held.predictions[method]
         units = [i for i, name in enumerate(held.units) if failed is None or name in failed]
         lives = {held.units[i]: rows for i, rows in zip(units, track.by_unit(units), strict=True) if len(rows) > 2}
         if lives:
-            charts[method]["tracks"] = _tracks(track, track.labels(held.scoring), lives)
+            charts[method]["tracks"] = _tracks(track, held.scoring, lives, "training unit" if study else scored_unit)
             if held.scoring.cap and failed:
                 trajectories[method] = trajectory(track, list(lives.values()), held.scoring.cap)
         charts[method] |= _training([run for run in runs.get(method, []) if run and run.curves])
@@ -77,7 +78,7 @@ def trajectory(track: Predictions, lives: list[np.ndarray], cap: float) -> Traje
     )
 
 
-def _errors(track: Predictions, scores: Scores) -> dict[str, Rows]:
+def _errors(track: Predictions, scores: Scores, noun: str) -> dict[str, Rows]:
     labels, late = track.labels(scores.scoring), scores.scoring.late
     error, sides = track.predicted - labels, np.array(["early", "late"])
     first = np.flatnonzero(track.run == track.run.min())
@@ -88,24 +89,29 @@ def _errors(track: Predictions, scores: Scores) -> dict[str, Rows]:
     by_unit, leaning = (np.bincount(track.unit, values) for values in (cost, cost * np.sign(error)))
     worst = np.argsort(-by_unit, kind="stable")[:10]
     return {
+        "stages": [
+            {"stage": stage_name(row), "rmse": float(f"{row['rmse']:.5g}"), "bias": float(f"{row['bias']:.5g}")}
+            for row in by_stage(track, scores.scoring)
+        ],
         "scatter": _rows(true=labels[shown], predicted=track.predicted[shown], side=sides[(error[shown] >= 0) * 1]),
         "spread": _rows(start=edges[:-1], end=edges[1:], share=shares, side=sides[(edges[:-1] >= 0) * 1]),
         "worst": _rows(
-            unit=np.array([f"{rank}. unit {scores.units[i]}" for rank, i in enumerate(worst, 1)], object),
+            unit=np.array([f"{rank}. {noun} {scores.units[i]}" for rank, i in enumerate(worst, 1)], object),
             share=by_unit[worst] / max(by_unit.sum(), 1e-300),
             side=sides[(leaning[worst] >= 0) * 1],
         ),
     }
 
 
-def _tracks(track: Predictions, labels: np.ndarray, lives: dict[str, np.ndarray]) -> Rows:
+def _tracks(track: Predictions, scoring: Scoring, lives: dict[str, np.ndarray], noun: str) -> Rows:
+    labels = track.labels(scoring)
     ranked = sorted(lives, key=lambda name: np.mean((track.predicted - labels)[lives[name]] ** 2))
     chosen = {ranked[0]: "Best", ranked[-1]: "Worst", ranked[len(ranked) // 2]: "Typical"}
     result = []
     for name in sorted(chosen, key=ranked.index):
         rows = lives[name][np.unique(np.linspace(0, len(lives[name]) - 1, 50).astype(int))]
         for line, values in (("true", labels), ("predicted", track.predicted)):
-            about = {"unit": f"{chosen[name]}: unit {name}", "line": line}
+            about = {"unit": f"{chosen[name]}: {noun} {name}", "line": line}
             result += [about | row for row in _rows(age=track.age[rows], rul=values[rows])]
     return result
 
@@ -114,8 +120,12 @@ def _training(runs: list[Run]) -> dict[str, Rows]:
     """Means over seeds, for the epochs that all of them reached."""
     if not runs:
         return {}
-    epochs = min(len(run.curves["rul_loss"]) for run in runs)
+    epochs = min(len(curve) for run in runs for curve in run.curves.values())
     shown = np.unique(np.linspace(0, epochs - 1, 40).astype(int))
+    if "loss" in runs[0].curves:
+        # A module of the user's own has one loss, whatever its tasks.
+        losses = np.mean([run.curves["loss"][shown] for run in runs], axis=0)
+        return {"own_loss": _rows(epoch=shown + 1, value=losses)}
     charts: dict[str, Rows] = {}
     for kind in ("loss", "weight", "norm"):
         rows = []

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 
 from rulfront.analysis.front import Curve, Front
+from rulfront.analysis.mean import MEAN
+from rulfront.analysis.measures import STAGE_COLUMNS, attainment_surfaces, by_stage
+from rulfront.analysis.recommendation import Recommendation
 from rulfront.analysis.source import Source
 from rulfront.scoring.scores import RUL_OBJECTIVES
 
 
 @dataclass(frozen=True, repr=False)
 class Analysis:
-    """Use `to_dict()`, `table()`, `summary()` and `warnings`; the other fields are internal."""
+    """Use its methods and `warnings`; the other fields are internal. Those that are `held` are of validation."""
 
     source: Source
     fronts: dict[str, Front]
@@ -21,6 +24,9 @@ class Analysis:
     weight: float
     weight_origin: str
     warnings: list[str]
+    held: Source | None
+    held_fronts: dict[str, Front]
+    recommended: dict[str, Recommendation]
 
     @property
     def is_rul(self) -> bool:
@@ -41,11 +47,12 @@ class Analysis:
             "rmse_weight": {"value": self.weight, "origin": self.weight_origin},
             "summary": self.summary(),
             "protocol": self.source.protocol,
+            "protocol_paragraph": self.protocol(),
             "warnings": self.warnings,
         }
 
     def table(self) -> pd.DataFrame:
-        """A row for each data set and method: the scores, their SEM, the rank and the chance of being on the front."""
+        """A row for each data set and method: scores, SEM, rank, chance of being on the front, MAE and R²."""
         names = [objective.name for objective in self.source.objectives]
         columns = ["dataset", "method", *names, *(f"{name}_sem" for name in names), "rank", "front_chance"]
         rows = [
@@ -53,7 +60,42 @@ class Analysis:
             for name, front in self.fronts.items()
             for i, method in enumerate(front.scores.methods)
         ]
-        return pd.DataFrame(rows, columns=columns)
+        table = pd.DataFrame(rows, columns=columns)
+        measures = [front.measures.get(method, {}) for front in self.fronts.values() for method in front.scores.methods]
+        return table.join(pd.DataFrame(measures))
+
+    def stages(self) -> pd.DataFrame:
+        """A row for each data set, method and stage of life, where the source has predictions."""
+        rows = [
+            {"dataset": name, "method": method} | row
+            for name, front in self.fronts.items()
+            for method in filter(front.scores.predictions.get, front.scores.methods)
+            for row in by_stage(front.scores.predictions[method], front.scores.scoring)
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "method", *STAGE_COLUMNS])
+
+    def attainment(self) -> pd.DataFrame:
+        """The corners of each data set's best, median and worst attainment surface over seeds."""
+        rows = [
+            {"dataset": name, "surface": surface} | self._named(corner)
+            for name, front in self.fronts.items()
+            for surface, corners in attainment_surfaces(front).items()
+            for corner in corners
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "surface", *(goal.name for goal in self.source.objectives)])
+
+    def protocol(self) -> str:
+        """How the figures were obtained and tested, as one paragraph."""
+        from rulfront.analysis.sentences import about_testing
+
+        return " ".join([*self.source.protocol, *about_testing(self)])
+
+    def rmse_only(self, front: Front) -> dict[str, float]:
+        """The published methods that have no NASA score."""
+        parts = [
+            self.source.rmse_only.get(name, {}) for name in (self.averaged if front.name == MEAN else [front.name])
+        ]
+        return {method: float(np.mean([part[method] for part in parts])) for method in (parts[0] if parts else ())}
 
     def summary(self) -> list[str]:
         """The findings in plain sentences."""
@@ -73,6 +115,22 @@ class Analysis:
         points = [{setting: s, **self._named(p)} for s, p in zip(plain(curve.settings), curve.points, strict=True)]
         return {"method": curve.method, "points": points}
 
+    def _measures(self, front: Front, method: str) -> dict[str, Any]:
+        return {name: plain(front.measures.get(method, {}).get(name, np.nan)) for name in ("mae", "r2")}
+
+    def _validation(self, front: Front) -> dict[str, Any] | None:
+        """The validation front and its pick, and the recommendation that rests on them."""
+        if (held := self.held_fronts.get(front.name)) is None:
+            return None
+        found, methods = self.recommended.get(front.name), zip(held.scores.methods, held.scores.values, strict=True)
+        return {
+            "methods": {method: self._named(values) for method, values in methods},
+            "front": held.members,
+            "pick": held.pick(self.weight) if held.ranges else None,
+            "recommended": found and found.name,
+            "recommended_on_test": None if found is None or found.test is None else self._named(found.test),
+        }
+
     def _front(self, front: Front) -> dict[str, Any]:
         scores = front.scores
         methods = {
@@ -85,11 +143,16 @@ class Analysis:
                 "hypervolume_share": plain(front.contributions[i] / (front.hypervolume or 1)),
                 "beats_shift": front.beats_shift(method),
                 "uncapped": self._named(front.raw[method]) if front.raw else None,
+                "inputs": self.source.inputs.get(method),
+                "standing": self.source.standing.get(method),
             }
             for i, method in enumerate(scores.methods)
         }
         result: dict[str, Any] = {
-            "methods": {m: self._named(scores.values[i]) | methods[m] for i, m in enumerate(scores.methods)},
+            "methods": {
+                m: self._measures(front, m) | self._named(scores.values[i]) | methods[m]
+                for i, m in enumerate(scores.methods)
+            },
             "front": front.members,
             "dominance": [asdict(dominance) for dominance in front.dominance],
             "preference": [{"method": r.method, "from": r.start, "to": r.end} for r in front.ranges],
@@ -101,6 +164,11 @@ class Analysis:
             "shift_curve": front.shift and self._curve(front.shift, "shift"),
             "rule_curves": [self._curve(curve, "nasa_weight") for curve in front.rules],
             "yardsticks": {y.name: self._named(y.values) | {"beaten_by": y.beaten_by} for y in front.yardsticks},
+            "rmse_only": {
+                method: {"rmse": rmse, "standing": self.source.standing[method]}
+                for method, rmse in self.rmse_only(front).items()
+            },
+            "validation": self._validation(front),
         }
         if pair := front.comparison:
             result["comparison"] = asdict(pair) | {"change": self._named(pair.change), "p": self._named(pair.p)}

@@ -1,18 +1,29 @@
 """A study as a source."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from rulfront.analysis.protocol import about_data, about_methods
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.errors import InputError
-from rulfront.phrases import counted, listing
-from rulfront.scoring.runs import score_runs, study_scoring
-from rulfront.scoring.scores import Scoring
-from rulfront.store.manifest import DatasetEntry
+from rulfront.pareto.noise import from_seeds
+from rulfront.phrases import listing
+from rulfront.scoring.runs import ScoredRuns, score_runs, study_scoring
+from rulfront.scoring.scores import RUL_OBJECTIVES, Scores, seed_sem
 from rulfront.store.study import Study
+
+_SCORES, COSTS = ("rmse", "nasa"), ("parameters", "seconds")
 
 
 def read_study(study: Study, request: Request, only: str | None = None) -> Source:
     """Score the study's data sets, or the one named. The validation split opens no test label."""
-    request.need_rul_objectives(study.path)
+    if any(goal.maximise or goal.name not in (*_SCORES, *COSTS) for goal in request.objectives):
+        raise InputError(
+            f"{study.path}: a study's objectives are rmse, nasa, parameters and seconds, each with :min. For others, "
+            "give a results table."
+        )
     entries = {name: entry for name, entry in study.manifest.datasets.items() if only in (None, name)}
     if unscored := [name for name, entry in entries.items() if entry.unscored]:
         raise InputError(
@@ -23,7 +34,16 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
     split = request.split or ("validation" if untested else "test")
     if split == "test" and untested:
         raise InputError(f"{study.path}: {listing(untested)} has no test units. Use --split validation.")
-    source = Source(str(study.path), {}, split=split, study=study, yardsticks=tuple(study.manifest.yardsticks))
+    source = Source(
+        str(study.path),
+        {},
+        request.objectives,
+        split,
+        study=study,
+        yardsticks=tuple(study.manifest.yardsticks),
+        inputs={name: entry.inputs for name, entry in study.manifest.methods.items()},
+        validated=True,
+    )
     for name, entry in entries.items():
         scoring = request.scoring(study_scoring(entry, split))
         if (scoring.cap or 0) > entry.cap and split == "validation" and entry.failed < entry.units:
@@ -33,23 +53,55 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
         if scored is None:
             continue
         source.sets[name], source.rules[name] = scored.scores, scored.rules
-        source.protocol.append(_described(name, entry, scoring))
+        if request.objectives != RUL_OBJECTIVES:
+            source.sets[name], source.rules[name] = _with_costs(scored, source), {}
+        source.warnings.extend(_still_warming_up(study, scored))
+        source.protocol.append(about_data(name, entry, scoring))
     if not source.sets:
         raise InputError(f"{study.path}: no method has results to compare. {' '.join(source.warnings[-3:])}")
-    source.protocol.extend([*study.manifest.protocol, _trained(study)])
+    source.protocol.extend([*study.manifest.protocol, *about_methods(study)])
     return source
 
 
-def _described(name: str, entry: DatasetEntry, scoring: Scoring) -> str:
-    return (
-        f"{name}: {entry.units:,} training units ({entry.failed:,} failed) in {entry.folds} folds, "
-        f"{counted(entry.test_units, 'test unit')}. Labels capped at {scoring.cap:g} {entry.layout.time_unit}; NASA "
-        f"constants {scoring.early:.4g} early and {scoring.late:.4g} late.{' The data is simulated.' * entry.simulated}"
+def _with_costs(scored: ScoredRuns, source: Source) -> Scores:
+    """The scores on the source's objectives, among which are the runs' sizes or times."""
+    names = [objective.name for objective in source.objectives]
+    lacking = [m for m, runs in scored.runs.items() if "parameters" in names and runs[0].parameters is None]
+    if users := [method for method in lacking if method not in source.yardsticks]:
+        source.warnings.append(f"{listing(users)} is left out, as its number of parameters is unknown.")
+    methods = [method for method in scored.scores.methods if method not in (*lacking, *source.yardsticks)]
+    if not methods:
+        raise InputError("No method has a number of parameters. Choose other objectives.")
+    scores = scored.scores.take(methods)
+    by_seed = np.full((len(methods), max(run.seed for m in methods for run in scored.runs[m]), len(names)), np.nan)
+    for row, method in enumerate(methods):
+        for run in scored.runs[method]:
+            by_seed[row, run.seed - 1] = [getattr(run, name) if name in COSTS else 0 for name in names]
+    costs, cost_runs = np.nanmean(by_seed, axis=1), [runs[np.isfinite(runs[:, 0])] for runs in by_seed]
+    positions = np.array([_SCORES.index(name) if name in _SCORES else -1 for name in names])
+
+    def merged(of_scores: np.ndarray, of_costs: np.ndarray) -> np.ndarray:
+        return np.where(positions < 0, of_costs, of_scores[..., positions])
+
+    return replace(
+        scores,
+        values=merged(scores.values, costs),
+        sem=merged(scores.sem, np.where(np.array(names) == "parameters", np.nan, seed_sem(cost_runs))),
+        noise=scores.noise.placed(positions).plus(from_seeds(by_seed), costs),
+        runs={m: merged(scores.runs[m], own) for m, own in zip(methods, cost_runs, strict=True) if m in scores.runs},
     )
 
 
-def _trained(study: Study) -> str:
-    entries = study.manifest.methods.values()
-    seeds = f"Seeds: {listing(sorted({entry.seeds for entry in entries}))}."
-    epochs = sorted({entry.settings["epochs"] for entry in entries if entry.backbone})
-    return f"Backbone: {study.manifest.backbone}. Epochs: {listing(epochs)}. {seeds}" if epochs else seeds
+def _still_warming_up(study: Study, scored: ScoredRuns) -> list[str]:
+    idle = [
+        method
+        for method, entry in study.manifest.methods.items()
+        if str(entry.settings.get(f"the balancer of {method}")).startswith("GABA(")
+        and any((run.curves["rul_weight"] == 0.5).all() for run in scored.runs.get(method, []))
+    ]
+    if not idle:
+        return []
+    return [
+        f"{listing(idle)}: training ended within GABA's warm-up, so the weights never moved, and the result is that of "
+        "equal weights, as for baseline or amnl. Train for more --epochs."
+    ]

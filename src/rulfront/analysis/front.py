@@ -9,6 +9,9 @@ from rulfront.pareto import evidence
 from rulfront.pareto.preference import winner
 from rulfront.scoring.scores import Objective, Scores
 
+_POSITIVE = ("rmse", "nasa", "parameters", "seconds")
+_TIE = 1e-9
+
 
 @dataclass(frozen=True)
 class Dominance:
@@ -80,11 +83,22 @@ class Front:
     rules: list[Curve] = field(default_factory=list)
     yardsticks: list[Yardstick] = field(default_factory=list)
     raw: dict[str, np.ndarray] = field(default_factory=dict)
+    measures: dict[str, dict[str, float]] = field(default_factory=dict)
 
-    def pick(self, weight: float, *, front_only: bool = False) -> str:
+    def pick(self, weight: float) -> str:
         """The method that a weight selects."""
-        scores = self.scores.take([m for m in self.scores.methods if m in self.members]) if front_only else self.scores
-        return scores.methods[winner(scores.values, weight, maximise=self.maximise)]
+        return self.scores.methods[winner(self.scores.values, weight, maximise=self.maximise)]
+
+    def pick_without_dominated(self, weight: float) -> str:
+        """The same when only the front is scaled. Where that gives a tie, `pick` keeps its place."""
+        winners = [r.method for r in self.front_ranges if r.start - _TIE <= weight <= r.end + _TIE]
+        return self.pick(weight) if self.pick(weight) in winners else winners[0]
+
+    def standing(self, method: str) -> str:
+        """ "front", or the firmest verdict among those on the methods that dominate it."""
+        verdicts = {dominance.evidence for dominance in self.dominance if dominance.loser == method}
+        firmest_first = evidence.SUPPORTED, evidence.WITHIN_NOISE, evidence.POINT_ESTIMATE
+        return next((verdict for verdict in firmest_first if verdict in verdicts), "front")
 
     def beats_shift(self, method: str) -> bool | None:
         """Whether no constant shift of the baseline comes within 0.5% of the method on both scores."""
@@ -97,7 +111,8 @@ class Front:
 
 def find_front(name: str, scores: Scores, objectives: tuple[Objective, ...], reference: np.ndarray) -> Front:
     values, methods, maximise = scores.values, scores.methods, [objective.maximise for objective in objectives]
-    ranks, p = pareto.ranks(values, maximise=maximise), evidence.p_values(values, scores.noise)
+    ranks = pareto.ranks(values, maximise=maximise)
+    verdicts = evidence.verdicts(values, scores.noise, [objective.is_exact for objective in objectives])
     order = np.argsort(-values[:, 0] if maximise[0] else values[:, 0], kind="stable")
     pairs = zip(*np.nonzero(pareto.dominance(values, maximise=maximise)), strict=True)
     return Front(
@@ -106,8 +121,8 @@ def find_front(name: str, scores: Scores, objectives: tuple[Objective, ...], ref
         maximise,
         ranks,
         [methods[i] for i in order if ranks[i] == 1],
-        [Dominance(methods[a], methods[b], evidence.verdict(p[a, b])) for a, b in pairs],
-        evidence.intervals(values, scores.noise),
+        [Dominance(methods[a], methods[b], str(verdicts[a, b])) for a, b in pairs],
+        evidence.intervals(values, scores.noise, [objective.name in _POSITIVE for objective in objectives]),
         evidence.front_chances(values, scores.noise, maximise),
         _ranges(scores, maximise),
         _ranges(scores.take([methods[i] for i in np.flatnonzero(ranks == 1)]), maximise),
@@ -117,18 +132,19 @@ def find_front(name: str, scores: Scores, objectives: tuple[Objective, ...], ref
     )
 
 
-def compare(scores: Scores, first: str, second: str, maximise: list[bool]) -> Comparison:
-    pair = scores.take([first, second])
+def compare(scores: Scores, first: str, second: str, objectives: tuple[Objective, ...]) -> Comparison:
+    pair, maximise = scores.take([first, second]), [objective.maximise for objective in objectives]
     wins, p = pareto.dominance(pair.values, maximise=maximise), evidence.p_values(pair.values, pair.noise)[0, 1]
     with np.errstate(divide="ignore", invalid="ignore"):
         change = 100 * (pair.values[0] - pair.values[1]) / np.abs(pair.values[1])
     verdict = "dominates" if wins[0, 1] else "is dominated" if wins[1, 0] else "neither"
-    return Comparison(first, second, change, p, verdict, evidence.verdict(p) if wins.any() else None)
+    firmness = evidence.verdicts(pair.values, pair.noise, [objective.is_exact for objective in objectives])[0, 1]
+    return Comparison(first, second, change, p, verdict, str(firmness) if wins.any() else None)
 
 
-def with_comparison(front: Front, first: str, second: str) -> Front:
+def with_comparison(front: Front, first: str, second: str, objectives: tuple[Objective, ...]) -> Front:
     """The front with one pair tested alone, in its list of dominances too."""
-    result = compare(front.scores, first, second, front.maximise)
+    result = compare(front.scores, first, second, objectives)
     dominance = [
         replace(d, evidence=result.evidence) if result.evidence and {d.winner, d.loser} == {first, second} else d
         for d in front.dominance

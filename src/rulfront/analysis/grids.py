@@ -1,17 +1,24 @@
 """Findings as rows of text, for the terminal, the page, Markdown and LaTeX."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from rulfront.analysis.details import ALPHA, BAND, Details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
+from rulfront.analysis.measures import by_stage, stage_name
+from rulfront.analysis.protocol import sight
 from rulfront.analysis.sentences import weights_text
-from rulfront.phrases import number, singular
+from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
+from rulfront.phrases import listing, number, rough
 
-_FOLLOWED = {"model": "this model's rule", "fixed age": "best fixed age", "run to failure": "run to failure"}
+_VERDICTS = {
+    SUPPORTED: "behind, supported",
+    WITHIN_NOISE: "behind, within noise",
+    POINT_ESTIMATE: "behind",
+    "front": "front",
+}
 
 
 @dataclass(frozen=True)
@@ -37,30 +44,115 @@ def in_order(front: Front) -> list[int]:
     return list(np.lexsort((-first if front.maximise[0] else first, front.ranks)))
 
 
+def verdict_text(front: Front, method: str) -> str:
+    return _VERDICTS[front.standing(method)]
+
+
+def spread_note(front: Front) -> str:
+    scores = front.scores
+    counts = {len(runs) for method, runs in scores.runs.items() if method in scores.methods}
+    if not np.isfinite(scores.sem).any():
+        return ""
+    over = "units" if scores.noise.shares is not None and not counts else "seeds"
+    return f"Mean ± SEM over {f'{max(counts)} ' if len(counts) == 1 else ''}{over}."
+
+
 def results_grid(analysis: Analysis, front: Front) -> Grid:
-    scores, labels, order = front.scores, analysis.labels(front), in_order(front)
+    scores, labels, order, cells = front.scores, analysis.labels(front), in_order(front), score_cells(front)
     counts = {method: len(runs) for method, runs in scores.runs.items() if method in scores.methods}
+    standing = analysis.source.standing
     rows = [
         [
-            scores.methods[i],
-            *map(_with_sem, scores.values[i], scores.sem[i]),
-            "front" if front.ranks[i] == 1 else str(front.ranks[i]),
-            str(counts[scores.methods[i]]) if len(set(counts.values())) > 1 else "",
-            " / ".join(map(number, front.raw.get(scores.methods[i], []))),
+            method,
+            *cells[i],
+            verdict_text(front, method),
+            str(counts[method]) if len(set(counts.values())) > 1 else "",
+            " / ".join(map(number, front.raw.get(method, []))),
+            standing.get(method, ""),
         ]
-        for i in order
+        for i, method in ((i, scores.methods[i]) for i in order)
     ]
-    rows += [[y.name, *map(number, y.values), "yardstick", "", ""] for y in front.yardsticks]
-    ways = [
+    rows += [
+        [m, number(rmse), "–", "no NASA score", "", "", standing[m]] for m, rmse in analysis.rmse_only(front).items()
+    ]
+    rows += [[y.name, *map(number, y.values), "yardstick", "", "", ""] for y in front.yardsticks]
+    notes = [
         f"{label}: {'higher' if up else 'lower'} is better." for label, up in zip(labels, front.maximise, strict=True)
     ]
-    if np.isfinite(scores.sem).any():
-        over = "units" if scores.noise.shares is not None and not counts else "seeds"
-        ways.append(f"Mean ± SEM over {f'{max(counts.values())} ' if len(set(counts.values())) == 1 else ''}{over}.")
+    if unit := analysis.source.time_unit(front.name):
+        notes += [f"RMSE is in {unit}."] if "RMSE" in labels else []
+    notes.append(spread_note(front))
     if front.raw:
-        ways.append("Uncapped: both scores against the raw labels.")
-    marked = [bool(front.ranks[i] == 1) for i in order] + [False] * len(front.yardsticks)
-    return Grid(["Method", *labels, "Rank", "Seeds", "Uncapped"], rows, marked, " ".join(ways)).trimmed()
+        notes.append("Uncapped: both scores against the raw labels.")
+    marked = [bool(front.ranks[i] == 1) for i in order] + [False] * (len(rows) - len(order))
+    header = ["Method", *labels, "Verdict", "Seeds", "Uncapped", "Standing"]
+    return Grid(header, rows, marked, " ".join(filter(None, notes))).trimmed()
+
+
+def measures_grid(analysis: Analysis, front: Front) -> Grid | None:
+    methods, study = _methods_in_order(front), analysis.source.study
+    if not front.measures:
+        return None
+    stored = study.runs(front.name) if study and analysis.source.entry(front.name) else {}
+    rows = []
+    for method in methods:
+        measures, runs = front.measures[method], [run for run in stored.get(method, []) if run and not run.failure]
+        sizes = [run.parameters for run in runs if run.parameters is not None]
+        window = study.manifest.methods[method].settings.get("window") if study else None
+        rows.append(
+            [
+                method,
+                number(measures["mae"]),
+                f"{measures['r2']:.3f}" if np.isfinite(measures["r2"]) else "",
+                f"{np.mean(sizes):,.0f}" if sizes else "",
+                rough(float(np.mean([run.seconds for run in runs]))) if runs else "",
+                sight(analysis.source.inputs.get(method, []), window).replace("the ", ""),
+            ]
+        )
+    note = "MAE is the mean absolute error, and R² the share of the labels' variance that is explained."
+    if stored:
+        note += " Parameters and seconds are those of one run, to train and to predict."
+    header = ["Method", "MAE", "R²", "Parameters", "Seconds", "Sees"]
+    return Grid(header, rows, [method in front.members for method in methods], note).trimmed()
+
+
+def stages_grid(analysis: Analysis, front: Front) -> Grid | None:
+    scores, unit = front.scores, analysis.source.time_unit(front.name)
+    methods = [method for method in _methods_in_order(front) if method in scores.predictions]
+    stages = [by_stage(scores.predictions[method], scores.scoring) for method in methods]
+    if len({tuple(map(stage_name, own)) for own in stages}) != 1:
+        return None
+    rows = [
+        [method, *(f"{number(stage['rmse'])} ({stage['bias']:+z.{1 if stage['rmse'] > 1 else 3}f})" for stage in own)]
+        for method, own in zip(methods, stages, strict=True)
+    ]
+    shares = listing(f"{stage['share']:.0%}" for stage in stages[0])
+    note = (
+        f"RMSE by true life left{f', in {unit}' if unit else ''}, and in brackets the mean error: + is late. The "
+        f"stages hold {shares} of the weight."
+    )
+    return Grid(["Method", *map(stage_name, stages[0])], rows, [method in front.members for method in methods], note)
+
+
+def robustness_grid(analysis: Analysis, front: Front) -> Grid | None:
+    study = analysis.source.study
+    noted = study.notes("robustness").get(front.name, {}).get("rows") if study else None
+    if not noted:
+        return None
+    rmse = {(row["method"], row["fault"]): row["rmse"] for row in noted}
+    faults = list(dict.fromkeys(row["fault"] for row in noted))
+    methods = [method for method in _methods_in_order(front) if (method, faults[0]) in rmse]
+    rows = [[method, *(number(rmse[method, fault]) for fault in faults)] for method in methods]
+    note = (
+        f"RMSE on the {noted[0]['split']} split when the readings are faulty, with no retraining. Noise is in standard "
+        "deviations of each sensor. Each unit has one dead sensor, in turn: silent, or stuck at its first reading."
+    )
+    header = ["Method", "No fault", *map(str.capitalize, faults[1:])]
+    return Grid(header, rows, [method in front.members for method in methods], note)
+
+
+def _methods_in_order(front: Front) -> list[str]:
+    return [front.scores.methods[i] for i in in_order(front)]
 
 
 def evidence_grid(analysis: Analysis, front: Front) -> Grid:
@@ -69,16 +161,17 @@ def evidence_grid(analysis: Analysis, front: Front) -> Grid:
         [
             scores.methods[i],
             *(f"{number(low)} to {number(high)}" if np.isfinite(low) else "" for low, high in front.intervals[i]),
+            str(front.ranks[i]),
             f"{front.chances[i]:.0%}" if np.isfinite(front.chances[i]) else "",
             weights_text(front, scores.methods[i]),
             f"{front.contributions[i] / (front.hypervolume or 1):.1%}" if front.ranks[i] == 1 else "",
         ]
         for i in order
     ]
-    header = ["Method", *(f"{label}, 95%" for label in labels), "Chance on front", "Weights", "Volume"]
+    header = ["Method", *(f"{label}, 95%" for label in labels), "Rank", "Chance on front", "Weights", "Volume"]
     note = "Volume: the share of the hypervolume that the method alone adds."
     if front.ranges:
-        note = f"Weights: those of {labels[0]} that select it. {note}"
+        note = f"Weights: those of {labels[0]} that favour it. {note}"
     if scores.noise.known.any():
         noise = "seeds alone" if scores.noise.shares is None else "units and seeds" if scores.runs else "units alone"
         note = f"Intervals and chances allow for {noise}. {note}"
@@ -96,50 +189,29 @@ def trajectory_grid(details: Details, front: Front) -> Grid:
         "On held-out failed units; higher is better. Halfway through the capped span, "
         "α-λ accuracy is the share predicted "
         f"within {ALPHA:.0%} of their RUL, and relative accuracy the mean of 1 − |error| / RUL. The horizon is the "
-        f"median RUL from which the error stays within {BAND:.0%} of the cap."
+        f"median RUL from which the error stays within {BAND:.0%} of the cap: its last entry into that band, where "
+        "ProgPy takes the first."
     )
     header = ["Method", "α-λ accuracy", "Relative accuracy", "Prognostic horizon"]
     return Grid(header, rows, [method in front.members for method in methods], note)
 
 
-def policy_grid(policy: dict[str, Any]) -> Grid:
-    def cell(values: list[float], shown: Any = number) -> str:
-        value, low, high = map(shown, values)
-        return value if low == high else f"{value} ({low} to {high})"
-
-    policies = dict(policy["policies"])
-    if policy["fixed_age"] is None:
-        del policies["best fixed age"]
-    rows = [
-        [
-            name,
-            cell(row["cost"], _cost),
-            cell(row["failures"], "{:.1%}".format),
-            cell(row["life_lost"], "{:,.1f}".format),
-        ]
-        for name, row in policies.items()
+def score_cells(front: Front, *, separator: str = ",") -> list[list[str]]:
+    """[methods][objectives], as mean ± SEM. Digits are added until methods with different verdicts no longer read alike."""
+    scores, verdicts = front.scores, list(map(front.standing, front.scores.methods))
+    for extra in range(4):
+        means = [tuple(_with_sem(value, np.nan, extra, "") for value in row) for row in scores.values]
+        if len(set(zip(means, verdicts, strict=True))) == len(set(means)):
+            break
+    return [
+        [_with_sem(value, sem, extra, separator) for value, sem in zip(values, sems, strict=True)]
+        for values, sems in zip(scores.values, scores.sem, strict=True)
     ]
-    note = (
-        f"A failure costs {policy['failure_cost']:,g} and a planned replacement {policy['replacement_cost']:,g}, and "
-        "the table is in that currency. In "
-        "brackets are 95% intervals over units. The rule is judged on units that did not set it; the fixed age, "
-        "with hindsight."
-    )
-    if policy.get("basis") == "period seen":
-        note += " Failures and life thrown away count only what the records show, as a mean over all units."
-    unit = policy.get("time_unit", "units of time")
-    header = ["Policy", f"Cost per {singular(unit)} in service", "Lives that fail", f"Life thrown away, {unit}"]
-    followed = _FOLLOWED[policy.get("follow", "model")]
-    return Grid(header, rows, [name == followed for name in policies], note)
 
 
-def _cost(value: float) -> str:
-    return f"{value:.3g}" if value < 1 else number(value)
-
-
-def _with_sem(value: float, sem: float) -> str:
-    shown = number(value)
-    if not np.isfinite(sem):
-        return shown
-    decimals = len(shown.partition(".")[2])
-    return f"{shown} ± {number(sem)}" if "e" in shown else f"{shown} ± {sem:,.{decimals}f}"
+def _with_sem(value: float, sem: float, extra: int, separator: str) -> str:
+    usual = number(value)
+    if "e" in usual:
+        return f"{value:.{3 + extra}g}" + (f" ± {number(sem)}" if np.isfinite(sem) else "")
+    style = f"{separator}.{len(usual.partition('.')[2]) + extra}f"
+    return f"{value:{style}} ± {sem:{style}}" if np.isfinite(sem) else f"{value:{style}}"

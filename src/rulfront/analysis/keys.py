@@ -1,9 +1,12 @@
 """The columns that results and predictions tables share: data set, method, seed and split."""
 
+from contextlib import suppress
+
 import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.notices import notice
+from rulfront.predictors.contract import checked_inputs
 from rulfront.tables.header import spelling
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
@@ -61,3 +64,18 @@ def refuse_repeats(table: Table, frame: pd.DataFrame, keys: list[str], remedy: s
         first = int((frame[keys] == frame[keys].iloc[row]).all(axis=1).argmax())
         named = ", ".join(f"{key} {frame[key].iloc[row]}" for key in keys if frame[key].iloc[row] != "all")
         raise InputError(f"{table.where(row)}: it repeats {table.row_word} {table.rows[first]} ({named}). {remedy}")
+
+
+def has_validation(table: Table) -> bool:
+    column = table.find("split")
+    return column is not None and "validation" in {_SPLITS.get(cell.lower()) for cell in table.text(column).unique()}
+
+
+def inputs(table: Table) -> dict[str, list[str]]:
+    """What each method sees, from a column `inputs`. One that holds anything else is about something else."""
+    column, found = table.find("inputs"), {}
+    if column is not None:
+        for method, cell in set(zip(unguarded(table.text(table.require(*METHOD))), table.text(column), strict=True)):
+            with suppress(InputError):
+                found[method] = checked_inputs(cell)
+    return found

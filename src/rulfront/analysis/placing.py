@@ -1,20 +1,23 @@
 """Place one model among reference results."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rulfront import metrics, pareto
+from rulfront.analysis.last_predictions import from_batches, from_fleet
 from rulfront.analysis.mean import MEAN, mean_scores, protocol_differences
+from rulfront.analysis.protocol import sight
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.analysis.sources import BOOK_SETS, read_source
 from rulfront.errors import InputError, find_name
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
 from rulfront.phrases import listing
+from rulfront.predictors.contract import AGE, HISTORY, WINDOW, checked_inputs
 from rulfront.readers.dataset import Dataset
 from rulfront.scoring.scores import Scores, cap_text
 from rulfront.tables.read import TableLike
@@ -22,7 +25,11 @@ from rulfront.tables.read import TableLike
 
 @dataclass(frozen=True)
 class Placement:
-    """`dominators` are the reference methods that dominate the model, and `dominated` those that it dominates."""
+    """`dominators` are the reference methods that dominate the model, and `dominated` those that it dominates.
+
+    It was placed `among` these methods. Those of `rmse_only` have no NASA score, and `standing` says of published ones
+    how far they can be relied on.
+    """
 
     rmse: float
     nasa: float
@@ -31,6 +38,20 @@ class Placement:
     dominated: list[str]
     rmse_weights: tuple[float, float] | None
     warnings: list[str]
+    among: list[str]
+    rmse_only: dict[str, float]
+    standing: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Own:
+    """The model to place. Its `inputs` were `told` by the user, or recorded by its source, or are unknown."""
+
+    values: np.ndarray
+    protocol: dict[str, str]
+    dataset: str | None
+    inputs: list[str]
+    told: bool
 
 
 def place(
@@ -42,14 +63,19 @@ def place(
     dataset: str | None = None,
     method: str | None = None,
     cap: float | None = None,
+    inputs: str | Sequence[str] = (),
 ) -> Placement:
-    """Place a pair of scores, or one method of a source, against "book", "measured" or another source."""
+    """Place a pair of scores, or one method of a source, against "book", "measured", "published" or another source.
+
+    `inputs` says what the model sees, from "window", "history" and "age". It then meets only methods that see no more.
+    """
+    told = checked_inputs(inputs)
     if (source is None) == (rmse is None and nasa is None) or (rmse is None) != (nasa is None):
         raise InputError("Give either a SOURCE, or both --rmse and --nasa.")
     if source is None:
         reference = read_source(against, Request())
         protocol = {} if cap is None else {"cap": cap_text(cap)}
-        return _placed(np.array([rmse, nasa]), protocol, dataset, reference, dataset, [])
+        return _placed(_Own(np.array([rmse, nasa]), protocol, dataset, told, bool(told)), reference, dataset, [])
     own = read_source(source, Request(cap=cap))
     reference, warnings = read_source(against, Request()), [*own.warnings]
     if dataset is None and reference.name == "book" and set(BOOK_SETS) <= set(own.sets):
@@ -71,7 +97,8 @@ def place(
         warnings.append("The predictions are scored as they stand, with no cap. Pass --cap to apply one.")
     values = np.mean([part.values[part.methods.index(method)] for part in parts], axis=0)
     known = dataset or (name if name in reference.sets or name == MEAN else None)
-    return _placed(values, protocol, dataset or (None if name == "all" else name), reference, known, warnings)
+    own_set, seen = dataset or (None if name == "all" else name), told or own.inputs.get(method, [])
+    return _placed(_Own(values, protocol, own_set, seen, bool(told)), reference, known, warnings)
 
 
 def evaluate_and_place(
@@ -82,24 +109,35 @@ def evaluate_and_place(
     against: TableLike = "book",
     dataset: str | None = None,
     cap: float | None = metrics.CAP,
+    inputs: str | Sequence[str] = (),
+    unit_ids: int | bool | None = None,
 ) -> Placement:
     """Score the last prediction of each unit against labels capped at `cap`, and place the model.
 
     Either `model` is a torch module and `data` yields (inputs, RUL) or (inputs, RUL, unit ids) batches; or `model` maps
     a Unit to its RUL (one value, or one a step) and `data` is a Fleet, or a loaded data set with test units. A Fleet's
     labels are `rul`, one a unit, or else its units' own lives, which the function is not shown.
+
+    Health labels in a batch are told from unit ids; `unit_ids` settles it, as their place from 0, or False for none.
+    `inputs` is as for `place`.
     """
+    told, warnings = checked_inputs(inputs), list[str]()
     if isinstance(data, Dataset):
         if data.test is None:
             raise InputError(f"{data.name} has no test units. Pass a Fleet and its `rul`.")
         last = np.isin(data.problem.test_steps, np.cumsum(data.test.lengths) - 1)
         rul, dataset, data = data.test_rul[last], dataset or data.name, data.test
-    true, predicted = _from_fleet(model, data, rul) if isinstance(data, Fleet) else _from_batches(model, data)
+    true, predicted = (
+        from_fleet(model, data, rul) if isinstance(data, Fleet) else from_batches(model, data, unit_ids, warnings)
+    )
     labels = true if cap is None else np.minimum(true, cap)
     values = np.array([metrics.rmse(labels, predicted), metrics.nasa_score(labels, predicted)])
     protocol = {"cap": cap_text(cap), "unit count": str(len(true)), "NASA score": "a sum"}
-    warnings = [] if true.any() else ["Every label is 0: the units were scored at their failure. Cut them short first."]
-    return _placed(values, protocol, dataset, read_source(against, Request()), dataset, warnings)
+    if not true.any():
+        warnings.append("Every label is 0: the units were scored at their failure. Cut them short first.")
+    return _placed(
+        _Own(values, protocol, dataset, told, bool(told)), read_source(against, Request()), dataset, warnings
+    )
 
 
 def _one_set(source: Source, dataset: str | None, warnings: list[str]) -> tuple[str, Scores]:
@@ -114,18 +152,16 @@ def _one_set(source: Source, dataset: str | None, warnings: list[str]) -> tuple[
     return name, scores
 
 
-def _placed(
-    values: np.ndarray,
-    protocol: dict[str, str],
-    own_set: str | None,
-    reference: Source,
-    wanted: str | None,
-    warnings: list[str],
-) -> Placement:
+def _placed(own: _Own, reference: Source, wanted: str | None, warnings: list[str]) -> Placement:
+    values, protocol, own_set = own.values, own.protocol, own.dataset
     if not (np.isfinite(values).all() and (values >= 0).all()):
         raise InputError(f"--rmse and --nasa must be finite and 0 or more, not {values[0]:g} and {values[1]:g}.")
     name, scores = _one_set(reference, wanted, warnings)
-    scores = scores.take([method for method in scores.methods if method not in reference.yardsticks])
+    scores = scores.take(
+        _equals(own, [m for m in scores.methods if m not in reference.yardsticks], reference, warnings)
+    )
+    parts = list(reference.rmse_only.values()) if name == MEAN else [reference.rmse_only.get(name, {})]
+    rmse_only = {method: float(np.mean([part[method] for part in parts])) for method in (parts[0] if parts else ())}
     name = listing(BOOK_SETS) if reference.name == "book" else name
     shared = {"NASA score": "a mean per unit" if scores.scoring.per_unit else "a sum"}
     theirs = {method: scores.protocols.get(method, {}) | shared for method in scores.methods}
@@ -146,37 +182,35 @@ def _placed(
         list(methods[wins[-1, :-1]]),
         weights[0] if weights else None,
         warnings,
+        scores.methods,
+        rmse_only,
+        reference.standing,
     )
 
 
-def _from_fleet(predict: Callable[[Unit], Any], fleet: Fleet, rul: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
-    if rul is None and not fleet.failed.all():
-        raise InputError("Some units are still running, so their RUL is unknown. Pass `rul`, one value a unit.")
-    true = np.array([unit.remaining[-1] for unit in fleet.units]) if rul is None else np.ravel(rul).astype(float)
-    return true, np.array([np.ravel(predict(replace(unit, life=None))).astype(float)[-1] for unit in fleet.units])
-
-
-def _from_batches(model: Any, batches: Iterable[Any]) -> tuple[np.ndarray, np.ndarray]:
-    import torch
-
-    modes = {module: module.training for module in model.modules()} if isinstance(model, torch.nn.Module) else {}
-    device = next((p.device for module in modes for p in module.parameters()), None)
-    last: dict[object, tuple[float, float]] = {}
-    try:
-        for module in modes:
-            module.training = False
-        for inputs, labels, *rest in batches:
-            with torch.no_grad():
-                output = model(inputs.to(device) if device and torch.is_tensor(inputs) else inputs)
-            # A multi-task model returns its RUL first.
-            output = output[0] if isinstance(output, tuple | list) else output
-            true, predicted = (torch.as_tensor(x).reshape(len(labels), -1)[:, -1].tolist() for x in (labels, output))
-            ids = np.ravel(rest[0]).tolist() if rest else range(len(last), len(last) + len(true))
-            # A unit's last item has its smallest RUL, so a shuffled loader gives the same answer.
-            for unit, pair in zip(ids, zip(true, predicted, strict=True), strict=True):
-                last[unit] = pair if unit not in last or pair[0] <= last[unit][0] else last[unit]
-    finally:
-        for module, training in modes.items():
-            module.training = training
-    pairs = np.array(list(last.values()), float).reshape(-1, 2)
-    return pairs[:, 0], pairs[:, 1]
+def _equals(own: _Own, methods: list[str], reference: Source, warnings: list[str]) -> list[str]:
+    """The methods to meet, with a warning where the contest may be unequal."""
+    sees_more = [m for m in methods if HISTORY in reference.inputs.get(m, ())] if HISTORY not in own.inputs else []
+    if AGE not in own.inputs:
+        sees_more += [m for m in methods if AGE in reference.inputs.get(m, ()) and m not in sees_more]
+    equals = [method for method in methods if method not in sees_more]
+    if own.told and equals:
+        methods = equals
+    elif sees_more and own.inputs:
+        remedy = f" To meet only its equals, pass --inputs {','.join(own.inputs)}." if equals else ""
+        warnings.append(
+            f"The inputs differ: your model sees only {sight(own.inputs)}, and {listing(sees_more, 3)} see more, "
+            f"such as the whole history and the age.{remedy}"
+        )
+    elif sees_more:
+        warnings.append(
+            f"{listing(sees_more, 3)} use a unit's age or whole history. A model that sees only a window sees less, so "
+            "that is no equal contest. Say what yours sees with --inputs window, or --inputs history,age."
+        )
+    windowed = reference.name in ("book", "published") or all(reference.inputs.get(m) == [WINDOW] for m in methods)
+    if windowed and {HISTORY, AGE} & set(own.inputs):
+        warnings.append(
+            f"The inputs differ: your model sees {sight(own.inputs)}, and models like the reference's usually "
+            "see only a window."
+        )
+    return methods

@@ -11,6 +11,7 @@ from rulfront.analysis.mean import MEAN
 from rulfront.pareto import on_front
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
 from rulfront.phrases import counted, listing, number, point, weibull_sentence
+from rulfront.predictors.contract import HISTORY, WINDOW
 
 
 def weights_text(front: Front, method: str) -> str:
@@ -24,14 +25,37 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
     if len(methods) == 1:
         lines = [f"{methods[0]} is the only method ({point(front.scores.values[0], labels)}), so nothing is compared."]
     else:
-        lines = [_members(front, labels), _evidence(front), *_picks(analysis, front, labels), *_shift(front)]
+        lines = [_members(analysis, front, labels), _evidence(front), *_picks(analysis, front, labels), *_shift(front)]
     return [
         *_rarity(analysis, front),
         *_comparison(front, labels),
+        *_recommendation(analysis, front),
         *lines,
         *_yardsticks(front, labels),
+        *_unequal_inputs(analysis, front),
         *_lifetimes(analysis, front),
     ]
+
+
+def about_testing(analysis: Analysis) -> list[str]:
+    """For the protocol: what chose, and what a verdict means."""
+    lines = (
+        ["The recommendation is made on validation, and only then scored on test."]
+        if any(found.test is not None for found in analysis.recommended.values())
+        else []
+    )
+    noise = next(iter(analysis.fronts.values())).scores.noise
+    if noise.known.any():
+        test = (
+            "t tests over seeds"
+            if noise.shares is None
+            else "sign-flip tests paired by unit, with training noise added,"
+        )
+        lines.append(
+            f"A dominance is called supported if {test} find a gap on every objective at the 5% level, "
+            "allowing for the number of pairs."
+        )
+    return lines
 
 
 def hypervolume_text(front: Front) -> str:
@@ -90,13 +114,32 @@ def across_sets(analysis: Analysis) -> list[str]:
     return lines
 
 
-def _members(front: Front, labels: list[str]) -> str:
+def _recommendation(analysis: Analysis, front: Front) -> list[str]:
+    if (found := analysis.recommended.get(front.name)) is None or len(front.scores.methods) == 1:
+        return []
+    line = f"Recommended: {found.name}, {'which `select` chose' if found.saved else 'chosen'} on validation."
+    if found.test is not None:
+        line += f" On the test units it then scores {point(found.test, analysis.labels(front))}."
+    return [line]
+
+
+def _unequal_inputs(analysis: Analysis, front: Front) -> list[str]:
+    seen = {method: analysis.source.inputs.get(method, []) for method in front.scores.methods}
+    windowed = [method for method, inputs in seen.items() if inputs == [WINDOW]]
+    if not windowed or not any(HISTORY in inputs for inputs in seen.values()):
+        return []
+    return [f"The inputs differ: only a window is given to {listing(windowed)}, where others get the whole history."]
+
+
+def _members(analysis: Analysis, front: Front, labels: list[str]) -> str:
+    on_test = analysis.source.split == "test"
     if len(front.members) == 1:
-        return f"{front.members[0]} alone is on the front, so every weight selects it."
+        return f"{front.members[0]} alone is on the {'test front' if on_test else 'front, so every weight selects it'}."
     if not front.ranges:
         return f"{listing(front.members, 12)} are on the front."
     ranges = [f"{m} ({weights_text(front, m).replace('none', 'no weight')})" for m in front.members]
-    return f"On the front, with the weights of {labels[0]} that select each: {listing(ranges, 12)}."
+    which = "test front" if on_test else "front"
+    return f"On the {which}, with the weights of {labels[0]} that favour each: {listing(ranges, 12)}."
 
 
 def _evidence(front: Front) -> str:
@@ -114,6 +157,10 @@ def _evidence(front: Front) -> str:
     scope = " The evidence is from seeds alone, so it holds only for these test units." * (
         front.scores.noise.shares is None
     )
+    if front.scores.repeats == 1:
+        scope = " With one seed, luck in training is not allowed for."
+    if not real and front.scores.repeats == 2:
+        return "Two seeds are too few to show that any method beats another. Use five."
     if not real:
         return f"No method is shown to beat another: each lead tested ({len(tested)}) could be chance.{scope}"
     pairs = [f"{winner} over {listing(losers, 4)}" for winner, losers in real.items()]
@@ -128,6 +175,12 @@ def _picks(analysis: Analysis, front: Front, labels: list[str]) -> list[str]:
     aims = ("accuracy", "safety") if analysis.is_rul else labels
     ends = [front.pick(1.0), front.pick(0.0)]
     shown = [f"{m} ({point(front.scores.values[front.scores.methods.index(m)], labels)})" for m in ends]
+    if analysis.source.split == "test":
+        return [
+            f"On the test units, {shown[0]} has the best {labels[0]}"
+            + (f" and {labels[1]}." if ends[0] == ends[1] else f", and {shown[1]} the best {labels[1]}.")
+            + " That is hindsight: a choice made by test scores would flatter itself."
+        ]
     choice = f"For {aims[0]} pick {shown[0]}; for {aims[1]}, {shown[1]}."
     if ends[0] == ends[1]:
         choice = f"For {aims[0]} and for {aims[1]} alike, the pick is {shown[0]}."
@@ -167,6 +220,11 @@ def _yardsticks(front: Front, labels: list[str]) -> list[str]:
         named = f"{yardstick.name} ({point(yardstick.values, labels)})"
         if not yardstick.beaten_by:
             lines.append(f"No model beats {named} on RMSE.")
+        elif front.scores.repeats == 2 and len(yardstick.clearly) < len(yardstick.beaten_by):
+            lines.append(
+                f"{len(yardstick.beaten_by)} of {len(front.scores.methods)} have a lower RMSE than {named}, but two "
+                f"seeds are too few to show that {'for all' if yardstick.clearly else 'this is more than chance'}."
+            )
         elif not yardstick.clearly:
             lines.append(f"No model beats {named} on RMSE by more than chance.")
         else:

@@ -6,10 +6,16 @@ from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Predictions, Scor
 from rulfront.store.manifest import DatasetEntry
 from rulfront.store.study import Study
 
+REFERENCES = ("book", "measured", "published")
+
 
 @dataclass(frozen=True)
 class Source:
-    """`rules` holds, by data set, the predictions that a distribution head gives at each `nasa_weight`."""
+    """`rules` holds, by data set, the predictions that a distribution head gives at each `nasa_weight`.
+
+    By method, `inputs` says what it sees and `standing` how far its figures can be relied on. `rmse_only` holds, by
+    data set, the published methods that have no NASA score. `validated` says that there is a validation split as well.
+    """
 
     name: str
     sets: dict[str, Scores]
@@ -20,6 +26,18 @@ class Source:
     study: Study | None = None
     yardsticks: tuple[str, ...] = ()
     rules: dict[str, dict[str, dict[float, Predictions]]] = field(default_factory=dict)
+    inputs: dict[str, list[str]] = field(default_factory=dict)
+    standing: dict[str, str] = field(default_factory=dict)
+    rmse_only: dict[str, dict[str, float]] = field(default_factory=dict)
+    validated: bool = False
+
+    def time_unit(self, dataset: str) -> str | None:
+        """Where the source tells. The mean has one if all the data sets agree."""
+        if self.study is None:
+            return "cycles" if self.name in REFERENCES else None
+        entries = self.study.manifest.datasets
+        units = {entry.layout.time_unit for name, entry in entries.items() if name == dataset or dataset not in entries}
+        return units.pop() if len(units) == 1 else None
 
     def entry(self, dataset: str) -> DatasetEntry | None:
         """What the study, if this is one, knows of a data set."""

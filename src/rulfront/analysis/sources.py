@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+import pandas as pd
+
 from rulfront.analysis import from_predictions, from_results, keys
 from rulfront.analysis.from_study import read_study
 from rulfront.analysis.request import Request
@@ -26,9 +28,15 @@ _REFERENCES = {
         ],
     ),
     "measured": (
-        "The figures are rulfront's own on the C-MAPSS test units. The models use age "
-        "and the whole history of each unit.",
+        "The figures are rulfront's own on the C-MAPSS test units. cnn and lstm see a window of 30 cycles, age sees "
+        "only the age, and the others use both the age and the whole history of each unit.",
         [],
+    ),
+    "published": (
+        "The figures are those of FFVE (doi 10.1016/j.aei.2023.102316, with its erratum of 2024), STAR (doi "
+        "10.3390/s24030824), DKAMFormer (doi 10.1109/JAS.2025.125126) and RGPD (arXiv 2507.09766), on the C-MAPSS test "
+        "units against capped labels.",
+        ["The published figures are reported, not reproduced, and their protocols differ."],
     ),
 }
 
@@ -36,7 +44,7 @@ _REFERENCES = {
 def read_source(source: TableLike, request: Request) -> Source:
     if isinstance(source, str) and source in _REFERENCES:
         line, warnings = _REFERENCES[source]
-        read = read_source(_FOLDER / f"{source}.csv", request)
+        read = _published(request) if source == "published" else read_source(_FOLDER / f"{source}.csv", request)
         return replace(read, name=source, protocol=[line], warnings=[*read.warnings, *warnings])
     if isinstance(source, str | os.PathLike) and (Path(source).is_dir() or Path(source).name == MANIFEST):
         return read_study(Study.open(source if Path(source).is_dir() else Path(source).parent), request)
@@ -44,10 +52,23 @@ def read_source(source: TableLike, request: Request) -> Source:
     objectives = [from_results.ALIASES.get(goal.name, (goal.name,)) for goal in request.objectives]
     table = read_table(source, [*keys.METHOD, *keys.DATASET, *labels, *chain(*objectives)])
     if table.find(*labels):
-        return from_predictions.read_predictions(
-            with_methods_named(table, request.method, []) if request.method else table, request
-        )
-    return from_results.read_results(with_methods_named(table, request.method, objectives), request)
+        named = with_methods_named(table, request.method, []) if request.method else table
+        read = from_predictions.read_predictions(named, request)
+    else:
+        named = with_methods_named(table, request.method, objectives)
+        read = from_results.read_results(named, request)
+    return replace(read, inputs=keys.inputs(named), validated=keys.has_validation(named))
+
+
+def _published(request: Request) -> Source:
+    """Two papers give no NASA score, so they have no place on a front."""
+    rows = pd.read_csv(_FOLDER / "published.csv")
+    partial = rows[rows["nasa"].isna()]
+    rmse_only = {
+        str(name): dict(zip(own["method"], own["rmse"], strict=True)) for name, own in partial.groupby("dataset")
+    }
+    standing = dict(zip(rows["method"], rows["standing"], strict=True))
+    return replace(read_source(rows.dropna(), request), standing=standing, rmse_only=rmse_only)
 
 
 def benchmark_reference(subset: str) -> list[float] | None:

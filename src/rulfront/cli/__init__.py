@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rulfront.cli import backtest, check, export, front, place, predict, report, run, select
+from rulfront.cli import backtest, check, export, front, place, predict, report, run, score, select
 from rulfront.cli.output import notice
 from rulfront.errors import InputError
 
@@ -14,6 +14,7 @@ for command in (
     run.run,
     front.front,
     place.place,
+    score.score,
     report.report,
     check.check,
     select.select,

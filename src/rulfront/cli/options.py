@@ -11,7 +11,9 @@ from typer import Argument, Option
 from rulfront.errors import InputError
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-SourceArgument = Annotated[str, Argument(help="A study, a results or predictions table, 'book' or 'measured'.")]
+SourceArgument = Annotated[
+    str, Argument(help="A study, a results or predictions table, or book, measured or published.")
+]
 Level = Annotated[float, Option(help="The level of the intervals.")]
 Horizon = Annotated[
     float | None, Option(help="How far ahead to count failures. Default: about a quarter of the forecasts' reach.")

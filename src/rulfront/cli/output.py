@@ -57,11 +57,15 @@ def say_analysis(analysis: "Analysis", *, full: bool) -> None:
             else None
         )
         say("", ", ".join(filter(None, [name, analysis.source.split, units])))
-        say_grid(grids.results_grid(analysis, front))
+        say_grid(grids.results_grid(analysis, front), ["Standing"])
+        if faults := grids.robustness_grid(analysis, front):
+            say_grid(faults)
         if full:
+            for grid in filter(None, [grids.measures_grid(analysis, front), grids.stages_grid(analysis, front)]):
+                say_grid(grid)
             say_grid(grids.evidence_grid(analysis, front))
             say(*sentences.dominance_lines(front), *sentences.curve_lines(front))
         say(*sentences.about_front(analysis, front), sentences.hypervolume_text(front))
     if across := sentences.across_sets(analysis):
         say("", *across)
-    say("", "Protocol", *(f"  {line}" for line in analysis.source.protocol))
+    say("", "Protocol", analysis.protocol())

@@ -12,17 +12,22 @@ def place(
     source: Annotated[str | None, Argument(help="A study, or a results or predictions table.")] = None,
     rmse: Annotated[float | None, Option(help="The model's RMSE, in place of a source.")] = None,
     nasa: Annotated[float | None, Option(help="The model's NASA score, in place of a source.")] = None,
-    against: Annotated[str, Option(metavar="book|measured|SOURCE", help="The reference results.")] = "book",
+    against: Annotated[str, Option(metavar="REFERENCE", help="book, measured, published, or any source.")] = "book",
     dataset: Annotated[str | None, Option(help="The data set, where there are several.")] = None,
     method: Annotated[str | None, Option(help="The source's method to place, where there are several.")] = None,
     cap: Annotated[float | None, Option(help="The cap on the model's labels.")] = None,
+    inputs: Annotated[
+        str | None, Option(metavar="A,B", help="What the model sees: window, history, age. It then meets its equals.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Place a model among reference results."""
     from rulfront.analysis import placing
     from rulfront.phrases import number
 
-    placed = placing.place(source, rmse=rmse, nasa=nasa, against=against, dataset=dataset, method=method, cap=cap)
+    placed = placing.place(
+        source, rmse=rmse, nasa=nasa, against=against, dataset=dataset, method=method, cap=cap, inputs=inputs or ()
+    )
     if as_json:
         say_json(asdict(placed))
     else:
@@ -34,6 +39,13 @@ def place(
             f"RMSE {number(placed.rmse)}, NASA score {number(placed.nasa)} (lower is better on both): {standing}.",
             f"Dominated by: {listing(placed.dominators, 200) or 'none'}.",
             f"Dominates: {listing(placed.dominated, 200) or 'none'}.",
+            *([f"Placed among those that see no more: {listing(placed.among, 200)}."] if inputs else []),
+            *(
+                f"{name} has no NASA score. Its RMSE of {number(value)} is "
+                f"{'lower' if value < placed.rmse else 'no lower'} than yours."
+                for name, value in placed.rmse_only.items()
+            ),
+            *(f"Standing of {name}: {text}." for name, text in placed.standing.items()),
             "These are point estimates. For evidence, give both models' predictions to `rulfront front`.",
         )
     warn(placed.warnings)

@@ -23,7 +23,9 @@ def run(
     methods: Annotated[
         str | None,
         Option(
-            metavar="A,B", help="Default: ten networks, age, trees, forest, kernel, similarity, degradation, blend."
+            metavar="A,B",
+            help="Default: ten networks, age, trees, forest, kernel, similarity, degradation, blend. "
+            "Also: cnn, lstm, hybrid.",
         ),
     ] = None,
     seeds: Seeds = 5,
@@ -33,12 +35,18 @@ def run(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use an existing Dask cluster.")] = None,
     device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
     rmse_weight: Weight = None,
+    grid: Annotated[
+        list[str] | None, Option(metavar="SETTING=A,B", help="Try each value, as rate=0.001,0.005; repeat it.")
+    ] = None,
+    robustness: Annotated[bool, Option("--robustness", help="Also score on noisy, missing and dead readings.")] = False,
     options: dict[str, Any],
 ) -> None:
     """Train the methods, or resume a study, and print their front."""
     from rulfront import workflow
     from rulfront.analysis.analyse import analyse
+    from rulfront.study.variations import typed
 
+    tried = [text.partition("=") for text in grid or []]
     try:
         study = workflow.run(
             data or None,
@@ -51,6 +59,8 @@ def run(
             scheduler=scheduler,
             device=device,
             rmse_weight=rmse_weight,
+            grid={key.strip(): list(map(typed, names(values) or [])) for key, _, values in tried},
+            robustness=robustness,
             **options,
         )
     except KeyboardInterrupt:

@@ -23,7 +23,7 @@ def select(
 ) -> None:
     """Choose a model by the held-out units, calibrate it and save it."""
     from rulfront import workflow
-    from rulfront.analysis.grids import policy_grid
+    from rulfront.analysis.policy_grid import policy_grid
 
     model = workflow.select(
         study,

@@ -8,16 +8,17 @@ import numpy as np
 from rulfront.decision.brier import Brier
 from rulfront.decision.calibration import Outcomes
 from rulfront.decision.held_out import HeldOut
-from rulfront.errors import InputError
+from rulfront.errors import InputError, find_name
+from rulfront.fleet.lifetimes import failures_are_rare
 from rulfront.notices import Notice, notice
 from rulfront.pareto import evidence, preference
 from rulfront.pareto.noise import from_units
 from rulfront.phrases import number
-from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.age import AGE_ALONE, AgeCurve
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.degradation_fit import Degradation
 from rulfront.predictors.trees import HazardTrees
-from rulfront.predictors.yardsticks import AgeAlone
+from rulfront.readers.layout import Layout
 
 # By how many standard errors of the Brier score a simple predictor may trail the best, and still be chosen.
 _LEEWAY = {AgeCurve.name: 1, HazardTrees.name: 2}
@@ -59,6 +60,20 @@ class Choice:
     runner_up: str | None = None
     within_noise: bool | None = None
     notices: list[Notice] = field(default_factory=list)
+
+
+def as_wished(held: HeldOut, wishes: Wishes, declared: float | None, layout: Layout) -> Choice:
+    if wishes.method:
+        return by_name(find_name(wishes.method, list(held.candidates), "candidate"))
+    if wishes.late_cost is not None and wishes.early_cost is not None:
+        return by_costs(held, wishes.late_cost, wishes.early_cost)
+    if declared is not None and wishes.rmse_weight in (None, declared):
+        return by_weight(held, declared, "declared beforehand")
+    if wishes.rmse_weight is not None:
+        return by_weight(held, wishes.rmse_weight, "chosen after the results")
+    if failures_are_rare(held.steps.failed):
+        return by_brier(held, limit_stated=layout.fails_when is not None)
+    return by_weight(held, 0.5, "the even weight")
 
 
 def by_name(name: str) -> Choice:
@@ -123,7 +138,7 @@ def by_brier(held: HeldOut, *, limit_stated: bool) -> Choice:
 
 def against_age(held: HeldOut, chosen: str) -> list[Notice]:
     """A caution unless the most accurate candidate beats age alone beyond noise, and the chosen one at all."""
-    by_age = [name for name in (AgeCurve.name, AgeAlone.name) if name in held.scores.methods]
+    by_age = [name for name in (AgeCurve.name, AGE_ALONE) if name in held.scores.methods]
     by_sensors = [name for name in held.offered if name not in by_age]
     if not by_age or not by_sensors:
         return []

@@ -14,6 +14,7 @@ import torch
 from rulfront.decision.calibration import check_level, interval
 from rulfront.decision.forecasting import predicted_rul
 from rulfront.decision.graphs.ensemble import Graph, shortest_with_age
+from rulfront.decision.graphs.members import has_graph
 from rulfront.decision.model_file import Served
 from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
@@ -47,6 +48,8 @@ def export(model: Served, path: PathLike, level: float) -> None:
     instead = "Use `rulfront predict`."
     if card.best_exportable not in (None, card.method):
         instead = f"Use `rulfront predict`, or select --method {card.best_exportable}, the best that can be exported."
+    if not all(map(has_graph, model.members)):
+        raise InputError(f"{card.method} is an estimator or predictor of your own, which cannot be exported. {instead}")
     try:
         proto = _converted(Graph(model, level).eval(), _trial(model, 50, 0, rng), small=small)
     except torch.onnx.OnnxExporterError as error:

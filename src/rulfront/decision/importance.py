@@ -14,9 +14,7 @@ from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn, sample_of_units
 from rulfront.fleet.weights import validation_weights
-from rulfront.predictors.contract import Forecaster, Predictor
-from rulfront.predictors.neural.backbones import BACKBONES
-from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.contract import Forecaster
 from rulfront.readers.dataset import Dataset
 from rulfront.scoring.runs import score_runs, study_scoring
 from rulfront.store.study import Study
@@ -26,19 +24,18 @@ _MOST_ROWS, _FEWEST_UNITS, _MOST_UNITS = 250_000, 15, 200
 _STEPS_A_UNIT = 25
 
 
-def note_signals(study: Study, dataset: Dataset, predictors: Sequence[Predictor]) -> None:
-    """Record the signals' importance to the one of `predictors` with the lowest held-out RMSE, if that is not done."""
-    entry, by_name = study.manifest.datasets[dataset.name], {predictor.name: predictor for predictor in predictors}
+def note_signals(study: Study, dataset: Dataset, methods: Sequence[str], own: Sequence[object]) -> None:
+    """Record the signals' importance to the one of `methods` with the lowest held-out RMSE, if that is not done."""
+    entry = study.manifest.datasets[dataset.name]
     scored = score_runs(study, dataset.name, "validation", study_scoring(entry, "validation"), [])
     if scored is None or study.is_format_1:
         return
     rmse = dict(zip(scored.scores.methods, scored.scores.values[:, 0].tolist(), strict=True))
-    method = min(rmse.keys() & by_name.keys(), key=lambda name: (rmse[name], name), default=None)
+    saved = [name for name in methods if name in rmse and scored.runs[name][0].model]
+    method = min(saved, key=lambda name: (rmse[name], name), default=None)
     noted = study.notes("signals").get(dataset.name, {})
     if method is None or (noted.get("method") in rmse and rmse[noted["method"]] == noted["of"] <= rmse[method]):
         return
-    backbones = [predictor.backbone for predictor in predictors if isinstance(predictor, NetworkPredictor)]
-    own = next((backbone for backbone in backbones if backbone.name not in BACKBONES), None)
     runs = [study.run(dataset.name, method, run.seed) for run in scored.runs[method]]
     # A backbone of the user's own may be at hand no longer.
     with suppress(InputError):

@@ -29,10 +29,10 @@ _SHOWN = "dataset method cap lead_time validation weibull runner_up runner_up_wi
 class Model:
     """A chosen model, from `select` or `load_model`. It needs neither its study nor the training data."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], about: dict[str, Any], backbone: "Backbone | None") -> None:
+    def __init__(self, arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequence[Any]) -> None:
         # The file's content is kept as it came, so that a model of any format is saved again unchanged.
         self._arrays, self._about = arrays, about
-        self._served = from_file(arrays, about, backbone)
+        self._served = from_file(arrays, about, own)
 
     def __repr__(self) -> str:
         card = self._served.card
@@ -92,8 +92,8 @@ def served(model: Model) -> Served:
     return model._served
 
 
-def load_model(path: PathLike, *, backbone: "Backbone | None" = None) -> Model:
-    """Open a saved model. No code is stored in it, so one with a backbone of your own needs that `backbone`."""
+def load_model(path: PathLike, *, backbone: "Backbone | None" = None, models: Sequence[Any] = ()) -> Model:
+    """Open a saved model. No code is stored in it, so give your own `backbone` or `models` again if it has any."""
     if not Path(path).is_file():
         raise InputError(f"{path}: there is no such model file. Make one with `rulfront select STUDY -o MODEL`.")
     try:
@@ -102,6 +102,6 @@ def load_model(path: PathLike, *, backbone: "Backbone | None" = None) -> Model:
         raise Damaged(f"{error} Copy it again, or remove it and repeat `rulfront select`.") from error
     check_format(path, about.get("format"), FORMAT)
     try:
-        return Model(arrays, about, backbone)
+        return Model(arrays, about, [backbone, *models])
     except (ValidationError, KeyError) as error:
         raise Damaged(f"{path}: this is not a rulfront model. Make one with `rulfront select`.") from error

@@ -1,8 +1,8 @@
 """A model's file: the table description, the ensemble, its calibration and its policy, and no code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
@@ -21,9 +21,6 @@ from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
 from rulfront.readers.layout import Layout
-
-if TYPE_CHECKING:
-    from rulfront.predictors.neural.backbones import Backbone
 
 FORMAT = 2
 _RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
@@ -98,7 +95,7 @@ def to_file(
     return arrays, card.model_dump(mode="json") | {"members": described}
 
 
-def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], backbone: "Backbone | None") -> Served:
+def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequence[Any]) -> Served:
     card = Card.model_validate(about)
     calibration: Calibrated
     if card.format == 1:
@@ -109,20 +106,31 @@ def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], backbone: "B
         saved = [Saved(**member, arrays=under(f"member.{i}.", arrays)) for i, member in enumerate(about["members"])]
         usual = Usual.from_arrays(arrays, "usual.")
         calibration = Calibration.from_arrays(under("calibration.", arrays), card.cap, card.imagined or card.failures)
-    return Served(card, [restore(member, backbone) for member in saved], calibration, usual)
+    return Served(card, [restore(member, own) for member in saved], calibration, usual)
 
 
-def restore(saved: Saved, backbone: "Backbone | None" = None) -> Fitted:
-    """The fitted predictor of this kind. Only a network loads torch."""
+def restore(saved: Saved, own: Sequence[Any] = ()) -> Fitted:
+    """The fitted predictor of this kind. `own` are the user's models and backbones, as files hold no code."""
     if saved.kind in _RESTORERS:
         return _RESTORERS[saved.kind](saved)
     if saved.kind == FittedBlend.kind:
-        return FittedBlend.restore(saved, lambda part: restore(part, backbone))
+        return FittedBlend.restore(saved, lambda part: restore(part, own))
+    # Only these kinds load torch.
     from rulfront.format1.predictors import ReleasedEncoder
+    from rulfront.predictors.estimator import FittedEstimator
+    from rulfront.predictors.guest import FittedGuest
     from rulfront.predictors.neural.encoder import ClippingEncoder, Encoder
     from rulfront.predictors.neural.fitted import FittedNetwork
+    from rulfront.predictors.neural.own_module import FittedModule
 
+    users: dict[str, Any] = {
+        FittedEstimator.kind: FittedEstimator,
+        FittedGuest.kind: FittedGuest,
+        FittedModule.KIND: FittedModule,
+    }
+    if saved.kind in users:
+        return users[saved.kind].rebuild(saved, own)
     encoders = {encoder.KIND: encoder for encoder in (Encoder, ClippingEncoder, ReleasedEncoder)}
     if saved.kind not in encoders:
         raise InputError(f"This rulfront does not know predictors of the kind '{saved.kind}'. Upgrade rulfront.")
-    return FittedNetwork.restore(saved, encoders[saved.kind], backbone)
+    return FittedNetwork.restore(saved, encoders[saved.kind], own)

@@ -1,12 +1,14 @@
 """From a study to a model: choose a candidate, calibrate it, set its policy, and say why."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rulfront.decision import choice
 from rulfront.decision.calibration import Calibration
-from rulfront.decision.choice import Choice, Wishes
+from rulfront.decision.choice import Wishes
 from rulfront.decision.costs import Money
 from rulfront.decision.held_out import Candidate, HeldOut, last_reading
 from rulfront.decision.members import about_members
@@ -27,16 +29,15 @@ from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Saved
 from rulfront.predictors.degradation import FittedDegradation
-from rulfront.predictors.neural.backbones import BACKBONES, Backbone
+from rulfront.predictors.neural.backbones import BACKBONES
 from rulfront.readers.assets import mean_costs
-from rulfront.readers.layout import Layout
 from rulfront.store.study import Study
 
 # A model relies on a sensor if its RMSE is this many times higher without it.
 _VITAL = 1.5
 
 
-def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone | None) -> Model:
+def choose(study: Study, dataset: str | None, wishes: Wishes, own: Sequence[Any] = ()) -> Model:
     names = list(study.manifest.datasets)
     if dataset is None and len(names) > 1:
         raise InputError(f"{study.path} holds {listing(names)}, and a model serves one. Choose it with --dataset.")
@@ -54,6 +55,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         return without_failures(study, dataset, wishes)
 
     held, priced, preface = HeldOut.of(study, dataset), None, []
+    held, unsaved = _saved_only(held, wishes.method)
     step, no_preference = (
         usual_step(held.steps.age, held.lengths),
         Wishes(wishes.method, lead_time=lead_time, every=wishes.every),
@@ -70,12 +72,14 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time + wait)
         # With rare failures, a rule's cost is too noisy to choose the model by.
         settled = (
-            _chosen(held, wishes, None, entry.layout) if wishes.method or failures_are_rare(held.steps.failed) else None
+            choice.as_wished(held, wishes, None, entry.layout)
+            if wishes.method or failures_are_rare(held.steps.failed)
+            else None
         )
         priced = price(held, money, settled, wishes, entry.layout.time_unit)
         chosen = priced.choice
     else:
-        chosen = _chosen(held, wishes, study.manifest.declared_rmse_weight, entry.layout)
+        chosen = choice.as_wished(held, wishes, study.manifest.declared_rmse_weight, entry.layout)
     shown_to_save = priced is not None and priced.policy["follow"] == Follow.MODEL
     # A saving that has been shown settles whether the sensors help.
     if shown_to_save:
@@ -91,6 +95,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         *(priced.explanation if priced else []),
         *preface,
         *chosen.reasons,
+        *unsaved,
         *_standing(held, chosen.name, brier, entry.layout.time_unit),
     ]
     if candidate.nasa_weight:
@@ -133,21 +138,19 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, backbone: Backbone
         notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
     )
     usual = Usual.from_arrays(members[0].arrays, "encoder.") if study.is_format_1 else study.usual_readings(dataset)
-    return Model(*to_file(card, members, calibration, usual), backbone)
+    return Model(*to_file(card, members, calibration, usual), own)
 
 
-def _chosen(held: HeldOut, wishes: Wishes, declared: float | None, layout: Layout) -> Choice:
-    if wishes.method:
-        return choice.by_name(find_name(wishes.method, list(held.candidates), "candidate"))
-    if wishes.late_cost is not None and wishes.early_cost is not None:
-        return choice.by_costs(held, wishes.late_cost, wishes.early_cost)
-    if declared is not None and wishes.rmse_weight in (None, declared):
-        return choice.by_weight(held, declared, "declared beforehand")
-    if wishes.rmse_weight is not None:
-        return choice.by_weight(held, wishes.rmse_weight, "chosen after the results")
-    if failures_are_rare(held.steps.failed):
-        return choice.by_brier(held, limit_stated=layout.fails_when is not None)
-    return choice.by_weight(held, 0.5, "the even weight")
+def _saved_only(held: HeldOut, wanted: str | None) -> tuple[HeldOut, list[str]]:
+    """Without the candidates that cannot be saved, and a sentence on those."""
+    unsaved = [name for name, candidate in held.candidates.items() if candidate.runs[0].model is None]
+    if not unsaved:
+        return held, []
+    offered = [name for name in held.offered if name not in unsaved]
+    why = f"{listing(unsaved)} cannot be selected: a predictor of your own needs `state` and `restore` to be saved."
+    if not offered or (wanted and find_name(wanted, list(held.candidates), "candidate") in unsaved):
+        raise InputError(why)
+    return replace(held, offered=offered), [why]
 
 
 def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
@@ -178,6 +181,7 @@ def _relied_on(study: Study, dataset: str, members: list[Saved]) -> list[str]:
 def _best_exportable(study: Study, held: HeldOut) -> str | None:
     own = {name for name, entry in study.manifest.methods.items() if entry.backbone not in (None, *BACKBONES)}
     doubtful = {*own, Blend.name} if own else own
+    doubtful |= {name for name, entry in study.manifest.methods.items() if entry.own}
     safe = [name for name in held.offered if held.candidates[name].method not in doubtful]
     return min(safe, key=lambda name: held.values(name)[0], default=None)
 

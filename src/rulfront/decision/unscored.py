@@ -73,7 +73,7 @@ def without_failures(study: Study, dataset: str, wishes: Wishes) -> Model:
         notices=[*cautions(entry.notices), *_on_the_few_failures([run for run in runs if run], steps, entry.cap)],
     )
     calibration = Calibration.fit(outcomes, [], entry.cap)
-    return Model(*to_file(card, members, calibration, study.usual_readings(dataset)), None)
+    return Model(*to_file(card, members, calibration, study.usual_readings(dataset)), ())
 
 
 def _on_the_few_failures(runs: list[Run], steps: Steps, cap: float) -> list[Notice]:

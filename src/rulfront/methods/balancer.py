@@ -1,6 +1,7 @@
 """The interface of a balancer of two tasks, and the fixed balance."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +19,8 @@ class Balancer(nn.Module):
     needs_gradients = False
     #: Whether the weights apply to the task-specific parameters too, as they do when they weight the losses.
     weighs_heads = True
+    #: The attributes, each a NumPy array, that `state_dict` keeps so that training can resume.
+    remembers: tuple[str, ...] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -61,9 +64,20 @@ class Balancer(nn.Module):
         total = jacobian.new_tensor(self.weights) @ jacobian
         if not self.weighs_heads:
             total[cut:] = jacobian[0, cut:] + jacobian[1, cut:]
-        for parameter, gradient in zip(parameters, total.split(sizes), strict=True):
-            gradient = gradient.view(parameter.shape)
-            parameter.grad = gradient if parameter.grad is None else parameter.grad + gradient
+        gradients = [part.view(parameter.shape) for parameter, part in zip(parameters, total.split(sizes), strict=True)]
+        # Through autograd and not into `.grad`, so that hooks run: DistributedDataParallel averages in one.
+        torch.autograd.backward(parameters, gradients)
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        destination.update({prefix + name: torch.tensor(getattr(self, name)) for name in self.remembers})
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        # Checkpoints of release 62c6e2a have none of these.
+        for name in self.remembers:
+            if prefix + name in state_dict:
+                setattr(self, name, state_dict.pop(prefix + name).cpu().numpy().copy())
+        super()._load_from_state_dict(state_dict, prefix, *rest)
 
 
 class Fixed(Balancer):

@@ -11,23 +11,25 @@ class DWA(Balancer):
     The weights are equal until `end_epoch` has been called twice.
     """
 
+    remembers = ("_total", "_steps", "_previous", "_weights")
+
     def __init__(self, temperature: float = 2.0) -> None:
         super().__init__()
         self.temperature = temperature
-        self._seen: list[np.ndarray] = []
-        self._previous: np.ndarray | None = None
-        self._weights = np.ones(2)
+        self._total, self._steps = np.zeros(2), np.array(0)
+        self._previous, self._weights = np.full(2, np.nan), np.ones(2)
 
     def weigh(self, losses: np.ndarray, gram: np.ndarray) -> np.ndarray:
-        self._seen.append(losses)
+        self._total += losses
+        self._steps += 1
         return self._weights
 
     def end_epoch(self) -> None:
-        if not self._seen:
+        if not self._steps:
             return
-        mean, self._seen = np.mean(self._seen, axis=0), []
-        if self._previous is not None:
+        mean = self._total / self._steps
+        if np.isfinite(self._previous).all():
             rates = mean / np.maximum(self._previous, 1e-12) / self.temperature
             powers = np.exp(rates - rates.max())
             self._weights = 2 * powers / powers.sum()
-        self._previous = mean
+        self._previous, self._total, self._steps = mean, np.zeros(2), np.array(0)

@@ -13,11 +13,12 @@ class GradNorm(Balancer):
     """
 
     needs_gradients = True
+    remembers = ("_weights", "_moments", "_steps", "_initial")
 
     def __init__(self, alpha: float = 1.5, rate: float = 0.025) -> None:
         super().__init__()
         self.alpha, self.rate = alpha, rate
-        self._weights, self._moments, self._steps = np.ones(2), np.zeros((2, 2)), 0
+        self._weights, self._moments, self._steps = np.ones(2), np.zeros((2, 2)), np.array(0)
         self._initial = np.ones(2)
 
     def weigh(self, losses: np.ndarray, gram: np.ndarray) -> np.ndarray:

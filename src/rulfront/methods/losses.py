@@ -21,8 +21,8 @@ class WeightedMSE(nn.Module):
 class HybridLoss(nn.Module):
     """(1 - nasa_weight) x MSE + nasa_weight x mean NASA cost, with d clamped to ±`clamp` in the cost.
 
-    The values are the book's. Past the clamp the gradient stays that at the clamp, where the book's is zero and can
-    stall a fresh model.
+    Within the clamp the values are the book's. Past it we depart: the book clamps d in the MSE too, which leaves no
+    gradient and can stall a fresh model. Here the MSE keeps growing, and the cost keeps its slope at the clamp.
     """
 
     def __init__(self, nasa_weight: float, *, early: float = EARLY, late: float = LATE, clamp: float = CLAMP) -> None:

@@ -52,6 +52,14 @@ BUILT_IN = {
     )
 }
 DEFAULTS = tuple(name for name in BUILT_IN if name != "v7")
+# For a trunk that learns the RUL alone.
+SINGLE_TASK = Method("single task", balancer=Fixed(1.0, 0.0))
+
+
+def is_built_in(method: Method) -> bool:
+    if type(method.loss) is HybridLoss and type(method.balancer) is Fixed:
+        return True
+    return method is SINGLE_TASK or method is BUILT_IN.get(method.name)
 
 
 def named(name: str, others: tuple[str, ...] = ()) -> list[Method]:

@@ -11,15 +11,20 @@ SUPPORTED, WITHIN_NOISE, POINT_ESTIMATE = "supported", "within noise", "point es
 _DRAWS = 1999
 
 
-def p_values(scores: np.ndarray, noise: Noise, *, against: int | None = None) -> np.ndarray:
+def p_values(
+    scores: np.ndarray, noise: Noise, *, against: int | None = None, among: np.ndarray | None = None
+) -> np.ndarray:
     """[m, m, k]: two-sided p for each pair's difference on each objective, allowing for the number of pairs.
 
-    With `against`, only the pairs with that candidate are tested. The rest, and candidates with no repeats, get NaN.
+    Only the pairs with the candidate `against`, or those marked in `among` [m, m], are tested if either is given. The
+    rest, and candidates with no repeats, get NaN.
     """
     result = np.full((len(scores), *scores.shape), np.nan)
     tested = np.triu(np.outer(noise.known, noise.known), 1)
     if against is not None:
         tested &= (np.indices(tested.shape) == against).any(axis=0)
+    if among is not None:
+        tested &= among
     first, second = np.nonzero(tested)
     if len(first):
         test = _holm if noise.shares is None else _sign_flip
@@ -28,31 +33,48 @@ def p_values(scores: np.ndarray, noise: Noise, *, against: int | None = None) ->
     return result
 
 
-def verdict(p: np.ndarray) -> str:
-    """The verdict on a dominance, from its p on each objective. Every objective must pass."""
-    if np.isnan(p).any():
-        return POINT_ESTIMATE
-    return SUPPORTED if (p <= ALPHA).all() else WITHIN_NOISE
+def verdicts(scores: np.ndarray, noise: Noise, exact: Maximise = False) -> np.ndarray:
+    """[m, m]: the verdict on each pair, should one dominate the other. Objectives flagged `exact` need no test.
+
+    A dominance needs a real gap on every objective, and the number of pairs need be paid for only once. So a gate first
+    keeps the pairs that differ on some objective, allowing for all pairs and objectives. These must then pass on every
+    objective, allowing only for each other. Each step may err in one direction half as often as ALPHA.
+    """
+    noisy = np.flatnonzero(~np.broadcast_to(exact, scores.shape[1]))
+    scores, noise = scores[:, noisy], noise.placed(noisy)
+    p = p_values(scores, noise)
+    passed = (p <= ALPHA).all(axis=2)
+    if len(scores) > 2 and len(noisy) > 1 and noise.shares is not None:
+        gate = np.min(p, axis=2) <= ALPHA / (2 * len(noisy))
+        passed = (p_values(scores, noise, among=gate) <= ALPHA).all(axis=2)
+    return np.where(np.isnan(p).any(axis=2), POINT_ESTIMATE, np.where(passed, SUPPORTED, WITHIN_NOISE))
 
 
-def intervals(scores: np.ndarray, noise: Noise) -> np.ndarray:
-    """[m, k, 2]: 95% t intervals. Per-unit losses are positive and skewed, so theirs are made on a log scale."""
+def intervals(scores: np.ndarray, noise: Noise, positive: Maximise = False) -> np.ndarray:
+    """[m, k, 2]: 95% t intervals. Losses are `positive` and skewed, so theirs are made on a log scale where units are
+    counted, or where they would reach 0."""
     variance = noise.overall()
     half = (stdtrit(variance.df, 1 - ALPHA / 2) * np.sqrt(variance.value))[..., None] * [-1, 1]
     centre = scores[..., None]
-    return centre + half if noise.shares is None else centre * np.exp(half / np.maximum(centre, 1e-300))
+    logged = (np.asarray(positive) & (scores + half[..., 0] <= 0)) | (noise.shares is not None)
+    ratio = np.exp(np.clip(half / np.maximum(centre, 1e-300), -50, 50))
+    return np.where(logged[..., None], centre * ratio, centre + half)
 
 
 def front_chances(scores: np.ndarray, noise: Noise, maximise: Maximise = False) -> np.ndarray:
-    """[m]: the share of simulated repeats of the study in which each candidate is on the front, if all have repeats."""
+    """[m]: the share of paired bootstrap draws in which each candidate is on the front, if all have repeats.
+
+    A summary has nothing to draw from or to pair, so its means are drawn from t distributions.
+    """
     if not noise.known.all():
         return np.full(len(scores), np.nan)
     rng, draws = np.random.default_rng(0), 1000
-    repeats = scores + np.sqrt(noise.own.value) * rng.standard_t(noise.own.df, (draws, *scores.shape))
-    if noise.shares is not None:
-        # Poisson counts resample the units, the same ones for every candidate.
-        counts = rng.poisson(1.0, (draws, noise.shares.shape[1])) - 1.0
-        repeats += np.tensordot(counts, noise.centred_shares(), (1, 1))
+    if noise.samples:
+        moved = sum(sample.deviations(draws, rng) for sample in noise.samples)
+    else:
+        moved = np.sqrt(noise.own.value) * rng.standard_t(noise.own.df, (draws, *scores.shape))
+    # Equal candidates must stay equal, whatever order their sums were taken in.
+    repeats = (scores + moved).astype(np.float32) if np.abs(scores).max() < 1e30 else scores + moved
     return np.asarray(np.mean([on_front(repeat, maximise=maximise) for repeat in repeats], axis=0))
 
 

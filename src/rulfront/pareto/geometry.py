@@ -72,3 +72,17 @@ def _with_reference(points: ArrayLike, reference: ArrayLike, maximise: Maximise)
     if corner.shape != array.shape[1:] or not np.isfinite(corner).all():
         raise InputError(f"The reference point needs {array.shape[1]} finite numbers, one for each objective.")
     return array, np.where(maximise, -corner, corner)
+
+
+def attainment(runs: np.ndarray, *, maximise: Maximise = False) -> dict[str, np.ndarray]:
+    """The corners [n, 2] of the region that the front of one seed, of most of them, and of every one reaches.
+
+    `runs` is [seeds, candidates, 2]. These are the empirical attainment surfaces (Fonseca and Fleming 1996).
+    """
+    seeds, candidates, _ = runs.shape
+    points, sets = minimised(runs.reshape(-1, 2), maximise), np.repeat(np.arange(seeds), candidates)
+    surfaces = {}
+    for name, needed in {"best": 1, "median": seeds // 2 + 1, "worst": seeds}.items():
+        corners = moocore.eaf(points, sets=sets, percentiles=[100 * (needed - 0.5) / seeds])[:, :2]
+        surfaces[name] = np.where(maximise, -corners, corners)
+    return surfaces

@@ -35,6 +35,10 @@ class AgeCurve:
         return FittedAge(law, ageless, cap)
 
 
+# The yardstick that reads no sensor either.
+AGE_ALONE = "age alone"
+
+
 @dataclass(frozen=True)
 class FittedAge:
     """A unit of unknown age follows `ageless`, whose hazard is the fleet's failures over its time in service."""

@@ -10,7 +10,7 @@ from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.lifetimes import Lifetimes, fleet_lifetimes
 from rulfront.fleet.weights import is_field_data
 from rulfront.metrics import CAP
-from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.age import AGE_ALONE, AgeCurve
 from rulfront.predictors.contract import Forecaster, seed_of
 from rulfront.predictors.forecast import Forecast, Point
 from rulfront.predictors.neural.backbones import LIFE
@@ -26,7 +26,7 @@ class AgeAlone:
     Where the records do not show whole lives, the Weibull curve of `age` stands in.
     """
 
-    name: ClassVar[str] = "age alone"
+    name: ClassVar[str] = AGE_ALONE
 
     def settings(self) -> dict[str, Any]:
         return {}
@@ -91,10 +91,7 @@ class Regression:
     def fit(training: Training) -> "Regression":
         from sklearn.ensemble import HistGradientBoostingRegressor
 
-        examples, weights = training.examples, training.label_weights
-        labels = examples.rul if examples.expected is None else examples.expected
-        known = np.flatnonzero(weights)
-        known = known[:: 1 + len(known) // 30_000]
+        known, labels, weights = (part[:: 1 + len(part) // 30_000] for part in training.labelled())
         trees = HistGradientBoostingRegressor(
             learning_rate=0.06,
             max_iter=150,
@@ -105,7 +102,7 @@ class Regression:
             early_stopping=False,
             random_state=training.seed,
         )
-        trees.fit(examples.inputs.values.numpy()[known], labels[known], weights[known] / weights[known].mean())
+        trees.fit(training.examples.inputs.values.numpy()[known], labels, weights / weights.mean())
         return Regression(training.encoder, trees.predict)
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:

@@ -14,6 +14,7 @@ from rulfront.analysis.details import Details, details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
+from rulfront.analysis.policy_grid import policy_grid
 from rulfront.files import PathLike, write_atomic
 from rulfront.phrases import point
 from rulfront.report.detail_charts import KINDS
@@ -102,7 +103,7 @@ def _set(analysis: Analysis, front: Front, explained: Details, decision: dict[st
         "trajectories": grids.trajectory_grid(explained, front) if explained.trajectories else None,
         "signals": signals_shown(study.notes("signals").get(front.name)) if study else None,
         "decision": decision,
-        "policy": grids.policy_grid(decision["policy"]) if decision and decision["policy"] else None,
+        "policy": policy_grid(decision["policy"]) if decision and decision["policy"] else None,
         "data": {
             "name": front.name,
             "methods": methods,

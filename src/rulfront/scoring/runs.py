@@ -1,7 +1,7 @@
 """A study's stored runs, as predictions and scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -51,8 +51,8 @@ def run_predictions(runs: Sequence[Run], steps: Steps, split: str, used: np.ndar
         keep = (steps.weight[rows] > 0) & np.isin(steps.unit[rows], used)
         rows, predicted = rows[keep], (run.test if split == "test" else run.held_out)[rule, keep].astype(float)
         unit, seed = np.searchsorted(used, steps.unit[rows]), np.full(len(rows), run.seed - 1)
-        parts.append(Predictions(seed, unit, steps.age[rows], steps.rul[rows], predicted, steps.weight[rows]))
-    joined = Predictions(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Predictions)))
+        parts.append((seed, unit, steps.age[rows], steps.rul[rows], predicted, steps.weight[rows]))
+    joined = Predictions(*map(np.concatenate, zip(*parts, strict=True)))
     return joined if split == "test" else joined.pooled()
 
 

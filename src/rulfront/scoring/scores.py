@@ -7,13 +7,18 @@ import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.metrics import EARLY, LATE, nasa_cost
-from rulfront.pareto.noise import Noise, from_units
+from rulfront.pareto.noise import Noise, from_folds, from_units
 
 
 @dataclass(frozen=True)
 class Objective:
     name: str
     maximise: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is counted, and has no noise."""
+        return self.name == "parameters"
 
 
 RUL_OBJECTIVES = (Objective("rmse"), Objective("nasa"))
@@ -33,7 +38,7 @@ class Scoring:
 class Predictions:
     """One method's predictions, a row each. `unit` indexes the data set's units, and `true` is uncapped.
 
-    Rows of one `run` make one score. Folds are pooled, so they all belong to run 0.
+    Rows of one `run` make one score. Folds are pooled, so they all belong to run 0, and `fold` then tells them apart.
     """
 
     run: np.ndarray
@@ -42,6 +47,7 @@ class Predictions:
     true: np.ndarray
     predicted: np.ndarray
     weight: np.ndarray
+    fold: np.ndarray | None = None
 
     def labels(self, scoring: Scoring) -> np.ndarray:
         return self.true if scoring.cap is None else np.minimum(self.true, scoring.cap)
@@ -50,7 +56,7 @@ class Predictions:
         """All runs as one, with a unit that several of them held out still counting once."""
         width = self.unit.max() + 1
         repeats = np.bincount(np.unique(self.run * width + self.unit) % width)
-        return replace(self, run=np.zeros_like(self.run), weight=self.weight / repeats[self.unit])
+        return replace(self, run=np.zeros_like(self.run), weight=self.weight / repeats[self.unit], fold=self.run)
 
     def by_unit(self, units: Sequence[int]) -> list[np.ndarray]:
         """Each unit's rows in order of age. Where several runs predicted a step, the first stands for it."""
@@ -78,6 +84,17 @@ class Predictions:
         """RMSE and NASA score, as a mean over runs."""
         return self.shares(scoring, self.run.max() + 1, units).sum(axis=1)[np.unique(self.run)].mean(axis=0)
 
+    def fit_measures(self, scoring: Scoring) -> dict[str, float]:
+        """Mean absolute error and R², as means over runs. R² is NaN where the labels do not vary."""
+        labels, found = self.labels(scoring), []
+        for run in np.unique(self.run):
+            own = self.run == run
+            true, error, weight = labels[own], (self.predicted - labels)[own], self.weight[own]
+            variance = np.average((true - np.average(true, weights=weight)) ** 2, weights=weight)
+            explained = 1 - np.average(error**2, weights=weight) / variance if np.ptp(true) else np.nan
+            found.append([np.average(np.abs(error), weights=weight), explained])
+        return dict(zip(("mae", "r2"), np.mean(found, axis=0).tolist(), strict=True))
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -97,6 +114,13 @@ class Scores:
     units: list[str] = field(default_factory=list)
     predictions: dict[str, Predictions] = field(default_factory=dict)
 
+    @property
+    def repeats(self) -> int | None:
+        """The fewest seeds or folds that a method has, where the source tells."""
+        tracks = [self.predictions[method] for method in self.methods if method in self.predictions]
+        counts = [len(np.unique(track.run if track.fold is None else track.fold)) for track in tracks]
+        return min(counts or [len(self.runs[method]) for method in self.methods if method in self.runs], default=None)
+
     def take(self, methods: Sequence[str]) -> "Scores":
         rows = [self.methods.index(method) for method in methods]
         return replace(
@@ -113,7 +137,8 @@ def score_predictions(
     for method, scores in by_run.items():
         if not (scores < 1e150).all():
             raise InputError(f"{name}: the NASA score of {method} overflows. Raise --nasa-early and --nasa-late.")
-    noise = from_units(shares)
+    folds = _shared_folds(list(predictions.values()), len(units)) if runs == 1 else None
+    noise = from_units(shares) if folds is None else from_folds(shares[:, 0], folds)
     # Over seeds where there are several; otherwise the units are the only repeats.
     sem = seed_sem(list(by_run.values())) if runs > 1 else np.sqrt(noise.overall().value)
     return Scores(
@@ -128,6 +153,17 @@ def score_predictions(
         units,
         predictions,
     )
+
+
+def _shared_folds(tracks: list[Predictions], units: int) -> np.ndarray | None:
+    """[runs, units]: which units each run held out, for the method with the fewest. None unless folds are pooled."""
+    pooled = [(track.fold, track.unit) for track in tracks if track.fold is not None and np.ptp(track.fold)]
+    if not pooled:
+        return None
+    fold, unit = min(pooled, key=lambda pair: np.count_nonzero(np.bincount(pair[0])))
+    held_out = np.zeros((fold.max() + 1, units), bool)
+    held_out[fold, unit] = True
+    return held_out[held_out.any(axis=1)]
 
 
 def seed_sem(runs: list[np.ndarray]) -> np.ndarray:

@@ -13,8 +13,9 @@ class Run:
     """One method and seed on one data set.
 
     `units` are the positions of the held-out units. `held_out` and `test` are RULs [rules, steps] in the fleet's time
-    unit, where `rules` gives each decision rule's `nasa_weight`. A yardstick has no `model`, and a run with a `failure`
-    has nothing else; `retry` says that the cause was not the method's own divergence.
+    unit, where `rules` gives each decision rule's `nasa_weight`. A yardstick has no `model`, nor has a
+    predictor that cannot be saved. A run with a `failure` has nothing else;
+    `retry` says that the cause was not the method's own divergence.
 
     `recent` [cuts, rules, steps] are RULs for the same held-out steps when their records are cut into short pieces, and
     `recent_history` [cuts, steps] is each step's `History` then.
@@ -34,6 +35,13 @@ class Run:
     recent_history: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.int8), repr=False)
     curves: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     model: Saved | None = None
+    parameters: int | None = None
+
+    def light(self) -> "Run":
+        """Without its model's arrays, but with their count."""
+        if self.model is None:
+            return self
+        return replace(self, model=replace(self.model, arrays={}), parameters=self.parameters or self.model.parameters)
 
     def __str__(self) -> str:
         return f"{self.method}, seed {self.seed}, on {self.dataset}"
@@ -71,7 +79,7 @@ _ARRAYS = ("units", "held_out", "test", "recent", "recent_history")
 
 
 def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    about = {name: getattr(run, name) for name in _ABOUT}
+    about = {name: getattr(run, name) for name in (*_ABOUT, "parameters")}
     arrays = {name: getattr(run, name) for name in _ARRAYS} | prefixed("curve.", run.curves)
     if run.model is not None:
         about["model"] = {"kind": run.model.kind, "about": run.model.about}
@@ -82,5 +90,5 @@ def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
 def run_from_file(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Run:
     fields: dict[str, Any] = {name: about[name] for name in _ABOUT} | {name: arrays[name] for name in _ARRAYS}
     fields["rules"] = tuple(about["rules"])
-    run = Run(**fields, curves=under("curve.", arrays))
+    run = Run(**fields, curves=under("curve.", arrays), parameters=about.get("parameters"))
     return replace(run, model=Saved(**about["model"], arrays=under("model.", arrays))) if "model" in about else run

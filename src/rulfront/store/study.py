@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -84,13 +84,13 @@ class Study:
         )
 
     def runs(self, dataset: str) -> dict[str, list[Run | None]]:
-        """Each method's and yardstick's runs in order of seed, without their models."""
+        """Each method's and yardstick's runs in order of seed, without their models' arrays."""
         names = [*self.manifest.methods, *self.manifest.yardsticks]
         stored: dict[str, list[Run | None]] = {name: [] for name in names}
         for name in names:
             for seed in self.manifest.seeds(name):
                 run = self.run(dataset, name, seed)
-                stored[name].append(None if run is None else replace(run, model=None))
+                stored[name].append(None if run is None else run.light())
         return stored
 
     def missing_runs(self, dataset: str) -> int:
@@ -204,7 +204,7 @@ def _merged(folder: Path, wanted: Manifest) -> Manifest:
     if differences := old.differences(wanted):
         raise InputError(
             f"{folder}: these runs cannot join the study, because {'; '.join(differences)}. Repeat the study's own "
-            "data and settings, or choose another folder with -o."
+            "data and settings, give a changed model a new name, or choose another folder with -o."
         )
     methods = dict(old.methods)
     for name, entry in wanted.methods.items():

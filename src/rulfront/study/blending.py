@@ -25,12 +25,12 @@ def update_blend(study: Study, dataset: str) -> None:
 def _blend_runs(study: Study, dataset: str) -> list[Run]:
     """Run k blends the others' runs k, with weights from the units that it does not hold out.
 
-    A method that lacks one of the blend's seeds takes no part.
+    A method that lacks one of the blend's seeds takes no part, and nor do the user's own models: it is their rival.
     """
     steps, cap = study.steps(dataset, "validation"), study.manifest.datasets[dataset].cap
     seeds, members = study.manifest.seeds(Blend.name), {}
-    for name in study.manifest.methods:
-        stored = [] if name == Blend.name else [study.run(dataset, name, seed) for seed in seeds]
+    for name, entry in study.manifest.methods.items():
+        stored = [] if name == Blend.name or entry.own else [study.run(dataset, name, seed) for seed in seeds]
         finished = [run for run in stored if run and not run.failure]
         if len(finished) == len(seeds):
             members[name] = finished
@@ -76,4 +76,5 @@ def _mean_run(runs: list[Run], weights: np.ndarray) -> Run:
         recent=mean([run.recent[:, :1] for run in runs]) if len(runs[0].recent) else runs[0].recent,
         curves={},
         model=saved_blend(parts),
+        parameters=None,
     )

@@ -1,7 +1,7 @@
 """One run, as a worker does it. It gets a Problem, so it never has the test labels."""
 
+import json
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +14,9 @@ from rulfront.errors import Diverged
 from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.fleet.histories import History, cut_up, fleet_histories
 from rulfront.fleet.splitters import AssetFold
-from rulfront.predictors.contract import Fitted, Predictor, Saved, Trained
+from rulfront.memo import unshared_clock
+from rulfront.phrases import listing
+from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
 from rulfront.store.records import Run
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
@@ -37,14 +39,14 @@ class Job:
 
 def work(problem: Problem, job: Job) -> Run:
     with _TURN, _repeatable():
-        start = time.perf_counter()
+        start = unshared_clock()
         try:
             run = _fitted_and_judged(problem, job)
         except Diverged as error:
             run = job.failed(f"it diverged ({error})", retry=False)
         except Exception as error:  # A user's method can raise anything, and the other runs must go on.
             run = job.failed(f"{type(error).__name__}: {error}", retry=True)
-        return replace(run, seconds=time.perf_counter() - start)
+        return replace(run, seconds=unshared_clock() - start)
 
 
 def _fitted_and_judged(problem: Problem, job: Job) -> Run:
@@ -52,9 +54,10 @@ def _fitted_and_judged(problem: Problem, job: Job) -> Run:
     fitted = job.predictor.fit(split.train, cap, np.random.default_rng(job.seed))
 
     def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
-        if isinstance(fitted, Trained):
-            return fitted.ruls_by_rule(fleet, steps).astype(np.float32)
-        return fitted.predict(fleet, steps).rul[None].astype(np.float32)
+        found = fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
+        if not np.isfinite(found).all():
+            raise Diverged("some predictions are not finite")
+        return np.atleast_2d(found).astype(np.float32)
 
     cuts = _recent_records(split.held_out, cap, job.seed) if job.judges_recent and isinstance(fitted, Fitted) else []
     return Run(
@@ -69,8 +72,20 @@ def _fitted_and_judged(problem: Problem, job: Job) -> Run:
         recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
         recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
         curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},
-        model=Saved.of(fitted) if isinstance(fitted, Fitted) else None,
+        model=_saved(fitted),
+        parameters=getattr(fitted, "parameters", None),
     )
+
+
+def _saved(fitted: Forecaster) -> Saved | None:
+    if not isinstance(fitted, Fitted):
+        return None
+    saved = Saved.of(fitted)
+    # What cannot be stored must fail this run, and not the study.
+    json.dumps(saved.about)
+    if wrong := [name for name, values in saved.arrays.items() if np.asarray(values).dtype.kind not in "biuf"]:
+        raise TypeError(f"its state's {listing(wrong)} must hold plain numbers")
+    return saved
 
 
 def _recent_records(held_out: Fleet, cap: float, seed: int) -> list[Fleet]:

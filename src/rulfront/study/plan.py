@@ -1,6 +1,7 @@
 """Which runs a study consists of, and the manifest that records them."""
 
 import hashlib
+import json
 import platform
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -13,31 +14,29 @@ from rulfront.fleet.laws import weibull_intervals
 from rulfront.fleet.lifetimes import Lives, ages_mostly_known
 from rulfront.fleet.splitters import FEWEST_FAILURES, fold_count, rests_on_limit
 from rulfront.fleet.weights import is_field_data
-from rulfront.methods.method import DEFAULTS, Method, named
+from rulfront.methods.method import DEFAULTS
 from rulfront.notices import warnings_among
 from rulfront.phrases import listing
-from rulfront.predictors.age import AgeCurve
-from rulfront.predictors.blend import Blend
-from rulfront.predictors.contract import Predictor
+from rulfront.predictors.contract import Predictor, checked_inputs
 from rulfront.predictors.degradation_fit import Degradation
-from rulfront.predictors.forest import Forest
+from rulfront.predictors.estimator import Estimator
+from rulfront.predictors.fingerprint import fingerprint
+from rulfront.predictors.guest import Guest
 from rulfront.predictors.kernel import KernelRidge
-from rulfront.predictors.neural.backbones import BACKBONES, Architecture, Backbone, as_architecture
+from rulfront.predictors.neural.own_module import TorchModel
 from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.similarity import Similarity
-from rulfront.predictors.trees import HazardTrees
 from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.readers.audit import Audit
 from rulfront.readers.dataset import Dataset
 from rulfront.store.manifest import DatasetEntry, MethodEntry
+from rulfront.study.entrants import OTHER_PREDICTORS
+from rulfront.study.variations import Renamed
 
 MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
 # Past this many steps, comparing each with every example takes as long as all the networks together.
 LARGE = 1_000_000
-MethodLike = str | Method | tuple[str | Method, str | Backbone]
-_BLENDED: tuple[Predictor, ...] = (AgeCurve(), Forest(), KernelRidge(), Similarity(), Degradation())
-OTHER_PREDICTORS = {other.name: other for other in (_BLENDED[0], HazardTrees(), *_BLENDED[1:], Blend(_BLENDED))}
 YARDSTICKS: tuple[Predictor, ...] = (AgeAlone(), BoostedTrees())
 
 
@@ -74,39 +73,24 @@ def check_entrants(datasets: Sequence[Dataset], entrants: Sequence[Predictor], s
         )
 
 
-def predictors(
-    methods: Sequence[MethodLike], backbone: str | Backbone, epochs: int | None, device: str
-) -> list[Predictor]:
-    if epochs is not None and epochs < 1:
-        raise InputError(f"--epochs must be 1 or more, not {epochs}.")
-    found: dict[str, Predictor] = {}
-    for item in methods:
-        by_name = isinstance(item[0] if isinstance(item, tuple) else item, str)
-        for predictor in _meant_by(item, backbone, epochs, device):
-            name = predictor.name
-            if not name.strip() or name in (y.name for y in YARDSTICKS) or (name in found and not by_name):
-                raise InputError(f"The method name '{name}' is empty or taken. Give each method its own.")
-            found.setdefault(name, predictor)
-    if not found:
-        raise InputError("No method was given. Pass --methods, such as baseline,gaba.")
-    return list(found.values())
+def method_entry(entrant: Predictor, seeds: int) -> MethodEntry:
+    predictor = entrant.predictor if isinstance(entrant, Renamed) else entrant
+    # As study.json will give them back, so that a tuple or a NaN does not seem to have changed.
+    settings = json.loads(json.dumps(entrant.settings(), default=_plain), parse_constant=str)
+    inputs = getattr(predictor.predictor, "inputs", ()) if isinstance(predictor, Guest) else ()
+    return MethodEntry(
+        backbone=predictor.backbone.name if isinstance(predictor, NetworkPredictor) else None,
+        seeds=seeds,
+        settings=settings,
+        inputs=checked_inputs(inputs),
+        own=isinstance(predictor, Guest | Estimator | TorchModel),
+    )
 
 
-def _meant_by(item: MethodLike, backbone: str | Backbone, epochs: int | None, device: str) -> list[Predictor]:
-    if isinstance(item, str) and item.strip().lower() in OTHER_PREDICTORS:
-        return [OTHER_PREDICTORS[item.strip().lower()]]
-    choice, own = item if isinstance(item, tuple) else (item, None)
-    network = as_architecture(own or backbone)
-    if BACKBONES.get(network.name, network) is not network:
-        raise InputError(f"'{network.name}' is the name of a built-in backbone. Give yours another.")
-    methods = named(choice, others=() if own else tuple(OTHER_PREDICTORS)) if isinstance(choice, str) else [choice]
-    suffix, epochs = f"+{network.name}" if own else "", epochs or network.recipe.epochs
-    return [NetworkPredictor(method.name + suffix, method, network, epochs, device) for method in methods]
-
-
-def method_entry(predictor: Predictor, seeds: int) -> MethodEntry:
-    backbone = predictor.backbone.name if isinstance(predictor, NetworkPredictor) else None
-    return MethodEntry(backbone=backbone, seeds=seeds, settings=dict(predictor.settings()))
+def _plain(value: object) -> object:
+    return (
+        value.tolist() if isinstance(value, np.generic | np.ndarray) else getattr(value, "__name__", fingerprint(value))
+    )
 
 
 def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
@@ -139,7 +123,7 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
     )
 
 
-def protocol(datasets: Sequence[Dataset], backbone: Architecture) -> list[str]:
+def protocol(datasets: Sequence[Dataset]) -> list[str]:
     lines = [
         "Seed k holds out fold k of the training units, and every method gets the same folds. Normalisation and "
         "features are fitted on each run's own training units.",
@@ -154,13 +138,6 @@ def protocol(datasets: Sequence[Dataset], backbone: Architecture) -> list[str]:
         )
     if any(dataset.test for dataset in datasets):
         lines.append("Every test unit is scored against its capped label. Test labels reach nothing but that score.")
-    if backbone.recipe.book:
-        lines.append("Training stops early on a fifth of each run's own training units, which it does not learn from.")
-    if backbone.window is None:
-        lines.append(
-            "The models use each unit's age and how it ran when new, where its record shows them. "
-            "Published models that see only a window have neither."
-        )
     return lines
 
 

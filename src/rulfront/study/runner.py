@@ -37,7 +37,8 @@ def complete(
     console: Console,
 ) -> None:
     # Beside two or more other methods, the blend is made from their runs.
-    blends_runs = Blend.name in study.manifest.methods and len(study.manifest.methods) > 2
+    built_in = [name for name, entry in study.manifest.methods.items() if not entry.own]
+    blends_runs = Blend.name in built_in and len(built_in) > 2
     trained = [predictor for predictor in predictors if not (blends_runs and isinstance(predictor, Blend))]
     planned = []
     for dataset in datasets:

@@ -20,6 +20,7 @@ from rulfront.predictors.forest import FittedForest
 from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.network import decide
+from rulfront.predictors.neural.own_module import FittedModule
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
 
@@ -114,6 +115,7 @@ class BlendGraph(nn.Module):
 
 _GRAPHS: dict[type, Callable[[Any], nn.Module]] = {
     FittedNetwork: NetworkGraph,
+    FittedModule: NetworkGraph,
     FittedTrees: TreesGraph,
     FittedAge: AgeGraph,
     FittedForest: ForestGraph,
@@ -122,6 +124,10 @@ _GRAPHS: dict[type, Callable[[Any], nn.Module]] = {
     FittedDegradation: DegradationGraph,
     FittedBlend: BlendGraph,
 }
+
+
+def has_graph(fitted: Fitted) -> bool:
+    return type(fitted) in _GRAPHS
 
 
 def member_graph(fitted: Fitted) -> nn.Module:

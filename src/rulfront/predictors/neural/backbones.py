@@ -9,22 +9,34 @@ from torch import nn
 from rulfront.errors import InputError
 from rulfront.features.history import history_features
 from rulfront.phrases import listing
+from rulfront.predictors.neural.usual_trunks import USUAL_WINDOW, CnnTrunk, LstmTrunk
 from rulfront.predictors.neural.window import WindowTrunk
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Training settings. The defaults are those of `life`, chosen on validation folds."""
+    """Training settings for AdamW. The defaults are those of `life`, chosen on validation folds.
+
+    `rate` is the peak learning rate, and `decay` the weight decay. Each training life gets `variants` noisy copies,
+    unless the backbone has a window. Plainly, there is one learning-rate cycle, with short epochs that draw every life
+    equally. `book` gives the book's full passes, warm-up, halving on a plateau, weight averaging and early stopping.
+    """
 
     epochs: int = 30
     batch: int = 256
     rate: float = 5e-3
     decay: float = 0.1
-    # Extra variants of each training life; see augment.py.
     variants: int = 8
-    # False: one learning-rate cycle, with short epochs that draw every life equally. True: the book's full passes,
-    # warm-up, halving on a plateau, weight averaging and early stopping.
     book: bool = False
+
+    def __post_init__(self) -> None:
+        counts = self.epochs, self.batch, self.variants
+        if not all(isinstance(count, int) for count in counts) or min(self.epochs, self.batch, self.variants + 1) < 1:
+            raise InputError(f"epochs and batch are whole numbers from 1, and variants from 0; not {listing(counts)}.")
+        if not all(isinstance(value, int | float) for value in (self.rate, self.decay)) or not (
+            0 < self.rate < np.inf and 0 <= self.decay < np.inf
+        ):
+            raise InputError(f"rate is a number above 0, and decay 0 or more; not {self.rate} and {self.decay}.")
 
 
 @dataclass(frozen=True)
@@ -40,13 +52,13 @@ class Backbone:
     trunk: Callable[[int], nn.Module]
     width: int
     window: int | None = None
+    recipe: Recipe = field(default=Recipe(), kw_only=True)
 
 
 @dataclass(frozen=True)
 class Architecture(Backbone):
     """A backbone with the parts that users do not set. `trunk_name` stands for a built-in trunk in study.json."""
 
-    recipe: Recipe = field(default=Recipe(), kw_only=True)
     rul_head: tuple[int, ...] = field(default=(), kw_only=True)
     health_head: tuple[int, ...] = field(default=(), kw_only=True)
     trunk_name: str = field(default="", kw_only=True)
@@ -68,14 +80,16 @@ WINDOW = Architecture(
     health_head=(32, 16),
     trunk_name="WindowTrunk()",
 )
-BACKBONES = {backbone.name: backbone for backbone in (LIFE, WINDOW)}
+CNN = Architecture("window-cnn", CnnTrunk, 100, window=USUAL_WINDOW, trunk_name="CnnTrunk()")
+LSTM = Architecture("window-lstm", LstmTrunk, 64, window=USUAL_WINDOW, trunk_name="LstmTrunk()")
+BACKBONES = {backbone.name: backbone for backbone in (LIFE, WINDOW, CNN, LSTM)}
 
 
 def as_architecture(backbone: str | Backbone) -> Architecture:
     if isinstance(backbone, Architecture):
         return backbone
     if isinstance(backbone, Backbone):
-        return Architecture(backbone.name, backbone.trunk, backbone.width, backbone.window)
+        return Architecture(backbone.name, backbone.trunk, backbone.width, backbone.window, recipe=backbone.recipe)
     if backbone.lower() not in BACKBONES:
         raise InputError(
             f"'{backbone}' is not a built-in backbone; those are {listing(BACKBONES)}. A backbone of your own is given "

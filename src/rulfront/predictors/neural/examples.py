@@ -55,6 +55,12 @@ class Training:
     label_weights: np.ndarray
     epoch_batches: int
 
+    def labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The real steps that have a known or an expected label, with that label and their weight."""
+        labels = self.examples.rul if self.examples.expected is None else self.examples.expected
+        steps = np.flatnonzero(self.label_weights)
+        return steps, labels[steps], self.label_weights[steps]
+
 
 def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encoding: type[Encoder] = Encoder) -> Training:
     rng = np.random.default_rng(seed)

@@ -1,6 +1,6 @@
 """A trained network, as a fitted predictor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -61,10 +61,10 @@ class FittedNetwork:
         return about, weights | self.encoder.arrays()
 
     @staticmethod
-    def restore(saved: Saved, encoder_type: type[Encoder], own: Backbone | None) -> "FittedNetwork":
+    def restore(saved: Saved, encoder_type: type[Encoder], own: Sequence[object]) -> "FittedNetwork":
         """Files hold no code, so a backbone of the user's `own` has to be given again."""
         name, cap = saved.about["backbone"], saved.about["cap"]
-        backbone = as_architecture(own if own and own.name == name else name)
+        backbone = as_architecture(next((one for one in own if isinstance(one, Backbone) and one.name == name), name))
         encoder = encoder_type.restore(saved.arrays, backbone, Scale(cap).cycle)
         with torch.random.fork_rng(devices=[]):
             network = Network(backbone, encoder.width, saved.about["distribution"])

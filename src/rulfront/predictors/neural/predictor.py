@@ -11,8 +11,9 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import FEWEST_FAILURES, AssetFold, failing_assets
 from rulfront.fleet.weights import validation_weights
 from rulfront.memo import Memo
-from rulfront.methods.method import Method
-from rulfront.predictors.contract import seed_of
+from rulfront.methods.method import Method, is_built_in
+from rulfront.predictors.contract import CODE, seed_of
+from rulfront.predictors.fingerprint import fingerprint
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.described import described
 from rulfront.predictors.neural.examples import Examples, Training, judged_on, prepare
@@ -20,8 +21,8 @@ from rulfront.predictors.neural.fit import fit
 from rulfront.predictors.neural.fitted import FittedNetwork
 
 Preparation = Callable[[Fleet, float, int, Architecture], Training]
-# Jobs arrive fold by fold, so remembering the last two is enough to prepare each once.
-_PREPARED = Memo[Training](2)
+# Jobs arrive fold by fold, so remembering the last few is enough to prepare each once.
+_PREPARED = Memo[Training](3)
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,21 @@ class NetworkPredictor:
 
     def settings(self) -> dict[str, Any]:
         method, backbone = self.method, self.backbone
-        return asdict(backbone.recipe) | {
+        found = asdict(backbone.recipe) | {
             "epochs": self.epochs,
             "window": backbone.window,
+            "variants": 0 if backbone.window else backbone.recipe.variants,
             f"the loss of {self.name}": "censored likelihood"
             if method.predicts_distribution
             else described(method.loss),
             f"the balancer of {self.name}": described(method.balancer),
             f"the trunk of {backbone.name}": backbone.trunk_name or described(backbone.trunk),
         }
+        if not is_built_in(method):
+            found[f"{CODE} {self.name}"] = fingerprint(method.loss, method.balancer)
+        if not backbone.trunk_name:
+            found[f"{CODE} the backbone {backbone.name}"] = fingerprint(backbone.trunk, backbone.width, backbone.window)
+        return found
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> FittedNetwork:
         seed = seed_of(rng)
@@ -57,18 +64,21 @@ class NetworkPredictor:
         return self.trained(training, cap, judged_on(judges, training.encoder, validation_weights(judges, cap)))
 
     def trained(self, training: Training, cap: float, stop_on: Examples | None) -> FittedNetwork:
-        device = self.device
-        if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
-        network, curves = fit(training, self.method, self.epochs, torch.device(device), stop_on)
+        network, curves = fit(training, self.method, self.epochs, chosen_device(self.device), stop_on)
         return FittedNetwork(training.encoder, network, cap, curves)
+
+
+def chosen_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    return torch.device(name)
 
 
 def shared_training(
     fleet: Fleet, cap: float, seed: int, backbone: Architecture, preparation: Preparation = prepare
 ) -> Training:
     """The examples for these units, made once for all the methods whose backbones read the same inputs."""
-    inputs = backbone.window, backbone.recipe, backbone.features, fleet.window_sensors
+    inputs = backbone.window, backbone.recipe.variants, backbone.recipe.batch, backbone.features, fleet.window_sensors
     key = fleet.digest(), cap, seed, inputs, preparation
     training = _PREPARED.get(key, lambda: preparation(fleet, cap, seed, backbone))
     return replace(training, encoder=replace(training.encoder, backbone=backbone))

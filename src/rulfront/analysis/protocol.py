@@ -1,0 +1,62 @@
+"""How a study was made, in sentences that a paper can use."""
+
+from collections import defaultdict
+
+from rulfront.phrases import counted, listing
+from rulfront.predictors.contract import AGE, HISTORY, WINDOW
+from rulfront.scoring.scores import Scoring
+from rulfront.store.manifest import DatasetEntry, MethodEntry
+from rulfront.store.study import Study
+
+_STOPPING = "Training stops early"
+
+
+def about_data(name: str, entry: DatasetEntry, scoring: Scoring) -> str:
+    return (
+        f"{name} has {entry.units:,} training units ({entry.failed:,} failed) in {entry.folds} folds, and "
+        f"{counted(entry.test_units, 'test unit')}. Its labels are capped at {scoring.cap:g} {entry.layout.time_unit}, "
+        f"and the NASA constants are {scoring.early:.4g} early and {scoring.late:.4g} late."
+        f"{' The data is simulated.' * entry.simulated}"
+    )
+
+
+def about_methods(study: Study) -> list[str]:
+    manifest = study.manifest
+    seeds = sorted({entry.seeds for entry in manifest.methods.values()})
+    lines = [f"Each method is trained with {' or '.join(counted(count, 'seed') for count in seeds)}."]
+    sights, trainings = defaultdict(list), defaultdict(list)
+    for name, entry in manifest.methods.items():
+        sights[sight(entry.inputs, entry.settings.get("window"))].append(name)
+        if entry.backbone or {"epochs", "batch", "rate"} <= entry.settings.keys():
+            trainings[_training(entry)].append(name)
+    lines += [f"The input of {listing(names, 20)} is {seen}." for seen, names in sights.items()]
+    lines += [f"The training of {listing(names, 20)} {how}." for how, names in trainings.items()]
+    stops_early = [name for name, entry in manifest.methods.items() if entry.backbone and entry.settings.get("book")]
+    if stops_early and not (study.is_format_1 or any(line.startswith(_STOPPING) for line in manifest.protocol)):
+        lines.append(
+            f"{_STOPPING} for {listing(stops_early)}, on a fifth of each run's own training units, which it does not "
+            "learn from."
+        )
+    if any("HybridLoss(" in str(entry.settings) for entry in manifest.methods.values()):
+        lines.append("The hybrid loss clamps the error in its NASA term only, where the book clamps it in both terms.")
+    lines.append(f"The software is rulfront {manifest.versions['rulfront']}.")
+    return lines
+
+
+def sight(inputs: list[str], window: int | None = None) -> str:
+    """What a model with these inputs sees."""
+    words = {
+        WINDOW: f"a window of {window} steps" if window else "a window",
+        HISTORY: "the whole history",
+        AGE: "the age",
+    }
+    return listing(words[name] for name in inputs)
+
+
+def _training(entry: MethodEntry) -> str:
+    settings = entry.settings
+    where = f"uses the backbone {entry.backbone} with AdamW, and " if entry.backbone else ""
+    return (
+        f"{where}runs {'at most ' if settings.get('book') else ''}{counted(settings['epochs'], 'epoch')}, with batches "
+        f"of {settings['batch']} and a learning rate of {settings['rate']}"
+    )

@@ -1,0 +1,132 @@
+"""A scikit-learn regressor, as a predictor. It is saved with skops, which runs no code from the file."""
+
+import pkgutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+
+from rulfront.errors import InputError
+from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.sampling import drawn
+from rulfront.metrics import CAP, Scale
+from rulfront.predictors.contract import CODE, Saved, State, given_again, seed_of
+from rulfront.predictors.fingerprint import fingerprint
+from rulfront.predictors.forecast import Point
+from rulfront.predictors.neural.encoder import Encoder, Inputs
+from rulfront.predictors.neural.own_module import check_window, reading
+from rulfront.predictors.neural.predictor import shared_training
+
+_MOST_EXAMPLES = 50_000
+_BATCH = 8192
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """Any scikit-learn regressor or pipeline, trained on a study's folds. Each run fits its own clone.
+
+    With a `window` it sees that many steps of normalised settings and sensors, flattened. Without, it sees the summary
+    of the whole history, and the age, that `life` gets. Labels are in cycles: time rescaled so that the cap is 125. A
+    `random_state` of None becomes the run's seed.
+    """
+
+    name: str
+    regressor: Any
+    window: int | None = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.regressor, type) or not all(hasattr(self.regressor, n) for n in ("fit", "get_params")):
+            raise InputError(
+                f"{self.name}: give a scikit-learn regressor, such as Ridge(), and not {self.regressor!r}."
+            )
+        check_window(self.name, self.window)
+
+    def settings(self) -> dict[str, Any]:
+        plain = {k: v for k, v in self.regressor.get_params().items() if isinstance(v, bool | int | float | str | None)}
+        about = {"window": self.window, "regressor": type(self.regressor).__name__}
+        return plain | about | {f"{CODE} {self.name}": fingerprint(self.regressor)}
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedEstimator":
+        from sklearn.base import clone
+        from sklearn.utils.validation import has_fit_parameter
+
+        training, regressor = shared_training(train, cap, seed_of(rng), reading(self.window)), clone(self.regressor)
+        unseeded = [k for k, value in regressor.get_params().items() if k.endswith("random_state") and value is None]
+        regressor.set_params(**dict.fromkeys(unseeded, training.seed))
+        steps, labels, weights = training.labelled()
+        chosen, options = np.arange(len(steps)), {"sample_weight": weights / weights.mean()}
+        if len(steps) > _MOST_EXAMPLES or not has_fit_parameter(regressor, "sample_weight"):
+            chosen, options = drawn(weights, min(len(steps), _MOST_EXAMPLES), rng), {}
+        regressor.fit(_rows(training.examples.inputs, steps[chosen]), labels[chosen].astype(float), **options)
+        return FittedEstimator(self.name, training.encoder, regressor, cap)
+
+
+@dataclass(frozen=True)
+class FittedEstimator:
+    kind: ClassVar[str] = "estimator/1"
+
+    name: str
+    encoder: Encoder
+    regressor: Any
+    cap: float
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
+        cycles = []
+        for units, wanted in in_pieces(fleet, steps):
+            inputs = self.encoder.inputs(units)
+            for start in range(0, len(wanted), _BATCH):
+                cycles.append(np.ravel(self.regressor.predict(_rows(inputs, wanted[start : start + _BATCH]))))
+        return Point(np.concatenate(cycles).clip(0, CAP) * self.encoder.cycle)
+
+    def state(self) -> State:
+        import skops.io
+
+        about = {
+            "name": self.name,
+            "window": self.encoder.backbone.window,
+            "cap": self.cap,
+            "parameters": sum(_fitted_sizes(self.regressor)),
+        }
+        return about, self.encoder.arrays() | {"regressor": np.frombuffer(skops.io.dumps(self.regressor), np.uint8)}
+
+    @staticmethod
+    def rebuild(saved: Saved, own: Sequence[Any]) -> "FittedEstimator":
+        """Only scikit-learn's own classes are loaded, unless the user vouches for it by giving the Estimator again."""
+        import skops.io
+
+        name, cap, content = saved.about["name"], saved.about["cap"], saved.arrays["regressor"].tobytes()
+        types = skops.io.get_untrusted_types(data=content)
+        if not all(map(_is_scikit_learns, types)):
+            given_again(name, own, Estimator)
+        encoder = Encoder.restore(saved.arrays, reading(saved.about["window"]), Scale(cap).cycle)
+        return FittedEstimator(name, encoder, skops.io.loads(content, trusted=types), cap)
+
+
+def _rows(inputs: Inputs, steps: np.ndarray) -> np.ndarray:
+    return inputs[torch.from_numpy(steps)].flatten(1).numpy().astype(float)
+
+
+def _is_scikit_learns(name: str) -> bool:
+    """A name inside the package is not enough: its modules import others."""
+    module, _, member = name.rpartition(".")
+    if not module.startswith("sklearn."):
+        return False
+    found = getattr(pkgutil.resolve_name(f"{module}:"), member, None)
+    return isinstance(found, type) and found.__module__.startswith("sklearn.")
+
+
+def _fitted_sizes(thing: Any, depth: int = 0) -> Iterator[int]:
+    """The numbers in what fitting set: coefficients, weights, stored examples, and one for each node of a tree."""
+    if hasattr(thing, "node_count"):
+        yield thing.node_count
+    elif isinstance(thing, np.ndarray | np.floating) and thing.dtype != object:
+        yield thing.size
+    elif isinstance(thing, list | tuple | np.ndarray):
+        for part in thing:
+            yield from _fitted_sizes(part, depth + 1)
+    elif depth < 12:
+        for name, value in getattr(thing, "__dict__", {}).items():
+            if name.endswith("_") or name in ("steps", "nodes", "_predictors", "_fit_X"):
+                yield from _fitted_sizes(value, depth + 1)

@@ -1,0 +1,185 @@
+"""A user's whole torch module, with its own heads, loss and optimiser."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rulfront.errors import Diverged, InputError
+from rulfront.fleet.fleet import Fleet
+from rulfront.metrics import Scale
+from rulfront.predictors.contract import CODE, Saved, State, given_again, prefixed, seed_of, under
+from rulfront.predictors.fingerprint import fingerprint
+from rulfront.predictors.neural.backbones import Architecture, Recipe
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.examples import Training
+from rulfront.predictors.neural.fitted import FittedNetwork
+from rulfront.predictors.neural.predictor import chosen_device, shared_training
+
+
+@dataclass(frozen=True)
+class TorchModel:
+    """Any torch module, trained in your way on a study's folds.
+
+    `build(inputs, **options)` makes the module. It is given [batch, window, inputs] of normalised settings and sensors,
+    or with `window=None` the [batch, inputs] that `life` gets. It returns the RUL, or a tuple that starts with it, in
+    cycles: time rescaled so that the cap is 125.
+
+    `loss(output, rul, health)` gets all that the module returned, the capped RUL [batch] and the health class [batch].
+    The default is the RUL's mean squared error. `optimiser(parameters, lr=rate)` defaults to Adam, and
+    `scheduler(optimiser)`, if any, is stepped after each epoch. An epoch draws as many steps as have labels.
+    """
+
+    name: str
+    build: Callable[..., nn.Module]
+    window: int | None = 30
+    _: KW_ONLY
+    loss: Callable[[Any, Tensor, Tensor], Tensor] | None = None
+    optimiser: Callable[..., torch.optim.Optimizer] = torch.optim.Adam
+    scheduler: Callable[[torch.optim.Optimizer], Any] | None = None
+    epochs: int = 30
+    batch: int = 256
+    rate: float = 1e-3
+    options: Mapping[str, Any] = field(default_factory=dict)
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.build, nn.Module) or not callable(self.build):
+            raise InputError(
+                f"{self.name}: give the module's class, or a function of the number of inputs that makes one. Each run "
+                "needs a fresh module."
+            )
+        Recipe(self.epochs, self.batch, self.rate)
+        check_window(self.name, self.window)
+
+    def settings(self) -> dict[str, Any]:
+        plain = {"window": self.window, "epochs": self.epochs, "batch": self.batch, "rate": self.rate}
+        code = fingerprint(self.build, self.loss, self.optimiser, self.scheduler, self.options)
+        return plain | {"options": dict(self.options), f"{CODE} {self.name}": code}
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedModule":
+        training, device = shared_training(train, cap, seed_of(rng), reading(self.window)), chosen_device(self.device)
+        torch.manual_seed(training.seed)
+        module = self.build(training.encoder.width, **self.options).to(device)
+        losses = self._train(module, training, device, rng)
+        network: Any = _RulFirst(module).eval()
+        return FittedModule(training.encoder, network, cap, {"loss": losses}, name=self.name, options=self.options)
+
+    def _train(
+        self, module: nn.Module, training: Training, device: torch.device, rng: np.random.Generator
+    ) -> np.ndarray:
+        """The mean loss of each epoch."""
+        steps, labels, weights = training.labelled()
+        inputs, rul = training.examples.inputs.to(device), torch.from_numpy(labels).to(device)
+        health = torch.from_numpy(Scale().health(labels)).to(device)
+        criterion: Any = copy.deepcopy(self.loss) or _squared_error
+        learned = list(criterion.to(device).parameters()) if isinstance(criterion, nn.Module) else []
+        optimiser = self.optimiser([*module.parameters(), *learned], lr=self.rate)
+        scheduler, curve = self.scheduler(optimiser) if self.scheduler else None, []
+        for _ in range(self.epochs):
+            drawn, losses = rng.choice(len(steps), len(steps), p=weights / weights.sum()), []
+            for batch in np.array_split(drawn, math.ceil(len(steps) / self.batch)):
+                output = module(inputs[torch.from_numpy(steps[batch]).to(device)])
+                loss = criterion(output, rul[batch], health[batch])
+                losses.append(loss.item())
+                if not math.isfinite(losses[-1]):
+                    raise Diverged(f"the loss became {losses[-1]}")
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+            curve.append(float(np.mean(losses)))
+            if isinstance(scheduler, torch.optim.lr_scheduler.ReduceLROnPlateau):
+                scheduler.step(curve[-1])
+            elif scheduler is not None:
+                scheduler.step()
+        return np.array(curve)
+
+
+def check_window(name: str, window: object) -> None:
+    if window is not None and not (isinstance(window, int) and window > 0):
+        raise InputError(f"{name}: a window is a whole number of steps from 1, or None; not {window}.")
+
+
+def reading(window: int | None) -> Architecture:
+    """Stands for a backbone where only its inputs are wanted."""
+    return Architecture("inputs", nn.Identity, 0, window, recipe=Recipe(variants=0))
+
+
+def _rul_of(output: Any) -> Tensor:
+    rul = output[0] if isinstance(output, tuple | list) else output
+    if not torch.is_tensor(rul) or rul.ndim == 0 or rul.shape[1:] not in ((), (1,)):
+        found = tuple(rul.shape) if torch.is_tensor(rul) else type(rul).__name__
+        raise ValueError(f"the module must return the RUL first, as [batch] or [batch, 1], and not {found}")
+    return rul.reshape(-1)
+
+
+def _squared_error(output: Any, rul: Tensor, health: Tensor) -> Tensor:
+    return nn.functional.mse_loss(_rul_of(output), rul)
+
+
+class _RulFirst(nn.Module):
+    """The user's module, answering as a `Network` does."""
+
+    distribution = False
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor]:
+        return (_rul_of(self.module(inputs)),)
+
+
+@dataclass(frozen=True)
+class FittedModule(FittedNetwork):
+    KIND: ClassVar[str] = "module/1"
+
+    name: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return self.KIND
+
+    def state(self) -> State:
+        about = {
+            "name": self.name,
+            "window": self.encoder.backbone.window,
+            "cap": self.cap,
+            # Any other option is code, and comes with the model when that is given again.
+            "options": {key: v for key, v in self.options.items() if isinstance(v, bool | int | float | str | None)},
+            "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
+        }
+        weights = {name: values.cpu().numpy() for name, values in self.network.state_dict().items()}
+        return about, prefixed("network.", weights) | self.encoder.arrays() | {"probe": self._probe()}
+
+    @torch.no_grad()
+    def _probe(self) -> np.ndarray:
+        """Its answers to fixed inputs. An edited `forward` can take the same weights, but will answer otherwise."""
+        window = self.encoder.backbone.window
+        shape = (4, self.encoder.width) if window is None else (4, window, self.encoder.width)
+        inputs = torch.arange(math.prod(shape), device=next(self.network.parameters()).device).sin().view(shape)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            return self.network(inputs)[0].cpu().numpy()
+
+    @staticmethod
+    def rebuild(saved: Saved, own: Sequence[Any]) -> "FittedModule":
+        name, cap, options = saved.about["name"], saved.about["cap"], saved.about["options"]
+        model = given_again(name, own, TorchModel)
+        encoder = Encoder.restore(saved.arrays, reading(saved.about["window"]), Scale(cap).cycle)
+        with torch.random.fork_rng(devices=[]):
+            network: Any = _RulFirst(model.build(encoder.width, **{**model.options, **options})).eval()
+        try:
+            network.load_state_dict({key: torch.tensor(v) for key, v in under("network.", saved.arrays).items()})
+        except RuntimeError as error:
+            raise InputError(f"The module '{name}' is not the one that was trained: {error}") from error
+        fitted = FittedModule(encoder, network, cap, name=name, options=options)
+        if not np.allclose(fitted._probe(), saved.arrays["probe"], rtol=0.01, atol=0.05):
+            raise InputError(f"The module '{name}' is not the one that was trained: it answers differently.")
+        return fitted

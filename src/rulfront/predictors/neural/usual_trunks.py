@@ -1,0 +1,39 @@
+"""The two windowed networks that papers usually compare with, kept small enough for a laptop."""
+
+from torch import Tensor, nn
+
+USUAL_WINDOW = 30
+
+
+class CnnTrunk(nn.Module):
+    """Three convolutions along time, then a dense layer: [batch, 30, channels] to [batch, 100]."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv1d(channels, 32, 5),
+            nn.ReLU(),
+            nn.Conv1d(32, 32, 4, stride=2),
+            nn.ReLU(),
+            nn.Conv1d(32, 32, 4, stride=2),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Dropout(0.3),
+            nn.Linear(32 * 5, 100),
+            nn.ReLU(),
+        )
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.layers(windows.transpose(1, 2))
+
+
+class LstmTrunk(nn.Module):
+    """One LSTM layer, then a dense layer on its last state: [batch, 30, channels] to [batch, 64]."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(channels, 48, batch_first=True)
+        self.dense = nn.Sequential(nn.Dropout(0.2), nn.Linear(48, 64), nn.ReLU())
+
+    def forward(self, windows: Tensor) -> Tensor:
+        return self.dense(self.lstm(windows)[0][:, -1])

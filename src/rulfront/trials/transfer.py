@@ -1,0 +1,132 @@
+"""Score what was trained on one data set on another."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from rulfront.decision.model import Model, load_model, served
+from rulfront.decision.model_file import restore
+from rulfront.errors import InputError, find_name
+from rulfront.files import PathLike
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.weights import thinned, validation_weights
+from rulfront.metrics import Scale
+from rulfront.phrases import listing
+from rulfront.predictors.contract import Fitted
+from rulfront.readers.dataset import Dataset
+from rulfront.readers.layout import Layout
+from rulfront.readers.options import TableOptions
+from rulfront.readers.sources import Data, load
+from rulfront.store.study import Study
+
+# A method's name, a seed, and the members whose mean is its forecast.
+_Scored = tuple[str, int, list[Fitted]]
+
+
+def score(
+    source: PathLike | Model,
+    data: Data | None = None,
+    *,
+    dataset: str | None = None,
+    methods: Sequence[str] | None = None,
+    models: Sequence[object] = (),
+    **options: Unpack[TableOptions],
+) -> pd.DataFrame:
+    """The predictions of a study's runs, or of a model, for other `data`: a table that `analyse` reads.
+
+    They are for its test units if it has any, and else for every step with a known label. Nothing is fitted again, not
+    even the normalisation. `dataset` says which of the study's data sets they were trained on, `models` are your own
+    models and backbones, and `options` those of `load`.
+    """
+    target = load(data, **options)
+    if isinstance(source, Model) or Path(source).is_file():
+        model = served(source if isinstance(source, Model) else load_model(source, models=models))
+        trained_on, layout, cap = model.card.dataset, model.card.layout, model.card.cap
+        scored: Iterator[_Scored] = iter([(model.card.method, 1, model.members)])
+    else:
+        study = Study.open(source)
+        trained_on = _trained_on(study, dataset, target)
+        layout, cap = study.manifest.datasets[trained_on].layout, study.manifest.datasets[trained_on].cap
+        scored = _runs(study, trained_on, methods, models)
+    if options.get("cap") not in (None, cap):
+        raise InputError(
+            f"The forecasts reach {cap:g} {layout.time_unit}, and are scored at that cap. Leave out --cap."
+        )
+
+    fleet, steps, labels = _labelled(target, cap)
+    fleet, parts = _as_trained(fleet, target.layout, layout), []
+    for method, seed, members in scored:
+        about = {"dataset": f"{trained_on} on {target.name}", "method": method, "seed": seed}
+        predicted = np.mean([member.predict(fleet, steps).rul for member in members], axis=0, dtype=float)
+        parts.append(pd.DataFrame(about | labels | {"rul_pred": predicted, "cap": cap}))
+    if not parts:
+        raise InputError(f"{source}: no run is finished and saved, so there is nothing to score.")
+    return pd.concat(parts, ignore_index=True).assign(nasa_early=Scale(cap).early, nasa_late=Scale(cap).late)
+
+
+def _trained_on(study: Study, dataset: str | None, target: Dataset) -> str:
+    names = list(study.manifest.datasets)
+    if dataset is None and len(names) > 1:
+        raise InputError(f"{study.path} holds {listing(names)}. Say which the models were trained on with --dataset.")
+    name = find_name(dataset or names[0], names, "data set")
+    if target.test is None and target.train.digest() == study.manifest.datasets[name].hashes["training units"]:
+        raise InputError(f"These are the units that {name} was trained on. `rulfront front` has their held-out scores.")
+    return name
+
+
+def _runs(study: Study, dataset: str, methods: Sequence[str] | None, own: Sequence[object]) -> Iterator[_Scored]:
+    names = list(study.manifest.methods)
+    for method in [find_name(name, names, "method") for name in methods] if methods else names:
+        for seed in study.manifest.seeds(method):
+            run = study.run(dataset, method, seed)
+            if run is None or run.failure:
+                continue
+            if run.model is None:
+                raise InputError(
+                    f"{method} has no `state` and `restore`, so it was not saved. Name others in --methods."
+                )
+            yield method, seed, [restore(run.model, own)]
+
+
+def _labelled(target: Dataset, cap: float) -> tuple[Fleet, np.ndarray, dict[str, np.ndarray]]:
+    """The units, the steps to score, and those steps' columns."""
+    if target.test is not None:
+        fleet, steps, true = target.test, target.problem.test_steps, target.test_rul
+        weights = np.ones(fleet.lengths.sum())
+    elif target.train.failed.any():
+        fleet, weights = target.train, thinned(validation_weights(target.train, cap), target.train, cap)
+        steps = np.flatnonzero(weights)
+        true = fleet.stacked("remaining")[steps]
+    else:
+        raise InputError(f"{target.name}: no unit has failed, so there is nothing to score against.")
+    unit = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
+    time = fleet.stacked("age")[steps] + np.array([one.origin for one in fleet.units])[unit]
+    columns = {
+        "unit": np.array([one.id for one in fleet.units], object)[unit],
+        "time": target.layout.shown_time(time),
+        "rul_true": true,
+        "weight": weights[steps] if target.test is None else 1 / np.bincount(unit)[unit],
+    }
+    return fleet, steps, columns
+
+
+def _as_trained(fleet: Fleet, read_by: Layout, trained: Layout) -> Fleet:
+    """With the columns that training had, in its order and from its offsets."""
+    if read_by.time_unit != trained.time_unit:
+        raise InputError(f"The data counts time in {read_by.time_unit}, and the models in {trained.time_unit}.")
+    present, wanted = [*fleet.settings, *fleet.sensors], [*trained.setting_names, *trained.sensors]
+    # A value of a text condition that these units never take is 0 throughout.
+    never_taken = [name for name in trained.setting_names if name.partition("=")[0] in read_by.categories]
+    if lacking := [name for name in wanted if name not in (*present, *never_taken)]:
+        raise InputError(f"The data lacks {listing(lacking)}, which the models were trained on. Names must match.")
+    positions = [present.index(name) if name in present else -1 for name in wanted]
+    shifts = np.array([read_by.offsets.get(name, 0) - trained.offsets.get(name, 0) for name in wanted])
+    units, settings = [], len(trained.setting_names)
+    for unit in fleet.units:
+        values = np.column_stack([unit.settings, unit.readings, np.zeros(len(unit))])[:, positions] + shifts
+        units.append(replace(unit, settings=values[:, :settings], readings=values[:, settings:], life=None))
+    return Fleet(units, trained.sensors, trained.setting_names)
