@@ -1,5 +1,6 @@
 """Why a method scores as it does: small tables of its errors, its held-out lives and its training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,12 +39,16 @@ class Details:
     trajectories: dict[str, Trajectory]
 
 
-def details(analysis: Analysis, dataset: str) -> Details:
+def details(analysis: Analysis, dataset: str, methods: Sequence[str] | None = None) -> Details:
     if dataset not in analysis.source.sets:
         return Details({}, {})
     scores, study = analysis.fronts[dataset].scores, analysis.source.study
     scored_unit = {"test": "test unit", "validation": "training unit", None: "unit"}[analysis.source.split]
-    charts = {m: _errors(scores.predictions[m], scores, scored_unit) for m in scores.methods if m in scores.predictions}
+    charts = {
+        m: _errors(scores.predictions[m], scores, scored_unit)
+        for m in methods or scores.methods
+        if m in scores.predictions
+    }
     trajectories = {}
     held, failed, runs = scores, None, {}
     if study is not None:

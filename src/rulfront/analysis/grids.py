@@ -189,8 +189,8 @@ def trajectory_grid(details: Details, front: Front) -> Grid:
         "On held-out failed units; higher is better. Halfway through the capped span, "
         "α-λ accuracy is the share predicted "
         f"within {ALPHA:.0%} of their RUL, and relative accuracy the mean of 1 − |error| / RUL. The horizon is the "
-        f"median RUL from which the error stays within {BAND:.0%} of the cap: its last entry into that band, where "
-        "ProgPy takes the first."
+        f"median RUL from which the error stays within {BAND:.0%} of the cap: its last entry into that "
+        "band, where ProgPy takes the first."
     )
     header = ["Method", "α-λ accuracy", "Relative accuracy", "Prognostic horizon"]
     return Grid(header, rows, [method in front.members for method in methods], note)

@@ -1,6 +1,7 @@
 """How a study was made, in sentences that a paper can use."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from rulfront.phrases import counted, listing
 from rulfront.predictors.contract import AGE, HISTORY, WINDOW
@@ -51,6 +52,12 @@ def sight(inputs: list[str], window: int | None = None) -> str:
         AGE: "the age",
     }
     return listing(words[name] for name in inputs)
+
+
+def windowed_among(inputs: Mapping[str, list[str]]) -> list[str]:
+    """The methods that see only a window, if any other sees the whole history."""
+    unequal = any(HISTORY in seen for seen in inputs.values())
+    return [method for method, seen in inputs.items() if seen == [WINDOW] and unequal]
 
 
 def _training(entry: MethodEntry) -> str:

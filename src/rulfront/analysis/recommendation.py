@@ -9,6 +9,7 @@ from rulfront.analysis.source import Source
 from rulfront.decision import choice
 from rulfront.decision.held_out import HeldOut
 from rulfront.fleet.lifetimes import failures_are_rare
+from rulfront.notices import Notice
 from rulfront.scoring.scores import RUL_OBJECTIVES
 
 
@@ -23,7 +24,7 @@ class Recommendation:
     method: str
     saved: bool = False
     reasons: list[str] = field(default_factory=list)
-    cautions: list[str] = field(default_factory=list)
+    cautions: list[Notice] = field(default_factory=list)
     runner_up: str | None = None
     within_noise: bool | None = None
     validation: np.ndarray | None = None
@@ -57,7 +58,7 @@ def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recom
         method = name if name in manifest.methods else name.rpartition(":")[0]
         rest = (
             decision["explanation"],
-            decision.get("warnings", []),
+            [Notice(**saved) for saved in decision.get("notices", [])],
             decision["runner_up"],
             decision["runner_up_within_noise"],
         )
@@ -66,7 +67,7 @@ def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recom
     layout = manifest.datasets[dataset].layout
     chosen = choice.as_wished(held, choice.Wishes(rmse_weight=weight), manifest.declared_rmse_weight, layout)
     notices = chosen.notices if failures_are_rare(held.steps.failed) else choice.against_age(held, chosen.name)
-    rest = chosen.reasons, list(map(str, notices)), chosen.runner_up, chosen.within_noise
+    rest = chosen.reasons, notices, chosen.runner_up, chosen.within_noise
     return Recommendation(chosen.name, held.candidates[chosen.name].method, False, *rest)
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
+from rulfront.analysis.protocol import windowed_among
 from rulfront.pareto import on_front
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
 from rulfront.phrases import counted, listing, number, point, weibull_sentence
-from rulfront.predictors.contract import HISTORY, WINDOW
 
 
 def weights_text(front: Front, method: str) -> str:
@@ -124,9 +124,9 @@ def _recommendation(analysis: Analysis, front: Front) -> list[str]:
 
 
 def _unequal_inputs(analysis: Analysis, front: Front) -> list[str]:
-    seen = {method: analysis.source.inputs.get(method, []) for method in front.scores.methods}
-    windowed = [method for method, inputs in seen.items() if inputs == [WINDOW]]
-    if not windowed or not any(HISTORY in inputs for inputs in seen.values()):
+    if not (
+        windowed := windowed_among({method: analysis.source.inputs.get(method, []) for method in front.scores.methods})
+    ):
         return []
     return [f"The inputs differ: only a window is given to {listing(windowed)}, where others get the whole history."]
 

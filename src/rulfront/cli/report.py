@@ -14,6 +14,7 @@ def report(
     source: SourceArgument,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The page to write.")] = Path("report.html"),
     figures: Annotated[Path | None, Option(metavar="DIR", help="Also write charts and tables for a paper.")] = None,
+    columns: Annotated[int, Option(metavar="1|2", help="The figures' width: 3.5 inches a column.")] = 1,
     options: dict[str, Any],
 ) -> None:
     """Write one self-contained HTML page about a study or a table."""
@@ -27,4 +28,4 @@ def report(
     write_report(analysis, output)
     notice(f"Wrote {output}.")
     if figures:
-        notice(f"Wrote {len(write_figures(analysis, figures))} files in {figures}.")
+        notice(f"Wrote {len(write_figures(analysis, figures, columns=columns))} files in {figures}.")

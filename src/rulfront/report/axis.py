@@ -1,70 +1,69 @@
-"""An axis that gives most of its length to the bulk of the points, and compresses what lies far off."""
+"""An axis that fits its points, and the choice of which methods a chart shows at first."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-_COMPRESSED = 0.17
+# A method is far behind if its gap to the best is over this many times the usual one.
+_FAR = 4.0
+# Positive values that span more than this factor get a logarithmic axis.
+_WIDE = 6.0
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A piecewise-linear map from `values` to `pixels`. It is linear, and has its regular ticks, within `core`."""
+    """It maps the values from `low` to `high` onto the pixels from `start` to `end`."""
 
-    values: np.ndarray
-    pixels: np.ndarray
-    core: tuple[float, float]
-    ticks: list[float]
+    low: float
+    high: float
+    start: float
+    end: float
+    log: bool
 
     @staticmethod
-    def fit(points: np.ndarray, errors: np.ndarray, extras: np.ndarray, start: float, end: float) -> "Axis":
-        """Show the points with their error bars, and the extras too, between two pixel positions."""
-        bulk, errors = _bulk(points), np.nan_to_num(errors)
-        low, high = (points - errors)[bulk].min(), (points + errors)[bulk].max()
-        everything = np.r_[points - errors, points + errors, extras]
-        span = max(high - low, 1e-9 * abs(high)) if high > low else 0.2 * abs(high) or 1.0
-        near = everything[(everything > low - 0.6 * span) & (everything < high + 0.6 * span)]
-        span = max(span, np.ptp(near))
-        low, high = near.min() - 0.08 * span, near.max() + 0.08 * span
-        below, above = everything.min() < low, everything.max() > high
-        outer = low - 1.15 * (low - everything.min()), high + 1.15 * (everything.max() - high)
-        values = [*[outer[0]] * int(below), low, high, *[outer[1]] * int(above)]
-        shares = [*[0.0] * int(below), _COMPRESSED * below, 1 - _COMPRESSED * above, *[1.0] * int(above)]
-        pixels = start + (end - start) * np.array(shares)
-        ticks = _round_ticks(low, high, abs(end - start) * (1 - _COMPRESSED * (int(below) + int(above))) / 70)
-        for edge, far, shown in ((low, everything.min(), below), (high, everything.max(), above)):
-            if shown:
-                inner = edge + 0.6 * (far - edge)
-                ticks += sorted(_round_ticks(min(inner, far), max(inner, far), 1.5), key=lambda t: -abs(t - edge))[:1]
-        return Axis(np.array(values), pixels, (low, high), sorted(ticks))
+    def fit(points: np.ndarray, errors: np.ndarray, start: float, end: float) -> "Axis":
+        """It spans at least the usual error, so that a trifle is not blown up into a gap."""
+        low, high = float(points.min()), float(points.max())
+        if low > 0 and high > _WIDE * low:
+            margin = (high / low) ** 0.09
+            return Axis(low / margin, high * margin, start, end, log=True)
+        span = max(high - low, float(np.median(np.nan_to_num(errors))))
+        span = max(span, 1e-9 * abs(high)) if span else 0.2 * abs(high) or 1.0
+        middle = (low + high) / 2
+        return Axis(middle - 0.62 * span, middle + 0.62 * span, start, end, log=False)
 
     def pixel(self, value: np.ndarray) -> np.ndarray:
-        return np.asarray(np.interp(value, self.values, self.pixels))
+        if self.log:
+            share = np.log(np.maximum(value, 1e-300) / self.low) / np.log(self.high / self.low)
+        else:
+            share = (value - self.low) / (self.high - self.low)
+        return np.asarray(self.start + share * (self.end - self.start))
 
     def value(self, pixel: float) -> float:
-        order = np.argsort(self.pixels)
-        return float(np.interp(pixel, self.pixels[order], self.values[order]))
+        share = (pixel - self.start) / (self.end - self.start)
+        return float(
+            self.low * (self.high / self.low) ** share if self.log else self.low + share * (self.high - self.low)
+        )
 
     @property
-    def compressed(self) -> list[tuple[float, float]]:
-        ends = (self.values[0], self.core[0]), (self.core[1], self.values[-1])
-        return [(float(start), float(end)) for start, end in ends if start < end]
+    def ticks(self) -> list[float]:
+        count = max(abs(self.end - self.start) / 70, 2)
+        if self.log:
+            decades = range(int(np.floor(np.log10(self.low))), int(np.log10(self.high)) + 1)
+            factors = (1, 2, 5) if 2 * np.log10(self.high / self.low) < count else (1,)
+            ticks = [float(f"{factor}e{decade}") for decade in decades for factor in factors]
+            return [tick for tick in ticks if self.low <= tick <= self.high]
+        rough = (self.high - self.low) / count
+        decade = 10 ** np.floor(np.log10(rough))
+        step = decade * min((1, 2, 5, 10), key=lambda factor: abs(np.log(factor * decade / rough)))
+        return [
+            float(f"{i * step:.12g}") for i in range(int(np.ceil(self.low / step)), int(np.floor(self.high / step)) + 1)
+        ]
 
 
-def _bulk(points: np.ndarray) -> np.ndarray:
-    """All but the few points at either end that lie more than twice the rest's range away from it."""
-    ordered, most = np.sort(points), max(len(points) // 4, int(len(points) > 2))
-    for count in range(most, 0, -1):
-        for low in range(count + 1):
-            rest = ordered[low : len(points) - (count - low)]
-            far = np.setdiff1d(ordered, rest)
-            if np.ptp(rest) > 0 and len(far) and np.maximum(rest[0] - far, far - rest[-1]).min() > 2 * np.ptp(rest):
-                return (points >= rest[0]) & (points <= rest[-1])
-    return np.ones(len(points), bool)
-
-
-def _round_ticks(low: float, high: float, count: float) -> list[float]:
-    rough = (high - low) / max(count, 1)
-    decade = 10 ** np.floor(np.log10(rough))
-    step = decade * min((1, 2, 5, 10), key=lambda factor: abs(np.log(factor * decade / rough)))
-    return [float(f"{i * step:.12g}") for i in range(int(np.ceil(low / step)), int(np.floor(high / step)) + 1)]
+def leaders(costs: np.ndarray, on_front: np.ndarray) -> np.ndarray:
+    """[methods]: all but those so far behind on some column of `costs` that they would squeeze the rest together."""
+    gaps = costs - costs.min(axis=0)
+    usual = np.median(gaps, axis=0)
+    room = np.maximum(_FAR * usual, 1.5 * gaps[on_front].max(axis=0))
+    return on_front | (gaps <= np.where(room > 0, room, np.inf)).all(axis=1)

@@ -1,5 +1,6 @@
 """The charts as Altair objects, and as files for a paper."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,15 +8,18 @@ import altair as alt
 import vl_convert
 from altair.utils.schemapi import debug_mode
 
+from rulfront.analysis import grids
 from rulfront.analysis.details import details
 from rulfront.analysis.findings import Analysis
-from rulfront.analysis.grids import results_grid
-from rulfront.errors import find_name
+from rulfront.analysis.front import Front
+from rulfront.errors import InputError, find_name
 from rulfront.files import FileKind, PathLike, write_atomic
-from rulfront.phrases import printable
-from rulfront.report.detail_charts import KINDS
-from rulfront.report.front_chart import front_chart, front_key, is_compressed, sweep_chart
-from rulfront.report.markup import latex, markdown
+from rulfront.phrases import listing, printable
+from rulfront.report.detail_charts import KINDS, Canvas
+from rulfront.report.front_chart import FrontView, attainment_chart, front_view, layers_of, some_lie_far, sweep_chart
+from rulfront.report.labels import wrapped
+from rulfront.report.markup import latex, latex_text, markdown
+from rulfront.report.paper_tables import spanning_table, verdict_grid
 from rulfront.report.theme import VEGA_LITE
 from rulfront.store.study import slug
 
@@ -23,55 +27,88 @@ _KINDS = {
     ".svg": FileKind("a chart", rb'\A<svg [^>]*class="marks"'),
     ".pdf": FileKind("a PDF figure", rb"\A%PDF"),
     ".png": FileKind("a PNG figure", rb"\A\x89PNG"),
-    ".tex": FileKind("a LaTeX table", rb"\A\\begin\{table\}\n.*\n.*Bold: on the front"),
+    ".tex": FileKind("LaTeX that rulfront wrote", rb"\A(\\begin\{table\*?\}\n.*\n.*Bold: on the front|% rulfront: )"),
     ".md": FileKind("a Markdown table", rb"\A### .*\n\n\| Method \|"),
 }
-_MARKS = {
-    "front": "Filled",
-    "dominated": "Hollow",
-    "bars": "Bars",
-    "area": "Blue area",
-    "shift": "Dashed",
-    "rule": "Triangles",
-    "band": "Grey band",
-}
+# A column is drawn this many pixels wide, so that the smallest text, of 11 pixels, prints at 7.7 points.
+COLUMN_INCHES, _COLUMN_PIXELS = 3.5, 360
+# What the vertical axis and the margins take.
+AXIS_ROOM = 68
+_MARKS = {"bars": "Bars", "shift": "Dashed"}
+ATTAINMENT = "What the methods together reach with one seed (best), with most (median) and with every seed (worst)."
+SWEEP = "Labels give nasa_weight: 0 is MSE alone, and 1 the NASA cost alone."
 
 
-def charts(analysis: Analysis, dataset: str | None = None, method: str | None = None) -> dict[str, alt.TopLevelMixin]:
-    """One data set's charts by name: "front" and, where the source allows, "sweep" and those that explain `method`.
+def charts(
+    analysis: Analysis, dataset: str | None = None, method: str | None = None, *, columns: int = 2
+) -> dict[str, alt.TopLevelMixin]:
+    """One data set's charts by name: "front" and, where the source allows, others and those that explain `method`.
 
-    The defaults are the first data set, and the method that the analysis's weight selects there.
+    The defaults are the first data set, and the method recommended there. They are laid out for one or two `columns`.
     """
+    if columns not in (1, 2):
+        raise InputError(f"--columns is 1 or 2, not {columns}.")
     name = find_name(dataset or next(iter(analysis.fronts)), list(analysis.fronts), "data set")
-    front, heading = analysis.fronts[name], _heading(analysis, name)
+    front, heading, width = analysis.fronts[name], _heading(analysis, name), columns * _COLUMN_PIXELS
     default = front.pick(analysis.weight) if front.ranges else front.members[0]
+    if (recommended := analysis.recommended.get(name)) and recommended.method in front.scores.methods:
+        default = recommended.method
     method = find_name(method or default, front.scores.methods, "method")
+
+    def titled(chart: Any, title: str, *notes: str) -> Any:
+        lines = [line for note in notes for line in wrapped(note, 1.17 * width)]
+        return chart.properties(
+            title=alt.Title(wrapped(title, 0.9 * width), subtitle=lines, fontSize=13, frame="bounds")
+        )
+
     with debug_mode(False):
-        chart = front_chart(analysis, front, 620)
-        key = [f"{_MARKS[style]}: {text}." for style, text in front_key(front, compressed=is_compressed(chart))]
-        subtitle = [" ".join(part) for part in (key[:4], key[4:]) if part]
-        found = {"front": chart.properties(title=alt.Title(heading, subtitle=subtitle, limit=680))}
-        if (sweep := sweep_chart(analysis, front, 400)) is not None:
-            found["sweep"] = sweep.properties(title=alt.Title("The hybrid loss, by nasa_weight", subtitle=heading))
-        for kind, rows in details(analysis, name).charts.get(method, {}).items():
-            title = alt.Title(KINDS[kind].title, subtitle=f"{method} on {name}. {KINDS[kind].caption}", limit=460)
-            found[kind] = KINDS[kind].draw({"values": rows}, 400).properties(title=title)
+        found, inner = {}, width - AXIS_ROOM
+        views = {"front": front_view(analysis, front, inner)}
+        if some_lie_far(front):
+            views["everyone"] = front_view(analysis, front, inner, everyone=True)
+        views |= {
+            f"objective{k + 1}": front_view(analysis, front, inner, against=k) for k in range(2, len(front.maximise))
+        }
+        for kind, view in views.items():
+            found[kind] = titled(view.chart, heading, *_key(analysis, front, view))
+        if (sweep := sweep_chart(analysis, front, inner)) is not None:
+            found["sweep"] = titled(sweep, "The hybrid loss's sweep", f"{heading}. {SWEEP}")
+        if len(front.scores.methods) > 1 and (surfaces := attainment_chart(analysis, front, inner)) is not None:
+            found["attainment"] = titled(surfaces, "Attainment over seeds", f"{heading}. {ATTAINMENT}")
+        canvas = Canvas(width, analysis.source.time_unit(name), front.scores.scoring.cap)
+        for kind, rows in details(analysis, name, [method]).charts.get(method, {}).items():
+            about = f"{method} on {name}. {KINDS[kind].described(canvas)}"
+            found[kind] = titled(KINDS[kind].draw({"values": rows}, canvas), KINDS[kind].title, about)
     return found
 
 
-def write_figures(analysis: Analysis, folder: PathLike) -> list[Path]:
-    """Write each data set's charts as SVG, PDF and PNG, and its table as LaTeX and Markdown. No browser is needed."""
+def write_figures(analysis: Analysis, folder: PathLike, *, columns: int = 1, method: str | None = None) -> list[Path]:
+    """Write charts as SVG, PDF and PNG, tables as LaTeX and Markdown, and the protocol as LaTeX. No browser is needed.
+
+    Charts are 3.5 inches wide for each of their `columns`, and those of errors and training are of `method`.
+    """
     files: dict[str, bytes | str] = {}
     for name, front in analysis.fronts.items():
         plain_name = name.isascii() and name.isalnum() and sum(n.lower() == name.lower() for n in analysis.fronts) == 1
         stem = name if plain_name and len(name) <= 40 else slug(name)
-        for kind, chart in charts(analysis, name).items():
-            svg = to_svg(chart)
-            files[f"{kind}-{stem}.svg"] = svg
-            files[f"{kind}-{stem}.pdf"] = vl_convert.svg_to_pdf(svg)
-            files[f"{kind}-{stem}.png"] = vl_convert.svg_to_png(svg, scale=2.5)
-        grid, heading = results_grid(analysis, front), _heading(analysis, name)
-        files |= {f"results-{stem}.tex": latex(heading, grid), f"results-{stem}.md": markdown(heading, grid)}
+        for kind, chart in charts(analysis, name, method, columns=columns).items():
+            svg, inches = to_svg(chart), columns * COLUMN_INCHES
+            # An SVG has 96 pixels to the inch, and the converter makes each a point.
+            files[f"{kind}-{stem}.svg"] = _resized(svg, 96 * inches)
+            files[f"{kind}-{stem}.pdf"] = vl_convert.svg_to_pdf(_resized(svg, 72 * inches))
+            files[f"{kind}-{stem}.png"] = vl_convert.svg_to_png(_resized(svg, 72 * inches), ppi=300)
+        tables = {
+            "results": verdict_grid(analysis, front),
+            "measures": grids.measures_grid(analysis, front),
+            "stages": grids.stages_grid(analysis, front),
+            "robustness": grids.robustness_grid(analysis, front),
+        }
+        for kind, grid in tables.items():
+            if grid is not None:
+                heading = _heading(analysis, name)
+                files |= {f"{kind}-{stem}.tex": latex(heading, grid), f"{kind}-{stem}.md": markdown(heading, grid)}
+    files["results.tex"] = spanning_table(analysis)
+    files["protocol.tex"] = f"% rulfront: the protocol\n{latex_text(analysis.protocol())}\n"
     for file in files:
         _KINDS[Path(file).suffix].guard(Path(folder) / file)
     for file, content in files.items():
@@ -82,6 +119,31 @@ def write_figures(analysis: Analysis, folder: PathLike) -> list[Path]:
 def to_svg(chart: Any) -> str:
     spec = _drawable(chart.to_dict(validate=False))
     return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
+
+
+def _resized(svg: str, width: float) -> str:
+    def scaled(size: re.Match[str]) -> str:
+        return f'width="{width:g}" height="{width * float(size[2]) / float(size[1]):.1f}"'
+
+    return re.sub(r'width="([\d.]+)" height="([\d.]+)"', scaled, svg, count=1)
+
+
+def _key(analysis: Analysis, front: Front, view: FrontView) -> list[str]:
+    """What the marks and numbers mean, and who is missing."""
+    methods, order = front.scores.methods, grids.in_order(front)
+    scope = f" of {listing(analysis.labels(front))}" if len(front.maximise) > 2 else ""
+    marks = [
+        f"Filled: on the front{scope}.",
+        *(f"{_MARKS[one.name]}: {one.text}." for one in layers_of(front) if one.on),
+    ]
+    lines = [" ".join(marks)]
+    if view.numbered:
+        lines.append("; ".join(f"{order.index(i) + 1} {methods[i]}" for i in view.numbered) + ".")
+    if beyond := [methods[i] for i in order if i not in view.shown]:
+        lines.append(f"Far behind, off the chart: {listing(beyond)}.")
+    if analysis.rmse_only(front):
+        lines.append(f"No NASA score: {listing(analysis.rmse_only(front))}.")
+    return lines
 
 
 def _drawable(part: Any) -> Any:
@@ -100,4 +162,8 @@ def _heading(analysis: Analysis, name: str) -> str:
     about = (
         f"mean of {', '.join(analysis.averaged)}" if name not in source.sets else "Results" if name == "all" else name
     )
+    if source.name == "published":
+        return f"Published results, {about}: reported, not reproduced"
+    if (entry := source.entry(name)) and entry.simulated:
+        about += " (simulated)"
     return about + {"test": ", test units", "validation": ", held-out folds", None: ""}[source.split]

@@ -1,6 +1,7 @@
-"""The front, and the path of a hybrid-loss sweep: labelled points on two objectives."""
+"""Methods as labelled points on two objectives: the front, a hybrid-loss sweep, and attainment over seeds."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
@@ -9,76 +10,96 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Curve, Front
 from rulfront.analysis.grids import in_order
-from rulfront.pareto import on_front
+from rulfront.analysis.measures import attainment_surfaces
+from rulfront.pareto.geometry import minimised
 from rulfront.phrases import point
-from rulfront.report.labels import text_width
-from rulfront.report.plot import Plot, label_width
-from rulfront.report.theme import BLUE, DARK_ORANGE, GREY, INK, ORANGE, themed
+from rulfront.report.axis import leaders
+from rulfront.report.plot import Plot
+from rulfront.report.theme import BLUE, GREY, INK, ORANGE, themed
+
+_SLATE = "#4d5763"
+# Among more methods than this, error bars start switched off.
+_FEW = 12
+_SURFACES = {"best": [2, 2], "median": [1, 0], "worst": [7, 4]}
 
 
-def front_chart(analysis: Analysis, front: Front, width: int) -> Any:
-    """The parameter `winner` rings the method at that position, and `seeds` shows the single runs."""
-    scores, order, labels = front.scores, in_order(front), analysis.labels(front)
-    values, sem, reference = scores.values[:, :2], np.nan_to_num(scores.sem[:, :2]), front.reference[:2]
-    flat = len(front.maximise) == 2
-    seeds = np.concatenate([np.empty((0, 2)), *(scores.runs[m][:, :2] for m in scores.methods if m in scores.runs)])
-    extras: list[Any] = [seeds, *([[reference]] if flat else []), *(curve.points for curve in front.rules)]
-    extras += [front.shift.points[on_front(front.shift.points)]] if front.shift else []
-    area = sum(min(text_width(method), label_width(width)) + 14 for method in scores.methods) * 16
-    height = int(np.clip(3.6 * area / width, max(0.56 * width, 330), 2400))
-    plot = Plot.fit(values, sem, np.concatenate(extras), _titles(labels, front), width, height)
+@dataclass(frozen=True)
+class Layer:
+    """Something that a chart can show or hide, by the parameter `name`."""
 
-    layers, notes = plot.bands(), []
-    if flat:
-        layers += _staircase(plot, values[[scores.methods.index(m) for m in front.members]], front)
-        layers.append(plot.marks(reference).mark_point(shape="cross", filled=True, color=GREY, size=70, opacity=1))
-        notes.append(("reference point", reference, GREY))
+    name: str
+    text: str
+    on: bool
+
+
+@dataclass(frozen=True)
+class FrontView:
+    """`shown` are the positions of the methods within the axes, and `numbered` those that a number stands for."""
+
+    chart: Any
+    shown: list[int]
+    numbered: list[int]
+
+
+def layers_of(front: Front) -> list[Layer]:
+    scores, flat = front.scores, len(front.maximise) == 2
+    found = []
+    if np.isfinite(scores.sem).any():
+        found.append(Layer("bars", "± 1 standard error", len(scores.methods) <= _FEW))
+    if any(method in scores.runs for method in scores.methods):
+        found.append(Layer("seeds", "each seed", False))
     if front.shift:
-        layers.append(plot.line(plot.within_core(front.shift.points), color=GREY, strokeDash=[6, 4], strokeWidth=1.3))
-    for curve in front.rules:
-        layers += [
-            plot.line(curve.points, color=ORANGE, strokeDash=[2, 2], strokeWidth=1.6),
-            _rule_marks(plot, curve, labels),
-        ]
-        notes.append((f"{curve.method}:{curve.settings[-1]:g}", curve.points[-1], DARK_ORANGE))
-    show_seeds, winner = alt.param("seeds", value=False), alt.param("winner", value=-1)
-    if len(seeds):
-        owners = [m for m in scores.methods for _ in scores.runs.get(m, ())]
-        runs = plot.marks(seeds, method=owners).mark_point(size=14, filled=True, color=INK, opacity=0.4)
-        layers.append(runs.encode(tooltip="method:N").transform_filter(show_seeds))
-    for members, colour in ((front.ranks > 1, "#aab2bd"), (front.ranks == 1, BLUE)):
-        bars = [(values - sem * way)[members & sem.any(axis=1)] for way in ([1, 0], [0, 1], [-1, 0], [0, -1])]
-        if len(bars[0]):
-            layers.append(plot.segments(np.r_[bars[0], bars[1]], np.r_[bars[2], bars[3]], color=colour, opacity=0.6))
-    notes = [(scores.methods[i], values[i], BLUE if front.ranks[i] == 1 else "#4d5763") for i in order] + notes
-    texts, spots, colours = zip(*notes, strict=True)
-    layers += plot.labels(list(texts), np.array(spots), list(colours))
-    described = [point(row, labels) for row in scores.values]
-    dots = plot.marks(values, method=scores.methods, scores=described, rank=front.ranks).encode(
-        tooltip=["method:N", "scores:N"]
-    )
+        found.append(Layer("shift", f"{front.shift.method} shifted by a constant", True))
+    if front.rules:
+        found.append(Layer("rules", "more cautious decision rules", False))
+    if flat:
+        found.append(Layer("area", "hypervolume", False))
+    return found
+
+
+def some_lie_far(front: Front) -> bool:
+    return not _leaders(front).all()
+
+
+def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool = False, against: int = 1) -> FrontView:
+    """The first objective `against` another, with axes that fit the leaders or `everyone`.
+
+    The parameter `winner` rings the method at that position.
+    """
+    scores, order, pair, near = front.scores, in_order(front), [0, against], _leaders(front)
+    shown = [int(i) for i in order if everyone or near[i]]
+    values, sem, ranks = scores.values[shown][:, pair], np.nan_to_num(scores.sem[shown][:, pair]), front.ranks[shown]
+    names, titles = [scores.methods[i] for i in shown], _titles(analysis, front)
+    height = int(np.clip(2600 * len(shown) / width, max(0.5 * width, 230), 900))
+    plot = Plot.fit(values, sem, [titles[0], titles[against]], width, height)
+    switches = {layer.name: alt.param(layer.name, value=layer.on) for layer in layers_of(front)}
+    winner = alt.param("winner", value=-1)
+
+    layers = _rivals(plot, front, analysis.labels(front))
+    if "seeds" in switches:
+        seeds = np.concatenate([scores.runs.get(name, np.empty((0, len(titles))))[:, pair] for name in names])
+        dots = plot.marks(seeds, method=[name for name in names for _ in scores.runs.get(name, ())])
+        runs = dots.mark_point(size=14, filled=True, color=INK, opacity=0.4, clip=True).encode(tooltip="method:N")
+        layers.append(runs.transform_filter("seeds"))
+    if "bars" in switches:
+        starts, ends = (np.concatenate([values + sem * [way, 0], values + sem * [0, way]]) for way in (-1, 1))
+        bars = plot.segments(starts, ends, {"color": "#98a1ad", "opacity": 0.7}, index=2 * shown)
+        layers.append(bars.transform_filter("bars || datum.index == winner"))
+    numbers, colours = [str(order.index(i) + 1) for i in shown], [BLUE if rank == 1 else _SLATE for rank in ranks]
+    labels, numbered = plot.labels(names, numbers, values, colours)
+    described = [point(scores.values[i], analysis.labels(front)) for i in shown]
+    dots = plot.marks(values, method=names, scores=described, rank=ranks, index=shown)
+    dots = dots.encode(tooltip=["method:N", "scores:N"])
     layers += [
+        *labels,
         dots.mark_point(size=55, color=GREY, fill="white", strokeWidth=1.4, opacity=1).transform_filter(
             "datum.rank > 1"
         ),
         dots.mark_point(size=95, color=BLUE, filled=True, opacity=1).transform_filter("datum.rank == 1"),
-        dots.mark_point(size=330, color=INK, strokeWidth=1.6, opacity=1).transform_filter("datum.order == winner"),
+        dots.mark_point(size=260, color=ORANGE, strokeWidth=2.5, opacity=1).transform_filter("datum.index == winner"),
     ]
-    return themed(plot.chart(layers).add_params(show_seeds, winner))
-
-
-def front_key(front: Front, *, compressed: bool) -> list[tuple[str, str]]:
-    """What the marks mean, as (style, text)."""
-    key = [("front", "on the front"), *[("dominated", "dominated")] * bool((front.ranks > 1).any())]
-    key += [("bars", "± 1 SEM")] * bool(np.isfinite(front.scores.sem).any())
-    key += [("area", "hypervolume")] * (len(front.maximise) == 2)
-    key += [("shift", f"{front.shift.method} shifted by a constant")] if front.shift else []
-    key += [("rule", f"{curve.method} with other decision rules") for curve in front.rules]
-    return key + [("band", "compressed scale")] * compressed
-
-
-def is_compressed(chart: Any) -> bool:
-    return bool(chart.layer[0].mark.type == "rect")
+    chart = themed(plot.chart(layers).add_params(winner, *switches.values()))
+    return FrontView(chart, shown, [shown[i] for i in numbered])
 
 
 def sweep_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
@@ -87,39 +108,67 @@ def sweep_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
     sweep = sorted((float(match[1]), i) for match, i in found if match)
     if len(sweep) < 2 or len(front.maximise) != 2:
         return None
-    rows = [i for _, i in sweep]
-    values, titles = front.scores.values[rows], _titles(analysis.labels(front), front)
-    plot = Plot.fit(values, 0 * values, np.empty((0, 2)), titles, width, 240)
-    layers = [*plot.bands(), plot.line(values, color=BLUE, strokeWidth=1.5)]
-    layers += plot.labels([f"{weight:g}" for weight, _ in sweep], values, [INK] * len(rows))
-    return themed(plot.chart([*layers, plot.marks(values).mark_point(filled=True, color=BLUE, size=60, opacity=1)]))
+    weights, rows = [f"{weight:g}" for weight, _ in sweep], [i for _, i in sweep]
+    values = front.scores.values[rows]
+    plot = Plot.fit(values, 0 * values, _titles(analysis, front), width, 230)
+    line = plot.line(values, color=BLUE, strokeWidth=1.5)
+    labels, _ = plot.labels(weights, weights, values, [INK] * len(rows))
+    return themed(
+        plot.chart([line, *labels, plot.marks(values).mark_point(filled=True, color=BLUE, size=60, opacity=1)])
+    )
 
 
-def _titles(labels: list[str], front: Front) -> list[str]:
-    # The y title is turned upright, so the same arrows point down and up on it.
-    return [
-        f"{label} (higher is better →)" if up else f"{label} (← lower is better)"
-        for label, up in zip(labels[:2], front.maximise, strict=False)
-    ]
+def attainment_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
+    """What the methods together reach with the best seed, with most seeds, and with every seed."""
+    if not (surfaces := attainment_surfaces(front)):
+        return None
+    corners = np.concatenate(list(surfaces.values()))
+    plot = Plot.fit(corners, 0 * corners, _titles(analysis, front), width, 230)
+    far = [axis.low if up else axis.high for axis, up in zip((plot.x, plot.y), front.maximise, strict=True)]
+    paths = [_stairs(np.array([[own[0, 0], far[1]], *own, [far[0], own[-1, 1]]])) for own in surfaces.values()]
+    names = np.repeat(list(surfaces), list(map(len, paths)))
+    dashes = alt.StrokeDash("surface:N", scale=alt.Scale(domain=list(_SURFACES), range=list(_SURFACES.values())))
+    lines = plot.marks(np.concatenate(paths), surface=names).mark_line(clip=True, color=BLUE, strokeWidth=1.8)
+    return themed(plot.chart([lines.encode(dashes.title(None), order="order:Q")]))
 
 
-def _staircase(plot: Plot, corners: np.ndarray, front: Front) -> list[Any]:
-    """The hypervolume's area, and the border between what the front dominates and what it does not."""
+def _leaders(front: Front) -> np.ndarray:
+    return leaders(minimised(front.scores.values, front.maximise), front.ranks == 1)
 
-    def stairs(points: np.ndarray) -> np.ndarray:
-        return np.c_[np.repeat(points[:, 0], 2)[1:], np.repeat(points[:, 1], 2)[:-1]]
 
+def _titles(analysis: Analysis, front: Front) -> list[str]:
+    unit = analysis.source.time_unit(front.name)
+    names = [f"{label}, {unit}" if label == "RMSE" and unit else label for label in analysis.labels(front)]
+    return [f"{name} ({'higher' if up else 'lower'} is better)" for name, up in zip(names, front.maximise, strict=True)]
+
+
+def _rivals(plot: Plot, front: Front, labels: list[str]) -> list[Any]:
+    """The front's border and hypervolume, and the curves to beat. These exist for two objectives only."""
+    if len(front.maximise) != 2:
+        return []
+    corners = front.scores.values[[front.scores.methods.index(method) for method in front.members]]
     reference, layers = front.reference, []
     inside = corners[np.where(front.maximise, corners > reference, corners < reference).all(axis=1)]
     if len(inside):
-        outline = np.r_[[[inside[0, 0], reference[1]]], stairs(inside), [[reference[0], inside[-1, 1]], reference]]
-        style = {"interpolate": "linear-closed", "fill": BLUE, "fillOpacity": 0.07, "strokeOpacity": 0}
-        layers.append(plot.marks(outline).mark_line(**style).encode(order="order:Q"))
-    return [*layers, plot.line(stairs(corners), color=BLUE, strokeWidth=2)]
+        outline = np.array([[inside[0, 0], reference[1]], *_stairs(inside), [reference[0], inside[-1, 1]], reference])
+        style: dict[str, Any] = {"interpolate": "linear-closed", "fill": BLUE, "fillOpacity": 0.08, "strokeOpacity": 0}
+        layers.append(plot.line(outline, avoided=False, **style).transform_filter("area"))
+    layers.append(plot.line(_stairs(corners), color=BLUE, strokeWidth=2))
+    if front.shift:
+        shifted = plot.line(front.shift.points, color=GREY, strokeDash=[6, 4], strokeWidth=1.2)
+        layers.append(shifted.transform_filter("shift"))
+    for curve in front.rules:
+        path = plot.line(curve.points, avoided=False, color=ORANGE, strokeDash=[2, 2], strokeWidth=1.6)
+        layers += [layer.transform_filter("rules") for layer in (path, _rule_marks(plot, curve, labels))]
+    return layers
+
+
+def _stairs(corners: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.repeat(corners[:, 0], 2)[1:], np.repeat(corners[:, 1], 2)[:-1]])
 
 
 def _rule_marks(plot: Plot, curve: Curve, labels: list[str]) -> Any:
     names = [f"{curve.method}:{weight:g}" for weight in curve.settings]
     marks = plot.marks(curve.points, method=names, scores=[point(values, labels) for values in curve.points])
-    style = {"shape": "triangle-up", "filled": True, "color": ORANGE, "size": 50, "opacity": 1}
+    style = {"shape": "triangle-up", "filled": True, "color": ORANGE, "size": 50, "opacity": 1, "clip": True}
     return marks.mark_point(**style).encode(tooltip=["method:N", "scores:N"])

@@ -10,6 +10,8 @@ from scipy.ndimage import maximum_filter
 FONT_SIZE = 12
 _HEIGHT = 16.0
 _GRID = 3.0
+# Points this close look like one. A label this close is beside its point, if any other is plainly further.
+_TOUCHING, _BESIDE, _PLAINLY = 8.0, 10.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -39,50 +41,92 @@ def text_width(text: str) -> float:
     return FONT_SIZE * sum(map(em, text))
 
 
-def shortened(text: str, width: float) -> str:
-    """The text on one line, with its middle cut out if it is wider than `width`."""
-    text = " ".join(text.split())
-    keep = min(len(text), 200)
-    short = text
-    while text_width(short) > width and keep > 2:
-        keep -= 1
-        short = f"{text[: keep - keep // 3]}…{text[len(text) - keep // 3 :]}"
-    return short
+def wrapped(text: str, width: float) -> list[str]:
+    """Lines no wider than `width`. A word that is wider is broken."""
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and text_width(f"{lines[-1]} {word}") > width:
+            lines.append("")
+        for character in f" {word}" if lines[-1] else word:
+            if text_width(lines[-1] + character) > width:
+                lines.append("")
+            lines[-1] += character
+    return lines
 
 
-def place_labels(
-    texts: list[str], anchors: np.ndarray, lines: list[np.ndarray], width: float, height: float
-) -> list[Label | None]:
-    """Give each text, in order, the free place nearest its anchor [n, 2]; None if the chart has no room left.
+def crowds(points: np.ndarray) -> list[list[int]]:
+    """The points in groups that the eye cannot part, each in order and led by its first."""
+    groups: list[list[int]] = []
+    for index, point in enumerate(points):
+        near = next((group for group in groups if np.hypot(*(points[group[0]] - point)) < _TOUCHING), None)
+        if near is None:
+            groups.append([index])
+        else:
+            near.append(index)
+    return groups
 
-    A label goes a little out of its way to keep off the `lines`, each an array of vertices.
-    """
-    xs, ys = np.meshgrid(np.arange(0, width, _GRID), np.arange(_HEIGHT / 2, height - _HEIGHT / 2, _GRID))
-    ink = np.zeros(xs.shape, bool)
-    for start, end in (pair for line in lines for pair in pairwise(line)):
-        along = np.linspace(start, end, int(np.abs(end - start).max() / _GRID) + 2)
-        ink[np.searchsorted(ys[:-1, 0], along[:, 1] - 1.5), np.searchsorted(xs[0, :-1], along[:, 0] - 1.5)] = True
-    # Boxes as centre and half size. Later points are obstacles from the start.
-    boxes = [(x, y, 6.0, 6.0) for x, y in anchors]
-    labels: list[Label | None] = []
-    for index, (text, (x, y)) in enumerate(zip(texts, anchors, strict=True)):
-        half = text_width(text) / 2 + 1
-        free = (xs >= half + 2) & (xs <= width - half)
-        for box_x, box_y, box_width, box_height in boxes:
-            rows = np.abs(ys[:, 0] - box_y) < box_height + _HEIGHT / 2
-            free[rows] &= np.abs(xs[0] - box_x) >= box_width + half
-        if not free.any():
-            labels.append(None)
-            continue
-        cx, cy = xs[free], ys[free]
-        gap = np.hypot(np.maximum(np.abs(cx - x) - half, 0), np.maximum(np.abs(cy - y) - _HEIGHT / 2, 0))
-        crossed = maximum_filter(ink, (5, int(2 * half / _GRID) | 1), mode="constant")[free]
+
+class Sheet:
+    """The free room on a chart. Labels take it in turn, and go a little out of their way to keep off the `lines`."""
+
+    def __init__(self, points: np.ndarray, lines: list[np.ndarray], width: float, height: float) -> None:
+        self._points, self._width = points, width
+        self._xs, self._ys = np.meshgrid(
+            np.arange(0, width, _GRID), np.arange(_HEIGHT / 2, height - _HEIGHT / 2, _GRID)
+        )
+        self._ink = np.zeros(self._xs.shape, bool)
+        # As centre and half size.
+        self._boxes = [(x, y, 6.0, 6.0) for x, y in points]
+        for start, end in (pair for line in lines for pair in pairwise(line)):
+            self._draw(start, end)
+
+    def beside(self, text: str, group: list[int]) -> Label | None:
+        """A place that touches the group's first point, and is plainly nearer to the group than to any other point."""
+        x, y, gap, cost = self._places(text, self._points[group[0]])
+        x, y, gap, cost = (values[gap <= _BESIDE] for values in (x, y, gap, cost))
+        offsets = np.abs(np.column_stack([x, y])[:, None] - self._points)
+        to_edge = np.linalg.norm(np.maximum(offsets - [_half(text), _HEIGHT / 2], 0), axis=2)
+        own, plain = np.isin(np.arange(len(self._points)), group), np.ones(len(x), bool)
+        for distance in (to_edge, np.linalg.norm(offsets, axis=2)):
+            plain &= distance[:, own].min(axis=1) + _PLAINLY < distance[:, ~own].min(axis=1, initial=np.inf)
+        if not plain.any():
+            return None
+        best = np.flatnonzero(plain)[cost[plain].argmin()]
+        return self._taken(Label(text, x[best], y[best], None))
+
+    def with_leader(self, text: str, point: int) -> Label | None:
+        """The nearest free place that leaves a line room to be seen; None if the chart is full."""
+        anchor, half = self._points[point], _half(text)
+        x, y, gap, cost = self._places(text, anchor)
+        if not len(x):
+            return None
+        best = (cost + 40 * (gap < 2 * _BESIDE)).argmin()
+        meets = np.clip(anchor, [x[best] - half, y[best] - 7], [x[best] + half, y[best] + 7])
+        self._draw(anchor, meets)
+        return self._taken(Label(text, x[best], y[best], (float(meets[0]), float(meets[1]))))
+
+    def _places(self, text: str, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The free centres, their gaps from the anchor, and how much each is disliked."""
+        half = _half(text)
+        free = (self._xs >= half + 2) & (self._xs <= self._width - half)
+        for box_x, box_y, box_width, box_height in self._boxes:
+            rows = np.abs(self._ys[:, 0] - box_y) < box_height + _HEIGHT / 2
+            free[rows] &= np.abs(self._xs[0] - box_x) >= box_width + half
+        right, down = self._xs[free] - anchor[0], self._ys[free] - anchor[1]
+        gap = np.hypot(np.maximum(np.abs(right) - half, 0), np.maximum(np.abs(down) - _HEIGHT / 2, 0))
+        crossed = maximum_filter(self._ink, (5, int(2 * half / _GRID) | 1), mode="constant")[free]
         # Up and to the right by preference.
-        best = int((gap + 22 * crossed + 0.12 * np.hypot(cx - x - half - 5, cy - y + 12)).argmin())
-        cx, cy = cx[best], cy[best]
-        others = np.delete(anchors, index, axis=0)
-        rival = np.hypot(*np.maximum(np.abs(others - [cx, cy]) - [half, _HEIGHT / 2], 0).T).min(initial=np.inf)
-        meets = float(np.clip(x, cx - half + 4, cx + half - 4)), float(np.clip(y, cy - 6, cy + 6))
-        labels.append(Label(text, cx, cy, meets if gap[best] > 10 or rival < gap[best] + 8 else None))
-        boxes.append((cx, cy, half, _HEIGHT / 2))
-    return labels
+        return self._xs[free], self._ys[free], gap, gap + 22 * crossed + 0.12 * np.hypot(right - half - 5, down + 12)
+
+    def _taken(self, label: Label) -> Label:
+        self._boxes.append((label.x, label.y, _half(label.text), _HEIGHT / 2))
+        return label
+
+    def _draw(self, start: np.ndarray, end: np.ndarray) -> None:
+        along = np.linspace(start, end, min(int(np.abs(end - start).max() / _GRID) + 2, 3000))
+        rows = np.searchsorted(self._ys[:-1, 0], along[:, 1] - 1.5)
+        self._ink[rows, np.searchsorted(self._xs[0, :-1], along[:, 0] - 1.5)] = True
+
+
+def _half(text: str) -> float:
+    return text_width(text) / 2 + 1

@@ -21,7 +21,13 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "*": "{*}",
     "-": "-{}",
     "±": r"$\pm$",
+    "²": r"$^2$",
+    "−": r"$-$",
+    "†": r"$^\dagger$",
+    "⋆": r"$^\star$",
 }
+# In characters, of the figures in a row and of a name.
+_ACROSS_A_COLUMN, _LONG_NAME = 46, 16
 
 
 def markdown(title: str, grid: Grid) -> str:
@@ -37,25 +43,37 @@ def markdown(title: str, grid: Grid) -> str:
 
 def latex(title: str, grid: Grid) -> str:
     """A booktabs table. Scripts other than Latin need a Unicode engine, such as LuaLaTeX, and a font that has them."""
+    rows = [list(map(latex_text, row)) for row in grid.rows]
+    rows = [
+        [rf"\textbf{{{row[0]}}}" if marked else row[0], *row[1:]] for row, marked in zip(rows, grid.marked, strict=True)
+    ]
+    body = [latex_row(list(map(latex_text, grid.header))), r"\midrule", *map(latex_row, rows)]
+    figures = len(grid.header) - 1
+    width = sum(max(map(len, column)) for column in list(zip(grid.header, *grid.rows, strict=True))[1:])
+    return latex_table(title, grid.note, [row[0] for row in grid.rows], figures, body, wide=width > _ACROSS_A_COLUMN)
 
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in printable(" ".join(text.split())))
 
-    def line(cells: list[str], bold: bool = False) -> str:
-        first, *rest = map(escaped, cells)
-        return " & ".join([rf"\textbf{{{first}}}" if bold else first, *rest]) + r" \\"
-
+def latex_table(title: str, note: str, names: list[str], figures: int, body: list[str], *, wide: bool) -> str:
+    """A column of `names` and so many of `figures`. A `wide` table spans two columns of text, and long names wrap."""
+    kind = "table*" if wide else "table"
+    first = "l" if max(map(len, names)) <= _LONG_NAME else rf"p{{{0.17 if wide else 0.28}\linewidth}}"
     lines = [
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{escaped(title)}. Bold: on the front. {escaped(grid.note)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(grid.header) - 1)}}}",
+        rf"\begin{{{kind}}}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+        rf"\caption{{{latex_text(title)}. Bold: on the front. {latex_text(note)}}}",
+        rf"\begin{{tabular}}{{{first}{'r' * figures}}}",
         r"\toprule",
-        line(grid.header),
-        r"\midrule",
-        *map(line, grid.rows, grid.marked),
+        *body,
         r"\bottomrule",
         r"\end{tabular}",
-        r"\end{table}",
+        rf"\end{{{kind}}}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def latex_row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in printable(" ".join(text.split())))

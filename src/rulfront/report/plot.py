@@ -6,15 +6,17 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from rulfront.pareto import on_front
 from rulfront.report.axis import Axis
-from rulfront.report.labels import FONT_SIZE, place_labels, shortened
+from rulfront.report.labels import FONT_SIZE, Label, Sheet, crowds, text_width, wrapped
 from rulfront.report.theme import BLUE, inline
+
+# Up to this many points, a name may hang on a line. Among more, lines would tangle, and a number stands for it.
+_FEW = 12
 
 
 @dataclass(frozen=True)
 class Plot:
-    """Two axes, and marks drawn on them from rows with the fields x and y."""
+    """Two axes, and marks drawn on them from rows with the fields x and y. What lies beyond them is cut off."""
 
     x: Axis
     y: Axis
@@ -25,86 +27,86 @@ class Plot:
     drawn: list[np.ndarray] = field(default_factory=list)
 
     @staticmethod
-    def fit(
-        points: np.ndarray, errors: np.ndarray, extras: np.ndarray, titles: list[str], width: int, height: int
-    ) -> "Plot":
-        x = Axis.fit(points[:, 0], errors[:, 0], extras[:, 0], 0, width)
-        return Plot(x, Axis.fit(points[:, 1], errors[:, 1], extras[:, 1], height, 0), titles, width, height)
+    def fit(points: np.ndarray, errors: np.ndarray, titles: list[str], width: int, height: int) -> "Plot":
+        x, y = Axis.fit(points[:, 0], errors[:, 0], 0, width), Axis.fit(points[:, 1], errors[:, 1], height, 0)
+        return Plot(x, y, titles, width, height)
 
     def marks(self, points: Any, **columns: Any) -> Any:
-        fields = {"x": np.reshape(points, (-1, 2))[:, 0], "y": np.reshape(points, (-1, 2))[:, 1], **columns}
+        points = np.reshape(points, (-1, 2))
+        fields = {"x": _drawable(points[:, 0], self.x), "y": _drawable(points[:, 1], self.y), **columns}
         lists = [values.tolist() if isinstance(values, np.ndarray) else values for values in fields.values()]
         rows = [dict(zip(fields, row, strict=True)) | {"order": i} for i, row in enumerate(zip(*lists, strict=True))]
-        channels = [
-            channel(
-                f"{name}:Q",
-                scale=alt.Scale(domain=axis.values.tolist(), range=axis.pixels.tolist(), nice=False, zero=False),
-                axis=alt.Axis(
-                    title=title,
-                    values=axis.ticks,
-                    tickCount=30,
-                    format=",.12~r",
-                    labelOverlap="greedy",
-                    labelSeparation=6,
-                    titleLimit=limit,
-                ),
-            )
-            for channel, name, axis, title, limit in zip(
-                (alt.X, alt.Y), "xy", (self.x, self.y), self.titles, (self.width, self.height), strict=True
-            )
-        ]
-        return inline(rows).encode(*channels)
+        x = alt.X("x:Q", **_channel(self.x, self.titles[0], self.width))
+        return inline(rows).encode(x, alt.Y("y:Q", **_channel(self.y, self.titles[1], self.height)))
 
-    def line(self, points: np.ndarray, **style: Any) -> Any:
+    def line(self, points: np.ndarray, *, avoided: bool = True, **style: Any) -> Any:
         """A line through the points, in their order."""
-        self.drawn.append(self._pixels(points))
+        if avoided:
+            self.drawn.append(self.pixels(points))
         return self.marks(points).mark_line(clip=True, **style).encode(order="order:Q")
 
-    def within_core(self, curve: np.ndarray) -> np.ndarray:
-        """A curve's useful part, and whatever else lies on the linear stretch. Compression would bend the rest."""
-        steps = np.linspace(0, len(curve) - 1, 8 * len(curve))
-        fine = np.array([np.interp(steps, np.arange(len(curve)), column) for column in curve.T]).T
-        shown = np.flatnonzero(on_front(fine) | (fine <= [self.x.core[1], self.y.core[1]]).all(axis=1))
-        return fine[shown[0] : shown[-1] + 1]
-
-    def segments(self, starts: Any, ends: Any, **style: Any) -> Any:
+    def segments(self, starts: Any, ends: Any, style: dict[str, Any], **columns: Any) -> Any:
         ends = np.reshape(ends, (-1, 2))
-        self.drawn.extend(np.stack([self._pixels(np.array(starts)), self._pixels(ends)], axis=1))
-        return self.marks(starts, x2=ends[:, 0], y2=ends[:, 1]).mark_rule(**style).encode(x2="x2:Q", y2="y2:Q")
+        marks = self.marks(starts, x2=_drawable(ends[:, 0], self.x), y2=_drawable(ends[:, 1], self.y), **columns)
+        return marks.mark_rule(clip=True, **style).encode(x2="x2:Q", y2="y2:Q")
 
-    def bands(self) -> list[Any]:
-        """Shade the compressed stretches."""
-        (left, right), (bottom, top) = self.x.values[[0, -1]], self.y.values[[0, -1]]
-        boxes = np.array(
-            [(a, bottom, b, top) for a, b in self.x.compressed] + [(left, a, right, b) for a, b in self.y.compressed]
-        )
-        if not len(boxes):
-            return []
-        shade = self.marks(boxes[:, :2], x2=boxes[:, 2], y2=boxes[:, 3]).mark_rect(color="#8b95a3", opacity=0.1)
-        return [shade.encode(x2="x2:Q", y2="y2:Q")]
+    def labels(
+        self, names: list[str], numbers: list[str], points: np.ndarray, colours: list[str]
+    ) -> tuple[list[Any], list[int]]:
+        """The layers, and the positions of the points that were not named in full. A name is never shortened."""
+        pixels, widest = self.pixels(points), min(0.45 * self.width, 200)
+        sheet, groups = Sheet(pixels, self.drawn, self.width, self.height), crowds(pixels)
+        placed: list[tuple[Label, int]] = []
+        crowded, numbered = [], []
+        for group in groups:
+            name, number = ", ".join(" ".join(names[i].split()) for i in group), ", ".join(numbers[i] for i in group)
+            number = number if text_width(number) <= widest else f"{numbers[group[0]]} and {len(group) - 1} more"
+            fits = text_width(name) <= widest
+            label = sheet.beside(name, group) if fits else None
+            if label is None and not (fits and len(points) <= _FEW):
+                label, name = sheet.beside(number, group), number
+                numbered += group
+            if label is None:
+                crowded.append((name, group[0]))
+            else:
+                placed.append((label, group[0]))
+        placed += [(label, first) for text, first in crowded if (label := sheet.with_leader(text, first))]
 
-    def labels(self, texts: list[str], points: np.ndarray, colours: list[str]) -> list[Any]:
-        texts = [shortened(text, label_width(self.width)) for text in texts]
-        placed = place_labels(texts, self._pixels(points), self.drawn, self.width, self.height)
-        shown = [(label, spot, colour) for label, spot, colour in zip(placed, points, colours, strict=True) if label]
-        leaders = [(spot, self._data(*label.leader)) for label, spot, _ in shown if label.leader]
-        layers = [self.segments(*zip(*leaders, strict=True), color="#98a1ad", strokeWidth=0.7)] if leaders else []
+        leaders = [(points[first], self._data(*label.leader)) for label, first in placed if label.leader]
+        starts, ends = [start for start, _ in leaders], [end for _, end in leaders]
+        layers = [self.segments(starts, ends, {"color": "#66707d", "strokeWidth": 0.8})] if leaders else []
         for colour in dict.fromkeys(colours):
-            own = [label for label, _, shade in shown if shade == colour]
+            own = [label for label, first in placed if colours[first] == colour]
             text = self.marks([self._data(label.x, label.y) for label in own], text=[label.text for label in own])
             style = {"fontSize": FONT_SIZE, "fontWeight": "bold" if colour == BLUE else "normal", "baseline": "middle"}
             layers.append(text.mark_text(color=colour, **style).encode(text="text:N"))
-        return layers
+        return layers, sorted(numbered)
 
     def chart(self, layers: list[Any]) -> Any:
         return alt.layer(*layers).properties(width=self.width, height=self.height)
 
-    def _pixels(self, points: np.ndarray) -> np.ndarray:
-        return np.c_[self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])]
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])])
 
     def _data(self, x: float, y: float) -> tuple[float, float]:
         return self.x.value(x), self.y.value(y)
 
 
-def label_width(width: int) -> float:
-    return min(0.45 * width, 220)
+def _drawable(values: np.ndarray, axis: Axis) -> np.ndarray:
+    return np.maximum(values, axis.low / 1000) if axis.log else values
+
+
+def _channel(axis: Axis, title: str, length: int) -> dict[str, Any]:
+    large = max(map(abs, axis.ticks), default=0) >= 1e4 and (axis.log or axis.high - axis.low > 0.01 * abs(axis.high))
+    lines = wrapped(f"{title}, log scale" if axis.log else title, 1.15 * length)
+    return {
+        "scale": alt.Scale(type="log" if axis.log else "linear", domain=[axis.low, axis.high], nice=False),
+        "axis": alt.Axis(
+            title=lines if len(lines) > 1 else lines[0],
+            values=axis.ticks,
+            tickCount=30,
+            format=".4~s" if large else ",.12~r",
+            labelOverlap="greedy",
+            labelSeparation=6,
+        ),
+    }

@@ -5,7 +5,6 @@ from typing import Any
 import altair as alt
 
 BLUE, ORANGE, INK, GREY, FAINT = "#0b5394", "#e08a1e", "#1c2430", "#66707d", "#e6e9ee"
-DARK_ORANGE = "#9a5500"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 VEGA_LITE = "_".join(alt.SCHEMA_VERSION.split(".")[:2])
 

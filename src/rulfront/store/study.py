@@ -129,7 +129,8 @@ class Study:
         return Imagined(**_read(self._labels_path(dataset, "imagined"))[0])
 
     def notes(self, name: str) -> dict[str, Any]:
-        """What later commands recorded: "references" for hypervolume, "decisions" from `select`, and "signals"."""
+        """What later commands recorded: "references" for hypervolume, "decisions" from `select`, "signals" and
+        "robustness"."""
         path = self.path / f"{name}.json"
         try:
             return dict(json.loads(path.read_bytes())) if path.exists() else {}
@@ -137,8 +138,10 @@ class Study:
             raise Damaged(f"{path}: damaged. Restore it, or delete it to have it made again.") from error
 
     def save_note(self, name: str, key: str, value: object) -> None:
+        """The latest goes last."""
         with self.turn(name):
-            write_atomic(self.path / f"{name}.json", json.dumps(self.notes(name) | {key: value}, indent=2) + "\n")
+            earlier = {other: noted for other, noted in self.notes(name).items() if other != key}
+            write_atomic(self.path / f"{name}.json", json.dumps(earlier | {key: value}, indent=2) + "\n")
 
     @contextmanager
     def turn(self, name: str) -> Iterator[None]:

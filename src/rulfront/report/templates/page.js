@@ -1,10 +1,19 @@
 // Draws what Python computed. Users' text reaches the page only through textContent.
 const data = JSON.parse(document.getElementById("data").textContent);
 const $ = (id) => document.getElementById(id);
-const phone = matchMedia("(max-width: 700px)");
-const size = () => (phone.matches ? "narrow" : "wide");
-const current = () => Number(document.querySelector("[name=dataset]:checked").value);
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const make = (tag, properties = {}) => Object.assign(document.createElement(tag), properties);
+const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 });
+const phone = matchMedia("screen and (max-width: 700px)");
 const views = new Map();
+
+// The page's one choice, as positions. The address keeps it by name.
+const choice = { set: data.first, model: 0 };
+const chosenSet = () => data.sets[choice.set];
+const chosenName = () => chosenSet().methods[choice.model];
+const specs = () => chosenSet().specs[phone.matches ? "narrow" : "wide"];
+const setName = () => (chosenSet().name === "all" ? "All results" : chosenSet().name);
+const switches = () => all(`#front [data-set="${choice.set}"] [type=checkbox]`);
 
 // Drawing is asynchronous, so updates take turns. The body is marked busy until the last is done.
 let queue = Promise.resolve();
@@ -23,125 +32,183 @@ async function draw(element, spec, datasets = {}) {
   views.set(element, view);
 }
 
-function showOnly(attribute, index) {
-  for (const part of document.querySelectorAll(`[${attribute}]`)) {
-    part.hidden = Number(part.getAttribute(attribute)) !== index;
-  }
+function readAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  const set = data.sets.findIndex((one) => one.name === asked.get("data"));
+  choice.set = set < 0 ? data.first : set;
+  const model = chosenSet().methods.indexOf(asked.get("model"));
+  choice.model = model < 0 ? chosenSet().opens : model;
 }
 
-const pick = (ranges, weight) => ranges.find((range) => weight <= range.end);
-const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 });
+function writeAddress() {
+  history.replaceState(null, "", `#${new URLSearchParams({ data: chosenSet().name, model: chosenName() })}`);
+}
 
+// A model that the reader picked follows them to the next data set. Otherwise each opens on its own answer.
+function chooseSet(position) {
+  const picked = choice.model === chosenSet().opens ? null : chosenName();
+  choice.set = position;
+  choice.model = chosenSet().methods.includes(picked) ? chosenSet().methods.indexOf(picked) : chosenSet().opens;
+  writeAddress();
+  showSet();
+}
+
+function chooseModel(position) {
+  if (position < 0 || position === choice.model) return;
+  choice.model = position;
+  writeAddress();
+  showModel();
+}
+
+function showSet() {
+  const set = chosenSet();
+  for (const part of all("[data-set]")) part.hidden = Number(part.dataset.set) !== choice.set;
+  for (const part of all(".dataset, #front-title")) part.textContent = setName();
+  $("dataset").value = choice.set;
+  const mark = (i) => (set.recommended && i === set.opens ? " (recommended)" : "");
+  $("model").replaceChildren(...set.order.map((i) => new Option(set.methods[i] + mark(i), i)));
+  $("no-details").hidden = set.details.some(hasCharts) || !data.sets.some((one) => one.details.some(hasCharts));
+  showPreference();
+  showModel();
+  update(drawComparisons, drawExplorer);
+}
+
+const hasCharts = (details) => Object.keys(details).length > 0;
+
+function showModel() {
+  $("model").value = choice.model;
+  for (const part of all(".model")) part.textContent = chosenName();
+  $("about").textContent = chosenSet().about[choice.model].join(" ");
+  for (const button of all(".methods button")) button.setAttribute("aria-pressed", Number(button.value) === choice.model);
+  for (const name of all("#results tbody th")) name.parentElement.classList.toggle("chosen", name.textContent === chosenName());
+  update(drawFront, drawDetails);
+}
+
+const frontsDrawn = [];
 async function drawFront() {
-  const set = data.sets[current()];
-  showOnly("data-set", current());
-  $("seeds-control").hidden = !set.hasSeeds;
-  await draw($("front-chart"), set.front[size()]);
-}
-
-async function showPreference() {
-  const set = data.sets[current()];
-  const view = views.get($("front-chart")).signal("seeds", $("seeds").checked);
-  if ($("weight")) {
-    const weight = Number($("weight").value);
-    const chosen = pick(set.ranges, weight);
-    const alone = pick(set.frontRanges, weight).index;
-    // Equal points share a range, and the first of them stands for it.
-    const ranges = set.ranges.filter((range, i) => i === 0 || range.end !== set.ranges[i - 1].end);
-    $("weight-value").textContent = weight.toFixed(3);
-    $("winner").textContent = set.methods[chosen.index];
-    $("winner-scores").textContent = `(${set.scores[chosen.index]})`;
-    $("winner-note").textContent =
-      alone === chosen.index ? "" : `Dominated methods tip this: scaled over the front alone, it is ${set.methods[alone]}.`;
-    const points = ranges.slice(1).map((range) => `${range.start.toFixed(4)} to ${set.methods[range.index]}`);
-    $("switch-points").textContent = points.length ? `The choice switches at ${points.join(", at ")}.` : "";
-    $("bands").replaceChildren(...ranges.map((range) => band(range, set.methods[range.index], range === chosen)));
-    view.signal("winner", chosen.index);
+  const set = chosenSet();
+  const { leaders, everyone = [] } = specs().fronts;
+  const asked = switches().some((box) => box.name === "everyone" && box.checked);
+  const wide = asked || !set.leaders.includes(choice.model);
+  const fronts = wide ? [...leaders, ...everyone] : leaders;
+  const beyond = set.order.filter((i) => !set.leaders.includes(i)).map((i) => set.methods[i]);
+  const where = wide ? "shown only in the wider view" : "off this chart";
+  $("beyond").textContent = beyond.length ? `Far behind, and ${where}: ${beyond.join(", ")}.` : "";
+  const charts = $("front-chart").children;
+  while (charts.length < fronts.length) $("front-chart").append(make("div", { className: "chart", onclick: pickNearest }));
+  for (const [i, chart] of [...charts].entries()) {
+    chart.hidden = i >= fronts.length;
+    if (chart.hidden) continue;
+    if (frontsDrawn[i] !== fronts[i]) await draw(chart, fronts[i]);
+    frontsDrawn[i] = fronts[i];
+    const view = views.get(chart).signal("winner", choice.model);
+    for (const box of all(`#front [data-set="${data.sets.indexOf(set)}"] [type=checkbox]:not([name=everyone])`)) {
+      view.signal(box.name, box.checked);
+    }
+    await view.runAsync();
   }
-  await view.runAsync();
 }
 
-function band(range, name, active) {
-  const element = Object.assign(document.createElement("span"), { textContent: name, title: name });
-  element.classList.toggle("active", active);
+// A finger is wider than a point.
+function pickNearest(event) {
+  const distance = (mark) => {
+    const box = mark.getBoundingClientRect();
+    return Math.hypot(box.x + box.width / 2 - event.clientX, box.y + box.height / 2 - event.clientY);
+  };
+  const points = all(".mark-symbol path", event.currentTarget).filter((mark) => "rank" in mark.__data__.datum);
+  const [nearest] = points.sort((a, b) => distance(a) - distance(b));
+  if (nearest && distance(nearest) < 36) chooseModel(nearest.__data__.datum.index);
+}
+
+function showPreference() {
+  const { ranges, frontRanges } = chosenSet();
+  if (!$("weight") || !ranges.length) return null;
+  const weight = Number($("weight").value);
+  const favoured = ranges.find((range) => weight <= range.end);
+  const alone = frontRanges.filter((range) => range.start - 1e-9 <= weight && weight <= range.end + 1e-9);
+  // Equal points share a range, and the first of them stands for it.
+  const distinct = ranges.filter((range, i) => i === 0 || range.end !== ranges[i - 1].end);
+  $("weight-value").textContent = weight.toFixed(3);
+  $("weight").setAttribute("aria-valuetext", `${weight.toFixed(3)}, which favours ${favoured.method}`);
+  $("winner").textContent = favoured.method;
+  $("winner-note").textContent = alone.some((range) => range.method === favoured.method)
+    ? ""
+    : `Dominated methods tip this: scaled over the front alone, it is ${alone[0].method}.`;
+  const points = distinct.slice(1).map((range) => `${range.start.toFixed(4)} to ${range.method}`);
+  $("switch-points").textContent = points.length ? `That switches at ${points.join(", at ")}.` : "";
+  $("bands").replaceChildren(...distinct.map((range) => band(range, range === favoured)));
+  return favoured.method;
+}
+
+function band(range, active) {
+  const element = make("span", { textContent: range.method, title: range.method, className: active ? "active" : "" });
   Object.assign(element.style, { left: `${100 * range.start}%`, width: `${100 * (range.end - range.start)}%` });
   return element;
 }
 
-// The mean has no predictions of its own, so this section keeps its own choice of data set.
-function followDataset() {
-  const options = data.sets.flatMap((set, i) => (set.details || set.sweep ? [new Option(set.name, i)] : []));
-  const wanted = [String(current()), $("why-set").value].find((value) => options.some((o) => o.value === value));
-  $("why").hidden = !options.length;
-  $("why-set-control").hidden = options.length < 2;
-  $("why-set").replaceChildren(...options);
-  if (wanted) $("why-set").value = wanted;
-}
-
-function listMethods() {
-  if ($("why").hidden) return;
-  const set = data.sets[$("why-set").value];
-  const kept = set.methods.indexOf($("why-method").selectedOptions[0]?.textContent);
-  $("why-method").replaceChildren(...set.methods.map((name, i) => new Option(name, i)));
-  $("why-method").value = kept >= 0 ? kept : (pick(set.ranges, data.weight)?.index ?? 0);
-  $("why-method").parentElement.hidden = !set.details;
-}
-
-async function drawWhy() {
-  if ($("why").hidden) return;
-  const set = data.sets[$("why-set").value];
-  showOnly("data-why", Number($("why-set").value));
-  for (const card of document.querySelectorAll("[data-kind]")) {
-    const rows = set.details?.[$("why-method").value][card.dataset.kind];
-    card.hidden = !rows;
-    if (rows) await draw(card.querySelector(".chart"), data.specs[size()][card.dataset.kind], { rows });
+async function fillCard(card, subject, [header, ...rows], datasets) {
+  const chart = card.querySelector(".chart");
+  card.querySelector(".subject").textContent = `${subject}.`;
+  chart.setAttribute("aria-label", `${card.querySelector("h3").textContent}, for ${subject}. A table follows.`);
+  const table = make("table");
+  table.createTHead().insertRow().append(...header.map((text) => make("th", { textContent: text, scope: "col" })));
+  const body = table.createTBody();
+  for (const [name, ...cells] of rows) {
+    const row = body.insertRow();
+    row.append(make("th", { textContent: name, scope: "row" }), ...cells.map((text) => make("td", { textContent: text })));
   }
-  $("sweep").hidden = !set.sweep;
-  if (set.sweep) await draw($("sweep").querySelector(".chart"), set.sweep[size()]);
+  card.querySelector(".scroll").replaceChildren(table);
+  await draw(chart, specs()[card.dataset.kind], datasets);
 }
 
-function synthesise(explorer) {
-  const bias = explorer.rmse * Number($("early_bias").value);
-  const spread = explorer.rmse * 2 ** -Number($("tightness").value);
-  const cost = (error) => Math.expm1(error >= 0 ? error / explorer.late : -error / explorer.early);
-  const errors = explorer.quantiles.map((quantile) => spread * quantile - bias);
-  const mean = (of) => errors.reduce((sum, error) => sum + of(error), 0) / errors.length;
-  const [x, y] = [Math.sqrt(mean((error) => error ** 2)), explorer.units * mean(cost)];
-  const beaten = explorer.real.filter((real) => x <= real.x && y <= real.y).length;
-  const beating = explorer.real.filter((real) => real.x <= x && real.y <= y).length;
-  $("bias-value").textContent = `${figure(Math.abs(bias))} ${bias < 0 ? "late" : "early"}`;
-  $("tightness-value").textContent = `spread ± ${figure(spread)}`;
-  $("synthetic-rmse").textContent = figure(x);
-  $("synthetic-nasa").textContent = figure(y);
-  $("synthetic-standing").textContent = `It dominates ${beaten} of the real methods, and is dominated by ${beating}.`;
-  const grid = Array.from({ length: 121 }, (_, i) => (explorer.rmse * (i - 60)) / 17);
-  return {
-    synthetic: [{ x, y }],
-    errors: grid.map((error) => ({ x: error, y: Math.exp(-0.5 * ((error + bias) / spread) ** 2) })),
-    cost: grid.map((error) => ({ x: error, y: cost(error) })),
-  };
+async function drawDetails() {
+  const set = chosenSet();
+  const [details, subject] = [set.details[choice.model], `${chosenName()} on ${setName()}`];
+  for (const card of all("#why [data-kind]")) {
+    const [rows, columns] = [details[card.dataset.kind], data.columns[card.dataset.kind]];
+    card.hidden = !rows;
+    if (!rows || set !== chosenSet()) continue;
+    card.querySelector(".caption").textContent = set.captions[card.dataset.kind];
+    const cells = rows.map((row) => columns.map(([key]) => (typeof row[key] === "number" ? figure(row[key]) : row[key])));
+    await fillCard(card, subject, [columns.map(([, title]) => title), ...cells], { rows });
+  }
 }
 
-async function drawExplorer() {
-  const { explorer } = data.sets[current()];
-  $("explorer").hidden = !explorer;
-  if (!explorer) return;
-  $("explorer-note").textContent = explorer.note;
-  const datasets = { real: explorer.real, ...synthesise(explorer) };
-  for (const name of ["among", "over"]) await draw($(name), data.specs[size()][name], datasets);
+async function drawComparisons() {
+  for (const card of all("#results [data-kind]")) {
+    card.hidden = !specs()[card.dataset.kind];
+    if (!card.hidden) await fillCard(card, setName(), chosenSet()[card.dataset.kind]);
+  }
 }
 
-async function moveExplorer() {
-  const { synthetic, errors } = synthesise(data.sets[current()].explorer);
-  await views.get($("among")).data("synthetic", synthetic).runAsync();
-  await views.get($("over")).data("errors", errors).runAsync();
+function start() {
+  $("dataset").addEventListener("change", () => chooseSet(Number($("dataset").value)));
+  $("model").addEventListener("change", () => chooseModel(Number($("model").value)));
+  $("weight")?.addEventListener("input", () => chooseModel(chosenSet().methods.indexOf(showPreference())));
+  for (const button of all(".methods button")) button.addEventListener("click", () => chooseModel(Number(button.value)));
+  for (const box of all("#front [type=checkbox]")) box.addEventListener("input", () => update(drawFront));
+  for (const slider of all("#explorer input")) slider.addEventListener("input", () => update(moveExplorer));
+  // A link within the page must not take the choice out of the address.
+  for (const link of all("a[href^='#']")) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      const section = $(link.hash.slice(1));
+      section.tabIndex = -1;
+      section.focus({ preventScroll: true });
+      section.scrollIntoView();
+    });
+  }
+  let opened = [];
+  addEventListener("beforeprint", () => {
+    opened = all("details:not([open])").filter((part) => !part.closest("figure"));
+    for (const part of opened) part.open = true;
+  });
+  addEventListener("afterprint", () => opened.forEach((part) => (part.open = false)));
+  addEventListener("hashchange", () => {
+    readAddress();
+    showSet();
+  });
+  phone.addEventListener("change", showSet);
+  readAddress();
+  showSet();
 }
-
-const drawAll = () => update(drawFront, showPreference, followDataset, listMethods, drawWhy, drawExplorer);
-$("switch").addEventListener("change", drawAll);
-phone.addEventListener("change", drawAll);
-for (const id of ["weight", "seeds"]) $(id)?.addEventListener("input", () => update(showPreference));
-for (const id of ["early_bias", "tightness"]) $(id).addEventListener("input", () => update(moveExplorer));
-$("why-set").addEventListener("change", () => update(listMethods, drawWhy));
-$("why-method").addEventListener("change", () => update(drawWhy));
-drawAll();

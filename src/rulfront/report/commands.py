@@ -1,0 +1,53 @@
+"""The commands that repeat a study and its choice of model."""
+
+import shlex
+from typing import Any
+
+from rulfront.predictors.contract import CODE
+from rulfront.store.manifest import Manifest
+from rulfront.store.study import Study
+
+
+def commands(study: Study, dataset: str) -> list[str] | None:
+    """None where the study was made from things that no command can name."""
+    manifest, folder = study.manifest, study.path.resolve().name
+    if manifest.arguments is None or not _all_have_names(manifest):
+        return None
+    options = {
+        "output": folder,
+        "methods": ",".join(manifest.methods),
+        "seeds": max(entry.seeds for entry in manifest.methods.values()),
+        "backbone": manifest.backbone,
+        "epochs": manifest.epochs,
+        "rmse_weight": manifest.declared_rmse_weight,
+    }
+    robustness = ["--robustness"] if study.notes("robustness") else []
+    found = [["rulfront", "run", *manifest.arguments, *_flags(options), *robustness]]
+    if decision := study.notes("decisions").get(dataset):
+        chosen = {"output": "model", "dataset": dataset if len(manifest.datasets) > 1 else None} | _wishes(decision)
+        found.append(["rulfront", "select", folder, *_flags(chosen)])
+    return list(map(shlex.join, found))
+
+
+def _all_have_names(manifest: Manifest) -> bool:
+    for name, entry in manifest.methods.items():
+        has_own_code = any(key.startswith(CODE) for key in entry.settings)
+        if has_own_code or (entry.backbone and "+" in name.split()[0]):
+            return False
+    return manifest.backbone in ("life", "window", "window-cnn", "window-lstm")
+
+
+def _wishes(decision: dict[str, Any]) -> dict[str, Any]:
+    """Earlier releases did not record them. Naming the method then gives the same model."""
+    costs = {key: (decision["policy"] or {}).get(key) for key in ("failure_cost", "replacement_cost")}
+    wishes = decision.get("wishes") or {"method": decision["method"], "lead_time": decision.get("lead_time"), **costs}
+    return {key: value for key, value in wishes.items() if value or key not in ("lead_time", "every")}
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    flags = []
+    for name, value in options.items():
+        if value is not None:
+            flag = "-o" if name == "output" else f"--{name.replace('_', '-')}"
+            flags += [flag, f"{value:.12g}" if isinstance(value, float) else str(value)]
+    return flags
