@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,14 +34,38 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture
+def firefox(playwright):
+    """The system's own. Its proxy is a port on loopback that is held closed, so that it reaches nothing."""
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    if path is None:
+        pytest.skip("needs Firefox on the PATH")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        preferences = {"network.proxy.type": 1, "network.dns.disabled": True, "network.proxy.failover_direct": False}
+        for scheme in ("http", "ssl"):
+            preferences |= {
+                f"network.proxy.{scheme}": "127.0.0.1",
+                f"network.proxy.{scheme}_port": closed.getsockname()[1],
+            }
+        started = playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences)
+        yield started
+        started.close()
+
+
+@pytest.fixture(scope="module")
+def browser(playwright):
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
+    return playwright.chromium.launch(
+        executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    )
 
 
 @pytest.fixture

@@ -68,3 +68,14 @@ def wait_for(condition, seconds=120):
 
 def scores(study):
     return pd.read_csv(study / "results.csv").drop(columns="seconds")
+
+
+def compile_latex(folder):
+    """Set every table and figure in two columns of 3.5 inches. Nothing may stick out."""
+    tables = [rf"\input{{{path.name}}}\clearpage" for path in sorted(folder.glob("*.tex"))]
+    figures = [rf"\noindent\includegraphics{{{path.name}}}\par" for path in sorted(folder.glob("*.pdf"))]
+    head = r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\textwidth=7.2in\columnsep=0.2in\sloppy"
+    (folder / "paper.ltx").write_text("\n".join([head, r"\begin{document}", *tables, *figures, r"\end{document}"]))
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.ltx"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+    assert done.returncode == 0 and r"Overfull \hbox" not in done.stdout, done.stdout[-2000:]

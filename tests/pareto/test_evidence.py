@@ -4,30 +4,43 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rulfront.pareto import dominance, evidence, noise
+from rulfront.metrics import nasa_cost
+from rulfront.pareto import dominance, evidence, noise, on_front
+from rulfront.pareto.geometry import attainment
 from rulfront.scoring.scores import Predictions, Scoring, score_predictions
 
 
-def simulated(rng, methods, gain=0.0, luck=0.0):
-    """Scores of five seeds on 100 units, from heavy-tailed errors that are mostly shared between runs."""
+def simulated(rng, methods, gain=0.0, luck=0.0, folds=False):
+    """Scores of five seeds on 100 units, from heavy-tailed errors that are mostly shared between runs.
+
+    With `folds`, each seed keeps only its own fifth of the units.
+    """
     size = np.minimum(np.sqrt(5 / rng.chisquare(5, 100)), 3)
     parts = [sd * rng.normal(size=shape) for sd, shape in ((8, 100), (2, (methods, 1, 100)), (2, (methods, 5, 100)))]
     errors = size * sum(parts) * (1 + luck * rng.normal(size=(methods, 5, 1)))
     errors[0] *= 1 - gain
     run, unit = np.divmod(np.arange(500), 100)
-    tracks = {str(m): Predictions(run, unit, 0 * run, 0 * run, e.ravel(), np.ones(500)) for m, e in enumerate(errors)}
-    return score_predictions("simulated", tracks, list(map(str, range(100))), Scoring(), {})
+    kept = unit % 5 == run if folds else slice(None)
+    zeros = 0 * run[kept]
+    tracks = [Predictions(run[kept], unit[kept], zeros, zeros, e.ravel()[kept], 1.0 + zeros) for e in errors]
+    named = {str(m): track.pooled() if folds else track for m, track in enumerate(tracks)}
+    return score_predictions("simulated", named, list(map(str, range(100))), Scoring(), {})
 
 
 def supported(scores):
-    return dominance(scores.values) & (evidence.p_values(scores.values, scores.noise) <= 0.05).all(axis=2)
+    return dominance(scores.values) & (evidence.verdicts(scores.values, scores.noise) == "supported")
 
 
-@pytest.mark.parametrize("luck", [0, 0.1])
-def test_equal_methods_are_seldom_called_different(luck):
+@pytest.mark.parametrize(("luck", "folds"), [(0, False), (0.1, False), (0.1, True)])
+def test_equal_methods_are_seldom_called_different(luck, folds):
     """With luck, a seed scales all of a run's errors, which pairing by unit alone would take for a real difference."""
     rng = np.random.default_rng(0)
-    assert np.mean([supported(simulated(rng, 9, luck=luck)).any() for _ in range(300)]) <= 0.05 + 2 * 0.0126
+    assert np.mean([supported(simulated(rng, 9, luck=luck, folds=folds)).any() for _ in range(150)]) <= 0.05
+
+
+def test_a_fifth_smaller_errors_are_found_among_nine():
+    rng = np.random.default_rng(1)
+    assert np.mean([supported(simulated(rng, 9, gain=0.2))[0, 1] for _ in range(150)]) >= 0.55
 
 
 def test_a_fifth_smaller_errors_are_found_as_a_single_pair():
@@ -79,10 +92,32 @@ def test_sign_flip_matches_full_enumeration():
     )
 
 
-def test_support_needs_every_objective():
-    assert evidence.verdict(np.array([0.001, 0.2])) == "within noise"
-    assert evidence.verdict(np.array([0.001, 0.04])) == "supported"
-    assert evidence.verdict(np.array([0.001, np.nan])) == "point estimate"
+@pytest.mark.parametrize(
+    ("gaps", "sd", "verdict"),
+    [([9, 0.1], 1, "within noise"), ([9, 9], 1, "supported"), ([9, 9], np.nan, "point estimate")],
+)
+def test_support_needs_every_objective(gaps, sd, verdict):
+    found = noise.from_summary(np.full((2, 2), sd), np.full(2, 5))
+    assert evidence.verdicts(np.array([[0, 0], gaps], float), found)[0, 1] == verdict
+
+
+def test_front_chances_match_a_paired_bootstrap_of_the_raw_errors():
+    rng = np.random.default_rng(6)
+    scores = simulated(rng, 5, gain=0.03, luck=0.02)
+    errors = np.array([track.predicted.reshape(5, 100) for track in scores.predictions.values()])
+    fronts = []
+    for _ in range(1000):
+        drawn = errors[:, rng.integers(5, size=5)][:, :, rng.integers(100, size=100)]
+        fronts.append(on_front(np.array([np.sqrt(np.square(drawn).mean(2)), nasa_cost(drawn).sum(2)]).mean(2).T))
+    assert evidence.front_chances(scores.values, scores.noise) == pytest.approx(np.mean(fronts, axis=0), abs=0.07)
+
+
+def test_attainment_matches_counting_the_seeds_that_reach_each_point():
+    rng = np.random.default_rng(7)
+    runs, goals = rng.random((5, 4, 2)), rng.random((500, 1, 2))
+    reached = sum((run <= goals).all(axis=2).any(axis=1).astype(int) for run in runs)
+    for corners, needed in zip(attainment(runs).values(), (1, 3, 5), strict=True):
+        assert ((corners <= goals).all(axis=2).any(axis=1) == (reached >= needed)).all()
 
 
 def test_front_chances_of_two_equal_methods_and_a_hopeless_one():

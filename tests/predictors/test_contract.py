@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from own_models import MODULE, RIDGE
 from released import OWN_BACKBONES
 from support import cut_short
 
@@ -28,6 +29,7 @@ CAP = 125.0
 FLAT = OWN_BACKBONES["flat"]
 TRAIN = cut_short(simulate(12), 150, 320)
 METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT)}
+METHODS |= {"ridge": RIDGE, "module": MODULE}
 METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "blend")}
 SERVED = {
     predictor.name: predictor for predictor in entrants(list(METHODS.values()), NetworkOptions("life", None, 2, "cpu"))
@@ -123,16 +125,16 @@ def test_saving_and_loading_keep_the_forecast(predictor, fitted, fresh, tmp_path
     saved = Saved.of(fitted)
     write_arrays(tmp_path / "file", saved.arrays, saved.about)
     arrays, about = read_arrays(tmp_path / "file")
-    loaded = restore(Saved(saved.kind, about, arrays), FLAT)
+    loaded = restore(Saved(saved.kind, about, arrays), [FLAT, MODULE])
     np.testing.assert_array_equal(loaded.predict(fresh).rul, fitted.predict(fresh).rul)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "ridge"])
 def test_it_can_be_selected_and_onnx_keeps_the_forecast(name, fresh, tmp_path):
     methods = ["survival", "trees", "kernel", name] if name == "blend" else [METHODS[name]]
     study = rulfront.run(TRAIN, tmp_path / "study", methods=methods, seeds=2, epochs=2, workers=0, quiet=True)
-    rulfront.select(study, tmp_path / "model", method=name, backbone=FLAT)
-    model = rulfront.load_model(tmp_path / "model", backbone=FLAT)
+    rulfront.select(study, tmp_path / "model", method=name, backbone=FLAT, models=[MODULE])
+    model = rulfront.load_model(tmp_path / "model", backbone=FLAT, models=[MODULE])
     model.export(tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
     for whole in (unit for unit in fresh.units if unit.age_known):

@@ -1,19 +1,23 @@
 """The page in headless Chromium, with the network blocked."""
 
-import shutil
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import HOSTILE
+from support import HOSTILE, as_table
 
 import rulfront
 from rulfront import analyse, pareto, write_report
+from rulfront.fleet.simulators import simulate
 
 BOXES = """selector => [...document.querySelectorAll(selector)].filter(e => e.getAttribute('opacity') != '0')
     .map(e => { const b = e.getBoundingClientRect(); return [e.textContent, b.left, b.top, b.right, b.bottom]; })"""
+POINTS = """() => Object.fromEntries([...document.querySelectorAll('#front-chart .mark-symbol path')].map(e => {
+    const {e: x, f: y} = e.getScreenCTM(); return [e.__data__.datum.method, [x, y]]; }))"""
+LEADERS = """() => [...document.querySelectorAll('#front-chart .role-mark line')].map(e => e.getScreenCTM())
+    .map(({e, f}) => [e, f])"""
 
 
 @pytest.fixture
@@ -32,6 +36,11 @@ def settled(page):
     return page
 
 
+def ringed(page):
+    rings = page.locator("#front-chart .chart:visible").last.locator(".mark-symbol.role-mark").last
+    return rings.locator("path").evaluate("e => e.__data__.datum.method")
+
+
 def slide(page, name, value):
     page.fill(f"#{name}", f"{round(value, 3):g}")
     return settled(page)
@@ -46,41 +55,107 @@ def cloud(count, dataset="all", seed=0):
     )
 
 
+def forty():
+    table = cloud(40)
+    table.loc[::2, "method"] = [f"A transformer with rotary embeddings, variant {i}, large" for i in range(20)]
+    return table
+
+
+@pytest.fixture(scope="module")
+def decided(tmp_path_factory):
+    """A study of two data sets, with a model chosen by name and costs on the second."""
+    folder = tmp_path_factory.mktemp("decided")
+    for name, seed in (("north", 1), ("south", 2)):
+        as_table(simulate(12, seed=seed)).to_csv(folder / f"{name}.csv", index=False)
+    data, methods = [folder / "north.csv", folder / "south.csv"], ["baseline", "gaba", "amnl", "age"]
+    study = rulfront.run(data, folder / "study", methods=methods, seeds=3, epochs=2, workers=0, quiet=True)
+    rulfront.select(study, folder / "model", dataset="south", method="gaba", failure_cost=10, replacement_cost=1)
+    return study
+
+
 @pytest.mark.parametrize("source", ["book", pd.concat([cloud(8, "A", 1), cloud(8, "B", 2)])], ids=["book", "two sets"])
 def test_the_winner_is_pythons_on_both_sides_of_each_switch_point(opened, source):
     analysis = analyse(source)
     with opened(analysis) as page:
         for position, front in enumerate(analysis.fronts.values()):
             if len(analysis.fronts) > 1:
-                page.check(f"[name=dataset][value='{position}']")
+                page.select_option("#dataset", str(position))
             assert len(front.ranges) > 1
             for weight in (
                 rounding(r.end * 1000) / 1000 for r in front.ranges[:-1] for rounding in (np.floor, np.ceil)
             ):
-                best = pareto.preference_scores(front.scores.values, weight).argmin()
-                assert slide(page, "weight", weight).inner_text("#winner") == front.scores.methods[best]
-                ring = page.locator("#front-chart .mark-symbol.role-mark").last.locator("path")
-                assert ring.evaluate("e => e.__data__.datum.method") == front.scores.methods[best]
+                best = front.scores.methods[pareto.preference_scores(front.scores.values, weight).argmin()]
+                assert slide(page, "weight", weight).inner_text("#winner") == best == ringed(page)
 
 
-def test_a_studys_controls_work_from_the_keyboard(opened, study, tmp_path):
-    copy = shutil.copytree(study.path, tmp_path / "study")
-    rulfront.select(copy, tmp_path / "model", failure_cost=10, replacement_cost=1)
-    assert "perfect foresight" in (copy / "report.html").read_text()
-    analysis = analyse(copy)
-    with opened(analysis) as page:
-        marks = page.locator("#front-chart .mark-symbol path")
+@pytest.mark.parametrize("width", [1200, 390])
+def test_one_choice_drives_the_page_and_survives(visit, decided, width):
+    with visit(decided.path / "report.html", width) as page:
+        answer = settled(page).inner_text("#answer")
+        assert "For south" in answer and "gaba" in answer and "following the forecasts" in answer
+        assert ringed(page) == "gaba" and "rulfront select study" in page.inner_text("#protocol")
+        assert set(page.locator("#why .subject:visible").all_inner_texts()) == {"gaba on south."}
+        assert "training unit" in page.text_content("[data-kind=worst] svg") and "capped at" in page.inner_text("#why")
+
+        page.press("#dataset", "ArrowUp")
+        settled(page).locator(".methods:visible button", has_text="age").press("Enter")
+        assert settled(page).url.endswith("#data=north&model=age") and not page.is_visible("#answer table")
+        page.click("#answer a[href='#words']")
+        page.set_viewport_size({"width": 1590 - width, "height": 500})
+        page.pdf()
+        page.reload()
+        assert set(settled(page).locator("#why .subject:visible").all_inner_texts()) == {"age on north."}
+        assert ringed(page) == "age" and "south" not in page.inner_text("#answer")
+
+
+def test_the_controls_have_names_and_the_charts_a_text_form(opened, study):
+    with opened(analyse(study)) as page:
+        assert "On test units that it never saw" in page.inner_text("#answer")
+        marks = page.locator("#front-chart .mark-symbol path:visible")
         before = marks.count()
-        page.press("#seeds", "Space")
+        page.get_by_label("each seed").press("Space")
         settled(page)
-        assert marks.count() == before + 25
-        page.press("#weight", "End")
-        assert settled(page).inner_text("#winner") == analysis.table().sort_values("rmse")["method"].iloc[0]
-        page.select_option("#why-method", label="baseline")
-        assert settled(page).locator("#why figure:visible svg").count() == 7
-        page.press("#why-method", "ArrowDown")
-        assert settled(page).locator("[data-kind=norm] svg").is_visible()
-        assert "Prognostic horizon" in page.inner_text("#why") and "best fixed age" in page.inner_text("#decision")
+        assert marks.count() > before
+        assert page.evaluate("[...document.querySelectorAll('input, select')].every(e => e.labels.length)")
+        assert page.evaluate("[...document.querySelectorAll('[role=img]')].every(e => e.ariaLabel || !e.offsetParent)")
+        assert page.get_by_role("slider", name="Tightness").is_visible()
+        page.select_option("#model", index=1)
+        for card in settled(page).locator("figure[data-kind]:visible").all():
+            card.locator("summary").press("Enter")
+            assert card.locator("tbody tr").count() > 1
+        assert "test unit" in page.inner_text("[data-kind=worst]") and "training unit" in page.inner_text(
+            "[data-kind=tracks]"
+        )
+
+
+def test_tables_keep_their_names_in_view_on_a_phone_and_fit_on_paper(opened):
+    with opened(analyse(forty().assign(rmse_sd=0.1, nasa_sd=3, n=5)), 390) as page:
+        box = page.locator("#results .scroll").first
+        box.evaluate("e => { e.scrollIntoView(); e.scrollTo(999, 999); }")
+        frame = box.bounding_box()
+        assert box.locator("thead th").last.bounding_box()["y"] == pytest.approx(frame["y"], abs=2)
+        assert box.locator("tbody th").last.bounding_box()["x"] == pytest.approx(frame["x"], abs=2)
+        assert page.locator("#model").bounding_box()["y"] < 60
+        page.set_viewport_size({"width": 688, "height": 1000})
+        page.emulate_media(media="print")
+        assert page.evaluate(
+            "[...document.querySelectorAll('table')].every(e => e.getBoundingClientRect().right <= 688)"
+        )
+
+
+def test_firefox_draws_the_page_and_follows_a_choice(decided, firefox):
+    # A stock Firefox cannot be told to emulate these.
+    as_it_is = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+    with closing(firefox.new_page(**as_it_is)) as page:
+        problems = []
+        page.on("pageerror", problems.append)
+        page.goto((decided.path / "report.html").as_uri() + "#data=north&model=baseline")
+        for width in (1200, 390):
+            page.set_viewport_size({"width": width, "height": 900})
+            assert ringed(settled(page)) == "baseline" and page.locator("#why figure:visible svg").count() == 7
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        page.locator(".methods:visible button", has_text="gaba").press("Enter")
+        assert ringed(settled(page)) == "gaba" and problems == []
 
 
 def test_the_explorer_follows_the_formulas(opened):
@@ -91,24 +166,41 @@ def test_the_explorer_follows_the_formulas(opened):
 
         spread = cloud(5)["rmse"].median()
         errors = np.random.default_rng(0).normal(0, spread, 400_000)
+        axes, places = page.text_content("#among svg"), set()
         for bias, tightness in ((0, 0), (0.5, 0), (0.5, 1)):
             slide(slide(page, "early_bias", bias), "tightness", tightness)
+            places.add(page.locator("#among .mark-symbol.role-mark").last.locator("path").get_attribute("transform"))
             sample = errors / 2**tightness - bias * spread
             assert shown() == pytest.approx(
                 [rulfront.rmse(0 * sample, sample), rulfront.nasa_score(0 * sample, sample) / 4000], rel=0.02
             )
+        assert page.text_content("#among svg") == axes and len(places) == 3
 
 
-@pytest.mark.parametrize("width", [1200, 375])
-@pytest.mark.parametrize("source", ["book", cloud(1), cloud(40)], ids=["book", "one", "forty"])
-def test_every_method_is_labelled_and_no_text_overlaps(opened, source, width):
+@pytest.mark.parametrize("width", [1200, 390])
+@pytest.mark.parametrize("source", ["book", cloud(1), forty()], ids=["book", "one", "forty"])
+def test_each_label_is_plainly_its_points(opened, source, width):
     analysis = analyse(source)
     with opened(analysis, width) as page:
-        boxes = page.evaluate(BOXES, "#front-chart text")
-        assert len(page.evaluate(BOXES, "#front-chart .role-mark text")) == len(analysis.table()) + 1
-        for a, b in combinations(boxes, 2):
+        for a, b in combinations(page.evaluate(BOXES, "#front-chart text"), 2):
             assert min(a[3], b[3]) <= max(a[1], b[1]) or min(a[4], b[4]) <= max(a[2], b[2]), (a, b)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width and not page.is_visible("#why")
+        points, leaders = (page.evaluate(script) for script in (POINTS, LEADERS))
+        key = dict(text.split(" ", 1) for text in page.locator(".methods button").all_text_contents())
+        labelled = set()
+        for text, left, top, right, bottom in page.evaluate(BOXES, "#front-chart .role-mark text"):
+            meant = {key.get(part, part) for part in text.split(", ")}
+            centre = np.array([left + right, top + bottom]) / 2
+            nearest = min(points, key=lambda name: np.linalg.norm(points[name] - centre))
+            led = any(np.linalg.norm(np.subtract(start, points[name])) < 2 for name in meant for start in leaders)
+            assert nearest in meant or led, text
+            labelled |= meant
+        assert labelled == set(points) == set(analysis.table()["method"])
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+        page.locator("#front-chart").scroll_into_view_if_needed()
+        name, (x, y) = max(page.evaluate(POINTS).items(), key=lambda item: item[1][0])
+        page.mouse.click(x + 9, y)
+        assert ringed(settled(page)) == name and name in page.inner_text("#why h2")
 
 
 def test_names_appear_as_typed_and_do_nothing_else(opened):
@@ -123,10 +215,12 @@ def test_names_appear_as_typed_and_do_nothing_else(opened):
     with opened(
         analyse(pd.DataFrame(rows, columns=["dataset", "method", "unit", "time", "rul_true", "rul_pred"]))
     ) as page:
-        page.press("[name=dataset]:checked", "ArrowLeft")
+        page.press("#dataset", "ArrowUp")
         settled(page).locator("#front-chart .mark-symbol.role-mark").last.locator("path").hover(force=True)
-        assert page.locator("nav span").all_inner_texts() == [*HOSTILE[:2], "mean"]
-        assert page.locator("#why-method option").all_text_contents() == HOSTILE
+        assert page.locator("#dataset option").all_text_contents() == [*HOSTILE[:2], "mean"]
+        assert {text.split(". ", 1)[1] for text in page.locator("#model option").all_text_contents()} == set(HOSTILE)
+        page.reload()
+        assert settled(page).input_value("#dataset") == "1"
         assert all(name in page.inner_text("#results") for name in HOSTILE) and page.locator("img").count() == 0
 
 
@@ -134,5 +228,8 @@ def test_other_objectives(opened):
     source = cloud(6).assign(**{HOSTILE[1]: np.arange(6.0)})
     for objectives in ({"rmse": "min", HOSTILE[1]: "max"}, {HOSTILE[1]: "max", "rmse": "min", "nasa": "min"}):
         with opened(analyse(source, objectives=objectives)) as page:
-            assert f"{HOSTILE[1]} (higher is better" in page.text_content("#front-chart")
+            assert (
+                HOSTILE[1] in page.text_content("#front-chart")
+                and page.locator("#front-chart svg:visible").count() >= len(objectives) - 1
+            )
             assert page.is_visible("#weight") == (len(objectives) == 2) and not page.is_visible("#explorer")

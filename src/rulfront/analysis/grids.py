@@ -197,7 +197,7 @@ def trajectory_grid(details: Details, front: Front) -> Grid:
 
 
 def score_cells(front: Front, *, separator: str = ",") -> list[list[str]]:
-    """[methods][objectives], as mean ± SEM. Digits are added until methods with different verdicts no longer read alike."""
+    """[methods][objectives], as mean ± SEM. Digits are added while methods with different verdicts read alike."""
     scores, verdicts = front.scores, list(map(front.standing, front.scores.methods))
     for extra in range(4):
         means = [tuple(_with_sem(value, np.nan, extra, "") for value in row) for row in scores.values]

@@ -65,12 +65,12 @@ def _items(model: Any, batches: Iterable[Any]) -> pd.DataFrame:
 
 
 def _place_of_ids(items: pd.DataFrame, warnings: list[str]) -> int | None:
-    """The first further part that is no health class. Classes are few, and each has its own range of RULs."""
+    """The first further part that is no health class. Classes are few, and are numbered in order of their RULs."""
     for place in items.columns.drop(["true", "predicted"]):
-        ranges = items.groupby(place)["true"].agg(["min", "max"]).sort_values(["min", "max"]).to_numpy()
+        ranges = items.groupby(place)["true"].agg(["min", "max"]).to_numpy()
         if len(ranges) > _MOST_CLASSES or len(ranges) == len(items):
             return int(place)
-        if len(ranges) > 1 and (ranges[:-1, 1] <= ranges[1:, 0]).all():
+        if len(ranges) > 1 and any((way[:-1, 1] <= way[1:, 0]).all() for way in (ranges, ranges[::-1])):
             warnings.append(
                 f"Part {place} of each batch follows the RUL, so it was taken for health labels. If it holds unit ids, "
                 f"pass unit_ids={place}."

@@ -15,7 +15,7 @@ class Results(Study):
     """A study. It can be passed wherever a path to one can, and its `failures()` lists the runs that failed."""
 
     def results(self) -> pd.DataFrame:
-        """A row for each run and split, as in results.csv."""
+        """A row for each run and split, as in results.csv, and with its MAE, R² and number of parameters."""
         table = study_tables.results_table(self)
         return table[~table["method"].isin(self.manifest.yardsticks)].reset_index(drop=True)
 

@@ -14,13 +14,13 @@ from rulfront.store.records import Run, Steps
 from rulfront.store.study import Study
 from rulfront.tables.write import write_csv
 
-RESULTS = ["dataset", "method", "seed", "split", "rmse", "nasa", "n_units", "seconds", "mae", "r2", "parameters"]
+RESULTS = ["dataset", "method", "seed", "split", "rmse", "nasa", "n_units", "seconds"]
 PREDICTIONS = ["dataset", "method", "seed", "split", "unit", "time", "rul_true", "rul_pred", "cap"]
 
 
 def write_tables(study: Study) -> None:
     """A failed run has no row: a blank score would be refused, or skipped in silence, by whatever reads the table."""
-    table = results_table(study)
+    table = results_table(study)[RESULTS]
     yardstick = table["method"].isin(study.manifest.yardsticks)
     write_csv(table[~yardstick], study.path / "results.csv")
     write_csv(table[yardstick], study.path / "yardsticks.csv")
@@ -41,7 +41,7 @@ def results_table(study: Study) -> pd.DataFrame:
                 rows.append(
                     [name, run.method, run.seed, split, *scores, *track.fit_measures(scoring).values(), run.parameters]
                 )
-    return pd.DataFrame(rows, columns=RESULTS).astype({"parameters": "Int64"})
+    return pd.DataFrame(rows, columns=[*RESULTS, "mae", "r2", "parameters"]).astype({"parameters": "Int64"})
 
 
 def predictions_table(study: Study, split: str) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.recommendation import Recommendation
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
-from rulfront.phrases import listing, point, span
+from rulfront.phrases import listing, number, point, span
 from rulfront.predictors.age import AGE_ALONE
 
 

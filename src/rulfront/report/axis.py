@@ -61,9 +61,9 @@ class Axis:
         ]
 
 
-def leaders(costs: np.ndarray, on_front: np.ndarray) -> np.ndarray:
-    """[methods]: all but those so far behind on some column of `costs` that they would squeeze the rest together."""
+def leaders(costs: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    """[methods]: the `needed`, and all that are not so far behind on a column of `costs` as to squeeze the rest."""
     gaps = costs - costs.min(axis=0)
     usual = np.median(gaps, axis=0)
-    room = np.maximum(_FAR * usual, 1.5 * gaps[on_front].max(axis=0))
-    return on_front | (gaps <= np.where(room > 0, room, np.inf)).all(axis=1)
+    room = np.maximum(_FAR * usual, 1.5 * gaps[needed].max(axis=0))
+    return needed | (gaps <= np.where(room > 0, room, np.inf)).all(axis=1)

@@ -64,7 +64,7 @@ def charts(
     with debug_mode(False):
         found, inner = {}, width - AXIS_ROOM
         views = {"front": front_view(analysis, front, inner)}
-        if some_lie_far(front):
+        if some_lie_far(analysis, front):
             views["everyone"] = front_view(analysis, front, inner, everyone=True)
         views |= {
             f"objective{k + 1}": front_view(analysis, front, inner, against=k) for k in range(2, len(front.maximise))
@@ -138,7 +138,7 @@ def _key(analysis: Analysis, front: Front, view: FrontView) -> list[str]:
     ]
     lines = [" ".join(marks)]
     if view.numbered:
-        lines.append("; ".join(f"{order.index(i) + 1} {methods[i]}" for i in view.numbered) + ".")
+        lines.append("; ".join(f"{order.index(i) + 1}:\xa0{methods[i]}" for i in view.numbered) + ".")
     if beyond := [methods[i] for i in order if i not in view.shown]:
         lines.append(f"Far behind, off the chart: {listing(beyond)}.")
     if analysis.rmse_only(front):

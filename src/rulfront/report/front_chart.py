@@ -57,8 +57,8 @@ def layers_of(front: Front) -> list[Layer]:
     return found
 
 
-def some_lie_far(front: Front) -> bool:
-    return not _leaders(front).all()
+def some_lie_far(analysis: Analysis, front: Front) -> bool:
+    return not _leaders(analysis, front).all()
 
 
 def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool = False, against: int = 1) -> FrontView:
@@ -66,7 +66,7 @@ def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool =
 
     The parameter `winner` rings the method at that position.
     """
-    scores, order, pair, near = front.scores, in_order(front), [0, against], _leaders(front)
+    scores, order, pair, near = front.scores, in_order(front), [0, against], _leaders(analysis, front)
     shown = [int(i) for i in order if everyone or near[i]]
     values, sem, ranks = scores.values[shown][:, pair], np.nan_to_num(scores.sem[shown][:, pair]), front.ranks[shown]
     names, titles = [scores.methods[i] for i in shown], _titles(analysis, front)
@@ -132,8 +132,11 @@ def attainment_chart(analysis: Analysis, front: Front, width: int) -> Any | None
     return themed(plot.chart([lines.encode(dashes.title(None), order="order:Q")]))
 
 
-def _leaders(front: Front) -> np.ndarray:
-    return leaders(minimised(front.scores.values, front.maximise), front.ranks == 1)
+def _leaders(analysis: Analysis, front: Front) -> np.ndarray:
+    """The user's own models are what the chart is about, so they are always on it."""
+    entries = analysis.source.study.manifest.methods if analysis.source.study else {}
+    own = np.isin(front.scores.methods, [name for name, entry in entries.items() if entry.own])
+    return leaders(minimised(front.scores.values, front.maximise), own | (front.ranks == 1))
 
 
 def _titles(analysis: Analysis, front: Front) -> list[str]:

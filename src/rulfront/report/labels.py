@@ -1,5 +1,6 @@
 """Place labels so that none covers another, or a point. Everything is in pixels, with y downward."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
@@ -44,7 +45,7 @@ def text_width(text: str) -> float:
 def wrapped(text: str, width: float) -> list[str]:
     """Lines no wider than `width`. A word that is wider is broken."""
     lines = [""]
-    for word in text.split():
+    for word in re.split(r"[^\S\xa0]+", text.strip()):
         if lines[-1] and text_width(f"{lines[-1]} {word}") > width:
             lines.append("")
         for character in f" {word}" if lines[-1] else word:

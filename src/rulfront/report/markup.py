@@ -55,8 +55,9 @@ def latex(title: str, grid: Grid) -> str:
 
 def latex_table(title: str, note: str, names: list[str], figures: int, body: list[str], *, wide: bool) -> str:
     """A column of `names` and so many of `figures`. A `wide` table spans two columns of text, and long names wrap."""
-    kind = "table*" if wide else "table"
-    first = "l" if max(map(len, names)) <= _LONG_NAME else rf"p{{{0.17 if wide else 0.28}\linewidth}}"
+    longest, room = max(map(len, names)), _LONG_NAME if figures > 5 else 2.5 * _LONG_NAME
+    kind = "table*" if wide or longest > _LONG_NAME else "table"
+    first = "l" if longest <= room else rf"p{{{room / 100:g}\linewidth}}"
     lines = [
         rf"\begin{{{kind}}}",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",

@@ -134,7 +134,7 @@ def _for_script(analysis: Analysis, front: Front, explained: Details) -> dict[st
     specs = {}
     for size, (front_width, width) in _WIDTHS.items():
         canvas = Canvas(width, unit, cap)
-        views = {"leaders": False} | ({"everyone": True} if some_lie_far(front) else {})
+        views = {"leaders": False} | ({"everyone": True} if some_lie_far(analysis, front) else {})
         fronts = {
             name: [
                 front_view(analysis, front, front_width - AXIS_ROOM, everyone=everyone, against=k)

@@ -17,12 +17,19 @@ _SPLITS = {"test": " on the test units", "validation": " on held-out folds", Non
 def verdict_grid(analysis: Analysis, front: Front) -> Grid:
     """Narrow enough for one column."""
     methods, cells, order = front.scores.methods, score_cells(front), in_order(front)
-    rows = [[methods[i], *cells[i], verdict_text(front, methods[i]).removeprefix("behind, ")] for i in order]
+    rows = [
+        [
+            methods[i],
+            *cells[i],
+            verdict_text(front, methods[i]).removeprefix("behind, ").replace(SUPPORTED, "dominated"),
+        ]
+        for i in order
+    ]
     rows += [[method, number(rmse), "–", ""] for method, rmse in analysis.rmse_only(front).items()]
     rows += [[yardstick.name, *map(number, yardstick.values), "yardstick"] for yardstick in front.yardsticks]
     notes = [spread_note(front), *_about(analysis, front)]
     if front.scores.noise.known.any():
-        notes.append("Supported: another method dominates it at the 5% level. Within noise: that could be chance.")
+        notes.append("Dominated: supported at the 5% level. Within noise: it is behind, but that could be chance.")
     header = ["Method", *(label.replace("NASA score", "NASA") for label in analysis.labels(front)), "Verdict"]
     marked = [row[-1] == "front" for row in rows]
     return Grid(header, rows, marked, " ".join(filter(None, notes)))

@@ -65,8 +65,10 @@ function showSet() {
   for (const part of all("[data-set]")) part.hidden = Number(part.dataset.set) !== choice.set;
   for (const part of all(".dataset, #front-title")) part.textContent = setName();
   $("dataset").value = choice.set;
+  // The closed list cuts long names short, and they may then read alike.
+  const long = set.methods.some((name) => name.length > 16);
   const mark = (i) => (set.recommended && i === set.opens ? " (recommended)" : "");
-  $("model").replaceChildren(...set.order.map((i) => new Option(set.methods[i] + mark(i), i)));
+  $("model").replaceChildren(...set.order.map((i, place) => new Option(`${long ? `${place + 1}. ` : ""}${set.methods[i]}${mark(i)}`, i)));
   $("no-details").hidden = set.details.some(hasCharts) || !data.sets.some((one) => one.details.some(hasCharts));
   showPreference();
   showModel();
