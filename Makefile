@@ -19,6 +19,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/drives.py $(RULFRONT_DATA)/../real/drives.parquet benchmark-study/drives
 	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
 	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
+	$(BIN)/python benchmarks/book.py benchmark-study/book
 	for script in field signals ablation speed evidence fleets scale tables; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:

@@ -23,7 +23,7 @@ REFERENCES = Path(rulfront.__file__).parent / "analysis" / "references"
 
 
 def train(folder):
-    """FOLDER/default holds the default methods, and FOLDER/sweep those and the hybrid losses."""
+    """FOLDER/default holds the default methods, FOLDER/sweep those and the hybrids, FOLDER/windowed cnn and lstm."""
     rows, fresh = [], not (folder / "default").exists()
     for name, workers in [("default", 2), *[("one-worker", 1)] * ("--one-worker" in sys.argv)]:
         found = measure("run", "cmapss", "-o", folder / name, "--methods", ",".join(NINE), "--workers", workers)
@@ -36,6 +36,7 @@ def train(folder):
     if not (folder / "sweep").exists():
         shutil.copytree(folder / "default", folder / "sweep")
     measure("run", "cmapss", "-o", folder / "sweep", "--methods", "hybrid")
+    measure("run", "cmapss", "-o", folder / "windowed", "--methods", "cnn,lstm")
 
 
 def selected(study):
@@ -95,9 +96,22 @@ def against_baseline(found, method):
     return f"{change['rmse']:+.1f}% / {change['nasa']:+.1f}%{marks}"
 
 
-def publish(study):
+def windowed(study):
+    for split in ("test", "validation"):
+        sets = rulfront.analyse(study, split=split).to_dict()["datasets"]
+        rows = [[name, *(pair(found["methods"][name]) for found in sets.values())] for name in ("cnn", "lstm")]
+        table(f"The windowed baselines on {split}", ["Method", *sets], rows)
+
+
+def reference_rows(study):
     results = pd.read_csv(study / "results.csv").query("split == 'test'").drop(columns="seconds")
-    results.assign(cap=125, chosen_on="validation").round(4).to_csv(REFERENCES / "measured.csv", index=False)
+    inputs = {name: ",".join(entry.inputs) for name, entry in rulfront.load_study(study).manifest.methods.items()}
+    return results.assign(cap=125, chosen_on="validation", inputs=results["method"].map(inputs)).round(4)
+
+
+def publish(study, baselines):
+    results = pd.concat([reference_rows(study), reference_rows(baselines)])
+    results.to_csv(REFERENCES / "measured.csv", index=False)
     file = REFERENCES / "reference_points.json"
     results = results[results["method"].isin([*NINE, "survival"])]
     # Beyond the boosted trees too, so that a weaker method's study still has a volume.
@@ -114,5 +128,6 @@ if __name__ == "__main__":
     train(folder)
     selected(folder / "default")
     methods(folder)
+    windowed(folder / "windowed")
     if "--publish" in sys.argv:
-        publish(folder / "default")
+        publish(folder / "default", folder / "windowed")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pumps
 import pytest
 from hypothesis import settings
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 from support import small_dataset
 
@@ -34,38 +35,37 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    with sync_playwright() as started:
-        yield started
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
 
 
 @pytest.fixture
-def firefox(playwright):
-    """The system's own. Its proxy is a port on loopback that is held closed, so that it reaches nothing."""
+def firefox(tmp_path):
+    """Playwright cannot drive the system's own. Its proxy is a closed port on loopback, so it reaches nothing."""
     path = shutil.which("firefox-esr") or shutil.which("firefox")
     if path is None:
         pytest.skip("needs Firefox on the PATH")
     with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
+        with socket.socket() as free:
+            for held in (closed, free):
+                held.bind(("127.0.0.1", 0))
+            port, proxy = free.getsockname()[1], closed.getsockname()[1]
         preferences = {"network.proxy.type": 1, "network.dns.disabled": True, "network.proxy.failover_direct": False}
         for scheme in ("http", "ssl"):
-            preferences |= {
-                f"network.proxy.{scheme}": "127.0.0.1",
-                f"network.proxy.{scheme}_port": closed.getsockname()[1],
-            }
-        started = playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=preferences)
-        yield started
-        started.close()
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if path is None:
-        pytest.skip("needs Chromium on the PATH")
-    return playwright.chromium.launch(
-        executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    )
+            preferences |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": proxy}
+        driver = Marionette(
+            "127.0.0.1", port, bin=path, headless=True, prefs=preferences, gecko_log=str(tmp_path / "log")
+        )
+        driver.start_session()
+        yield driver
+        driver.quit()
+        driver.cleanup()
 
 
 @pytest.fixture

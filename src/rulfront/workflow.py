@@ -60,7 +60,8 @@ def run(
     with trained(study, datasets, training, progress_console(quiet), declared, arguments) as opened:
         if not plan.is_unscored(datasets):
             write_tables(opened)
-            for dataset in datasets if robustness else ():
+            # Once asked for, the figures are kept up to date.
+            for dataset in datasets if robustness or opened.notes("robustness") else ():
                 note_robustness(opened, dataset, training.own, progress_console(quiet))
         try:
             _write_report(opened, declared)

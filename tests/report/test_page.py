@@ -1,11 +1,13 @@
 """The page in headless Chromium, with the network blocked."""
 
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
+from marionette_driver import By, Wait
+from marionette_driver.keys import Keys
 from support import HOSTILE, as_table
 
 import rulfront
@@ -144,18 +146,18 @@ def test_tables_keep_their_names_in_view_on_a_phone_and_fit_on_paper(opened):
 
 
 def test_firefox_draws_the_page_and_follows_a_choice(decided, firefox):
-    # A stock Firefox cannot be told to emulate these.
-    as_it_is = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-    with closing(firefox.new_page(**as_it_is)) as page:
-        problems = []
-        page.on("pageerror", problems.append)
-        page.goto((decided.path / "report.html").as_uri() + "#data=north&model=baseline")
-        for width in (1200, 390):
-            page.set_viewport_size({"width": width, "height": 900})
-            assert ringed(settled(page)) == "baseline" and page.locator("#why figure:visible svg").count() == 7
-            assert page.evaluate("document.documentElement.scrollWidth") <= width
-        page.locator(".methods:visible button", has_text="gaba").press("Enter")
-        assert ringed(settled(page)) == "gaba" and problems == []
+    def found(selector):
+        Wait(firefox, timeout=60).until(lambda _: firefox.find_elements(By.CSS_SELECTOR, "body[aria-busy=false]"))
+        return [element for element in firefox.find_elements(By.CSS_SELECTOR, selector) if element.is_displayed()]
+
+    # Its window goes no narrower than 500 pixels, which gets the phone's layout.
+    for width, model in ((1200, "baseline"), (500, "amnl")):
+        firefox.set_window_rect(width=width, height=900)
+        firefox.navigate((decided.path / "report.html").as_uri() + f"#data=north&model={model}")
+        assert len(found("#why figure svg")) == 7 and found("#why .subject")[0].text == f"{model} on north."
+        assert firefox.execute_script("return document.documentElement.scrollWidth") <= width
+    next(button for button in found(".methods button") if "gaba" in button.text).send_keys(Keys.ENTER)
+    assert found("#why .subject")[0].text == "gaba on north." and firefox.get_url().endswith("model=gaba")
 
 
 def test_the_explorer_follows_the_formulas(opened):

@@ -92,10 +92,7 @@ class Analysis:
 
     def rmse_only(self, front: Front) -> dict[str, float]:
         """The published methods that have no NASA score."""
-        parts = [
-            self.source.rmse_only.get(name, {}) for name in (self.averaged if front.name == MEAN else [front.name])
-        ]
-        return {method: float(np.mean([part[method] for part in parts])) for method in (parts[0] if parts else ())}
+        return self.source.mean_rmse_only(self.averaged if front.name == MEAN else [front.name])
 
     def summary(self) -> list[str]:
         """The findings in plain sentences."""

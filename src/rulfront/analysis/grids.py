@@ -142,6 +142,8 @@ def robustness_grid(analysis: Analysis, front: Front) -> Grid | None:
     rmse = {(row["method"], row["fault"]): row["rmse"] for row in noted}
     faults = list(dict.fromkeys(row["fault"] for row in noted))
     methods = [method for method in _methods_in_order(front) if (method, faults[0]) in rmse]
+    if not methods:
+        return None
     rows = [[method, *(number(rmse[method, fault]) for fault in faults)] for method in methods]
     note = (
         f"RMSE on the {noted[0]['split']} split when the readings are faulty, with no retraining. Noise is in standard "

@@ -160,8 +160,7 @@ def _placed(own: _Own, reference: Source, wanted: str | None, warnings: list[str
     scores = scores.take(
         _equals(own, [m for m in scores.methods if m not in reference.yardsticks], reference, warnings)
     )
-    parts = list(reference.rmse_only.values()) if name == MEAN else [reference.rmse_only.get(name, {})]
-    rmse_only = {method: float(np.mean([part[method] for part in parts])) for method in (parts[0] if parts else ())}
+    rmse_only = reference.mean_rmse_only(list(reference.sets) if name == MEAN else [name])
     name = listing(BOOK_SETS) if reference.name == "book" else name
     shared = {"NASA score": "a mean per unit" if scores.scoring.per_unit else "a sum"}
     theirs = {method: scores.protocols.get(method, {}) | shared for method in scores.methods}

@@ -39,6 +39,11 @@ class Source:
         units = {entry.layout.time_unit for name, entry in entries.items() if name == dataset or dataset not in entries}
         return units.pop() if len(units) == 1 else None
 
+    def mean_rmse_only(self, datasets: list[str]) -> dict[str, float]:
+        """The RMSE of each published method that has no NASA score, as a mean over these data sets."""
+        parts = [self.rmse_only[name] for name in datasets if name in self.rmse_only]
+        return {method: sum(part[method] for part in parts) / len(parts) for method in (parts[0] if parts else ())}
+
     def entry(self, dataset: str) -> DatasetEntry | None:
         """What the study, if this is one, knows of a data set."""
         return self.study.manifest.datasets.get(dataset) if self.study else None

@@ -53,6 +53,8 @@ class Card(BaseModel):
     trained_with_ages: bool = True
     # The time of the last reading that it learned from, on a shared clock.
     trained_until: float | None = None
+    # The hash of the training units.
+    trained_on: str = ""
     lead_time: float
     # The time between work lists, where that is longer than between readings.
     every: float = 0.0

@@ -123,6 +123,7 @@ def choose(study: Study, dataset: str | None, wishes: Wishes, own: Sequence[Any]
         seldom_older=float(np.quantile(known_ages, 0.9)) if len(known_ages) > len(steps.age) / 2 else None,
         usual_step=step,
         trained_until=last_reading(steps, entry.layout),
+        trained_on=entry.hashes["training units"],
         every=wishes.every,
         trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),

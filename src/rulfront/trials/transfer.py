@@ -21,8 +21,10 @@ from rulfront.readers.dataset import Dataset
 from rulfront.readers.layout import Layout
 from rulfront.readers.options import TableOptions
 from rulfront.readers.sources import Data, load
+from rulfront.store.records import Steps
 from rulfront.store.study import Study
 
+_HELD_OUT = "`rulfront front` on the study has their held-out scores."
 # A method's name, a seed, and the members whose mean is its forecast.
 _Scored = tuple[str, int, list[Fitted]]
 
@@ -46,6 +48,8 @@ def score(
     if isinstance(source, Model) or Path(source).is_file():
         model = served(source if isinstance(source, Model) else load_model(source, models=models))
         trained_on, layout, cap = model.card.dataset, model.card.layout, model.card.cap
+        if target.test is None and target.train.digest() == model.card.trained_on:
+            raise InputError(f"These are the units that the model was trained on. {_HELD_OUT}")
         scored: Iterator[_Scored] = iter([(model.card.method, 1, model.members)])
     else:
         study = Study.open(source)
@@ -73,9 +77,20 @@ def _trained_on(study: Study, dataset: str | None, target: Dataset) -> str:
     if dataset is None and len(names) > 1:
         raise InputError(f"{study.path} holds {listing(names)}. Say which the models were trained on with --dataset.")
     name = find_name(dataset or names[0], names, "data set")
-    if target.test is None and target.train.digest() == study.manifest.datasets[name].hashes["training units"]:
-        raise InputError(f"These are the units that {name} was trained on. `rulfront front` has their held-out scores.")
+    if seen := _seen_in_training(study.steps(name, "validation"), target.train) if target.test is None else []:
+        raise InputError(
+            f"The data holds units that {name} was trained on: {listing(seen, 3)}. Leave them out. {_HELD_OUT}"
+        )
     return name
+
+
+def _seen_in_training(steps: Steps, fleet: Fleet) -> list[str]:
+    """Failed units with the same id and life as in training. Two fleets that both count from 1 seldom agree so."""
+    lasts = np.cumsum(np.bincount(steps.unit)) - 1
+    lives = dict(zip(np.array(steps.ids)[steps.failed], (steps.age + steps.rul)[lasts][steps.failed], strict=True))
+    namesakes = [unit for unit in fleet.units if unit.failed and unit.id in lives]
+    same = [unit.id for unit in namesakes if np.isclose(unit.end, lives[unit.id])]
+    return same if len(same) > len(namesakes) / 2 else []
 
 
 def _runs(study: Study, dataset: str, methods: Sequence[str] | None, own: Sequence[object]) -> Iterator[_Scored]:

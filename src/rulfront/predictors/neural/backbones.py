@@ -80,8 +80,8 @@ WINDOW = Architecture(
     health_head=(32, 16),
     trunk_name="WindowTrunk()",
 )
-# Tuned on two validation folds each of FD001 and FD002. With 30 epochs, both learn their training units by heart.
-_BRIEF = Recipe(epochs=10, rate=2e-3)
+# Tuned on validation folds of FD001 and FD002.
+_BRIEF = Recipe(epochs=15, rate=4e-3)
 CNN = Architecture("window-cnn", CnnTrunk, 100, window=USUAL_WINDOW, recipe=_BRIEF, trunk_name="CnnTrunk()")
 LSTM = Architecture("window-lstm", LstmTrunk, 64, window=USUAL_WINDOW, recipe=_BRIEF, trunk_name="LstmTrunk()")
 BACKBONES = {backbone.name: backbone for backbone in (LIFE, WINDOW, CNN, LSTM)}

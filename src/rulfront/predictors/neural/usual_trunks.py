@@ -3,6 +3,8 @@
 from torch import Tensor, nn
 
 USUAL_WINDOW = 30
+# Each step's channels are first mixed down to this many, or the networks learn their training units' noise by heart.
+_MIXED = 4
 
 
 class CnnTrunk(nn.Module):
@@ -11,7 +13,8 @@ class CnnTrunk(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Conv1d(channels, 32, 5),
+            nn.Conv1d(channels, _MIXED, 1),
+            nn.Conv1d(_MIXED, 32, 5),
             nn.ReLU(),
             nn.Conv1d(32, 32, 4, stride=2),
             nn.ReLU(),
@@ -32,8 +35,9 @@ class LstmTrunk(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.lstm = nn.LSTM(channels, 48, batch_first=True)
+        self.mix = nn.Linear(channels, _MIXED)
+        self.lstm = nn.LSTM(_MIXED, 48, batch_first=True)
         self.dense = nn.Sequential(nn.Dropout(0.2), nn.Linear(48, 64), nn.ReLU())
 
     def forward(self, windows: Tensor) -> Tensor:
-        return self.dense(self.lstm(windows)[0][:, -1])
+        return self.dense(self.lstm(self.mix(windows))[0][:, -1])
