@@ -15,7 +15,7 @@ from rulfront.metrics import nasa_cost
 from rulfront.pareto import evidence
 from rulfront.scoring.scores import Predictions, Scoring, score_predictions
 
-STUDIES = 2000
+STUDIES = 1000
 
 
 def errors(rng, methods, units=100, gain=0.0, luck=0.0):
@@ -76,6 +76,23 @@ def rates(rng):
     table(f"{STUDIES} simulated studies of five seeds and 100 units", ["Case", "`supported`"], rows)
 
 
+def front_chances(rng):
+    """The largest gap, in each study of nine methods, from a bootstrap that scores the raw errors again."""
+    gaps = []
+    for _ in range(20):
+        found, fronts = errors(rng, 9, gain=0.03, luck=0.02), []
+        for _ in range(1000):
+            drawn = found[:, rng.integers(5, size=5)][:, :, rng.integers(100, size=100)]
+            scores = np.sqrt(np.square(drawn).mean(axis=2)), nasa_cost(drawn).sum(axis=2)
+            fronts.append(pareto.on_front(np.mean(scores, axis=2).T))
+        rows = [(m, seed, unit, 60, 60 + error) for (m, seed, unit), error in np.ndenumerate(found)]
+        stated = rulfront.analyse(
+            pd.DataFrame(rows, columns=["method", "seed", "unit", "rul_true", "rul_pred"])
+        ).table()
+        gaps.append(np.abs(stated["front_chance"] - np.mean(fronts, axis=0)).max())
+    print(f"\nThe chance of being on the front is at most {100 * max(gaps):.1f} points from a paired bootstrap's.")
+
+
 def speed(rng, folder):
     points = rng.random((1_000_000, 2))
     pairs = [
@@ -106,4 +123,5 @@ def speed(rng, folder):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         speed(np.random.default_rng(0), Path(scratch))
+    front_chances(np.random.default_rng(2))
     rates(np.random.default_rng(1))

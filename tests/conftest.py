@@ -7,7 +7,6 @@ from pathlib import Path
 import pumps
 import pytest
 from hypothesis import settings
-from marionette_driver.marionette import Marionette
 from playwright.sync_api import sync_playwright
 from support import small_dataset
 
@@ -51,6 +50,7 @@ def firefox(tmp_path):
     path = shutil.which("firefox-esr") or shutil.which("firefox")
     if path is None:
         pytest.skip("needs Firefox on the PATH")
+    marionette = pytest.importorskip("marionette_driver.marionette")
     with socket.socket() as closed:
         with socket.socket() as free:
             for held in (closed, free):
@@ -59,7 +59,7 @@ def firefox(tmp_path):
         preferences = {"network.proxy.type": 1, "network.dns.disabled": True, "network.proxy.failover_direct": False}
         for scheme in ("http", "ssl"):
             preferences |= {f"network.proxy.{scheme}": "127.0.0.1", f"network.proxy.{scheme}_port": proxy}
-        driver = Marionette(
+        driver = marionette.Marionette(
             "127.0.0.1", port, bin=path, headless=True, prefs=preferences, gecko_log=str(tmp_path / "log")
         )
         driver.start_session()

@@ -21,5 +21,9 @@ def find_name(given: str, names: Sequence[str], noun: str) -> str:
     return matches[0]
 
 
+class CannotBeSaved(Exception):
+    """A fitted predictor holds something that no file can, so it is only scored."""
+
+
 class Diverged(ArithmeticError):
     """A loss or a prediction stopped being finite."""

@@ -52,7 +52,10 @@ def number(value: float) -> str:
 
 
 def point(values: Iterable[float], labels: list[str]) -> str:
-    return ", ".join(f"{label} {number(value)}" for label, value in zip(labels, values, strict=True))
+    return ", ".join(
+        f"{label} {rough(value) if label == 'parameters' else number(value)}"
+        for label, value in zip(labels, values, strict=True)
+    )
 
 
 def weibull_sentence(fit: Mapping[str, Sequence[float | None]], time_unit: str) -> str:

@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import rulfront
 from rulfront import analyse, evaluate_and_place, pareto, place
+from rulfront.fleet.simulators import simulate
 from rulfront.metrics import Scale
 from rulfront.store.study import Study
 
@@ -94,3 +95,12 @@ def test_published_rows_keep_their_standing_and_two_lack_a_nasa_score():
     assert placed.rmse_only == {"DKAMFormer": 10.68, "RGPD": 10.77} and "no code" in placed.standing["STAR"]
     found = analyse("published").to_dict()["datasets"]
     assert found["FD004"]["front"] == ["FFVE"] and found["mean"]["rmse_only"]["RGPD"]["rmse"] == pytest.approx(11.3775)
+
+
+def test_with_noise_for_sensors_no_model_is_recommended(tmp_path):
+    fleet, rng = simulate(15), np.random.default_rng(0)
+    fleet = replace(fleet, units=[replace(unit, readings=rng.normal(size=unit.readings.shape)) for unit in fleet.units])
+    study = rulfront.run(fleet, tmp_path, methods=["baseline", "kernel"], seeds=3, epochs=2, workers=0, quiet=True)
+    page, summary = (tmp_path / "report.html").read_text(), " ".join(analyse(study).summary())
+    assert "<h1>Do not rely on a model yet." in page and "Which signals matter" not in page
+    assert "No model is recommended" in summary and "pick" not in summary

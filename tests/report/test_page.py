@@ -6,9 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
-from marionette_driver import By, Wait
-from marionette_driver.keys import Keys
-from support import HOSTILE, as_table
+from support import HOSTILE, as_table, wait_for
 
 import rulfront
 from rulfront import analyse, pareto, write_report
@@ -147,8 +145,8 @@ def test_tables_keep_their_names_in_view_on_a_phone_and_fit_on_paper(opened):
 
 def test_firefox_draws_the_page_and_follows_a_choice(decided, firefox):
     def found(selector):
-        Wait(firefox, timeout=60).until(lambda _: firefox.find_elements(By.CSS_SELECTOR, "body[aria-busy=false]"))
-        return [element for element in firefox.find_elements(By.CSS_SELECTOR, selector) if element.is_displayed()]
+        wait_for(lambda: firefox.find_elements("css selector", "body[aria-busy=false]"))
+        return [element for element in firefox.find_elements("css selector", selector) if element.is_displayed()]
 
     # Its window goes no narrower than 500 pixels, which gets the phone's layout.
     for width, model in ((1200, "baseline"), (500, "amnl")):
@@ -156,7 +154,7 @@ def test_firefox_draws_the_page_and_follows_a_choice(decided, firefox):
         firefox.navigate((decided.path / "report.html").as_uri() + f"#data=north&model={model}")
         assert len(found("#why figure svg")) == 7 and found("#why .subject")[0].text == f"{model} on north."
         assert firefox.execute_script("return document.documentElement.scrollWidth") <= width
-    next(button for button in found(".methods button") if "gaba" in button.text).send_keys(Keys.ENTER)
+    next(button for button in found(".methods button") if "gaba" in button.text).send_keys(" ")
     assert found("#why .subject")[0].text == "gaba on north." and firefox.get_url().endswith("model=gaba")
 
 

@@ -280,3 +280,47 @@ def test_a_module_trains_with_its_own_optimiser_and_scheduler():
 
     assert predicted(3, frozen_after_one) == pytest.approx(predicted(1, None))
     assert predicted(3, None) != pytest.approx(predicted(1, None))
+
+
+def test_a_predictors_attributes_count_but_not_what_it_records(tmp_path, trained_only):
+    fits = []
+
+    class Constant:
+        name = "constant"
+
+        def __init__(self, value):
+            self.guess, self.calls = value, 0
+
+        def settings(self):
+            return {}
+
+        def fit(self, train, cap, rng):
+            self.calls += 1
+            fits.append(cap)
+            return self
+
+        def predict(self, fleet, steps):
+            return np.full(len(steps), self.guess)
+
+    model = Constant(60)
+    for _ in range(2):
+        rulfront.run(DATA, tmp_path, methods=[model], seeds=1, **QUICK)
+    assert len(fits) == 1
+    with pytest.raises(InputError, match="code of constant has changed"):
+        rulfront.run(DATA, tmp_path, methods=[Constant(90)], seeds=1, **QUICK)
+
+
+def test_a_broadcasting_loss_fails_and_can_be_mended_under_its_name(tmp_path, trained_only):
+    wrong = replace(MODULE, loss=lambda output, rul, health: ((output[0] - rul) ** 2).mean())
+    assert "[batch, 1]" in rulfront.run(DATA, tmp_path, methods=[wrong], seeds=1, **QUICK).failures()[0]
+    assert (
+        rulfront.run(DATA, tmp_path, methods=[replace(MODULE, loss=nn.HuberLoss())], seeds=1, **QUICK).failures() == []
+    )
+
+
+def test_an_estimator_with_a_lambda_is_scored_but_not_saved(tmp_path, trained_only):
+    doubled = Estimator("doubled", make_pipeline(FunctionTransformer(lambda values: 2 * values), Ridge()))
+    study = rulfront.run(DATA, tmp_path, methods=[doubled], seeds=1, **QUICK)
+    assert len(study.results()) == 2
+    with pytest.raises(InputError, match="lambda"):
+        rulfront.select(study)

@@ -149,7 +149,11 @@ def robustness_grid(analysis: Analysis, front: Front) -> Grid | None:
         f"RMSE on the {noted[0]['split']} split when the readings are faulty, with no retraining. Noise is in standard "
         "deviations of each sensor. Each unit has one dead sensor, in turn: silent, or stuck at its first reading."
     )
-    header = ["Method", "No fault", *map(str.capitalize, faults[1:])]
+    header = [
+        "Method",
+        "No fault",
+        *(fault.removeprefix("one ").replace(" of ", " ").capitalize() for fault in faults[1:]),
+    ]
     return Grid(header, rows, [method in front.members for method in methods], note)
 
 
@@ -212,6 +216,8 @@ def score_cells(front: Front, *, separator: str = ",") -> list[list[str]]:
 
 
 def _with_sem(value: float, sem: float, extra: int, separator: str) -> str:
+    if value % 1 == 0 and 0 <= value < 1e9 and not np.isfinite(sem):
+        return f"{value:{separator}.0f}"
     usual = number(value)
     if "e" in usual:
         return f"{value:.{3 + extra}g}" + (f" ± {number(sem)}" if np.isfinite(sem) else "")

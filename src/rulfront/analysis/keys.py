@@ -75,7 +75,8 @@ def inputs(table: Table) -> dict[str, list[str]]:
     """What each method sees, from a column `inputs`. One that holds anything else is about something else."""
     column, found = table.find("inputs"), {}
     if column is not None:
-        for method, cell in set(zip(unguarded(table.text(table.require(*METHOD))), table.text(column), strict=True)):
+        pairs = pd.DataFrame({"method": unguarded(table.text(table.require(*METHOD))), "inputs": table.text(column)})
+        for method, cell in pairs.drop_duplicates().to_numpy():
             with suppress(InputError):
                 found[method] = checked_inputs(cell)
     return found

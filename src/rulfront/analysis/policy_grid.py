@@ -32,7 +32,10 @@ def policy_grid(policy: dict[str, Any]) -> Grid:
         "the table is in that currency. In "
         "brackets are 95% intervals over units. For following the forecasts, each group of units is judged with the "
         "threshold that the other units chose and, where the costs chose the model, with their choice of model, which "
-        "may be another candidate. The fixed age is judged with hindsight."
+        "may be another candidate."
+    )
+    note += (
+        " No fixed age is shown to help." if policy["fixed_age"] is None else " The fixed age is judged with hindsight."
     )
     if policy.get("basis") == "period seen":
         note += " Failures and life thrown away count only what the records show, as a mean over all units."

@@ -54,10 +54,13 @@ def sight(inputs: list[str], window: int | None = None) -> str:
     return listing(words[name] for name in inputs)
 
 
-def windowed_among(inputs: Mapping[str, list[str]]) -> list[str]:
-    """The methods that see only a window, if any other sees the whole history."""
-    unequal = any(HISTORY in seen for seen in inputs.values())
-    return [method for method, seen in inputs.items() if seen == [WINDOW] and unequal]
+def unequal_inputs(inputs: Mapping[str, list[str]]) -> list[str]:
+    """A sentence if some methods see a window, and others something else."""
+    windowed = [method for method, seen in inputs.items() if seen == [WINDOW]]
+    others = [name for name in (HISTORY, AGE) if any(name in seen for seen in inputs.values())]
+    if not (windowed and others):
+        return []
+    return [f"The inputs differ: only a window is given to {listing(windowed)}, where others get {sight(others)}."]
 
 
 def _training(entry: MethodEntry) -> str:

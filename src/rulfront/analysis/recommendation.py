@@ -30,6 +30,15 @@ class Recommendation:
     validation: np.ndarray | None = None
     test: np.ndarray | None = None
 
+    @property
+    def beats_age(self) -> bool:
+        return not any(notice.code.endswith("no-better-than-age") for notice in self.cautions)
+
+    @property
+    def pays(self) -> bool:
+        """False if, at the costs given, it is not shown to beat a fixed age or running to failure."""
+        return not any(notice.code in ("follow-fixed-age", "follow-run-to-failure") for notice in self.cautions)
+
 
 def recommend(
     source: Source, held: Source, front: Front, held_front: Front, weight: float | None

@@ -8,7 +8,7 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.mean import MEAN
-from rulfront.analysis.protocol import windowed_among
+from rulfront.analysis.protocol import unequal_inputs
 from rulfront.pareto import on_front
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
 from rulfront.phrases import counted, listing, number, point, weibull_sentence
@@ -32,7 +32,7 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
         *_recommendation(analysis, front),
         *lines,
         *_yardsticks(front, labels),
-        *_unequal_inputs(analysis, front),
+        *unequal_inputs({method: analysis.source.inputs.get(method, []) for method in methods}),
         *_lifetimes(analysis, front),
     ]
 
@@ -118,17 +118,12 @@ def _recommendation(analysis: Analysis, front: Front) -> list[str]:
     if (found := analysis.recommended.get(front.name)) is None or len(front.scores.methods) == 1:
         return []
     line = f"Recommended: {found.name}, {'which `select` chose' if found.saved else 'chosen'} on validation."
+    if not (found.beats_age and found.pays):
+        doubt = "pay" if found.beats_age else "beat age alone"
+        line = f"No model is recommended. Validation chose {found.name}, but it is not shown to {doubt}."
     if found.test is not None:
         line += f" On the test units it then scores {point(found.test, analysis.labels(front))}."
     return [line]
-
-
-def _unequal_inputs(analysis: Analysis, front: Front) -> list[str]:
-    if not (
-        windowed := windowed_among({method: analysis.source.inputs.get(method, []) for method in front.scores.methods})
-    ):
-        return []
-    return [f"The inputs differ: only a window is given to {listing(windowed)}, where others get the whole history."]
 
 
 def _members(analysis: Analysis, front: Front, labels: list[str]) -> str:
@@ -170,7 +165,8 @@ def _evidence(front: Front) -> str:
 
 
 def _picks(analysis: Analysis, front: Front, labels: list[str]) -> list[str]:
-    if not front.ranges:
+    found = analysis.recommended.get(front.name)
+    if not front.ranges or (found and not (found.beats_age and found.pays)):
         return []
     aims = ("accuracy", "safety") if analysis.is_rul else labels
     ends = [front.pick(1.0), front.pick(0.0)]

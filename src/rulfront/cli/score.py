@@ -7,7 +7,7 @@ from rulfront.cli.options import DATA_HELP, Json, names, table_options, with_opt
 from rulfront.cli.output import notice, say_analysis, say_json, warn
 from rulfront.files import FileKind, refuse_overwrite
 
-_SCORED = FileKind("a table that `score` wrote", rb"\Adataset,method,seed,unit,time,rul_true,weight,rul_pred,")
+_SCORED = FileKind("a table that `score` wrote", rb"\Adataset,method,seed,split,unit,time,rul_true,weight,rul_pred,")
 
 
 @with_options(table_options)

@@ -27,7 +27,7 @@ from rulfront.notices import Notice, cautions, notice
 from rulfront.phrases import counted, listing, point, span, weibull_sentence
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
-from rulfront.predictors.contract import Saved
+from rulfront.predictors.contract import WHY_UNSAVED, Saved
 from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.neural.backbones import BACKBONES
 from rulfront.readers.assets import mean_costs
@@ -148,7 +148,7 @@ def _saved_only(held: HeldOut, wanted: str | None) -> tuple[HeldOut, list[str]]:
     if not unsaved:
         return held, []
     offered = [name for name in held.offered if name not in unsaved]
-    why = f"{listing(unsaved)} cannot be selected: a predictor of your own needs `state` and `restore` to be saved."
+    why = f"{listing(unsaved)} cannot be selected: {WHY_UNSAVED}."
     if not offered or (wanted and find_name(wanted, list(held.candidates), "candidate") in unsaved):
         raise InputError(why)
     return replace(held, offered=offered), [why]

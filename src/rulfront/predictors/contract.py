@@ -16,6 +16,7 @@ State = tuple[dict[str, Any], dict[str, np.ndarray]]
 WINDOW, HISTORY, AGE = INPUTS = ("window", "history", "age")
 # A setting whose name starts so is a hash of the user's code.
 CODE = "the code of"
+WHY_UNSAVED = "to be saved, a predictor needs `state` and `restore`, and an estimator must hold no lambda"
 
 
 class Forecaster(Protocol):

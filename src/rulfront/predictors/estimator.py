@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
-from rulfront.errors import InputError
+from rulfront.errors import CannotBeSaved, InputError
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.sampling import drawn
 from rulfront.metrics import CAP, Scale
@@ -72,6 +72,10 @@ class FittedEstimator:
     regressor: Any
     cap: float
 
+    @property
+    def parameters(self) -> int:
+        return sum(_fitted_sizes(self.regressor))
+
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
         cycles = []
         for units, wanted in in_pieces(fleet, steps):
@@ -83,13 +87,19 @@ class FittedEstimator:
     def state(self) -> State:
         import skops.io
 
+        try:
+            content = skops.io.dumps(self.regressor)
+        except Exception as error:  # A user's regressor can hold anything.
+            raise CannotBeSaved from error
+        if any("<" in name for name in skops.io.get_untrusted_types(data=content)):
+            raise CannotBeSaved("a lambda has no name to be found by")
         about = {
             "name": self.name,
             "window": self.encoder.backbone.window,
             "cap": self.cap,
-            "parameters": sum(_fitted_sizes(self.regressor)),
+            "parameters": self.parameters,
         }
-        return about, self.encoder.arrays() | {"regressor": np.frombuffer(skops.io.dumps(self.regressor), np.uint8)}
+        return about, self.encoder.arrays() | {"regressor": np.frombuffer(content, np.uint8)}
 
     @staticmethod
     def rebuild(saved: Saved, own: Sequence[Any]) -> "FittedEstimator":
@@ -101,7 +111,10 @@ class FittedEstimator:
         if not all(map(_is_scikit_learns, types)):
             given_again(name, own, Estimator)
         encoder = Encoder.restore(saved.arrays, reading(saved.about["window"]), Scale(cap).cycle)
-        return FittedEstimator(name, encoder, skops.io.loads(content, trusted=types), cap)
+        try:
+            return FittedEstimator(name, encoder, skops.io.loads(content, trusted=types), cap)
+        except (AttributeError, ImportError) as error:
+            raise InputError(f"The estimator '{name}' needs code that cannot be found by its name: {error}.") from error
 
 
 def _rows(inputs: Inputs, steps: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ import torch
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, np.generic, torch.dtype, range)
 _DEEPEST = 40
+_ADDERS = ("append", "extend", "add", "update", "setdefault", "write")
 
 
 def fingerprint(*things: Any) -> str:
@@ -80,9 +81,10 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
 
 
 def _of_function(function: FunctionType) -> list[Any]:
-    names = _names_in(function.__code__)
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
-    used += [cell.cell_contents for cell in function.__closure__ or ()]
+    names, written = _names_in(function.__code__), _written(function.__code__)
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    used = [function.__globals__[name] for name in names if name in function.__globals__ and name not in written]
+    used += [cell.cell_contents for name, cell in cells if name not in written]
     # Of the user's own modules, the members that it names: `nets.Wide`.
     own_modules = [vars(module) for module in used if inspect.ismodule(module) and not _is_library(module)]
     members = [module[name] for module in own_modules for name in names if name in module]
@@ -94,11 +96,39 @@ def _names_in(code: CodeType) -> list[str]:
     return list(dict.fromkeys([*code.co_names, *inner]))
 
 
+def _written(code: CodeType) -> set[str]:
+    """The names that the code assigns or adds to. They are its log or its state, and say nothing of what it does."""
+    steps = _instructions(code)
+    found = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")}
+    for step, then, later in zip(steps, steps[1:], steps[2:], strict=False):
+        adds = then.opname in ("LOAD_METHOD", "LOAD_ATTR") and then.argval in _ADDERS
+        # `name[key] = ...`, or `name[key] += ...`, which copies both.
+        sets_item = later.opname == "STORE_SUBSCR" or (later.opname, later.arg) == ("COPY", 2)
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") and (adds or sets_item):
+            found.add(step.argval)
+    # A variable of its own that an inner function reads is no outside state.
+    found -= set(code.co_cellvars)
+    return found.union(*(_written(constant) for constant in code.co_consts if isinstance(constant, CodeType)))
+
+
+def _written_by_methods(kind: type) -> set[str]:
+    members = (item for base in inspect.getmro(kind) for item in vars(base).items())
+    methods = [member for name, member in members if inspect.isfunction(member) and "init__" not in name]
+    return set().union(*(_written(method.__code__) for method in methods))
+
+
+def made_with(thing: object) -> dict[str, Any]:
+    """The attributes that an object was given when it was made, and that none of its methods changes."""
+    written = _written_by_methods(type(thing))
+    return {name: value for name, value in getattr(thing, "__dict__", {}).items() if name not in written}
+
+
 def _of_class(kind: Any) -> list[Any]:
+    written = _written_by_methods(kind) if inspect.isclass(kind) else set()
     members = {
         name: member
         for name, member in vars(kind).items()
-        if inspect.isfunction(member) or not name.startswith(("__", "_abc_"))
+        if inspect.isfunction(member) or not (name.startswith(("__", "_abc_")) or name in written)
     }
     return [getattr(kind, "__bases__", ()), members]
 
@@ -107,7 +137,7 @@ def _attributes(thing: Any) -> dict[str, Any]:
     """Without a library's private ones, which change with its version. A torch module keeps its layers there."""
     kept = ("_modules", "_parameters", "_buffers")
     private_too = not (_is_library(type(thing)) or isinstance(thing, torch.nn.Module))
-    found = getattr(thing, "__dict__", {})
+    found = getattr(thing, "__dict__", {}) if _is_library(type(thing)) else made_with(thing)
     return {name: value for name, value in found.items() if private_too or name in kept or not name.startswith("_")}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from rulfront.errors import Diverged
 from rulfront.fleet.fleet import Fleet, last_steps
 from rulfront.predictors.contract import CODE, Predictor, Saved, State, given_again
-from rulfront.predictors.fingerprint import fingerprint
+from rulfront.predictors.fingerprint import fingerprint, made_with
 from rulfront.predictors.forecast import Point
 
 _UNITS_TRIED = 8
@@ -26,7 +26,10 @@ class Guest:
         return self.predictor.name
 
     def settings(self) -> dict[str, Any]:
-        return {**self.predictor.settings(), f"{CODE} {self.name}": fingerprint(type(self.predictor))}
+        return {
+            **self.predictor.settings(),
+            f"{CODE} {self.name}": fingerprint(type(self.predictor), made_with(self.predictor)),
+        }
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "GuestForecaster":
         fitted = self.predictor.fit(train, cap, rng)

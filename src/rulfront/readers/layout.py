@@ -98,6 +98,8 @@ class Layout(BaseModel):
 
     @property
     def time_unit(self) -> str:
+        if not self.date_unit and self.time.casefold() in ("seconds", "minutes", "hours", "days", "weeks", "months"):
+            return self.time.casefold()
         return self.date_unit or ("cycles" if "cycle" in self.time.casefold() else f"units of '{self.time}'")
 
     def shown_time(self, time: np.ndarray) -> np.ndarray:

@@ -10,6 +10,9 @@ from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
 from rulfront.phrases import listing, number, point, span
 from rulfront.predictors.age import AGE_ALONE
 
+# A yardstick is worth telling of where the chosen model's error is this many times its own.
+_CLEARLY = 1.05
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -138,7 +141,8 @@ def _accuracy(analysis: Analysis, front: Front, found: Recommendation) -> list[s
         line += f" Going by age alone is {off(by_age.values[0])}."
     if entry:
         line += f" Forecasts look up to {span(entry.cap, entry.layout.time_unit)} ahead."
-    return [line]
+    better = [one for one in front.yardsticks if one.name != AGE_ALONE and _CLEARLY * one.values[0] < values[0]]
+    return [line, *(f"A simple model, {one.name}, is more accurate: {off(one.values[0])}." for one in better)]
 
 
 def _how_chosen(analysis: Analysis, front: Front, found: Recommendation, policy: dict[str, Any] | None) -> str:

@@ -3,7 +3,6 @@
 import shlex
 from typing import Any
 
-from rulfront.predictors.contract import CODE
 from rulfront.store.manifest import Manifest
 from rulfront.store.study import Study
 
@@ -31,8 +30,7 @@ def commands(study: Study, dataset: str) -> list[str] | None:
 
 def _all_have_names(manifest: Manifest) -> bool:
     for name, entry in manifest.methods.items():
-        has_own_code = any(key.startswith(CODE) for key in entry.settings)
-        if has_own_code or (entry.backbone and "+" in name.split()[0]):
+        if entry.has_own_code or (entry.backbone and "+" in name.split()[0]):
             return False
     return manifest.backbone in ("life", "window", "window-cnn", "window-lstm")
 

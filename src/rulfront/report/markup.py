@@ -26,8 +26,8 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "†": r"$^\dagger$",
     "⋆": r"$^\star$",
 }
-# In characters, of the figures in a row and of a name.
-_ACROSS_A_COLUMN, _LONG_NAME = 46, 16
+# In characters, of a row and of a name.
+_ACROSS_A_COLUMN, _LONG_NAME = 52, 16
 
 
 def markdown(title: str, grid: Grid) -> str:
@@ -49,7 +49,7 @@ def latex(title: str, grid: Grid) -> str:
     ]
     body = [latex_row(list(map(latex_text, grid.header))), r"\midrule", *map(latex_row, rows)]
     figures = len(grid.header) - 1
-    width = sum(max(map(len, column)) for column in list(zip(grid.header, *grid.rows, strict=True))[1:])
+    width = sum(max(map(len, column)) for column in zip(grid.header, *grid.rows, strict=True))
     return latex_table(title, grid.note, [row[0] for row in grid.rows], figures, body, wide=width > _ACROSS_A_COLUMN)
 
 

@@ -93,6 +93,8 @@ def _set(analysis: Analysis, front: Front, decision: dict[str, Any] | None) -> d
     warnings = [warning for warning in analysis.warnings if not warning.startswith(others)]
     about_data = [warning for warning in warnings if warning in analysis.source.warnings]
     recommended = analysis.recommended.get(front.name)
+    # A model that has learned noise also gets worse without it.
+    sensors_help = recommended is None or recommended.beats_age
     return {
         "name": front.name,
         "front": front,
@@ -114,11 +116,15 @@ def _set(analysis: Analysis, front: Front, decision: dict[str, Any] | None) -> d
             "With faulty readings": grids.robustness_grid(analysis, front),
             "Along the way to failure": grids.trajectory_grid(explained, front) if explained.trajectories else None,
         },
-        "signals": signals_shown(study.notes("signals").get(front.name)) if study else None,
+        "signals": signals_shown(study.notes("signals").get(front.name)) if study and sensors_help else None,
         "policy": policy_grid(decision["policy"]) if decision and decision["policy"] else None,
         "commands": commands(study, front.name) if study else None,
         "data": _for_script(analysis, front, explained)
-        | {"opens": front.scores.methods.index(found.method), "recommended": recommended is not None},
+        | {
+            "opens": front.scores.methods.index(found.method),
+            "recommended": recommended is not None,
+            "firm": found.firm,
+        },
     }
 
 

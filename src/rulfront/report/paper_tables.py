@@ -4,7 +4,7 @@ from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.grids import Grid, in_order, score_cells, spread_note, verdict_text
 from rulfront.analysis.mean import MEAN
-from rulfront.analysis.protocol import windowed_among
+from rulfront.analysis.protocol import unequal_inputs
 from rulfront.pareto.evidence import SUPPORTED
 from rulfront.phrases import listing, number
 from rulfront.report.markup import latex_row, latex_table, latex_text
@@ -100,8 +100,9 @@ def _about(analysis: Analysis, front: Front, *, spanning: bool = False) -> list[
     if source.name in ("book", "published"):
         notes.append("Reported, not reproduced.")
     notes += [f"{method}: {standing}." for method, standing in source.standing.items()]
-    if windowed := windowed_among(source.inputs):
-        notes.append(f"Only a window is given to {listing(windowed)}, where others get the whole history.")
+    notes += unequal_inputs(source.inputs)
+    if spanning and front.yardsticks:
+        notes.append(f"The yardsticks, {listing(one.name for one in front.yardsticks)}, are on no front.")
     if source.study and any(entry.simulated for entry in source.study.manifest.datasets.values()):
         notes.append("The data is simulated.")
     return notes

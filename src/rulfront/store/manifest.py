@@ -47,6 +47,10 @@ class MethodEntry(BaseModel):
     # Whether it is the user's own estimator, module or predictor.
     own: bool = False
 
+    @property
+    def has_own_code(self) -> bool:
+        return any(key.startswith(CODE) for key in self.settings)
+
 
 class Manifest(BaseModel):
     format: Literal[1, 2]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -93,6 +94,13 @@ class Study:
                 stored[name].append(None if run is None else run.light())
         return stored
 
+    def runs_of(self, method: str) -> list[Run | None]:
+        return [self.run(name, method, seed) for name in self.manifest.datasets for seed in self.manifest.seeds(method)]
+
+    def remove_runs(self, method: str) -> None:
+        for dataset, seed in product(self.manifest.datasets, self.manifest.seeds(method)):
+            self._run_path(dataset, method, seed).unlink(missing_ok=True)
+
     def missing_runs(self, dataset: str) -> int:
         planned = [(method, seed) for method in self.manifest.methods for seed in self.manifest.seeds(method)]
         return sum(not self._run_path(dataset, *run).exists() for run in planned)
@@ -176,6 +184,10 @@ def claim(path: PathLike, wanted: Manifest) -> Iterator[Study]:
         raise InputError(f"{folder}: cannot write here ({error.strerror}). Choose another folder with -o.") from error
     try:
         study = Study(folder, _merged(folder, wanted))
+        if (folder / MANIFEST).exists():
+            before = Study.open(folder)
+            for method in _mended(before, wanted):
+                before.remove_runs(method)
         for leftover in folder.glob(f"runs/*/.*{PARTIAL}"):
             leftover.unlink()
         study.save_manifest()
@@ -196,6 +208,16 @@ def slug(name: str) -> str:
     )
 
 
+def _mended(study: Study, wanted: Manifest) -> list[str]:
+    """The user's methods that were edited while all their runs had failed. They start afresh, as nothing is lost."""
+    edited = [
+        name
+        for name, entry in study.manifest.methods.items()
+        if name in wanted.methods and entry.has_own_code and entry.settings != wanted.methods[name].settings
+    ]
+    return [name for name in edited if all(run is None or run.failure for run in study.runs_of(name))]
+
+
 def _merged(folder: Path, wanted: Manifest) -> Manifest:
     if not (folder / MANIFEST).exists():
         if folder.is_file() or any(p.name != _LOCK and p.suffix != PARTIAL for p in folder.glob("*")):
@@ -203,7 +225,11 @@ def _merged(folder: Path, wanted: Manifest) -> Manifest:
                 f"{folder}: this holds something other than a study. Choose a new or empty folder with -o."
             )
         return wanted
-    old = Study.open(folder).manifest
+    study = Study.open(folder)
+    mended = _mended(study, wanted)
+    old = study.manifest.model_copy(
+        update={"methods": {m: e for m, e in study.manifest.methods.items() if m not in mended}}
+    )
     if differences := old.differences(wanted):
         raise InputError(
             f"{folder}: these runs cannot join the study, because {'; '.join(differences)}. Repeat the study's own "

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
-from rulfront.errors import Diverged
+from rulfront.errors import CannotBeSaved, Diverged
 from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.fleet.histories import History, cut_up, fleet_histories
 from rulfront.fleet.splitters import AssetFold
@@ -39,9 +40,13 @@ class Job:
 
 def work(problem: Problem, job: Job) -> Run:
     with _TURN, _repeatable():
+        if hasattr(getattr(job.predictor, "predictor", job.predictor), "epochs"):
+            _warm_up()
         start = unshared_clock()
         try:
-            run = _fitted_and_judged(problem, job)
+            run, fitted = _fitted_and_judged(problem, job)
+            seconds = unshared_clock() - start
+            return replace(run, seconds=seconds, model=_saved(fitted))
         except Diverged as error:
             run = job.failed(f"it diverged ({error})", retry=False)
         except Exception as error:  # A user's method can raise anything, and the other runs must go on.
@@ -49,7 +54,7 @@ def work(problem: Problem, job: Job) -> Run:
         return replace(run, seconds=unshared_clock() - start)
 
 
-def _fitted_and_judged(problem: Problem, job: Job) -> Run:
+def _fitted_and_judged(problem: Problem, job: Job) -> tuple[Run, Forecaster]:
     split, cap = AssetFold(job.seed).split(problem.train), problem.scale.cap
     fitted = job.predictor.fit(split.train, cap, np.random.default_rng(job.seed))
 
@@ -60,7 +65,7 @@ def _fitted_and_judged(problem: Problem, job: Job) -> Run:
         return np.atleast_2d(found).astype(np.float32)
 
     cuts = _recent_records(split.held_out, cap, job.seed) if job.judges_recent and isinstance(fitted, Fitted) else []
-    return Run(
+    run = Run(
         job.dataset,
         job.predictor.name,
         job.seed,
@@ -72,15 +77,26 @@ def _fitted_and_judged(problem: Problem, job: Job) -> Run:
         recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
         recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
         curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},
-        model=_saved(fitted),
         parameters=getattr(fitted, "parameters", None),
     )
+    return run, fitted
+
+
+@cache
+def _warm_up() -> None:
+    """torch loads much on a process's first step, which must not count against the method that happens to take it."""
+    weight = torch.ones(1, requires_grad=True)
+    weight.square().sum().backward()
+    torch.optim.AdamW([weight]).step()
 
 
 def _saved(fitted: Forecaster) -> Saved | None:
     if not isinstance(fitted, Fitted):
         return None
-    saved = Saved.of(fitted)
+    try:
+        saved = Saved.of(fitted)
+    except CannotBeSaved:
+        return None
     # What cannot be stored must fail this run, and not the study.
     json.dumps(saved.about)
     if wrong := [name for name, values in saved.arrays.items() if np.asarray(values).dtype.kind not in "biuf"]:

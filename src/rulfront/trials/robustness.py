@@ -13,6 +13,7 @@ from rulfront.errors import Diverged, InputError
 from rulfront.features.normaliser import Normaliser
 from rulfront.fleet.fleet import Fleet
 from rulfront.phrases import printable
+from rulfront.predictors.contract import WHY_UNSAVED
 from rulfront.readers.dataset import Dataset
 from rulfront.scoring.runs import ScoredRuns, run_predictions, score_runs, study_scoring
 from rulfront.store.records import Run
@@ -99,7 +100,7 @@ class _Trial:
         """The run, with the predictions that it makes under each fault."""
         stored = self.study.run(run.dataset, run.method, run.seed)
         if stored is None or stored.model is None:
-            raise InputError("it has no `state` and `restore`, so it was not saved.")
+            raise InputError(f"{WHY_UNSAVED}.")
         fitted = restore(stored.model, self.own)
 
         def predicted(fleet: Fleet, steps: np.ndarray) -> list[np.ndarray]:

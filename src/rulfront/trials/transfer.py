@@ -16,7 +16,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import thinned, validation_weights
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
-from rulfront.predictors.contract import Fitted
+from rulfront.predictors.contract import WHY_UNSAVED, Fitted
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.layout import Layout
 from rulfront.readers.options import TableOptions
@@ -44,7 +44,7 @@ def score(
     even the normalisation. `dataset` says which of the study's data sets they were trained on, `models` are your own
     models and backbones, and `options` those of `load`.
     """
-    target = load(data, **options)
+    target, inputs = load(data, **options), {}
     if isinstance(source, Model) or Path(source).is_file():
         model = served(source if isinstance(source, Model) else load_model(source, models=models))
         trained_on, layout, cap = model.card.dataset, model.card.layout, model.card.cap
@@ -55,6 +55,7 @@ def score(
         study = Study.open(source)
         trained_on = _trained_on(study, dataset, target)
         layout, cap = study.manifest.datasets[trained_on].layout, study.manifest.datasets[trained_on].cap
+        inputs = {name: ",".join(entry.inputs) for name, entry in study.manifest.methods.items()}
         scored = _runs(study, trained_on, methods, models)
     if options.get("cap") not in (None, cap):
         raise InputError(
@@ -64,9 +65,11 @@ def score(
     fleet, steps, labels = _labelled(target, cap)
     fleet, parts = _as_trained(fleet, target.layout, layout), []
     for method, seed, members in scored:
-        about = {"dataset": f"{trained_on} on {target.name}", "method": method, "seed": seed}
+        about = {"dataset": f"{trained_on} on {target.name}", "method": method, "seed": seed, "split": "test"}
         predicted = np.mean([member.predict(fleet, steps).rul for member in members], axis=0, dtype=float)
-        parts.append(pd.DataFrame(about | labels | {"rul_pred": predicted, "cap": cap}))
+        parts.append(
+            pd.DataFrame(about | labels | {"rul_pred": predicted, "cap": cap, "inputs": inputs.get(method, "")})
+        )
     if not parts:
         raise InputError(f"{source}: no run is finished and saved, so there is nothing to score.")
     return pd.concat(parts, ignore_index=True).assign(nasa_early=Scale(cap).early, nasa_late=Scale(cap).late)
@@ -101,9 +104,7 @@ def _runs(study: Study, dataset: str, methods: Sequence[str] | None, own: Sequen
             if run is None or run.failure:
                 continue
             if run.model is None:
-                raise InputError(
-                    f"{method} has no `state` and `restore`, so it was not saved. Name others in --methods."
-                )
+                raise InputError(f"{method} was not saved: {WHY_UNSAVED}. Name others in --methods.")
             yield method, seed, [restore(run.model, own)]
 
 

@@ -1,14 +1,17 @@
 """A user's whole torch module, with its own heads, loss and optimiser."""
 
 import copy
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from rulfront.errors import Diverged, InputError
 from rulfront.fleet.fleet import Fleet
@@ -31,7 +34,8 @@ class TorchModel:
     cycles: time rescaled so that the cap is 125.
 
     `loss(output, rul, health)` gets all that the module returned, the capped RUL [batch] and the health class [batch].
-    The default is the RUL's mean squared error. `optimiser(parameters, lr=rate)` defaults to Adam, and
+    A loss of two arguments, such as the default `MSELoss`, gets the predicted and the true RUL.
+    `optimiser(parameters, lr=rate)` defaults to Adam, and
     `scheduler(optimiser)`, if any, is stepped after each epoch. An epoch draws as many steps as have labels.
     """
 
@@ -39,7 +43,7 @@ class TorchModel:
     build: Callable[..., nn.Module]
     window: int | None = 30
     _: KW_ONLY
-    loss: Callable[[Any, Tensor, Tensor], Tensor] | None = None
+    loss: Callable[..., Tensor] | None = None
     optimiser: Callable[..., torch.optim.Optimizer] = torch.optim.Adam
     scheduler: Callable[[torch.optim.Optimizer], Any] | None = None
     epochs: int = 30
@@ -54,6 +58,9 @@ class TorchModel:
                 f"{self.name}: give the module's class, or a function of the number of inputs that makes one. Each run "
                 "needs a fresh module."
             )
+        for role in ("loss", "optimiser", "scheduler"):
+            if not (callable(given := getattr(self, role)) or (given is None and role != "optimiser")):
+                raise InputError(f"{self.name}: `{role}` must be a class or a function, not {given!r}.")
         Recipe(self.epochs, self.batch, self.rate)
         check_window(self.name, self.window)
 
@@ -77,15 +84,18 @@ class TorchModel:
         steps, labels, weights = training.labelled()
         inputs, rul = training.examples.inputs.to(device), torch.from_numpy(labels).to(device)
         health = torch.from_numpy(Scale().health(labels)).to(device)
-        criterion: Any = copy.deepcopy(self.loss) or _squared_error
+        criterion: Any = copy.deepcopy(self.loss) or nn.MSELoss()
         learned = list(criterion.to(device).parameters()) if isinstance(criterion, nn.Module) else []
         optimiser = self.optimiser([*module.parameters(), *learned], lr=self.rate)
-        scheduler, curve = self.scheduler(optimiser) if self.scheduler else None, []
+        scheduler, curve = self.scheduler(optimiser) if self.scheduler else None, list[float]()
+        rul_only = _takes_two(criterion)
         for _ in range(self.epochs):
-            drawn, losses = rng.choice(len(steps), len(steps), p=weights / weights.sum()), []
+            drawn, losses = rng.choice(len(steps), len(steps), p=weights / weights.sum()), list[float]()
             for batch in np.array_split(drawn, math.ceil(len(steps) / self.batch)):
                 output = module(inputs[torch.from_numpy(steps[batch]).to(device)])
-                loss = criterion(output, rul[batch], health[batch])
+                true = rul[batch]
+                with nullcontext() if curve or losses else _NoBroadcasting(true):
+                    loss = criterion(_rul_of(output), true) if rul_only else criterion(output, true, health[batch])
                 losses.append(loss.item())
                 if not math.isfinite(losses[-1]):
                     raise Diverged(f"the loss became {losses[-1]}")
@@ -118,8 +128,23 @@ def _rul_of(output: Any) -> Tensor:
     return rul.reshape(-1)
 
 
-def _squared_error(output: Any, rul: Tensor, health: Tensor) -> Tensor:
-    return nn.functional.mse_loss(_rul_of(output), rul)
+def _takes_two(loss: Any) -> bool:
+    return len(inspect.signature(loss.forward if isinstance(loss, nn.Module) else loss).parameters) == 2
+
+
+class _NoBroadcasting(TorchFunctionMode):
+    """Watches a loss. Predictions [n, 1] against labels [n] would train, silently, on n x n wrong pairs."""
+
+    def __init__(self, labels: Tensor) -> None:
+        super().__init__()
+        self.labels, self.column = labels, (len(labels), 1)
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        tensors = [argument for argument in args if isinstance(argument, Tensor)]
+        meets_labels = any(one is self.labels for one in tensors) and not func.__name__.endswith("_as")
+        if meets_labels and any(one.shape == self.column for one in tensors):
+            raise ValueError("the loss sets predictions [batch, 1] against `rul`, which is [batch]. Use output[:, 0]")
+        return func(*args, **(kwargs or {}))
 
 
 class _RulFirst(nn.Module):

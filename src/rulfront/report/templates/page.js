@@ -67,7 +67,7 @@ function showSet() {
   $("dataset").value = choice.set;
   // The closed list cuts long names short, and they may then read alike.
   const long = set.methods.some((name) => name.length > 16);
-  const mark = (i) => (set.recommended && i === set.opens ? " (recommended)" : "");
+  const mark = (i) => (set.firm && i === set.opens ? " (recommended)" : "");
   $("model").replaceChildren(...set.order.map((i, place) => new Option(`${long ? `${place + 1}. ` : ""}${set.methods[i]}${mark(i)}`, i)));
   $("no-details").hidden = set.details.some(hasCharts) || !data.sets.some((one) => one.details.some(hasCharts));
   showPreference();
@@ -136,8 +136,8 @@ function showPreference() {
   $("winner-note").textContent = alone.some((range) => range.method === favoured.method)
     ? ""
     : `Dominated methods tip this: scaled over the front alone, it is ${alone[0].method}.`;
-  const points = distinct.slice(1).map((range) => `${range.start.toFixed(4)} to ${range.method}`);
-  $("switch-points").textContent = points.length ? `That switches at ${points.join(", at ")}.` : "";
+  const spans = distinct.map((range) => `${range.method} up to ${Number(range.end.toFixed(4))}`);
+  $("switch-points").textContent = spans.length > 1 ? `From 0, it is ${spans.join(", then ")}.` : "";
   $("bands").replaceChildren(...distinct.map((range) => band(range, range === favoured)));
   return favoured.method;
 }
