@@ -43,7 +43,7 @@ def test_rare_failures_that_give_warning(rare_study, tmp_path):
     page = (rare_study.path / "report.html").read_text(encoding="utf-8")
     for caution in ("Failures are rare", "hold only for the period seen"):
         assert caution in " ".join(decision["warnings"]) and caution in " ".join(work.attrs["notices"])
-        assert caution in page[page.index('id="decision"') :]
+        assert caution in page[: page.index('id="front"')]
 
 
 def test_a_unit_that_crossed_the_threshold_stays_replace(rare_study):
