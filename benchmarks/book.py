@@ -1,4 +1,4 @@
-"""`baseline` on the book's network: FD001, one seed, 50 epochs. It takes about an hour on one core.
+"""`baseline` on the book's network: FD001, one seed, 50 epochs. It takes about two hours on one core.
 
 Usage: book.py FOLDER [--publish]
 

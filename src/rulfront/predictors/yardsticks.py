@@ -18,6 +18,8 @@ from rulfront.predictors.neural.encoder import Encoder
 from rulfront.predictors.neural.examples import Training, prepare
 from rulfront.predictors.neural.predictor import Preparation, shared_training
 
+_BINS = 63
+
 
 @dataclass(frozen=True)
 class AgeAlone:
@@ -98,14 +100,30 @@ class Regression:
             max_leaf_nodes=24,
             min_samples_leaf=int(np.clip(len(known) // 200, 5, 100)),
             max_features=0.3,
-            max_bins=63,
+            max_bins=_BINS,
             early_stopping=False,
             random_state=training.seed,
         )
-        trees.fit(training.examples.inputs.values.numpy()[known], labels, weights / weights.mean())
-        return Regression(training.encoder, trees.predict)
+        features = training.examples.inputs.values.numpy()[known]
+        edges = [bin_edges(column, weights) for column in features.T]
+
+        def binned(values: np.ndarray) -> np.ndarray:
+            return np.column_stack(list(map(np.searchsorted, edges, values.T)))
+
+        trees.fit(binned(features), labels, weights / weights.mean())
+        return Regression(training.encoder, lambda values: trees.predict(binned(values)))
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
         inputs = (self.encoder.inputs(units).values.numpy()[wanted] for units, wanted in in_pieces(fleet, steps))
         cycles = np.concatenate([self.regress(piece) for piece in inputs])
         return Point(cycles.clip(0, CAP) * self.encoder.cycle)
+
+
+def bin_edges(column: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weighted quantiles that scikit-learn would bin by. It sorts the column again for each, which takes as long
+    as growing the trees."""
+    order = np.argsort(column)
+    ranked, cumulative = column[order].astype(float), np.cumsum(weights[order])
+    if len(distinct := np.unique(ranked)) <= _BINS:
+        return (distinct[1:] + distinct[:-1]) / 2
+    return np.unique(ranked[np.searchsorted(cumulative, np.arange(1, _BINS) / _BINS * cumulative[-1])])
