@@ -27,14 +27,14 @@ from rulfront.predictors.neural.fit import fit, weighted_rmse
 from rulfront.predictors.neural.network import decide
 
 
-def windowed(indices, age, lengths):
+def windowed(indices, age, lengths, steps):
     """The exponential averages of `life` and a plain mean, all cut off after 30 cycles."""
     kernels = np.exp(np.outer(history.LOG_DECAY[:6], np.arange(30)))
     parts = []
     for unit in np.split(np.c_[indices, np.ones(len(age))], np.cumsum(lengths)[:-1]):
         sums = np.stack([lfilter(kernel, 1, unit, axis=0) for kernel in kernels], axis=1)
         parts.append((history.CONTRASTS[:6, :6] @ (sums[..., :-1] / sums[..., -1:])).reshape(len(unit), -1))
-    return np.concatenate(parts).astype(np.float32)
+    return np.concatenate(parts)[steps].astype(np.float32)
 
 
 class WithoutAge(Encoder):

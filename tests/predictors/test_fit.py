@@ -10,15 +10,18 @@ from support import cut_short, small_dataset
 from rulfront import rmse
 from rulfront.fleet.simulators import simulate
 from rulfront.fleet.splitters import AssetFold
-from rulfront.methods import Method
+from rulfront.methods import GABA, Method, Uncertainty
 from rulfront.methods.method import BUILT_IN, named
 from rulfront.predictors import yardsticks
 from rulfront.predictors.neural import schedules
 from rulfront.predictors.neural.backbones import LIFE, WINDOW
 from rulfront.predictors.neural.examples import prepare
-from rulfront.predictors.neural.fit import Trainer, fit
+from rulfront.predictors.neural.fit import fit
+from rulfront.predictors.neural.life import LifeWeights
+from rulfront.predictors.neural.life_trainer import LifeTrainer
 from rulfront.predictors.neural.network import Network
 from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.neural.trainer import Trainer
 
 CPU = torch.device("cpu")
 METHODS = [*BUILT_IN.values(), *named("hybrid:0.9")]
@@ -42,10 +45,45 @@ def test_every_method_steps_on_either_backbone(fold, method, device):
         pytest.skip("needs a GPU")
     trainer = Trainer(fold, method, torch.device(device))
     before = [parameter.clone() for parameter in trainer.network.parameters()]
-    values = trainer.step(torch.arange(0, 1600, 200, device=device), 1e-3)
+    values = trainer.step(np.arange(0, 1600, 200), 1e-3)
     assert np.isfinite(values[:4]).all() and np.isfinite(values[4:]).all() == method.balancer.needs_gradients
     assert all(p.isfinite().all() for p in trainer.network.parameters())
     assert not torch.equal(before[0], next(trainer.network.parameters()))
+
+
+@pytest.fixture(scope="module", params=["whole lives", "bounds", "expected labels"])
+def life_fold(request):
+    fleet = simulate(12) if request.param == "whole lives" else cut_short(simulate(30), 60, 230)
+    fold = prepare(fleet, 125, 1, LIFE)
+    assert (fold.examples.expected is None) == (request.param == "whole lives")
+    return replace(fold, examples=replace(fold.examples, expected=None)) if request.param == "bounds" else fold
+
+
+@pytest.mark.parametrize("method", [*METHODS, Method("sum", torch.nn.MSELoss(reduction="sum"))], ids=lambda m: m.name)
+def test_gradients_by_hand_take_the_steps_that_autograd_takes(life_fold, method):
+    if isinstance(method.balancer, GABA):
+        method = replace(method, balancer=GABA(smoothing=0.5, warmup=2))
+    assert LifeTrainer.takes(LIFE, method)
+    quick, plain = LifeTrainer(life_fold, method), Trainer(life_fold, method, CPU)
+    batches = np.random.default_rng(0).integers(len(life_fold.examples.rul), size=(20, 256))
+    for number, batch in enumerate(batches, 1):
+        np.testing.assert_allclose(quick.step(batch, 5e-3), plain.step(batch, 5e-3), rtol=2e-3)
+        if number % 5 == 0:
+            quick.balancer.end_epoch()
+            plain.balancer.end_epoch()
+    torch.testing.assert_close(quick.network.state_dict(), plain.network.state_dict(), rtol=0, atol=2e-4)
+    inputs, weights = life_fold.examples.inputs[batches[0]], LifeWeights(plain.network.arrays(), method.loss is None)
+    np.testing.assert_allclose(weights.answer(inputs), plain.network.answer(inputs), atol=1e-4)
+
+
+def test_what_has_parameters_of_its_own_trains_by_autograd():
+    class Doubled(Uncertainty):
+        def backward(self, losses, shared=(), heads=()):
+            super().backward([2 * loss for loss in losses])
+
+    assert not LifeTrainer.takes(LIFE, Method("own", balancer=Doubled()))
+    assert not LifeTrainer.takes(LIFE, Method("own", torch.nn.Bilinear(1, 1, 1)))
+    assert not LifeTrainer.takes(WINDOW, Method("plain"))
 
 
 def test_no_two_methods_give_the_same_update():
@@ -82,7 +120,7 @@ def test_a_running_units_last_row_is_never_a_failure():
     assert fold.examples.expected[running].min() > 0 and np.median(fold.examples.expected[running]) > 30
     bounds_only = replace(fold, examples=replace(fold.examples, expected=None))
     for name in ("baseline", "survival"):
-        losses = Trainer(bounds_only, BUILT_IN[name], CPU).losses(torch.from_numpy(running))
+        losses = Trainer(bounds_only, BUILT_IN[name], CPU).losses(running)
         assert [loss.item() for loss in losses] == pytest.approx([0, 0], abs=1e-6)
 
 

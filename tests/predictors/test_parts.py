@@ -14,6 +14,7 @@ from rulfront.fleet.simulators import simulate
 from rulfront.metrics import nasa_cost
 from rulfront.predictors.neural.augment import split_trend
 from rulfront.predictors.neural.backbones import WINDOW
+from rulfront.predictors.neural.decision_rule import decided
 from rulfront.predictors.neural.encoder import Inputs
 from rulfront.predictors.neural.network import Network, decide
 
@@ -71,8 +72,8 @@ def test_the_trend_of_a_parabola_is_itself_and_units_do_not_mix():
 
 
 def test_short_histories_repeat_their_first_row():
-    inputs = Inputs(torch.arange(6.0)[:, None], torch.tensor([0, 0, 0, 0, 4, 4]), 3)
-    assert inputs[torch.tensor([3, 4, 5])].squeeze().tolist() == [[1, 2, 3], [4, 4, 4], [4, 4, 5]]
+    inputs = Inputs(np.arange(6.0)[:, None], np.array([0, 0, 0, 0, 4, 4]), 3)
+    assert inputs[np.array([3, 4, 5])].squeeze().tolist() == [[1, 2, 3], [4, 4, 4], [4, 4, 5]]
 
 
 def test_window_is_the_books_network():
@@ -100,5 +101,6 @@ def test_the_decision_rule_minimises_the_expected_cost(weight):
         nasa = nasa_cost(clamped) + (nasa_cost(clamped) + 1) * np.where(error > 0, 1 / 10, -1 / 13) * (error - clamped)
         return chances @ ((1 - weight) * error**2 + weight * nasa)
 
-    for chances, found in zip(logits.softmax(1).numpy(), decide(logits, weight), strict=True):
+    np.testing.assert_allclose(decide(logits, weight), decided(logits.numpy(), weight), atol=1e-3)
+    for chances, found in zip(logits.softmax(1).numpy(), decided(logits.numpy(), weight), strict=True):
         assert found.item() == pytest.approx(minimize_scalar(cost, bounds=(0, 125), args=(chances,)).x, abs=0.3)

@@ -11,6 +11,7 @@ from rulfront.decision.calibration import Calibrated, Calibration
 from rulfront.errors import InputError
 from rulfront.features.usual import Usual
 from rulfront.format1 import model as format1
+from rulfront.format1.encoder import ReleasedEncoder
 from rulfront.notices import Notice, notice
 from rulfront.predictors.age import FittedAge
 from rulfront.predictors.blend import FittedBlend
@@ -18,6 +19,8 @@ from rulfront.predictors.contract import Fitted, Saved, prefixed, under
 from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.forest import FittedForest
 from rulfront.predictors.kernel import FittedKernel
+from rulfront.predictors.neural.encoder import ClippingEncoder, Encoder
+from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
 from rulfront.readers.layout import Layout
@@ -31,6 +34,7 @@ _RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
     FittedSimilarity.kind: FittedSimilarity.restore,
     FittedDegradation.kind: FittedDegradation.restore,
 }
+_ENCODERS = {encoder.KIND: encoder for encoder in (Encoder, ClippingEncoder, ReleasedEncoder)}
 
 
 class Card(BaseModel):
@@ -117,12 +121,11 @@ def restore(saved: Saved, own: Sequence[Any] = ()) -> Fitted:
         return _RESTORERS[saved.kind](saved)
     if saved.kind == FittedBlend.kind:
         return FittedBlend.restore(saved, lambda part: restore(part, own))
+    if saved.kind in _ENCODERS:
+        return FittedNetwork.restore(saved, _ENCODERS[saved.kind], own)
     # Only these kinds load torch.
-    from rulfront.format1.predictors import ReleasedEncoder
     from rulfront.predictors.estimator import FittedEstimator
     from rulfront.predictors.guest import FittedGuest
-    from rulfront.predictors.neural.encoder import ClippingEncoder, Encoder
-    from rulfront.predictors.neural.fitted import FittedNetwork
     from rulfront.predictors.neural.own_module import FittedModule
 
     users: dict[str, Any] = {
@@ -130,9 +133,6 @@ def restore(saved: Saved, own: Sequence[Any] = ()) -> Fitted:
         FittedGuest.kind: FittedGuest,
         FittedModule.KIND: FittedModule,
     }
-    if saved.kind in users:
-        return users[saved.kind].rebuild(saved, own)
-    encoders = {encoder.KIND: encoder for encoder in (Encoder, ClippingEncoder, ReleasedEncoder)}
-    if saved.kind not in encoders:
+    if saved.kind not in users:
         raise InputError(f"This rulfront does not know predictors of the kind '{saved.kind}'. Upgrade rulfront.")
-    return FittedNetwork.restore(saved, encoders[saved.kind], own)
+    return users[saved.kind].rebuild(saved, own)

@@ -11,12 +11,18 @@ REACH = np.array([np.inf] * len(SPANS) + list(FIRSTS)) - 1e-3
 _EYE = np.eye(len(REACH), dtype=np.float32)
 # The features: the level, the differences of neighbouring averages (slopes), and the change since new.
 CONTRASTS = np.vstack([_EYE[2], 2 * (_EYE[:-1] - _EYE[1:]), _EYE[2] - _EYE[-2]])
+# Summing one stretch of rows takes about as long as carrying this many values from row to row.
+_STRETCH_COST = 150
+# Smaller weights change no sum, and the processor is slow with numbers near 0.
+_LOG_NEGLIGIBLE = -60.0
 
 
-def history_features(indices: np.ndarray, age: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """[n, features] for stacked steps: the CONTRASTS of each index's averages."""
-    contrasts = CONTRASTS @ running_means(indices, age, lengths, LOG_DECAY, REACH)
-    return contrasts.reshape(len(age), -1)
+def history_features(
+    indices: np.ndarray, age: np.ndarray, lengths: np.ndarray, steps: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """[steps, features] for stacked steps: the CONTRASTS of each index's averages."""
+    contrasts = CONTRASTS @ running_means(indices, age, lengths, LOG_DECAY, REACH, steps)
+    return contrasts.reshape(len(contrasts), len(CONTRASTS) * indices.shape[1])
 
 
 def running_means(
@@ -32,6 +38,26 @@ def running_means(
     A row's weight falls by `log_decay` for each cycle since, and is 0 unless it lies within `reach` of the unit's
     first row. As weights decay with time and not with rows, gaps need no resampling.
     """
+    # A last column of ones accumulates the weights that the sums are divided by.
+    with_ones = np.column_stack([values, np.ones(len(age), values.dtype)])
+    counts = elapsed(age, lengths)[:, None] < reach
+    if isinstance(steps, np.ndarray) and 0 < len(steps) * _STRETCH_COST < with_ones.size:
+        distinct, position = np.unique(steps, return_inverse=True)
+        sums = _sums_by_stretch(with_ones, counts, age, lengths, log_decay, distinct)[position]
+    else:
+        sums = _sums_by_row(with_ones, counts, age, lengths, log_decay, steps)
+    return sums[:, :, :-1] / sums[:, :, -1:]
+
+
+def _sums_by_row(
+    values: np.ndarray,
+    counts: np.ndarray,
+    age: np.ndarray,
+    lengths: np.ndarray,
+    log_decay: np.ndarray,
+    steps: np.ndarray | slice,
+) -> np.ndarray:
+    """Each row's sums from those of the row before."""
     # With every unit's first row, then every second row, and so on, each step of the recursion is one slice.
     longest_first = np.argsort(-lengths)
     still_going = np.searchsorted(-lengths[longest_first], -np.arange(lengths.max()))
@@ -43,14 +69,37 @@ def running_means(
 
     gaps = np.maximum(np.diff(age, prepend=0), 0)[order]
     decay = np.exp(gaps[:, None] * log_decay).astype(values.dtype)[:, :, None]
-    counts = elapsed(age, lengths)[order, None] < reach
-    # A last column of ones accumulates the weights that the sums are divided by.
-    with_ones = np.column_stack([values, np.ones(len(age), values.dtype)])[order]
-    sums = counts[:, :, None] * with_ones[:, None]
+    sums = counts[order, :, None] * values[order, None]
     for before, start, units in zip(blocks.tolist(), blocks[1:].tolist(), still_going[1:].tolist(), strict=False):
         sums[start : start + units] += decay[start : start + units] * sums[before : before + units]
-    sums = sums[position[steps]]
-    return sums[:, :, :-1] / sums[:, :, -1:]
+    return sums[position[steps]]
+
+
+def _sums_by_stretch(
+    values: np.ndarray,
+    counts: np.ndarray,
+    age: np.ndarray,
+    lengths: np.ndarray,
+    log_decay: np.ndarray,
+    steps: np.ndarray,
+) -> np.ndarray:
+    """The same at a few distinct, sorted `steps`: the rows from one to the next are summed as one product."""
+    unit_starts = np.repeat(np.cumsum(lengths) - lengths, lengths)[steps]
+    previous = np.append(-1, steps[:-1])
+    follows = previous >= unit_starts
+    starts = np.where(follows, previous + 1, unit_starts)
+    next_step = np.searchsorted(steps, np.arange(len(age))).clip(max=len(steps) - 1)
+
+    def decay(time: np.ndarray) -> np.ndarray:
+        return np.exp(np.maximum(time.clip(min=0)[:, None] * log_decay, _LOG_NEGLIGIBLE).astype(values.dtype))
+
+    weights, carried = decay(age[steps][next_step] - age) * counts, decay(age[steps] - age[previous])[:, :, None]
+    sums = np.empty((len(steps), len(log_decay), values.shape[1]), values.dtype)
+    for i, (start, stop) in enumerate(zip(starts.tolist(), (steps + 1).tolist(), strict=True)):
+        np.matmul(weights[start:stop].T, values[start:stop], out=sums[i])
+        if follows[i]:
+            sums[i] += carried[i] * sums[i - 1]
+    return sums
 
 
 def elapsed(age: np.ndarray, lengths: np.ndarray) -> np.ndarray:

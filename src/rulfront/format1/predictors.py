@@ -1,39 +1,21 @@
 """The predictors of a format-1 study, which go on training as that release did."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from rulfront.features.normaliser import Normaliser
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import life_shares, lifetimes_from_new, whole_life_weights
-from rulfront.format1.runs import KIND
+from rulfront.format1.encoder import ReleasedEncoder
 from rulfront.metrics import Scale
 from rulfront.predictors.contract import Predictor, seed_of
 from rulfront.predictors.neural.backbones import Architecture
-from rulfront.predictors.neural.encoder import ClippingEncoder
 from rulfront.predictors.neural.examples import Training, epoch_batches, joined, judged_on, with_variants
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.predictor import NetworkPredictor, shared_training
 from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees, LifeTable
-
-
-class ReleasedEncoder(ClippingEncoder):
-    """It takes every age for known, and has no input for a late start."""
-
-    KIND = KIND
-
-    @classmethod
-    def restore(cls, arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> Self:
-        return cls(backbone, cycle, Normaliser.from_arrays(arrays, "encoder."), arrays["encoder.projections"])
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self.normaliser.to_arrays("encoder.") | {"encoder.projections": self.projections}
-
-    def age_inputs(self, age: Any, record: Any, known: Any, log: Callable[[Any], Any]) -> list[Any]:
-        return [(age - 100) / 70, log((record + 1) / 80)]
 
 
 def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> Training:

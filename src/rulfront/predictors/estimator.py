@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 
 from rulfront.errors import CannotBeSaved, InputError
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn
 from rulfront.metrics import CAP, Scale
 from rulfront.predictors.contract import CODE, Saved, State, given_again, seed_of
@@ -78,8 +77,7 @@ class FittedEstimator:
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
         cycles = []
-        for units, wanted in in_pieces(fleet, steps):
-            inputs = self.encoder.inputs(units)
+        for inputs, wanted in self.encoder.pieces(fleet, steps):
             for start in range(0, len(wanted), _BATCH):
                 cycles.append(np.ravel(self.regressor.predict(_rows(inputs, wanted[start : start + _BATCH]))))
         return Point(np.concatenate(cycles).clip(0, CAP) * self.encoder.cycle)
@@ -118,7 +116,7 @@ class FittedEstimator:
 
 
 def _rows(inputs: Inputs, steps: np.ndarray) -> np.ndarray:
-    return inputs[torch.from_numpy(steps)].flatten(1).numpy().astype(float)
+    return inputs[steps].reshape(len(steps), -1).astype(float)
 
 
 def _is_scikit_learns(name: str) -> bool:

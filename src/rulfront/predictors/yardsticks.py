@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.lifetimes import Lifetimes, fleet_lifetimes
 from rulfront.fleet.weights import is_field_data
 from rulfront.metrics import CAP
@@ -104,7 +104,7 @@ class Regression:
             early_stopping=False,
             random_state=training.seed,
         )
-        features = training.examples.inputs.values.numpy()[known]
+        features = training.examples.inputs[known]
         edges = [bin_edges(column, weights) for column in features.T]
 
         def binned(values: np.ndarray) -> np.ndarray:
@@ -114,8 +114,7 @@ class Regression:
         return Regression(training.encoder, lambda values: trees.predict(binned(values)))
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
-        inputs = (self.encoder.inputs(units).values.numpy()[wanted] for units, wanted in in_pieces(fleet, steps))
-        cycles = np.concatenate([self.regress(piece) for piece in inputs])
+        cycles = np.concatenate([self.regress(inputs[wanted]) for inputs, wanted in self.encoder.pieces(fleet, steps)])
         return Point(cycles.clip(0, CAP) * self.encoder.cycle)
 
 

@@ -19,7 +19,7 @@ from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.forest import FittedForest
 from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.neural.fitted import FittedNetwork
-from rulfront.predictors.neural.network import decide
+from rulfront.predictors.neural.network import Network, decide
 from rulfront.predictors.neural.own_module import FittedModule
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
@@ -28,7 +28,10 @@ from rulfront.predictors.trees import FittedTrees
 class NetworkGraph(nn.Module):
     def __init__(self, fitted: FittedNetwork) -> None:
         super().__init__()
-        self.network, self.encoder, self.nasa_weight = fitted.network, fitted.encoder, fitted.nasa_weight
+        weights, self.encoder, self.nasa_weight = fitted.network, fitted.encoder, fitted.nasa_weight
+        if not isinstance(weights, nn.Module):
+            weights = Network.restore(self.encoder.backbone, self.encoder.width, weights.distribution, weights.arrays())
+        self.network = weights
         self.conditions = Conditions(fitted.encoder.normaliser)
         self.bounds, self.projections = constant(fitted.encoder.normaliser.bounds), constant(fitted.encoder.projections)
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-from torch import nn
 
 from rulfront.errors import InputError
 from rulfront.features.history import history_features
 from rulfront.phrases import listing
-from rulfront.predictors.neural.usual_trunks import USUAL_WINDOW, CnnTrunk, LstmTrunk
-from rulfront.predictors.neural.window import WindowTrunk
+
+if TYPE_CHECKING:
+    from torch import nn
+
+USUAL_WINDOW = 30
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Backbone:
     """
 
     name: str
-    trunk: Callable[[int], nn.Module]
+    trunk: Callable[[int], "nn.Module"]
     width: int
     window: int | None = None
     recipe: Recipe = field(default=Recipe(), kw_only=True)
@@ -62,17 +65,42 @@ class Architecture(Backbone):
     rul_head: tuple[int, ...] = field(default=(), kw_only=True)
     health_head: tuple[int, ...] = field(default=(), kw_only=True)
     trunk_name: str = field(default="", kw_only=True)
-    features: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray] = field(default=history_features, kw_only=True)
+    features: Callable[..., np.ndarray] = field(default=history_features, kw_only=True)
+
+    @property
+    def is_life(self) -> bool:
+        return self.trunk is _life_trunk
 
 
-def _life_trunk(inputs: int) -> nn.Module:
+# The built-in trunks load torch only when they are built, as a trained `life` network forecasts without it.
+def _life_trunk(inputs: int) -> "nn.Module":
+    from torch import nn
+
     return nn.Sequential(nn.Linear(inputs, 96), nn.SiLU(), nn.Linear(96, 96), nn.SiLU())
+
+
+def _window_trunk(inputs: int) -> "nn.Module":
+    from rulfront.predictors.neural.window import WindowTrunk
+
+    return WindowTrunk(inputs)
+
+
+def _cnn_trunk(inputs: int) -> "nn.Module":
+    from rulfront.predictors.neural.usual_trunks import CnnTrunk
+
+    return CnnTrunk(inputs)
+
+
+def _lstm_trunk(inputs: int) -> "nn.Module":
+    from rulfront.predictors.neural.usual_trunks import LstmTrunk
+
+    return LstmTrunk(inputs)
 
 
 LIFE = Architecture("life", _life_trunk, 96, trunk_name="_life_trunk()")
 WINDOW = Architecture(
     "window",
-    WindowTrunk,
+    _window_trunk,
     32,
     window=30,
     recipe=Recipe(epochs=500, rate=1e-3, decay=1e-4, variants=0, book=True),
@@ -82,8 +110,8 @@ WINDOW = Architecture(
 )
 # Tuned on validation folds of FD001 and FD002.
 _BRIEF = Recipe(epochs=15, rate=4e-3)
-CNN = Architecture("window-cnn", CnnTrunk, 100, window=USUAL_WINDOW, recipe=_BRIEF, trunk_name="CnnTrunk()")
-LSTM = Architecture("window-lstm", LstmTrunk, 64, window=USUAL_WINDOW, recipe=_BRIEF, trunk_name="LstmTrunk()")
+CNN = Architecture("window-cnn", _cnn_trunk, 100, window=USUAL_WINDOW, recipe=_BRIEF, trunk_name="CnnTrunk()")
+LSTM = Architecture("window-lstm", _lstm_trunk, 64, window=USUAL_WINDOW, recipe=_BRIEF, trunk_name="LstmTrunk()")
 BACKBONES = {backbone.name: backbone for backbone in (LIFE, WINDOW, CNN, LSTM)}
 
 

@@ -1,18 +1,17 @@
 """From a fleet to the inputs of a backbone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from rulfront.features.health_index import fit_indices, project
 from rulfront.features.history import elapsed
 from rulfront.features.loads import loads
 from rulfront.features.normaliser import Normalised, Normaliser
-from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import LATE_START
 from rulfront.memo import Memo
 from rulfront.metrics import CAP
@@ -22,28 +21,31 @@ from rulfront.predictors.neural.backbones import Architecture
 _REMEMBERED = 12
 # In cycles. Nine steps in ten of every C-MAPSS subset are younger, and the network's age input is sized for them.
 _USUAL_OLD_AGE = 300
+# A network's work on this many steps fits the processor's cache.
+_BATCH, _WINDOW_BATCH = 512, 256
 
 
 @dataclass(frozen=True)
 class Inputs:
     """One input for each stacked step. Windows are cut when asked for, so no step is stored twice."""
 
-    values: Tensor
-    first: Tensor
+    values: np.ndarray
+    first: np.ndarray
     window: int | None
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, steps: Tensor) -> Tensor:
+    def __getitem__(self, steps: np.ndarray) -> np.ndarray:
         if self.window is None:
-            return self.values.index_select(0, steps)
+            return self.values.take(steps, axis=0)
         # A history shorter than the window repeats its first row.
-        back = torch.arange(1 - self.window, 1, device=steps.device)
-        return self.values[torch.maximum(steps[:, None] + back, self.first[steps, None])]
+        back = np.arange(1 - self.window, 1)
+        return self.values.take(np.maximum(steps[:, None] + back, self.first[steps, None]), axis=0)
 
-    def to(self, device: torch.device) -> "Inputs":
-        return Inputs(self.values.to(device), self.first.to(device), self.window)
+    def batches(self, steps: np.ndarray) -> Iterator[np.ndarray]:
+        size = _BATCH if self.window is None else _WINDOW_BATCH
+        return (self[steps[start : start + size]] for start in range(0, len(steps), size))
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Encoder:
     longest: float = np.inf
     loads: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     # In a study, every method of a fold asks for the same held-out inputs.
-    memo: Memo[Inputs] | None = field(default=None, kw_only=True, repr=False)
+    memo: Memo[tuple[Inputs, np.ndarray]] | None = field(default=None, kw_only=True, repr=False)
 
     @classmethod
     def fit(cls, fleet: Fleet, backbone: Architecture, cycle: float) -> Self:
@@ -108,10 +110,25 @@ class Encoder:
         one_row = np.zeros((1, count + len(self.loads)), np.float32)
         return self.summarise(one_row, np.zeros(1), np.ones(1, int), np.ones(1, bool)).shape[1]
 
-    def inputs(self, fleet: Fleet) -> Inputs:
-        if self.memo is None:
-            return self.encode(fleet)
-        return self.memo.get(fleet.digest(), lambda: self.encode(fleet))
+    def batches(self, fleet: Fleet, steps: np.ndarray | None) -> Iterator[np.ndarray]:
+        """The inputs at the sorted `steps`, or at all, a few at a time."""
+        for inputs, wanted in self.pieces(fleet, steps):
+            yield from inputs.batches(wanted)
+
+    def pieces(self, fleet: Fleet, steps: np.ndarray | None) -> Iterator[tuple[Inputs, np.ndarray]]:
+        """For a few units at a time: inputs, and the positions among them of those wanted."""
+        for units, wanted in in_pieces(fleet, steps):
+            if self.memo is None:
+                yield self._at(units, wanted)
+            else:
+                yield self.memo.get((units.digest(), wanted.tobytes()), partial(self._at, units, wanted))
+
+    def _at(self, fleet: Fleet, steps: np.ndarray) -> tuple[Inputs, np.ndarray]:
+        if self.backbone.window is not None:
+            return self.encode(fleet), steps
+        signals, age = self.signals(self.normalised(fleet)), fleet.stacked("age") / self.cycle
+        values, positions = self.summarise(signals, age, fleet.lengths, fleet.age_known, steps), np.arange(len(steps))
+        return Inputs(values, positions, None), positions
 
     def normalised(self, fleet: Fleet) -> Normalised:
         return self.normaliser.apply(fleet, compress=self.COMPRESSES)
@@ -127,14 +144,20 @@ class Encoder:
             values = self.summarise(self.signals(steps), fleet.stacked("age") / self.cycle, lengths, fleet.age_known)
         else:
             values = np.c_[steps.settings, project(steps, self.projections)]
-        first = torch.from_numpy(np.repeat(np.cumsum(lengths) - lengths, lengths))
-        return Inputs(torch.from_numpy(values), first, self.backbone.window)
+        return Inputs(values, np.repeat(np.cumsum(lengths) - lengths, lengths), self.backbone.window)
 
-    def summarise(self, indices: np.ndarray, age: np.ndarray, lengths: np.ndarray, age_known: np.ndarray) -> np.ndarray:
-        """[n, width]: each step's history and age, for units of these `lengths`."""
-        known = np.repeat(age_known, lengths).astype(float)
-        ages = self.age_inputs(age, elapsed(age, lengths), known, np.log)
-        return np.column_stack([self.backbone.features(indices, age, lengths), np.array(ages, np.float32).T])
+    def summarise(
+        self,
+        indices: np.ndarray,
+        age: np.ndarray,
+        lengths: np.ndarray,
+        age_known: np.ndarray,
+        steps: np.ndarray | slice = slice(None),
+    ) -> np.ndarray:
+        """[steps, width]: each step's history and age, for units of these `lengths`."""
+        known = np.repeat(age_known, lengths)[steps].astype(float)
+        ages = self.age_inputs(age[steps], elapsed(age, lengths)[steps], known, np.log)
+        return np.column_stack([self.backbone.features(indices, age, lengths, steps), np.array(ages, np.float32).T])
 
     def age_inputs(self, age: Any, record: Any, known: Any, log: Callable[[Any], Any]) -> list[Any]:
         """For arrays or tensors: the age, the record's length, how much of the start it misses, and whether that is

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import torch
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import cut_up
@@ -16,7 +16,7 @@ from rulfront.fleet.weights import (
     training_weights,
     validation_weights,
 )
-from rulfront.metrics import CAP, Scale
+from rulfront.metrics import CAP, DEGRADING, Scale
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.encoder import Encoder, Inputs
@@ -26,6 +26,7 @@ from rulfront.predictors.trees import expected_labels
 ENOUGH_STEPS = 500_000
 # The share of training that goes to short recent records. Tuned on the simulators and the C-MAPSS validation folds.
 _RECENT_SHARE = 0.2
+UNKNOWN_HEALTH = -1
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,18 @@ class Examples:
     exact: np.ndarray
     weight: np.ndarray
     expected: np.ndarray | None = None
+
+    @cached_property
+    def censored(self) -> float:
+        """The share of labels that are only bounds."""
+        return float(1 - self.exact.mean())
+
+    @cached_property
+    def health(self) -> np.ndarray:
+        """Each example's health class."""
+        if self.expected is not None:
+            return Scale().health(self.expected)
+        return np.where(self.exact | (self.rul > DEGRADING), Scale().health(self.rul), UNKNOWN_HEALTH)
 
 
 @dataclass(frozen=True)
@@ -121,7 +134,7 @@ def with_variants(
         real_indices = encoder.signals(steps)
         for indices, stretch in variants(fleet, real_indices, encoder.cycle, count, unseen, rng):
             values = encoder.summarise(indices, age * stretch, fleet.lengths, fleet.age_known)
-            inputs = replace(real.inputs, values=torch.from_numpy(values))
+            inputs = replace(real.inputs, values=values)
             parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weights))
     return parts
 
@@ -137,14 +150,14 @@ def _recent(
     for values, stretch in sources:
         pieces = cut_up(fleet, cap, rng, hide_age=0.5)
         summary = encoder.summarise(values, age * stretch, pieces.lengths, pieces.age_known)
-        inputs = replace(whole[0].inputs, values=torch.from_numpy(summary))
+        inputs = replace(whole[0].inputs, values=summary)
         parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weight))
     return parts
 
 
 def joined(parts: Sequence[Examples]) -> Examples:
     return Examples(
-        replace(parts[0].inputs, values=torch.cat([part.inputs.values for part in parts])),
+        replace(parts[0].inputs, values=np.concatenate([part.inputs.values for part in parts])),
         np.concatenate([part.rul for part in parts]),
         np.concatenate([part.exact for part in parts]),
         np.concatenate([part.weight for part in parts]),

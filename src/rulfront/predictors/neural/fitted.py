@@ -2,19 +2,29 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
-import torch
 
-from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 from rulfront.metrics import NASA_WEIGHTS, Scale
-from rulfront.predictors.contract import Saved, State
+from rulfront.predictors.contract import Saved, State, prefixed, under
 from rulfront.predictors.forecast import Curve, Forecast, Point
 from rulfront.predictors.neural.backbones import Backbone, as_architecture
+from rulfront.predictors.neural.decision_rule import POINTS, chances, decided
 from rulfront.predictors.neural.encoder import Encoder
-from rulfront.predictors.neural.fit import decided, outputs
-from rulfront.predictors.neural.network import POINTS, Network
+from rulfront.predictors.neural.life import LifeWeights
+
+
+class Weights(Protocol):
+    @property
+    def distribution(self) -> bool:
+        """Whether the RUL head gives logits."""
+
+    def answer(self, inputs: np.ndarray) -> np.ndarray:
+        """The RUL head's output for a batch."""
+
+    def arrays(self) -> dict[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class FittedNetwork:
     """`nasa_weight` is the decision rule by which a distribution head reports its RUL."""
 
     encoder: Encoder
-    network: Network
+    network: Weights
     cap: float
     curves: Mapping[str, np.ndarray] = field(default_factory=dict)
     nasa_weight: float = 0.0
@@ -46,9 +56,8 @@ class FittedNetwork:
         output = self._output(fleet, steps)
         return np.array([decided(output, rule) for rule in self.rules]) * self.encoder.cycle
 
-    def _output(self, fleet: Fleet, steps: np.ndarray | None) -> torch.Tensor:
-        pieces = in_pieces(fleet, steps)
-        return torch.cat([outputs(self.network, self.encoder.inputs(units), wanted) for units, wanted in pieces])
+    def _output(self, fleet: Fleet, steps: np.ndarray | None) -> np.ndarray:
+        return np.concatenate([self.network.answer(batch) for batch in self.encoder.batches(fleet, steps)])
 
     def state(self) -> State:
         about = {
@@ -57,8 +66,7 @@ class FittedNetwork:
             "cap": self.cap,
             "nasa_weight": self.nasa_weight,
         }
-        weights = {f"network.{name}": values.cpu().numpy() for name, values in self.network.state_dict().items()}
-        return about, weights | self.encoder.arrays()
+        return about, prefixed("network.", self.network.arrays()) | self.encoder.arrays()
 
     @staticmethod
     def restore(saved: Saved, encoder_type: type[Encoder], own: Sequence[object]) -> "FittedNetwork":
@@ -66,24 +74,19 @@ class FittedNetwork:
         name, cap = saved.about["backbone"], saved.about["cap"]
         backbone = as_architecture(next((one for one in own if isinstance(one, Backbone) and one.name == name), name))
         encoder = encoder_type.restore(saved.arrays, backbone, Scale(cap).cycle)
-        with torch.random.fork_rng(devices=[]):
-            network = Network(backbone, encoder.width, saved.about["distribution"])
-        weights = {
-            key.removeprefix("network."): torch.tensor(values)
-            for key, values in saved.arrays.items()
-            if key.startswith("network.")
-        }
-        try:
-            network.load_state_dict(weights)
-        except RuntimeError as error:
-            raise InputError(f"The backbone '{name}' is not the one that was trained: {error}") from error
-        return FittedNetwork(encoder, network.eval(), cap, nasa_weight=saved.about["nasa_weight"])
+        arrays, distribution = under("network.", saved.arrays), saved.about["distribution"]
+        network: Weights = LifeWeights(arrays, distribution)
+        if not backbone.is_life:
+            from rulfront.predictors.neural.network import Network
+
+            network = Network.restore(backbone, encoder.width, distribution, arrays)
+        return FittedNetwork(encoder, network, cap, nasa_weight=saved.about["nasa_weight"])
 
 
-def _lasting(logits: torch.Tensor) -> np.ndarray:
+def _lasting(logits: np.ndarray) -> np.ndarray:
     """Each point's chance stands for the RULs around it, so half of it lies beyond the point, and all of the cap's."""
-    chances = logits.softmax(dim=1).numpy()
-    from_here = np.cumsum(chances[:, ::-1], axis=1)[:, ::-1]
-    lasting = from_here - chances / 2
-    lasting[:, -1] = chances[:, -1]
+    at_point = chances(logits)
+    from_here = np.cumsum(at_point[:, ::-1], axis=1)[:, ::-1]
+    lasting = from_here - at_point / 2
+    lasting[:, -1] = at_point[:, -1]
     return np.minimum(lasting, 1)

@@ -1,18 +1,34 @@
-"""A trunk with its two heads, and the rule that turns the RUL head's output into a prediction."""
+"""A trunk with its two heads, in torch."""
 
+from collections.abc import Mapping
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rulfront.metrics import CAP, CLAMP, EARLY, HEALTH_CLASSES, LATE
+from rulfront.errors import InputError
+from rulfront.metrics import CAP, HEALTH_CLASSES
 from rulfront.predictors.neural.backbones import Architecture
+from rulfront.predictors.neural.decision_rule import BEND, POINT_RULS, POINTS, STEEPNESS, cost_slopes, crossing
 
-POINTS = 26
+
+class RulModule(nn.Module):
+    """A module whose first output is the RUL head's, as the `Weights` of a fitted network."""
+
+    distribution = False
+
+    @torch.no_grad()
+    def answer(self, inputs: np.ndarray) -> np.ndarray:
+        device = next(self.parameters()).device
+        return self.eval()(torch.from_numpy(inputs).to(device))[0].cpu().numpy()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: values.cpu().numpy() for name, values in self.state_dict().items()}
 
 
-class Network(nn.Module):
-    """Gives the RUL head's output and the health logits. The former is a RUL [n], or logits [n, 26] over RULs."""
+class Network(RulModule):
+    """Gives the RUL head's output and the health logits."""
 
     def __init__(self, backbone: Architecture, inputs: int, distribution: bool) -> None:
         super().__init__()
@@ -21,30 +37,32 @@ class Network(nn.Module):
         self.rul = _head(backbone.width, *backbone.rul_head, POINTS if distribution else 1)
         self.health = _head(backbone.width, *backbone.health_head, len(HEALTH_CLASSES))
 
+    @staticmethod
+    def restore(backbone: Architecture, inputs: int, distribution: bool, arrays: Mapping[str, np.ndarray]) -> "Network":
+        with torch.random.fork_rng(devices=[]):
+            network = Network(backbone, inputs, distribution)
+        try:
+            network.load_state_dict({name: torch.tensor(values) for name, values in arrays.items()})
+        except RuntimeError as error:
+            raise InputError(f"The backbone '{backbone.name}' is not the one that was trained: {error}") from error
+        return network.eval()
+
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         shared = self.trunk(inputs)
         output = self.rul(shared)
-        # The softplus bends toward the cap as the labels do, which the trunk then need not learn.
-        return output if self.distribution else CAP - 25 * nn.functional.softplus(2 * output[:, 0]), self.health(shared)
+        if not self.distribution:
+            output = CAP - BEND * nn.functional.softplus(STEEPNESS * output[:, 0])
+        return output, self.health(shared)
 
 
 def decide(output: Tensor, nasa_weight: float = 0.0) -> Tensor:
-    """The predicted RUL [n], from 0 to the cap. For logits, the one that minimises the expected hybrid cost."""
+    """`decided`, for training and export."""
     if output.ndim == 1:
         return output.clamp(0.0, CAP)
-    chances, points = output.softmax(dim=1), torch.arange(POINTS, device=output.device) * (CAP / (POINTS - 1))
+    chances = output.softmax(dim=1)
     if nasa_weight == 0:
-        return (chances * points).sum(dim=1)
-    # The cost is convex, so its expected slope crosses zero once. The length of the grid over which the slope is
-    # negative is that crossing, and unlike an argmin it moves smoothly with the inputs.
-    errors = torch.arange(2 * int(CAP) + 1, device=output.device) / 2 - points[:, None]
-    # As in the hybrid loss, the slope stops growing at the clamp. Otherwise the softmax's faint tails would decide.
-    clamped = errors.clamp(-CLAMP, CLAMP)
-    nasa = errors.sign() * torch.where(
-        errors > 0, torch.exp(clamped / LATE) / LATE, torch.exp(-clamped / EARLY) / EARLY
-    )
-    slopes = chances @ ((1 - nasa_weight) * 2 * errors + nasa_weight * nasa)
-    return (-slopes[:, :-1] / (slopes[:, 1:] - slopes[:, :-1]).clamp(min=1e-9)).clamp(0, 1).sum(dim=1) / 2
+        return (chances * torch.tensor(POINT_RULS, device=output.device)).sum(dim=1)
+    return crossing(chances @ torch.tensor(cost_slopes(nasa_weight), device=output.device))
 
 
 def _head(*widths: int) -> nn.Sequential:

@@ -22,6 +22,7 @@ from rulfront.predictors.neural.backbones import Architecture, Recipe
 from rulfront.predictors.neural.encoder import Encoder
 from rulfront.predictors.neural.examples import Training
 from rulfront.predictors.neural.fitted import FittedNetwork
+from rulfront.predictors.neural.network import RulModule
 from rulfront.predictors.neural.predictor import chosen_device, shared_training
 
 
@@ -74,7 +75,7 @@ class TorchModel:
         torch.manual_seed(training.seed)
         module = self.build(training.encoder.width, **self.options).to(device)
         losses = self._train(module, training, device, rng)
-        network: Any = _RulFirst(module).eval()
+        network = _RulFirst(module).eval()
         return FittedModule(training.encoder, network, cap, {"loss": losses}, name=self.name, options=self.options)
 
     def _train(
@@ -82,7 +83,7 @@ class TorchModel:
     ) -> np.ndarray:
         """The mean loss of each epoch."""
         steps, labels, weights = training.labelled()
-        inputs, rul = training.examples.inputs.to(device), torch.from_numpy(labels).to(device)
+        inputs, rul = training.examples.inputs, torch.from_numpy(labels).to(device)
         health = torch.from_numpy(Scale().health(labels)).to(device)
         criterion: Any = copy.deepcopy(self.loss) or nn.MSELoss()
         learned = list(criterion.to(device).parameters()) if isinstance(criterion, nn.Module) else []
@@ -92,7 +93,7 @@ class TorchModel:
         for _ in range(self.epochs):
             drawn, losses = rng.choice(len(steps), len(steps), p=weights / weights.sum()), list[float]()
             for batch in np.array_split(drawn, math.ceil(len(steps) / self.batch)):
-                output = module(inputs[torch.from_numpy(steps[batch]).to(device)])
+                output = module(torch.from_numpy(inputs[steps[batch]]).to(device))
                 true = rul[batch]
                 with nullcontext() if curve or losses else _NoBroadcasting(true):
                     loss = criterion(_rul_of(output), true) if rul_only else criterion(output, true, health[batch])
@@ -147,10 +148,8 @@ class _NoBroadcasting(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-class _RulFirst(nn.Module):
+class _RulFirst(RulModule):
     """The user's module, answering as a `Network` does."""
-
-    distribution = False
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
@@ -164,6 +163,7 @@ class _RulFirst(nn.Module):
 class FittedModule(FittedNetwork):
     KIND: ClassVar[str] = "module/1"
 
+    network: RulModule
     name: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -180,8 +180,7 @@ class FittedModule(FittedNetwork):
             "options": {key: v for key, v in self.options.items() if isinstance(v, bool | int | float | str | None)},
             "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
         }
-        weights = {name: values.cpu().numpy() for name, values in self.network.state_dict().items()}
-        return about, prefixed("network.", weights) | self.encoder.arrays() | {"probe": self._probe()}
+        return about, prefixed("network.", self.network.arrays()) | self.encoder.arrays() | {"probe": self._probe()}
 
     @torch.no_grad()
     def _probe(self) -> np.ndarray:
@@ -199,7 +198,7 @@ class FittedModule(FittedNetwork):
         model = given_again(name, own, TorchModel)
         encoder = Encoder.restore(saved.arrays, reading(saved.about["window"]), Scale(cap).cycle)
         with torch.random.fork_rng(devices=[]):
-            network: Any = _RulFirst(model.build(encoder.width, **{**model.options, **options})).eval()
+            network = _RulFirst(model.build(encoder.width, **{**model.options, **options})).eval()
         try:
             network.load_state_dict({key: torch.tensor(v) for key, v in under("network.", saved.arrays).items()})
         except RuntimeError as error:

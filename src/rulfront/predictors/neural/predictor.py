@@ -19,6 +19,7 @@ from rulfront.predictors.neural.described import described
 from rulfront.predictors.neural.examples import Examples, Training, judged_on, prepare
 from rulfront.predictors.neural.fit import fit
 from rulfront.predictors.neural.fitted import FittedNetwork
+from rulfront.predictors.neural.life import LifeWeights
 
 Preparation = Callable[[Fleet, float, int, Architecture], Training]
 # Jobs arrive fold by fold, so remembering the last few is enough to prepare each once.
@@ -64,8 +65,11 @@ class NetworkPredictor:
         return self.trained(training, cap, judged_on(judges, training.encoder, validation_weights(judges, cap)))
 
     def trained(self, training: Training, cap: float, stop_on: Examples | None) -> FittedNetwork:
-        network, curves = fit(training, self.method, self.epochs, chosen_device(self.device), stop_on)
-        return FittedNetwork(training.encoder, network, cap, curves)
+        # A step of `life` is over before a GPU would have been given it.
+        device = chosen_device("cpu" if self.device == "auto" and self.backbone.is_life else self.device)
+        network, curves = fit(training, self.method, self.epochs, device, stop_on)
+        weights = LifeWeights(network.arrays(), network.distribution) if self.backbone.is_life else network
+        return FittedNetwork(training.encoder, weights, cap, curves)
 
 
 def chosen_device(name: str) -> torch.device:

@@ -21,7 +21,10 @@ class OneCycle:
 
     def batches(self) -> list[np.ndarray]:
         draws = self.rng.uniform(0, self.cumulative[-1], (self.length, self.recipe.batch))
-        return list(np.searchsorted(self.cumulative, draws))
+        # Sought in order, they are found in the processor's cache.
+        order, drawn = np.argsort(draws, axis=None), np.empty(draws.size, int)
+        drawn[order] = np.searchsorted(self.cumulative, draws.take(order))
+        return list(drawn.reshape(draws.shape))
 
     def rate(self) -> float:
         done = (self.steps + 0.5) / (self.length * self.recipe.epochs)

@@ -2,7 +2,6 @@
 
 from torch import Tensor, nn
 
-USUAL_WINDOW = 30
 # Each step's channels are first mixed down to this many, or the networks learn their training units' noise by heart.
 _MIXED = 4
 
