@@ -48,7 +48,7 @@ from rulfront.study.entrants import MethodLike
 from rulfront.tables.read import TableLike, read_table, table_name
 from rulfront.tables.table import Table
 from rulfront.tables.write import write_csv
-from rulfront.training import Training, progress_console, trained
+from rulfront.training import Training, keeping_environment, progress_console, trained
 
 # These say what `select` made of the past. The replay's own verdict takes their place.
 _SUPERSEDED = ("follow-fixed-age", "follow-run-to-failure", "period-seen", "extrapolated-life", "rare-failures")
@@ -74,6 +74,7 @@ class Backtest:
         return "\n".join([f"{self.verdict.capitalize()}.", *verdict_lines(self._found)])
 
 
+@keeping_environment()
 def backtest(
     data: TableLike | None,
     folder: PathLike,

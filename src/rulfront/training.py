@@ -1,5 +1,6 @@
 """From data sets to a finished study, for `run` and for each date on which a backtest trains."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,7 +21,10 @@ from rulfront.store.study import Study, claim, format_for
 from rulfront.study import plan
 from rulfront.study.entrants import MethodLike, NetworkOptions, entrants
 from rulfront.study.runner import complete
-from rulfront.study.variations import Grid
+from rulfront.study.variations import Grid, unwrapped
+
+# Each worker takes GPU memory for a context of its own. With two, one can prepare examples while the other trains.
+_SHARING_A_GPU = 2
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,27 @@ class Training:
         options = NetworkOptions(self.backbone, self.recipe, self.epochs, self.device)
         return entrants(defaults if self.names is None else self.names, options, self.grid)
 
+    def workers_for(self, predictors: Sequence[Predictor]) -> int | None:
+        """None is one for each core."""
+        devices = (getattr(unwrapped(predictor), "trains_on", None) for predictor in predictors)
+        on_gpu = any(device is not None and device.type == "cuda" for device in devices)
+        return _SHARING_A_GPU if self.workers is None and on_gpu else self.workers
+
 
 def progress_console(quiet: bool) -> Console:
     return Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def keeping_environment() -> Iterator[None]:
+    """Dask sets its workers' variables in this process, and torch and scikit-learn set some as they load."""
+    before = dict(os.environ)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
 
 
 @contextmanager
@@ -106,7 +128,7 @@ def trained(
                 f"Warning: the study has no record of the code of {listing(map(printable, unchecked))}. If that has "
                 "changed, use a new folder."
             )
-        workers, scheduler = training.workers, training.scheduler
+        workers, scheduler = training.workers_for(predictors), training.scheduler
         complete(study, datasets, predictors, training.seeds, workers=workers, scheduler=scheduler, console=console)
         if not plan.is_unscored(datasets):
             for dataset in datasets:

@@ -25,10 +25,11 @@ from rulfront.store.study import REPORT, Study, format_for
 from rulfront.study import plan
 from rulfront.study.entrants import MethodLike
 from rulfront.study.variations import Grid
-from rulfront.training import Training, progress_console, trained
+from rulfront.training import Training, keeping_environment, progress_console, trained
 from rulfront.trials.robustness import note_robustness
 
 
+@keeping_environment()
 def run(
     data: Data | Sequence[Data] | None,
     study: PathLike,

@@ -63,7 +63,7 @@ def life_fold(request):
 def test_gradients_by_hand_take_the_steps_that_autograd_takes(life_fold, method):
     if isinstance(method.balancer, GABA):
         method = replace(method, balancer=GABA(smoothing=0.5, warmup=2))
-    assert LifeTrainer.takes(LIFE, method)
+    assert LifeTrainer.takes(LIFE, method, CPU)
     quick, plain = LifeTrainer(life_fold, method), Trainer(life_fold, method, CPU)
     batches = np.random.default_rng(0).integers(len(life_fold.examples.rul), size=(20, 256))
     for number, batch in enumerate(batches, 1):
@@ -81,9 +81,9 @@ def test_what_has_parameters_of_its_own_trains_by_autograd():
         def backward(self, losses, shared=(), heads=()):
             super().backward([2 * loss for loss in losses])
 
-    assert not LifeTrainer.takes(LIFE, Method("own", balancer=Doubled()))
-    assert not LifeTrainer.takes(LIFE, Method("own", torch.nn.Bilinear(1, 1, 1)))
-    assert not LifeTrainer.takes(WINDOW, Method("plain"))
+    assert not LifeTrainer.takes(LIFE, Method("own", balancer=Doubled()), CPU)
+    assert not LifeTrainer.takes(LIFE, Method("own", torch.nn.Bilinear(1, 1, 1)), CPU)
+    assert not LifeTrainer.takes(WINDOW, Method("plain"), CPU)
 
 
 def test_no_two_methods_give_the_same_update():

@@ -29,6 +29,14 @@ def test_history_matches_pandas_averages_across_gaps():
     np.testing.assert_allclose(found, (history.CONTRASTS @ np.array(means)).T[rows], atol=1e-5)
 
 
+@pytest.mark.parametrize("steps", [[299], [0, 7, 7, 120, 300, 301, 1200], [1100, 40]], ids=["last", "some", "unsorted"])
+def test_means_at_a_few_steps_are_those_of_the_whole_pass(steps):
+    rng, lengths = np.random.default_rng(0), np.array([300, 1, 500, 400, 200])
+    age = np.concatenate([rng.uniform(0, 900) + rng.exponential(2, length).cumsum() for length in lengths])
+    given = rng.normal(size=(len(age), 3)), age, lengths, history.LOG_DECAY, history.REACH
+    np.testing.assert_allclose(history.running_means(*given, np.array(steps)), history.running_means(*given)[steps])
+
+
 def test_filling_uses_only_the_units_own_past():
     values = np.array([[1], [np.nan], [3], [np.nan], [5], [np.nan]])
     np.testing.assert_equal(fill_forward(values, np.array([3, 3])).ravel(), [1, 1, 3, np.nan, 5, 5])
@@ -39,8 +47,10 @@ def test_sensors_are_standard_within_each_condition_and_constants_are_zero():
     fleet = simulate(10)
     for unit in fleet.units:
         unit.readings[:, 0] = 518.67
-    steps = Normaliser.fit(fleet).apply(fleet)
-    assert set(steps.condition) == {0, 1, 2} and not steps.z[:, 0].any() and not steps.strange.any()
+    normaliser = Normaliser.fit(fleet)
+    steps = normaliser.apply(fleet)
+    assert set(steps.condition) == {0, 1, 2} and not steps.z[:, 0].any()
+    assert not normaliser.strange(*normaliser.locate(fleet)).any()
     for z in (steps.z[steps.condition == c, 1:] for c in range(3)):
         np.testing.assert_allclose([z.mean(axis=0), z.std(axis=0) - 1], 0, atol=1e-3)
 

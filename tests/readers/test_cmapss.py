@@ -23,7 +23,7 @@ def tiny(tmp_path, monkeypatch):
             archive.writestr(f"{name}_FD001.txt", text)
     monkeypatch.setitem(cmapss.SUBSETS, "FD001", {"train": (2, 6), "test": (2, 6)})
     monkeypatch.setattr(cmapss, "SHA256", hashlib.sha256((tmp_path / "good.zip").read_bytes()).hexdigest())
-    monkeypatch.setattr(cmapss.pooch, "os_cache", lambda _: tmp_path / "cache")
+    monkeypatch.setattr(cmapss.platformdirs, "user_cache_path", lambda _: tmp_path / "cache")
     monkeypatch.setattr(cmapss, "URLS", ())
     monkeypatch.delenv("RULFRONT_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -32,7 +32,11 @@ def tiny(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server(tiny):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tiny)
+    class Choosy(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            return self.send_error(403) if "python-requests" in self.headers["User-Agent"] else super().do_GET()
+
+    handler = functools.partial(Choosy, directory=tiny)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as served:
         threading.Thread(target=served.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{served.server_port}"
@@ -47,8 +51,8 @@ def test_download_passes_a_dead_address_and_a_wrong_file_then_uses_the_cache(tin
 
 
 def test_offline_says_where_to_get_and_put_the_files(tiny, server, monkeypatch):
-    monkeypatch.setattr(cmapss, "URLS", (f"{server}/gone.zip",))
-    with pytest.raises(InputError, match=r"gone\.zip.*cache.*RULFRONT_DATA"):
+    monkeypatch.setattr(cmapss, "URLS", (f"{server}/gone.zip", f"{server}/files/RUL_FD001.txt"))
+    with pytest.raises(InputError, match=r"404.*wrong checksum.*gone\.zip.*cache.*RULFRONT_DATA"):
         load("cmapss:FD001")
     assert not list((tiny / "cache").glob("*"))
 

@@ -1,12 +1,11 @@
 """Findings as rows of text, for the terminal, the page, Markdown and LaTeX."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rulfront.analysis.details import ALPHA, BAND, Details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
+from rulfront.analysis.grid import Grid
 from rulfront.analysis.measures import by_stage, stage_name
 from rulfront.analysis.protocol import sight
 from rulfront.analysis.sentences import weights_text
@@ -19,23 +18,6 @@ _VERDICTS = {
     POINT_ESTIMATE: "behind",
     "front": "front",
 }
-
-
-@dataclass(frozen=True)
-class Grid:
-    """The first column names the row. `marked` rows are on the front."""
-
-    header: list[str]
-    rows: list[list[str]]
-    marked: list[bool]
-    note: str = ""
-
-    def trimmed(self) -> "Grid":
-        """Without the rows and columns that the source cannot fill."""
-        keep = [i for i in range(len(self.header)) if any(row[i] for row in self.rows)]
-        rows = [i for i, row in enumerate(self.rows) if any(row[1:])]
-        cells = [[self.rows[row][i] for i in keep] for row in rows]
-        return Grid([self.header[i] for i in keep], cells, [self.marked[row] for row in rows], self.note)
 
 
 def in_order(front: Front) -> list[int]:

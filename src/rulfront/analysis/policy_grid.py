@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rulfront.analysis.grids import Grid
+from rulfront.analysis.grid import Grid
 from rulfront.phrases import number, singular
 
 _FOLLOWED = {"model": "this model's rule", "fixed age": "best fixed age", "run to failure": "run to failure"}

@@ -25,7 +25,7 @@ def check(
     options: dict[str, Any],
 ) -> None:
     """Say how a fleet's tables are read, and audit them: lifetimes, gaps, sensors, conditions and leaks."""
-    from rulfront.analysis.grids import Grid
+    from rulfront.analysis.grid import Grid
     from rulfront.readers import audit
     from rulfront.readers.config import write_config
     from rulfront.readers.sources import load_all

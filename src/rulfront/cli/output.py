@@ -13,7 +13,7 @@ from rulfront.phrases import counted, printable
 
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
-    from rulfront.analysis.grids import Grid
+    from rulfront.analysis.grid import Grid
 
 
 def say(*lines: str) -> None:

@@ -53,7 +53,7 @@ def predict(
 
 
 def _say_list(frame: "pd.DataFrame", most: int | None) -> None:
-    from rulfront.analysis.grids import Grid
+    from rulfront.analysis.grid import Grid
     from rulfront.report.work_view import WorkView
 
     view = WorkView.of(frame)

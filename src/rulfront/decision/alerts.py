@@ -1,13 +1,14 @@
 """Warnings, by unit, that its readings are unlike those the model learned from."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from rulfront.decision.model_file import Card, Served
 from rulfront.features.normaliser import repeats
 from rulfront.features.usual import Usual
-from rulfront.fleet.fleet import Fleet, in_pieces, last_steps
+from rulfront.fleet.fleet import Fleet, Unit, in_pieces, last_steps
 from rulfront.fleet.histories import LATE_START
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
@@ -55,6 +56,8 @@ def unit_warnings(
 def unread(fleet: Fleet, card: Card) -> np.ndarray:
     """[steps, sensors relied on]: where each has long had no reading, or none yet."""
     columns = [list(fleet.sensors).index(sensor) for sensor in card.relies_on]
+    if not columns:
+        return np.zeros((fleet.lengths.sum(), 0), bool)
     longest, by_unit = max(_LONG_UNREAD * card.cap, 3 * card.usual_step), []
     for unit in fleet.units:
         read_at = np.where(np.isnan(unit.readings[:, columns]), -np.inf, unit.age[:, None])
@@ -62,24 +65,35 @@ def unread(fleet: Fleet, card: Card) -> np.ndarray:
     return np.concatenate(by_unit)
 
 
-def _about_readings(fleet: Fleet, usual: Usual, card: Card) -> list[list[str]]:
-    normaliser = usual.normaliser
-    cycle, steps = Scale(card.cap).cycle, normaliser.apply(fleet)
+def _latest_rows(unit: Unit, count: int) -> Unit:
+    """A setting that is missing among them is carried forward from earlier rows, so those are then kept too."""
+    rows = slice(None) if np.isnan(unit.settings[-count:]).any() else slice(-count, None)
+    return replace(unit, age=unit.age[rows], readings=unit.readings[rows], settings=unit.settings[rows])
+
+
+def _about_readings(whole: Fleet, usual: Usual, card: Card) -> list[list[str]]:
+    normaliser, cycle = usual.normaliser, Scale(card.cap).cycle
+    stuck_from = np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)
+    # A sensor that is not used may have stood still throughout training.
+    used = normaliser.scale.any(axis=0)
+    needed = int(np.ceil(stuck_from[used].max(initial=_RECENT_ROWS)))
+    fleet = replace(whole, units=[_latest_rows(unit, needed) for unit in whole.units])
+    settings, condition = normaliser.locate(fleet)
     last = last_steps(fleet)
     recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])
-    raw, used = steps.raw[recent], normaliser.scale.any(axis=0)
+    raw = normaliser.apply(fleet).raw[recent]
     # A sensor with few levels, or one that soars before a failure, often leaves the bulk in training too.
     low, high = normaliser.bounds
     outside = (raw < np.minimum(low, _BEYOND_SEEN * usual.seen[0])) | (
         raw > np.maximum(high, _BEYOND_SEEN * usual.seen[1])
     )
-    strange = steps.strange[recent].any(axis=1)
+    strange = normaliser.strange(settings, condition)[recent].any(axis=1)
     for column, values in card.layout.categories.items():
         one_hot = [list(fleet.settings).index(f"{column}={value}") for value in values]
         strange |= fleet.stacked("settings")[last][:, one_hot].sum(axis=1) == 0
     absent = np.isnan(np.c_[fleet.stacked("settings"), fleet.stacked("readings")][recent]).all(axis=1)
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
-    stuck = (repeats(fleet)[last] >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used
+    stuck = (repeats(fleet)[last] >= stuck_from) & used
     # A counter may stay at one value for as long as a record lasts.
     stuck &= ~np.isin(fleet.sensors, list(card.layout.alarms.values()))
     stuck &= (normaliser.steady * card.usual_step < card.cap / 2) | (card.format == 1)
@@ -89,7 +103,7 @@ def _about_readings(fleet: Fleet, usual: Usual, card: Card) -> list[list[str]]:
         (_OUTSIDE, fleet.sensors, outside.any(axis=1)),
     ]
     result = []
-    for i, unit in enumerate(fleet.units):
+    for i, unit in enumerate(whole.units):
         flags = {
             "already failed": unit.failed,
             "short history": unit.age[-1] - unit.age[0] < _SHORT_CYCLES * cycle,
@@ -101,8 +115,8 @@ def _about_readings(fleet: Fleet, usual: Usual, card: Card) -> list[list[str]]:
             "unseen operating condition": strange[i],
         }
         found = [text for text, raised in flags.items() if raised]
-        for text, names, mask in by_channel:
-            if mask[i].any():
-                found.append(f"{text}: {listing((names[j] for j in np.flatnonzero(mask[i]).tolist()), 4)}")
         result.append(found)
+    for text, names, mask in by_channel:
+        for i in np.flatnonzero(mask.any(axis=1)).tolist():
+            result[i].append(f"{text}: {listing((names[j] for j in np.flatnonzero(mask[i]).tolist()), 4)}")
     return result

@@ -10,8 +10,7 @@ from dataclasses import dataclass, fields
 from typing import Protocol
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.optimize import isotonic_regression
+import scipy
 
 from rulfront.errors import InputError
 from rulfront.fleet.evidence import fewest_for_interval
@@ -93,7 +92,7 @@ class Table:
         group = np.unique(group, return_inverse=True)[1]
         blur = _BLUR / np.sqrt(max(seen.failures(cap), 1))
         weight, weighted, failing, at_risk = (
-            gaussian_filter1d(sums, blur, axis=0, mode="constant", truncate=3)
+            scipy.ndimage.gaussian_filter1d(sums, blur, axis=0, mode="constant", truncate=3)
             for sums in (
                 np.bincount(group, seen.weight),
                 np.bincount(group, seen.weight * seen.predicted),
@@ -108,7 +107,9 @@ class Table:
             1 - censored / np.maximum(at_risk[:, :-1] - failing[:, :-1], 1e-9 * weight[:, None]), axis=1
         )
         say = weight[:, None] * np.column_stack([np.ones(len(weight)), np.maximum(followed, 1e-6)])
-        ordered = [isotonic_regression(column, weights=w).x for column, w in zip(lasting.T, say.T, strict=True)]
+        ordered = [
+            scipy.optimize.isotonic_regression(column, weights=w).x for column, w in zip(lasting.T, say.T, strict=True)
+        ]
         knots, distinct = np.unique(np.round(weighted / weight / cap, 9) * cap, return_index=True)
         return Table(knots, np.minimum.accumulate(np.array(ordered).T, axis=1)[distinct], cap)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from rulfront.decision.costs import AGES_TRIED, Alternatives, Figures, Money
 from rulfront.fleet.laws import Law, LogNormal, Weibull, past_infancy, wears_out
@@ -155,7 +155,7 @@ class LongRun:
         infancy, grown = past_infancy(lives)
         laws = [type(law).fit(grown, law) for law in self._laws]
         # Neither law is known to be right, and they differ most in the first failures, which set a fixed age.
-        credit = softmax([law.log_likelihood(grown) for law in laws])
+        credit = scipy.special.softmax([law.log_likelihood(grown) for law in laws])
         ages = np.geomspace(max(infancy / lives.end.max(), 1e-6), 30, 3000) * lives.end.max()
         log_survival = np.array([law.log_survival(ages) for law in laws])
         survival = credit @ np.exp(log_survival - log_survival[:, :1])

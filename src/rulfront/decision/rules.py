@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
+import scipy
 
 from rulfront.decision.costs import missed
 from rulfront.fleet.lifetimes import Lives
@@ -53,6 +53,8 @@ class Rules:
         count, spread = max(len(seen), 2), seen.std(ddof=1) if len(seen) > 1 else 0
         width = max(1.06 * spread * count**-0.2, Scale(self.cap).cycle / 2)
         risks = np.zeros(self.pulls.shape)
-        risks[lives.failed] = stdtr(min(count - 1, 4), (self.critical[lives.failed, None] - self.thresholds) / width)
+        risks[lives.failed] = scipy.special.stdtr(
+            min(count - 1, 4), (self.critical[lives.failed, None] - self.thresholds) / width
+        )
         risks[:, self.thresholds == NEVER] = lives.failed[:, None]
         return risks

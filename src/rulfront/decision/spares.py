@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
 from rulfront.decision.actions import ACTIONS, followed
 from rulfront.decision.due import wears_to_threshold
@@ -47,11 +46,15 @@ def counts(
 def count_range(chances: np.ndarray, past_failures: int, level: float) -> list[float]:
     rng, chances = np.random.default_rng(0), chances.clip(1e-12, 1 - 1e-12)
     # Units with nearly the same chance are drawn together.
-    _, group, units = np.unique(np.round(logit(chances), 1), return_inverse=True, return_counts=True)
-    odds = logit(np.bincount(group, chances) / units)
+    _, group, units = np.unique(np.round(_log_odds(chances), 1), return_inverse=True, return_counts=True)
+    odds = _log_odds(np.bincount(group, chances) / units)
     error = _SHARED_ERROR / np.sqrt(max(past_failures, 1)) * rng.normal(size=(_DRAWS, 1))
-    totals = rng.binomial(units, expit(odds + error)).sum(axis=1)
+    totals = rng.binomial(units, 1 / (1 + np.exp(-odds - error))).sum(axis=1)
     return [float(chances.sum()), *_narrowest(np.sort(totals), level)]
+
+
+def _log_odds(chances: np.ndarray) -> np.ndarray:
+    return np.log(chances / (1 - chances))
 
 
 def _narrowest(ordered: np.ndarray, level: float) -> list[int]:

@@ -4,8 +4,7 @@ This is slow feature analysis. It uses no labels, so units still running teach i
 """
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.ndimage import convolve1d
+import scipy
 
 from rulfront.features.history import jumps
 from rulfront.features.normaliser import Normalised
@@ -22,7 +21,7 @@ def fit_indices(steps: Normalised, lengths: np.ndarray, conditions: int) -> np.n
     z = steps.z.astype(float)
     changes = jumps(z, lengths)
     ridge = 1e-3 * np.eye(z.shape[1])
-    ratios, mixes = eigh(z.T @ z / len(z), changes.T @ changes / max(2 * len(changes), 1) + ridge)
+    ratios, mixes = scipy.linalg.eigh(z.T @ z / len(z), changes.T @ changes / max(2 * len(changes), 1) + ridge)
     # Filling gaps from the past makes plain noise look slow, and lifts the floor.
     floor = 1 + np.isnan(steps.raw).mean()
     count = int(np.clip((ratios > _SLOW * floor).sum(), 1, MOST_INDICES))
@@ -33,11 +32,10 @@ def fit_indices(steps: Normalised, lengths: np.ndarray, conditions: int) -> np.n
 
 
 def project(steps: Normalised, projections: np.ndarray) -> np.ndarray:
-    indices = np.empty((len(steps.z), projections.shape[2]), np.float32)
-    for condition, projection in enumerate(projections):
-        rows = steps.condition == condition
-        indices[rows] = steps.z[rows] @ projection
-    return indices
+    conditions, sensors, count = projections.shape
+    in_every_condition = steps.z @ projections.transpose(1, 0, 2).reshape(sensors, -1)
+    own = np.arange(len(steps.z)) * conditions + steps.condition
+    return in_every_condition.reshape(-1, count).take(own, axis=0).astype(np.float32, copy=False)
 
 
 def _by_condition(
@@ -49,7 +47,9 @@ def _by_condition(
     """
     kernel = np.exp(-0.5 * (np.arange(-10, 11) / 3) ** 2) * (np.arange(-10, 11) != 0)
     units = np.split(indices, np.cumsum(lengths)[:-1])
-    target = np.concatenate([convolve1d(unit, kernel / kernel.sum(), axis=0, mode="mirror") for unit in units])
+    target = np.concatenate(
+        [scipy.ndimage.convolve1d(unit, kernel / kernel.sum(), axis=0, mode="mirror") for unit in units]
+    )
     joint, p = np.c_[target, z], indices.shape[1]
     prior = _PRIOR_ROWS * (joint.T @ joint / len(joint) + 1e-9 * np.eye(joint.shape[1]))
     projections = []

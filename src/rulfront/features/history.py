@@ -40,7 +40,7 @@ def running_means(
     """
     # A last column of ones accumulates the weights that the sums are divided by.
     with_ones = np.column_stack([values, np.ones(len(age), values.dtype)])
-    counts = elapsed(age, lengths)[:, None] < reach
+    counts = elapsed(age, lengths) < reach[:, None]
     if isinstance(steps, np.ndarray) and 0 < len(steps) * _STRETCH_COST < with_ones.size:
         distinct, position = np.unique(steps, return_inverse=True)
         sums = _sums_by_stretch(with_ones, counts, age, lengths, log_decay, distinct)[position]
@@ -68,11 +68,11 @@ def _sums_by_row(
     order[position] = np.arange(len(age))
 
     gaps = np.maximum(np.diff(age, prepend=0), 0)[order]
-    decay = np.exp(gaps[:, None] * log_decay).astype(values.dtype)[:, :, None]
-    sums = counts[order, :, None] * values[order, None]
+    decay = _decay(gaps, log_decay, values.dtype).T[:, :, None]
+    sums = np.einsum("ar,rc->rac", counts.take(order, axis=1).astype(values.dtype), values.take(order, axis=0))
     for before, start, units in zip(blocks.tolist(), blocks[1:].tolist(), still_going[1:].tolist(), strict=False):
         sums[start : start + units] += decay[start : start + units] * sums[before : before + units]
-    return sums[position[steps]]
+    return sums.take(position[steps], axis=0)
 
 
 def _sums_by_stretch(
@@ -88,18 +88,22 @@ def _sums_by_stretch(
     previous = np.append(-1, steps[:-1])
     follows = previous >= unit_starts
     starts = np.where(follows, previous + 1, unit_starts)
-    next_step = np.searchsorted(steps, np.arange(len(age))).clip(max=len(steps) - 1)
-
-    def decay(time: np.ndarray) -> np.ndarray:
-        return np.exp(np.maximum(time.clip(min=0)[:, None] * log_decay, _LOG_NEGLIGIBLE).astype(values.dtype))
-
-    weights, carried = decay(age[steps][next_step] - age) * counts, decay(age[steps] - age[previous])[:, :, None]
+    # The time from each row to the next of the steps.
+    ahead = np.repeat(np.append(age[steps], 0), np.diff(steps, prepend=-1, append=len(age) - 1)) - age
+    weights = _decay(ahead, log_decay, values.dtype) * counts
+    carried = _decay(age[steps] - age[previous], log_decay, values.dtype).T[:, :, None]
     sums = np.empty((len(steps), len(log_decay), values.shape[1]), values.dtype)
     for i, (start, stop) in enumerate(zip(starts.tolist(), (steps + 1).tolist(), strict=True)):
-        np.matmul(weights[start:stop].T, values[start:stop], out=sums[i])
+        np.matmul(weights[:, start:stop], values[start:stop], out=sums[i])
         if follows[i]:
             sums[i] += carried[i] * sums[i - 1]
     return sums
+
+
+def _decay(times: np.ndarray, log_decay: np.ndarray, precision: np.dtype) -> np.ndarray:
+    """[averages, times]: the share of its weight that a row keeps."""
+    logs = np.outer(log_decay.astype(precision), times.clip(min=0).astype(precision))
+    return np.exp(logs.clip(_LOG_NEGLIGIBLE, 0, out=logs), out=logs)
 
 
 def elapsed(age: np.ndarray, lengths: np.ndarray) -> np.ndarray:

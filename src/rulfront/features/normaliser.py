@@ -19,13 +19,12 @@ _SAVED_AS = ("centre", "factor", "held", "places", "reach", "trend", "mean", "sc
 @dataclass(frozen=True)
 class Normalised:
     """Stacked steps: `z` [n, sensors], standardised `settings`, and each step's `condition`. `raw` is z before
-    clipping and filling, and `strange` marks settings unlike any in training."""
+    clipping and filling."""
 
     z: np.ndarray
     settings: np.ndarray
     condition: np.ndarray
     raw: np.ndarray
-    strange: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -82,16 +81,22 @@ class Normaliser:
     def locate(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
         """Each stacked step's standardised settings [n, k], NaN where missing, and its operating condition [n]."""
         k = len(self.held)
-        scaled = (np.c_[fleet.stacked("settings"), fleet.stacked("readings")] - self.centre) * self.factor
-        settings = np.where(self.held > 0, fill_forward(scaled[:, :k], fleet.lengths), scaled[:, :k])
+        settings = (fleet.stacked("settings") - self.centre[:k]) * self.factor[:k]
+        if np.isnan(settings).any():
+            settings = np.where(self.held > 0, fill_forward(settings, fleet.lengths), settings)
         if len(self.places) == 1:
-            return settings, np.zeros(len(scaled), int)
+            return settings, np.zeros(len(settings), int)
+        sensors = fleet.stacked("readings") - self.centre[k:]
+        sensors *= self.factor[k:]
         # Sensors are bounded so that a wild one cannot outvote the settings.
-        points = np.c_[settings, np.clip(scaled[:, k:], -3, 3)]
-        present = ~np.isnan(points)
-        weighted = self.places * self.pull
-        distance = present.astype(np.float32) @ (weighted * self.places).T
-        return settings, (distance - 2 * np.where(present, points, 0) @ weighted.T).argmin(axis=1)
+        sensors.clip(-3, 3, out=sensors)
+        distance = _distances(settings, self.places[:, :k], self.pull[:k])
+        distance += _distances(sensors, self.places[:, k:], self.pull[k:])
+        return settings, distance.argmin(axis=0)
+
+    def strange(self, settings: np.ndarray, condition: np.ndarray) -> np.ndarray:
+        """[n]: which located steps have settings unlike any in training."""
+        return (np.abs(settings - self.places[condition, : len(self.held)]) > 1.5 * self.reach + 0.1).any(axis=1)
 
     def readings_at(self, settings: np.ndarray, condition: np.ndarray, z: np.ndarray) -> np.ndarray:
         """[n, s]: the readings that would give `z` at these standardised settings, in these conditions."""
@@ -101,24 +106,42 @@ class Normaliser:
     def unclipped(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In double precision, the standardised settings and each sensor's z, NaN where missing; and the conditions."""
         settings, condition = self.locate(fleet)
-        settings, readings = settings.astype(float), fleet.stacked("readings").astype(float)
-        if len(self.trend):
-            readings -= quadratic_terms(settings) @ self.trend
-        return settings, (readings - self.mean[condition]) * self.scale[condition], condition
+        settings = settings.astype(float)
+        return settings, self._z(fleet.stacked("readings").astype(float), settings, condition), condition
 
     def apply(self, fleet: Fleet, *, compress: bool = False) -> Normalised:
         """A z beyond the bounds is clipped, or with `compress` grows on as the log of its excess."""
-        readings, lengths, k = fleet.stacked("readings"), fleet.lengths, len(self.held)
         settings, condition = self.locate(fleet)
+        raw = self._z(fleet.stacked("readings"), settings, condition)
+        z = np.maximum(raw, self.bounds[0])
+        np.minimum(z, self.bounds[1], out=z)
+        if compress:
+            # Few are, and a missing one stays so.
+            wild = np.flatnonzero(z != raw)
+            excess = raw.flat[wild] - z.flat[wild]
+            z.flat[wild] += np.sign(excess) * np.log1p(np.abs(excess))
+        z, settings = filled(z, fleet.lengths, FILL_SPAN), filled(settings, fleet.lengths)
+        return Normalised(z, settings.clip(-10, 10), condition, raw)
+
+    def _z(self, readings: np.ndarray, settings: np.ndarray, condition: np.ndarray) -> np.ndarray:
         if len(self.trend):
             readings = readings - quadratic_terms(settings) @ self.trend
-        raw = (readings - self.mean[condition]) * self.scale[condition]
-        bounded = np.clip(raw, *self.bounds)
-        if compress:
-            bounded += np.sign(raw - bounded) * np.log1p(np.abs(raw - bounded))
-        z = np.nan_to_num(fill_forward(bounded, lengths, FILL_SPAN), copy=False)
-        strange = (np.abs(settings - self.places[condition, :k]) > 1.5 * self.reach + 0.1).any(axis=1)
-        return Normalised(z, np.nan_to_num(np.clip(fill_forward(settings, lengths), -10, 10)), condition, raw, strange)
+        z = readings - self.mean.take(condition, axis=0)
+        z *= self.scale.take(condition, axis=0)
+        return z
+
+
+def _distances(points: np.ndarray, places: np.ndarray, pull: np.ndarray) -> np.ndarray:
+    """[places, points]: weighted squared distances over the values present, less a term that all the places share."""
+    weighted, missing = places * pull, np.isnan(points)
+    if not missing.any():
+        return (weighted * places).sum(axis=1, keepdims=True) - 2 * (points @ weighted.T).T
+    return (weighted * places) @ (~missing).T.astype(np.float32) - 2 * weighted @ np.where(missing, 0, points).T
+
+
+def filled(values: np.ndarray, lengths: np.ndarray, span: int = 1) -> np.ndarray:
+    """As `fill_forward`, with 0 where a unit has had no value yet."""
+    return values if np.isfinite(values).all() else np.nan_to_num(fill_forward(values, lengths, span))
 
 
 def fill_forward(values: np.ndarray, lengths: np.ndarray, span: int = 1) -> np.ndarray:

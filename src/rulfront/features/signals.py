@@ -9,7 +9,7 @@ import numpy as np
 from rulfront.features.health_index import fit_indices, project
 from rulfront.features.history import jumps
 from rulfront.features.loads import switching
-from rulfront.features.normaliser import Normalised, Normaliser, fill_forward
+from rulfront.features.normaliser import Normalised, Normaliser, filled
 from rulfront.fleet.conditions import spaced
 from rulfront.fleet.fleet import Fleet
 
@@ -92,12 +92,12 @@ def middle_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _filled(distances: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(fill_forward(compressed(distances, KNEE), lengths), copy=False)
+    return filled(compressed(distances, KNEE), lengths)
 
 
 def _steps(sensors: np.ndarray, condition: np.ndarray, lengths: np.ndarray) -> Normalised:
     values = _filled(sensors, lengths)
-    return Normalised(values - values.mean(axis=0), sensors[:, :0], condition, sensors, np.zeros(len(values), bool))
+    return Normalised(values - values.mean(axis=0), sensors[:, :0], condition, sensors)
 
 
 def _noise(values: np.ndarray, lengths: np.ndarray) -> float:

@@ -184,4 +184,4 @@ def in_pieces(fleet: Fleet, steps: np.ndarray | None, size: int = 100_000) -> It
         start, stop = starts[units[0]], ends[units[-1]]
         wanted = np.arange(start, stop) if steps is None else steps[slice(*np.searchsorted(steps, [start, stop]))]
         if len(wanted):
-            yield fleet.take(units), wanted - start
+            yield fleet if len(units) == len(fleet) else fleet.take(units), wanted - start

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import brentq, minimize, minimize_scalar
-from scipy.special import log_ndtr, ndtri, stdtrit
+import scipy
 
 from rulfront.fleet.lifetimes import Lives
 
@@ -38,7 +37,7 @@ class Law(ABC):
         oldest = np.log(lives.end.max())
         exposure = max((lives.end - lives.entry).sum(), lives.end.max())
         guess = start or cls(np.log(exposure / lives.failed.sum()), 1.0)
-        found = minimize(
+        found = scipy.optimize.minimize(
             lambda x: -cls(x[0], np.exp(x[1])).log_likelihood(lives),
             [guess.centre, np.log(guess.spread)],
             bounds=[oldest + np.array(_LOG_LIVES), _LOG_SPREADS],
@@ -76,7 +75,7 @@ class Weibull(Law):
 class LogNormal(Law):
     @staticmethod
     def log_tail(z: np.ndarray) -> np.ndarray:
-        return log_ndtr(-z)
+        return scipy.special.log_ndtr(-z)
 
     @staticmethod
     def log_density(z: np.ndarray) -> np.ndarray:
@@ -93,11 +92,11 @@ def weibull_intervals(lives: Lives) -> dict[str, list[float | None]] | None:
     best = Weibull.fit(lives)
     if np.log(best.spread) > _LOG_SPREADS[1] - 0.01:
         return None
-    drop = stdtrit(max(int(lives.failed.sum()) - 1, 1), 0.975) ** 2 / 2
+    drop = scipy.special.stdtrit(max(int(lives.failed.sum()) - 1, 1), 0.975) ** 2 / 2
     floor, log_lives = best.log_likelihood(lives) - drop, np.log(lives.end.max()) + np.array(_LOG_LIVES)
 
     def highest(law_at: Callable[[float], Weibull], limits: tuple[float, float]) -> float:
-        return float(-minimize_scalar(lambda x: -law_at(x).log_likelihood(lives), bounds=limits).fun)
+        return float(-scipy.optimize.minimize_scalar(lambda x: -law_at(x).log_likelihood(lives), bounds=limits).fun)
 
     def with_log_shape(log_shape: float) -> float:
         return highest(lambda centre: Weibull(centre, np.exp(-log_shape)), tuple(log_lives))
@@ -110,7 +109,9 @@ def weibull_intervals(lives: Lives) -> dict[str, list[float | None]] | None:
         for limit in limits:
             crosses = profile(limit) < floor < profile(value)
             bounds.append(
-                float(np.exp(brentq(lambda x: profile(x) - floor, value, limit, xtol=1e-3))) if crosses else None
+                float(np.exp(scipy.optimize.brentq(lambda x: profile(x) - floor, value, limit, xtol=1e-3)))
+                if crosses
+                else None
             )
         return [float(np.exp(value)), *bounds]
 
@@ -135,7 +136,10 @@ def wears_out(lives: Lives) -> bool:
     if exposure <= 0:
         return False
     constant, best = Weibull(float(np.log(exposure / grown.failed.sum())), 1.0), Weibull.fit(grown)
-    return best.spread < 1 and 2 * (best.log_likelihood(grown) - constant.log_likelihood(grown)) > ndtri(0.975) ** 2
+    return (
+        best.spread < 1
+        and 2 * (best.log_likelihood(grown) - constant.log_likelihood(grown)) > scipy.special.ndtri(0.975) ** 2
+    )
 
 
 def _ever_ran(lives: Lives) -> Lives:

@@ -6,8 +6,7 @@ All of it assumes that when a record starts or stops says nothing about how worn
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import bdtr, log_ndtr, ndtri_exp
+import scipy
 
 from rulfront.fleet.fleet import Fleet
 
@@ -77,8 +76,8 @@ class Lifetimes:
         if alive[-1] == 0 or not seen.failed.any():
             return Lifetimes(ends, mass)
         centre, spread = _log_normal(seen)
-        beyond = log_ndtr((centre - np.log(ends.max())) / spread) + np.log((np.arange(50) + 0.5) / 50)
-        tail = np.exp(centre - spread * ndtri_exp(beyond))
+        beyond = scipy.special.log_ndtr((centre - np.log(ends.max())) / spread) + np.log((np.arange(50) + 0.5) / 50)
+        tail = np.exp(centre - spread * scipy.special.ndtri_exp(beyond))
         return Lifetimes(np.r_[ends, tail], np.r_[mass, np.full(50, alive[-1] / 50)], float(alive[-1]))
 
     @property
@@ -103,10 +102,10 @@ def _log_normal(seen: Lives) -> tuple[float, float]:
     def cost(parameters: np.ndarray) -> float:
         centre, spread = parameters
         z = (logs - centre) / spread
-        endings = np.where(seen.failed, z**2 / 2 + np.log(spread), -log_ndtr(-z))
-        return float(endings.mean() + log_ndtr((centre - log_entries) / spread).sum() / len(seen))
+        endings = np.where(seen.failed, z**2 / 2 + np.log(spread), -scipy.special.log_ndtr(-z))
+        return float(endings.mean() + scipy.special.log_ndtr((centre - log_entries) / spread).sum() / len(seen))
 
-    centre, spread = minimize(cost, [logs.max(), 0.3], bounds=[(None, logs.max() + 2), (0.02, 1)]).x
+    centre, spread = scipy.optimize.minimize(cost, [logs.max(), 0.3], bounds=[(None, logs.max() + 2), (0.02, 1)]).x
     return centre, spread
 
 
@@ -139,5 +138,5 @@ def began_new(watched: np.ndarray, failed: np.ndarray) -> bool:
         return False
     early = int((times < 0.4 * np.median(times)).sum())
     if failures_are_rare(failed):
-        return bool(bdtr(early, len(times), 0.2) < 0.05)
+        return bool(scipy.special.bdtr(early, len(times), 0.2) < 0.05)
     return early <= 0.1 * len(times)

@@ -1,7 +1,7 @@
 """Whether differences survive noise. The resampling is seeded, so a source always gets the same verdicts."""
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from rulfront.pareto.geometry import Maximise, on_front
 from rulfront.pareto.noise import Noise
@@ -54,7 +54,7 @@ def intervals(scores: np.ndarray, noise: Noise, positive: Maximise = False) -> n
     """[m, k, 2]: 95% t intervals. Losses are `positive` and skewed, so theirs are made on a log scale where units are
     counted, or where they would reach 0."""
     variance = noise.overall()
-    half = (stdtrit(variance.df, 1 - ALPHA / 2) * np.sqrt(variance.value))[..., None] * [-1, 1]
+    half = (scipy.special.stdtrit(variance.df, 1 - ALPHA / 2) * np.sqrt(variance.value))[..., None] * [-1, 1]
     centre = scores[..., None]
     logged = (np.asarray(positive) & (scores + half[..., 0] <= 0)) | (noise.shares is not None)
     ratio = np.exp(np.clip(half / np.maximum(centre, 1e-300), -50, 50))
@@ -88,7 +88,7 @@ def _holm(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarra
     variance, df = np.where(flat, [welch.value[first, second, k], welch.df[first, second, k]], [variance, df])
     with np.errstate(divide="ignore", invalid="ignore"):
         t = np.where(gap > 0, gap / np.sqrt(variance), 0)
-    p = 2 * stdtr(df, -t)
+    p = 2 * scipy.special.stdtr(df, -t)
     order = np.argsort(p)
     p[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(p, 1)

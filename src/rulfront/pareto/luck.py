@@ -5,7 +5,7 @@ the moderated variance of Smyth (2004), "Linear models and empirical Bayes metho
 """
 
 import numpy as np
-from scipy.special import digamma, polygamma
+import scipy
 
 # Luck that is underestimated looks like none at all, and is then never doubted. Tuned on benchmarks/evidence.py.
 _MARGIN = 1.3
@@ -32,8 +32,8 @@ def excess_of_pairs(total: np.ndarray, scatter: np.ndarray, df: np.ndarray) -> t
 
 def _prior(ratios: np.ndarray, df: np.ndarray, most_df: float) -> tuple[float, float]:
     """The usual ratio and the degrees of freedom that it is worth, from the mean and variance of the logs."""
-    logs = np.log(ratios) - digamma(df / 2) + np.log(df / 2)
-    real_spread = logs.var(ddof=1) - polygamma(1, df / 2).mean()
+    logs = np.log(ratios) - scipy.special.digamma(df / 2) + np.log(df / 2)
+    real_spread = logs.var(ddof=1) - scipy.special.polygamma(1, df / 2).mean()
     tried = np.geomspace(most_df, 0.1, 200)
-    worth = float(np.interp(real_spread, polygamma(1, tried / 2), tried))
-    return float(np.exp(logs.mean() + digamma(worth / 2) - np.log(worth / 2))), worth
+    worth = float(np.interp(real_spread, scipy.special.polygamma(1, tried / 2), tried))
+    return float(np.exp(logs.mean() + scipy.special.digamma(worth / 2) - np.log(worth / 2))), worth

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.laws import Weibull
@@ -31,7 +31,9 @@ class AgeCurve:
         law = Weibull.fit(lives.take(train.age_known))
         if train.failed.all() and shows_whole_lives(train):
             # One long life drags a Weibull far off. Where every life is seen whole, their own mean sets its scale.
-            law = Weibull(float(np.log(fleet_lifetimes(train).mean) - gammaln(1 + law.spread)), law.spread)
+            law = Weibull(
+                float(np.log(fleet_lifetimes(train).mean) - scipy.special.gammaln(1 + law.spread)), law.spread
+            )
         return FittedAge(law, ageless, cap)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import FEWEST_FAILURES, AssetFold, failing_assets, fold_count
@@ -39,7 +39,7 @@ def _on_simplex(products: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """The w of least w'Pw that sums to 1, is 0 or more, and is 0 unless `allowed`. It is a scaled least squares."""
     lower = np.linalg.cholesky(products[np.ix_(allowed, allowed)])
     weights = np.zeros(len(products))
-    weights[allowed] = nnls(lower.T, np.linalg.solve(lower, np.ones(len(lower))))[0]
+    weights[allowed] = scipy.optimize.nnls(lower.T, np.linalg.solve(lower, np.ones(len(lower))))[0]
     return weights / weights.sum()
 
 

@@ -5,8 +5,7 @@ from itertools import combinations
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
+import scipy
 
 from rulfront.errors import InputError
 from rulfront.features.history import jumps
@@ -55,7 +54,7 @@ class Degradation:
             accounts.append(Account(replace(shape, growth=growth), 0.0, pace.tolist()))
             scores.append(score)
         # The pairs of one unit tell much the same story, so each unit counts as one observation.
-        credits = softmax(np.array(scores) * len(fleet))
+        credits = scipy.special.softmax(np.array(scores) * len(fleet))
         kept = [
             replace(account, credit=float(credit))
             for account, credit in zip(accounts, credits, strict=True)
@@ -138,7 +137,8 @@ def _best_shape(
         return -float(paths.log_density(wear[:, None], centre, scale).mean())
 
     def fitted(logs: np.ndarray, spans: tuple[int, int]) -> Any:
-        return minimize(cost, logs, (spans,), "L-BFGS-B", bounds=_BOUNDS, options={"maxiter": 15, "ftol": 1e-4})
+        options = {"maxiter": 15, "ftol": 1e-4}
+        return scipy.optimize.minimize(cost, logs, (spans,), "L-BFGS-B", bounds=_BOUNDS, options=options)
 
     first = fitted(np.array([-5.0, -6, -5, -3, -3]), (1, 4)).x
     trials = [

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from rulfront.errors import InputError
 from rulfront.features.summary import Summariser
@@ -100,7 +100,7 @@ class FittedTrees:
         pieces = (self.summariser.features(units, wanted) for units, wanted in in_pieces(fleet, steps))
         log_odds = self.base + np.concatenate([self.trees.total(features) for features in pieces])
         lasting = np.ones((len(log_odds), len(self.horizons)))
-        np.cumprod(expit(-log_odds.astype(float)), axis=1, out=lasting[:, 1:])
+        np.cumprod(scipy.special.expit(-log_odds.astype(float)), axis=1, out=lasting[:, 1:])
         return Curve.with_mean(self.horizons, lasting)
 
     def state(self) -> State:

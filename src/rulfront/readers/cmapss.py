@@ -4,10 +4,12 @@ import io
 import os
 import zipfile
 import zlib
+from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
-import pooch
+import platformdirs
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet, Problem, Unit, last_steps
@@ -53,15 +55,21 @@ def read_cmapss(subset: str) -> Dataset:
 
 def download(folder: Path) -> Path:
     """The archive in `folder`, fetched from the first address that gives the right checksum."""
+    import pooch
+
     pooch.get_logger().setLevel("WARNING")
+    # Zenodo is reported to refuse the default agent of `requests`.
+    downloader, causes = pooch.HTTPDownloader(timeout=30, headers={"User-Agent": f"rulfront/{version('rulfront')}"}), []
     for url in URLS:
         try:
-            return Path(pooch.retrieve(url, SHA256, ARCHIVE, folder, downloader=pooch.HTTPDownloader(timeout=30)))
-        except (OSError, ValueError):  # Network errors are OSErrors, and a wrong checksum is a ValueError.
-            continue
+            return Path(pooch.retrieve(url, SHA256, ARCHIVE, folder, downloader=downloader))
+        except OSError as error:
+            causes.append(f"{urlsplit(url).hostname}: {error}")
+        except ValueError:
+            causes.append(f"{urlsplit(url).hostname}: the file has the wrong checksum")
     raise InputError(
-        f"C-MAPSS could not be downloaded. Get {ARCHIVE} from {' or '.join(URLS)}, then put it in {folder}, or put it "
-        "or its text files in any folder and set RULFRONT_DATA to that folder."
+        f"C-MAPSS could not be downloaded ({'; '.join(causes)}). Get {ARCHIVE} from {' or '.join(URLS)}, then put it "
+        f"in {folder}, or put it or its text files in any folder and set RULFRONT_DATA to that folder."
     )
 
 
@@ -92,7 +100,7 @@ def _numbers(file: str, rows: int, width: int) -> np.ndarray:
 def _find(file: str) -> tuple[str, bytes]:
     """A file's place and content: from RULFRONT_DATA if that is set, else from the cache, else downloaded."""
     named = os.environ.get("RULFRONT_DATA")
-    folder = Path(named).expanduser() if named else pooch.os_cache("rulfront")
+    folder = Path(named).expanduser() if named else platformdirs.user_cache_path("rulfront")
     for path in [folder] if folder.is_file() else [folder / file, *sorted(folder.glob("*.zip"))]:
         try:
             if path.is_file() and (content := path.read_bytes() if path.name == file else _member(path, file)):

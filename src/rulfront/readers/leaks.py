@@ -1,7 +1,7 @@
 """Find columns that could only have been written once the failure was known."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from rulfront.fleet.fleet import Fleet
 
@@ -43,7 +43,10 @@ def _unexplained(column: np.ndarray, cause: np.ndarray) -> float:
         return np.inf
     _, group, counts = np.unique(cause, return_inverse=True, return_counts=True)
     means = np.bincount(group, column) / counts
-    fits = (isotonic_regression(means, weights=counts, increasing=rising).x[group] for rising in (True, False))
+    fits = (
+        scipy.optimize.isotonic_regression(means, weights=counts, increasing=rising).x[group]
+        for rising in (True, False)
+    )
     return float(min(np.mean((column - fit) ** 2) for fit in fits) / column.var())
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from rulfront.analysis.grids import Grid
+from rulfront.analysis.grid import Grid
 from rulfront.phrases import printable
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {

@@ -13,6 +13,7 @@ from rulfront.analysis import grids, sentences
 from rulfront.analysis.details import Details, details
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
+from rulfront.analysis.grid import Grid
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.measures import attainment_surfaces
 from rulfront.analysis.policy_grid import policy_grid
@@ -128,7 +129,7 @@ def _set(analysis: Analysis, front: Front, decision: dict[str, Any] | None) -> d
     }
 
 
-def _validation_grid(analysis: Analysis, front: Front) -> grids.Grid | None:
+def _validation_grid(analysis: Analysis, front: Front) -> Grid | None:
     held = analysis.held_fronts.get(front.name)
     return grids.results_grid(analysis, held) if held and analysis.source.split == "test" else None
 

@@ -2,7 +2,8 @@
 
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
-from rulfront.analysis.grids import Grid, in_order, score_cells, spread_note, verdict_text
+from rulfront.analysis.grid import Grid
+from rulfront.analysis.grids import in_order, score_cells, spread_note, verdict_text
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.protocol import unequal_inputs
 from rulfront.pareto.evidence import SUPPORTED

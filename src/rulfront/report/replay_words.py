@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from rulfront.analysis.grids import Grid
+from rulfront.analysis.grid import Grid
 from rulfront.decision.policy import Follow
 from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
 from rulfront.decision.replay.verdict import Ground

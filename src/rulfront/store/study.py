@@ -18,6 +18,7 @@ from rulfront.features.usual import Usual
 from rulfront.files import PARTIAL, PathLike, write_atomic
 from rulfront.format1 import runs as format1_runs
 from rulfront.format1 import study as format1_study
+from rulfront.memo import Memo
 from rulfront.store.arrays import Damaged, check_format, read_arrays, write_arrays
 from rulfront.store.manifest import FORMAT, Manifest
 from rulfront.store.records import Imagined, Run, Steps, run_file, run_from_file
@@ -25,6 +26,8 @@ from rulfront.store.records import Imagined, Run, Steps, run_file, run_from_file
 MANIFEST = "study.json"
 REPORT = "report.html"
 _LOCK = ".lock"
+# One command scores a data set's runs many times over.
+_RUNS = Memo[dict[str, list[Run | None]]](4)
 
 
 @dataclass(frozen=True)
@@ -86,13 +89,17 @@ class Study:
 
     def runs(self, dataset: str) -> dict[str, list[Run | None]]:
         """Each method's and yardstick's runs in order of seed, without their models' arrays."""
-        names = [*self.manifest.methods, *self.manifest.yardsticks]
-        stored: dict[str, list[Run | None]] = {name: [] for name in names}
-        for name in names:
-            for seed in self.manifest.seeds(name):
-                run = self.run(dataset, name, seed)
-                stored[name].append(None if run is None else run.light())
-        return stored
+        seeds = {name: self.manifest.seeds(name) for name in [*self.manifest.methods, *self.manifest.yardsticks]}
+
+        def light(name: str, seed: int) -> Run | None:
+            run = self.run(dataset, name, seed)
+            return run and run.light()
+
+        def read() -> dict[str, list[Run | None]]:
+            return {name: [light(name, seed) for seed in own] for name, own in seeds.items()}
+
+        files = (self._run_path(dataset, name, seed) for name, own in seeds.items() for seed in own)
+        return {name: list(runs) for name, runs in _RUNS.get(tuple(map(_version, files)), read).items()}
 
     def runs_of(self, method: str) -> list[Run | None]:
         return [self.run(name, method, seed) for name in self.manifest.datasets for seed in self.manifest.seeds(method)]
@@ -244,6 +251,14 @@ def _merged(folder: Path, wanted: Manifest) -> Manifest:
     if not old.networks:
         update |= {"backbone": wanted.backbone, "epochs": wanted.epochs, "protocol": wanted.protocol}
     return old.model_copy(update=update)
+
+
+def _version(path: Path) -> tuple[object, ...]:
+    """It differs once the file has been written again."""
+    if not path.exists():
+        return (path,)
+    status = path.stat()
+    return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _read(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

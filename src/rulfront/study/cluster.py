@@ -6,18 +6,21 @@ import sys
 import threading
 import types
 import warnings
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, as_completed
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Problem
 from rulfront.store.records import Run
 from rulfront.study.job import Job, work
+from rulfront.study.stacks import Stacks
 
 _LOOPBACK = "127.0.0.1"
 _SETTINGS = {
@@ -29,34 +32,99 @@ _SETTINGS = {
     "distributed.scheduler.work-stealing-interval": "200ms",
     "distributed.scheduler.unknown-task-duration": "5s",
     "distributed.logging.distributed": "critical",
+    # A run that kills its worker is reported at once, and not passed on to kill the others.
+    "distributed.scheduler.allowed-failures": 0,
+    # Dask has workers hand freed memory straight back to the system, and every working array is then paged in anew.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 * 2**20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 * 2**20,
 }
+_POLL_SECONDS = 2
+_LOST = "The Dask scheduler was lost. Repeat the command to resume the study."
+_KILLED = "its worker died, and again when it ran alone. It may have run out of memory"
 
 
 def execute(
-    problems: Mapping[str, Problem], jobs: Sequence[Job], workers: int | None, scheduler: str | None
+    problems: Mapping[str, Problem],
+    jobs: Sequence[Job],
+    workers: int | None,
+    scheduler: str | None,
+    say: Callable[[str], None],
 ) -> Generator[Run, None, None]:
     """Yield each job's run as it finishes. Workers need no disk: data goes to them, and runs come back, over Dask."""
     if workers == 0 and scheduler is None:
         yield from (work(problems[job.dataset], job) for job in jobs)
         return
-    with _remote(scheduler) if scheduler else _local(min(workers or CPU_COUNT, len(jobs))) as client:
-        # As a task, not scattered data: the scheduler then keeps a copy, which outlives any worker.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            data = {name: client.submit(_hold, problems[name], pure=False) for name in {job.dataset for job in jobs}}
-        pending = {
-            client.submit(work, data[job.dataset], job, pure=False, priority=-position): job
-            for position, job in enumerate(jobs)
-        }
-        for future in as_completed(list(pending), loop=client.loop):
-            job = pending.pop(future)
+    count = min(workers or CPU_COUNT, len(jobs))
+    with _remote(scheduler) if scheduler else _local(count) as client:
+        dispatcher = _Dispatcher(client, problems, say)
+        # Another's cluster is given all the jobs at once, as it may grow to meet them.
+        suspects = yield from dispatcher.runs(jobs, [None] * len(jobs) if scheduler else range(count))
+        # Dask blames a death on every job that the worker held. Alone, only the guilty one fails again.
+        for job in (yield from dispatcher.runs(suspects, [None])):
+            yield job.failed(_KILLED, retry=True)
+
+
+@dataclass
+class _Dispatcher:
+    client: Client
+    problems: Mapping[str, Problem]
+    say: Callable[[str], None]
+    _data: dict[str, Future] = field(default_factory=dict)
+
+    def runs(self, jobs: Sequence[Job], lanes: Sequence[int | None]) -> Generator[Run, None, list[Job]]:
+        """Yield the runs, and return the jobs whose workers died.
+
+        Each lane has one job under way at a time. It is the name of the worker to prefer, or None for any.
+        """
+        stacks, done, killed = Stacks(jobs), SimpleQueue[Future](), []
+        under_way: dict[Future, tuple[int, Job]] = {}
+
+        def start_next(lane: int) -> None:
+            if job := stacks.next_for(lane):
+                future = self._submit(job, lanes[lane])
+                under_way[future] = lane, job
+                future.add_done_callback(done.put)
+
+        for lane in range(len(lanes)):
+            start_next(lane)
+        while under_way:
+            future = self._next_done(done)
+            lane, job = under_way.pop(future)
+            if future.cancelled():
+                raise InputError(_LOST)
+            start_next(lane)
             try:
-                yield future.result()
+                run = future.result()
+            except KilledWorker:
+                killed.append(job)
+                continue
             except CancelledError as error:
-                raise InputError("The Dask scheduler was lost. Repeat the command to resume the study.") from error
-            except Exception as error:  # The job killed several workers in turn, or they could not load it.
-                yield job.failed(f"{type(error).__name__}: {error}", retry=True)
+                raise InputError(_LOST) from error
+            except Exception as error:  # The scheduler or the worker could not load the job.
+                run = job.failed(f"{type(error).__name__}: {error}", retry=True)
             future.release()
+            yield run
+        return killed
+
+    def _submit(self, job: Job, worker: int | None) -> Future:
+        if job.dataset not in self._data or self._data[job.dataset].status == "error":
+            # As a task, not scattered data: the scheduler then keeps a copy, which outlives any worker.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._data[job.dataset] = self.client.submit(_hold, self.problems[job.dataset], pure=False)
+        place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+        return self.client.submit(work, self._data[job.dataset], job, pure=False, fifo_timeout="0ms", **place)
+
+    def _next_done(self, done: SimpleQueue[Future]) -> Future:
+        has_said = False
+        while True:
+            with suppress(Empty):
+                return done.get(timeout=_POLL_SECONDS)
+            # If the scheduler is lost, the futures will say so.
+            with suppress(OSError):
+                if not has_said and self.client.status == "running" and not self.client.nthreads():
+                    self.say(f"Waiting for workers: the scheduler at {self.client.scheduler.address} has none.")
+                    has_said = True
 
 
 def _hold(problem: Problem) -> Problem:

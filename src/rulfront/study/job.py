@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -13,16 +13,17 @@ from threadpoolctl import ThreadpoolController
 
 from rulfront.errors import CannotBeSaved, Diverged
 from rulfront.fleet.fleet import Fleet, Problem
-from rulfront.fleet.histories import History, cut_up, fleet_histories
-from rulfront.fleet.splitters import AssetFold
-from rulfront.memo import unshared_clock
+from rulfront.fleet.histories import fleet_histories
+from rulfront.memo import Memo, unshared_clock
 from rulfront.phrases import listing
 from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
 from rulfront.store.records import Run
+from rulfront.study.fold import Fold
+from rulfront.study.variations import unwrapped
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
 _TURN = threading.Lock()
-_LARGE_FOLD = 100_000
+_FOLDS = Memo[Fold](1)
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Job:
 
 def work(problem: Problem, job: Job) -> Run:
     with _TURN, _repeatable():
-        if hasattr(getattr(job.predictor, "predictor", job.predictor), "epochs"):
+        if getattr(unwrapped(job.predictor), "needs_autograd", False):
             _warm_up()
         start = unshared_clock()
         try:
@@ -55,8 +56,8 @@ def work(problem: Problem, job: Job) -> Run:
 
 
 def _fitted_and_judged(problem: Problem, job: Job) -> tuple[Run, Forecaster]:
-    split, cap = AssetFold(job.seed).split(problem.train), problem.scale.cap
-    fitted = job.predictor.fit(split.train, cap, np.random.default_rng(job.seed))
+    fold, cap = _FOLDS.get((problem, job.seed), lambda: Fold.of(problem, job.seed)), problem.scale.cap
+    fitted = job.predictor.fit(fold.train, cap, np.random.default_rng(job.seed))
 
     def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
         found = fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
@@ -64,16 +65,16 @@ def _fitted_and_judged(problem: Problem, job: Job) -> tuple[Run, Forecaster]:
             raise Diverged("some predictions are not finite")
         return np.atleast_2d(found).astype(np.float32)
 
-    cuts = _recent_records(split.held_out, cap, job.seed) if job.judges_recent and isinstance(fitted, Fitted) else []
+    cuts = fold.recent_records if job.judges_recent and isinstance(fitted, Fitted) else []
     run = Run(
         job.dataset,
         job.predictor.name,
         job.seed,
         seconds=0.0,
-        units=split.units,
+        units=fold.units,
         rules=fitted.rules if isinstance(fitted, Trained) else (0.0,),
-        held_out=ruls(split.held_out),
-        test=np.empty((1, 0), np.float32) if problem.test is None else ruls(problem.test, problem.test_steps),
+        held_out=ruls(fold.held_out),
+        test=np.empty((1, 0), np.float32) if fold.test is None else ruls(fold.test, problem.test_steps),
         recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
         recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
         curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},
@@ -104,29 +105,20 @@ def _saved(fitted: Forecaster) -> Saved | None:
     return saved
 
 
-def _recent_records(held_out: Fleet, cap: float, seed: int) -> list[Fleet]:
-    """The held-out records in pieces, with and without their ages. Few failures are cut up in several ways."""
-    if held_out.lengths.sum() > _LARGE_FOLD and np.mean(fleet_histories(held_out, cap) == History.FROM_NEW) < 0.5:
-        # These records start late as they are, and in numbers.
-        return []
-    rng, ways = np.random.default_rng(seed), int(np.clip(30 // max(held_out.failed.sum(), 1), 1, 4))
-    hidden = (0.0, 1.0) if held_out.age_known.any() else (1.0,)
-    return [cut_up(held_out, cap, rng, hide_age=chance) for _ in range(ways) for chance in hidden]
-
-
 @contextmanager
 def _repeatable() -> Iterator[None]:
-    """One thread, as sums round differently when split; and the caller's generator and threads as they were."""
+    """One thread, as sums round differently when split. The caller's generators and settings are put back after."""
     import sklearn.ensemble  # noqa: F401  Its thread pool must be loaded before it can be limited.
 
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with (
-            ThreadpoolController().limit(limits=1),
-            torch.random.fork_rng(devices=[]),
-            torch.backends.cudnn.flags(enabled=True, deterministic=True),
-        ):
+    with ExitStack() as restore:
+        restore.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        restore.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        # `cudnn.flags` would do this, but it fails where the caller has set `fp32_precision`.
+        for name, value in {"deterministic": True, "benchmark": False}.items():
+            restore.callback(setattr, torch.backends.cudnn, name, getattr(torch.backends.cudnn, name))
+            setattr(torch.backends.cudnn, name, value)
+        gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+        with ThreadpoolController().limit(limits=1), torch.random.fork_rng(devices=gpus), torch.enable_grad():
             yield
-    finally:
-        torch.set_num_threads(threads)

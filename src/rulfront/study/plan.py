@@ -31,7 +31,7 @@ from rulfront.readers.audit import Audit
 from rulfront.readers.dataset import Dataset
 from rulfront.store.manifest import DatasetEntry, MethodEntry
 from rulfront.study.entrants import OTHER_PREDICTORS
-from rulfront.study.variations import Renamed
+from rulfront.study.variations import unwrapped
 
 MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
@@ -74,7 +74,7 @@ def check_entrants(datasets: Sequence[Dataset], entrants: Sequence[Predictor], s
 
 
 def method_entry(entrant: Predictor, seeds: int) -> MethodEntry:
-    predictor = entrant.predictor if isinstance(entrant, Renamed) else entrant
+    predictor = unwrapped(entrant)
     # As study.json will give them back, so that a tuple or a NaN does not seem to have changed.
     settings = json.loads(json.dumps(entrant.settings(), default=_plain), parse_constant=str)
     inputs = getattr(predictor.predictor, "inputs", ()) if isinstance(predictor, Guest) else ()

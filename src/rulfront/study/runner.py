@@ -51,7 +51,9 @@ def complete(
     if jobs:
         yardsticks = ", with two simple models to compare against" if study.manifest.yardsticks else ""
         console.print(f"{len(jobs)} runs to do{yardsticks}.")
-        _train(study, execute({d.name: d.problem for d in datasets}, jobs, workers, scheduler), len(jobs), console)
+        # Copies, as a worker knows a problem by its identity, and the caller may change the data between studies.
+        problems = {dataset.name: replace(dataset.problem) for dataset in datasets}
+        _train(study, execute(problems, jobs, workers, scheduler, console.print), len(jobs), console)
     for dataset in datasets:
         if blends_runs:
             update_blend(study, dataset.name)

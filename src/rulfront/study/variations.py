@@ -37,6 +37,10 @@ class Renamed:
         return self.predictor.fit(train, cap, rng)
 
 
+def unwrapped(entrant: Predictor) -> Predictor:
+    return entrant.predictor if isinstance(entrant, Renamed) else entrant
+
+
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:
     """The name and the settings of "baseline rate=0.001"."""
     name, *pairs = re.split(r"\s+(?=\w+=)", text.strip())

@@ -1,6 +1,5 @@
 """Delimited text, plain or compressed."""
 
-import logging
 import lzma
 import re
 import zipfile
@@ -9,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4 import UnicodeDammit
 
 from rulfront.errors import InputError, NoRows
 from rulfront.notices import notice
@@ -27,9 +26,9 @@ _COMPRESSED_MARKS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd
 # What database clients print under a result.
 _ROW_COUNT = re.compile(r"(?i)\s*\(?\d+ rows?( affected| selected)?\)?\.?\s*|Completion time: .*")
 _HEAD_BYTES = 4 * 2**20
-
-# It would log a failure to decode, which gets a message of its own here.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+# A block is gone over once for each column, so it should fit the processor's cache. No row may be longer.
+_BLOCK_BYTES = 2**20
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
 
 
 def from_text(path: Path, expected: Collection[str]) -> Table:
@@ -41,12 +40,10 @@ def from_text(path: Path, expected: Collection[str]) -> Table:
         )
     # Whole lines only, so that no character is cut in two.
     head = head[: head.rfind(b"\n")] if len(head) == _HEAD_BYTES else head
-    decoded = UnicodeDammit(head, user_encodings=["utf-8", "windows-1252"])
-    if head and decoded.contains_replacement_characters:
-        raise InputError(f"{path}: the text encoding is not recognised. Save the file as CSV with UTF-8 encoding.")
-    encoding = decoded.original_encoding or "utf-8"
+    detected = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
+    encoding = (detected["encoding"] or "utf-8").lower()
     notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
-    lines = re.split(r"\r\n|\r|\n", decoded.unicode_markup or "", maxsplit=HEAD_ROWS)[:HEAD_ROWS]
+    lines = re.split(r"\r\n|\r|\n", head.decode(encoding), maxsplit=HEAD_ROWS)[:HEAD_ROWS]
     separator, rows = split_rows(lines)
     header = find_header(rows, str(path), expected)
     check_size(str(path), 0, header.width)
@@ -74,7 +71,7 @@ def _parse(
     reader = pyarrow.csv.open_csv(
         file,
         pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=2**23
+            column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=_BLOCK_BYTES
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator or "\x1f",
@@ -116,7 +113,7 @@ def _parse(
 
 def _refuse_swallowed_rows(path: Path, columns: list[pa.ChunkedArray], numbers: np.ndarray, separator: str) -> None:
     """A quote that opens a cell and is not closed takes the rows after it for part of that cell."""
-    for column in columns:
+    for column in filter(_may_hold_line_break, columns):
         for row in pc.indices_nonzero(pc.match_substring(column, "\n")).to_pylist():
             later_lines = column[row].as_py().splitlines()[1:]
             if any(line.count(separator) >= len(columns) - 1 and re.search(r"\d", line) for line in later_lines):
@@ -124,6 +121,11 @@ def _refuse_swallowed_rows(path: Path, columns: list[pa.ChunkedArray], numbers: 
                     f"{path}, line {numbers[row]}: a quote opens a cell that takes in the rows after it. Close or "
                     "remove the quote."
                 )
+
+
+def _may_hold_line_break(column: pa.ChunkedArray) -> bool:
+    """One scan of all its bytes is far quicker than a search of each cell."""
+    return any(b"\n" in chunk.buffers()[-1].to_pybytes() for chunk in column.chunks)
 
 
 def _opened(path: Path) -> Any:

@@ -16,6 +16,7 @@ from rulfront.fleet.weights import (
     training_weights,
     validation_weights,
 )
+from rulfront.memo import Memo
 from rulfront.metrics import CAP, DEGRADING, Scale
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
@@ -27,6 +28,7 @@ ENOUGH_STEPS = 500_000
 # The share of training that goes to short recent records. Tuned on the simulators and the C-MAPSS validation folds.
 _RECENT_SHARE = 0.2
 UNKNOWN_HEALTH = -1
+_EPOCHS_REMEMBERED = 60
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,23 @@ class Examples:
     exact: np.ndarray
     weight: np.ndarray
     expected: np.ndarray | None = None
+
+    def drawn(self, seed: int, earlier_batches: int, shape: tuple[int, int]) -> np.ndarray:
+        """[batches, batch]: the positions that the seed's stream draws next, alike for every method."""
+
+        def draw() -> np.ndarray:
+            stream = np.random.Generator(np.random.PCG64(seed).advance(earlier_batches * shape[1]))
+            return np.searchsorted(self._cumulative, stream.uniform(0, self._cumulative[-1], shape))
+
+        return self._draws.get((seed, earlier_batches, shape), draw)
+
+    @cached_property
+    def _draws(self) -> Memo[np.ndarray]:
+        return Memo(_EPOCHS_REMEMBERED)
+
+    @cached_property
+    def _cumulative(self) -> np.ndarray:
+        return np.cumsum(self.weight)
 
     @cached_property
     def censored(self) -> float:

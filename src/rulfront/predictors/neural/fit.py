@@ -21,7 +21,7 @@ def fit(
 ) -> tuple[Network, dict[str, np.ndarray]]:
     """The trained network, and each of CURVES as a mean for every epoch. The book's recipe needs `stop_on`."""
     backbone = training.encoder.backbone
-    is_quick = device.type == "cpu" and LifeTrainer.takes(backbone, method)
+    is_quick = LifeTrainer.takes(backbone, method, device)
     trainer = LifeTrainer(training, method) if is_quick else Trainer(training, method, device)
     recipe = replace(backbone.recipe, epochs=epochs)
     schedule: OneCycle | Plateau

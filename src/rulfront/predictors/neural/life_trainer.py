@@ -28,16 +28,16 @@ _NO_GRAM = np.full((2, 2), np.nan)
 
 class LifeTrainer:
     @staticmethod
-    def takes(backbone: Architecture, method: Method) -> bool:
+    def takes(backbone: Architecture, method: Method, device: torch.device) -> bool:
         """A loss or a balancer with parameters or a `backward` of its own needs autograd, as other trunks do."""
         balancer, loss = method.balancer, method.loss
         only_weighs = type(balancer).backward is Balancer.backward and not list(balancer.parameters())
         loss_learns = isinstance(loss, nn.Module) and bool(list(loss.parameters()))
-        is_plain = backbone.is_life and not backbone.recipe.book
+        is_plain = backbone.is_life and not backbone.recipe.book and device.type == "cpu"
         return is_plain and not loss_learns and (only_weighs or type(balancer) is Uncertainty)
 
     def __init__(self, training: Training, method: Method) -> None:
-        torch.manual_seed(training.seed)
+        torch.default_generator.manual_seed(training.seed)
         backbone, self.examples = training.encoder.backbone, training.examples
         self.network = Network(backbone, training.encoder.width, method.predicts_distribution)
         self.loss, self.balancer = copy.deepcopy(method.loss), copy.deepcopy(method.balancer)
@@ -108,9 +108,7 @@ class LifeTrainer:
     def _backward(self, slopes: np.ndarray, outputs: slice, gradient: "Layers") -> None:
         """Set the trunk's part of `gradient`, from the slopes in these of the heads' outputs."""
         first, second = self.layers
-        torch.mm(
-            torch.from_numpy(slopes[outputs].T), torch.from_numpy(self.weights.heads[0][outputs]), out=second.slopes
-        )
+        np.dot(slopes[outputs].T, self.weights.heads[0][outputs], out=second.slopes.numpy())
         second.backward(*gradient.trunk[1])
         torch.mm(second.slopes, second.weight, out=first.slopes)
         first.backward(*gradient.trunk[0])
@@ -157,10 +155,11 @@ class SiluLayer:
     def __init__(self, weight: Tensor, bias: Tensor, batch: int) -> None:
         self.weight, self.bias, self._one, self._ones = weight, bias, torch.ones(()), torch.ones(batch)
         self._output, self._derivative, self.slopes = torch.empty(3, batch, len(bias))
+        self._weight_by_input, self._slopes_by_unit = weight.T, self.slopes.T
 
     def forward(self, inputs: Tensor) -> Tensor:
         self._inputs = inputs
-        torch.addmm(self.bias, inputs, self.weight.T, out=self._output)
+        torch.addmm(self.bias, inputs, self._weight_by_input, out=self._output)
         sigmoid = torch.sigmoid(self._output, out=self._derivative)
         self._output.mul_(sigmoid)
         # For y = x sigmoid(x), the derivative is y + sigmoid(x) (1 - y).
@@ -169,9 +168,9 @@ class SiluLayer:
 
     def backward(self, weight_gradient: Tensor, bias_gradient: Tensor) -> None:
         """`slopes` holds the loss's slopes in the output, and is left with those in the linear layer's."""
-        by_unit = self.slopes.mul_(self._derivative).T
-        torch.mm(by_unit, self._inputs, out=weight_gradient)
-        torch.mv(by_unit, self._ones, out=bias_gradient)
+        self.slopes.mul_(self._derivative)
+        torch.mm(self._slopes_by_unit, self._inputs, out=weight_gradient)
+        torch.mv(self._slopes_by_unit, self._ones, out=bias_gradient)
 
 
 class AdamW:

@@ -52,6 +52,7 @@ class TorchModel:
     rate: float = 1e-3
     options: Mapping[str, Any] = field(default_factory=dict)
     device: str = "cpu"
+    needs_autograd: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if isinstance(self.build, nn.Module) or not callable(self.build):
@@ -65,13 +66,17 @@ class TorchModel:
         Recipe(self.epochs, self.batch, self.rate)
         check_window(self.name, self.window)
 
+    @property
+    def trains_on(self) -> torch.device:
+        return chosen_device(self.device)
+
     def settings(self) -> dict[str, Any]:
         plain = {"window": self.window, "epochs": self.epochs, "batch": self.batch, "rate": self.rate}
         code = fingerprint(self.build, self.loss, self.optimiser, self.scheduler, self.options)
         return plain | {"options": dict(self.options), f"{CODE} {self.name}": code}
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedModule":
-        training, device = shared_training(train, cap, seed_of(rng), reading(self.window)), chosen_device(self.device)
+        training, device = shared_training(train, cap, seed_of(rng), reading(self.window)), self.trains_on
         torch.manual_seed(training.seed)
         module = self.build(training.encoder.width, **self.options).to(device)
         losses = self._train(module, training, device, rng)

@@ -20,6 +20,7 @@ from rulfront.predictors.neural.examples import Examples, Training, judged_on, p
 from rulfront.predictors.neural.fit import fit
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.life import LifeWeights
+from rulfront.predictors.neural.life_trainer import LifeTrainer
 
 Preparation = Callable[[Fleet, float, int, Architecture], Training]
 # Jobs arrive fold by fold, so remembering the last few is enough to prepare each once.
@@ -33,6 +34,15 @@ class NetworkPredictor:
     backbone: Architecture
     epochs: int
     device: str = "cpu"
+
+    @property
+    def trains_on(self) -> torch.device:
+        # A step of `life` is over before a GPU would have been given it.
+        return chosen_device("cpu" if self.device == "auto" and self.backbone.is_life else self.device)
+
+    @property
+    def needs_autograd(self) -> bool:
+        return not LifeTrainer.takes(self.backbone, self.method, self.trains_on)
 
     def settings(self) -> dict[str, Any]:
         method, backbone = self.method, self.backbone
@@ -65,9 +75,7 @@ class NetworkPredictor:
         return self.trained(training, cap, judged_on(judges, training.encoder, validation_weights(judges, cap)))
 
     def trained(self, training: Training, cap: float, stop_on: Examples | None) -> FittedNetwork:
-        # A step of `life` is over before a GPU would have been given it.
-        device = chosen_device("cpu" if self.device == "auto" and self.backbone.is_life else self.device)
-        network, curves = fit(training, self.method, self.epochs, device, stop_on)
+        network, curves = fit(training, self.method, self.epochs, self.trains_on, stop_on)
         weights = LifeWeights(network.arrays(), network.distribution) if self.backbone.is_life else network
         return FittedNetwork(training.encoder, weights, cap, curves)
 

@@ -16,15 +16,11 @@ class OneCycle:
     """Warm up, then anneal to zero, and keep the last weights."""
 
     def __init__(self, recipe: Recipe, training: Training, network: Network) -> None:
-        self.recipe, self.network, self.rng = recipe, network, np.random.default_rng(training.seed)
-        self.length, self.cumulative, self.steps = training.epoch_batches, np.cumsum(training.examples.weight), 0
+        self.recipe, self.training, self.network = recipe, training, network
+        self.length, self.steps = training.epoch_batches, 0
 
     def batches(self) -> list[np.ndarray]:
-        draws = self.rng.uniform(0, self.cumulative[-1], (self.length, self.recipe.batch))
-        # Sought in order, they are found in the processor's cache.
-        order, drawn = np.argsort(draws, axis=None), np.empty(draws.size, int)
-        drawn[order] = np.searchsorted(self.cumulative, draws.take(order))
-        return list(drawn.reshape(draws.shape))
+        return list(self.training.examples.drawn(self.training.seed, self.steps, (self.length, self.recipe.batch)))
 
     def rate(self) -> float:
         done = (self.steps + 0.5) / (self.length * self.recipe.epochs)

@@ -1,0 +1,56 @@
+"""The units that the runs of one fold train on and are judged on. A worker makes them once for all those runs."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.fleet.histories import History, cut_up, fleet_histories
+from rulfront.fleet.splitters import AssetFold
+
+_LARGE_FOLD = 100_000
+
+
+class SealedFleet(Fleet):
+    """A fleet that nothing will change, so that its digest, which every run asks for, is worked out once."""
+
+    @staticmethod
+    def of(fleet: Fleet) -> "SealedFleet":
+        return SealedFleet(**{field.name: getattr(fleet, field.name) for field in fields(fleet)})
+
+    def digest(self) -> str:
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
+        return super().digest()
+
+
+@dataclass(frozen=True)
+class Fold:
+    """`units` are the positions of the held-out units among all the training units."""
+
+    seed: int
+    cap: float
+    units: np.ndarray
+    train: Fleet
+    held_out: Fleet
+    test: Fleet | None
+
+    @staticmethod
+    def of(problem: Problem, seed: int) -> "Fold":
+        split, test = AssetFold(seed).split(problem.train), problem.test and SealedFleet.of(problem.test)
+        train, held_out = SealedFleet.of(split.train), SealedFleet.of(split.held_out)
+        return Fold(seed, problem.scale.cap, split.units, train, held_out, test)
+
+    @cached_property
+    def recent_records(self) -> list[Fleet]:
+        """The held-out records in pieces, with and without their ages. Few failures are cut up in several ways."""
+        held_out, cap = self.held_out, self.cap
+        if held_out.lengths.sum() > _LARGE_FOLD and np.mean(fleet_histories(held_out, cap) == History.FROM_NEW) < 0.5:
+            # These records start late as they are, and in numbers.
+            return []
+        rng, ways = np.random.default_rng(self.seed), int(np.clip(30 // max(held_out.failed.sum(), 1), 1, 4))
+        hidden = (0.0, 1.0) if held_out.age_known.any() else (1.0,)
+        return [cut_up(held_out, cap, rng, hide_age=chance) for _ in range(ways) for chance in hidden]
