@@ -25,8 +25,9 @@ if TYPE_CHECKING:
     from rulfront.report.figures import charts, write_figures
     from rulfront.report.notebook import analyse
     from rulfront.report.page import write_report
+    from rulfront.selecting import select
     from rulfront.trials.transfer import score
-    from rulfront.workflow import run, select
+    from rulfront.workflow import run
 
 __all__ = [
     "Analysis",
@@ -76,7 +77,8 @@ _HOMES = {
     "report.figures": ["charts", "write_figures"],
     "report.notebook": ["analyse"],
     "report.page": ["write_report"],
-    "workflow": ["run", "select"],
+    "selecting": ["select"],
+    "workflow": ["run"],
 }
 
 

@@ -67,7 +67,7 @@ def test_gradients_by_hand_take_the_steps_that_autograd_takes(life_fold, method)
     quick, plain = LifeTrainer(life_fold, method), Trainer(life_fold, method, CPU)
     batches = np.random.default_rng(0).integers(len(life_fold.examples.rul), size=(20, 256))
     for number, batch in enumerate(batches, 1):
-        np.testing.assert_allclose(quick.step(batch, 5e-3), plain.step(batch, 5e-3), rtol=2e-3)
+        np.testing.assert_allclose(quick.step(*quick.gathered([batch]), 5e-3), plain.step(batch, 5e-3), rtol=2e-3)
         if number % 5 == 0:
             quick.balancer.end_epoch()
             plain.balancer.end_epoch()
@@ -138,6 +138,25 @@ def test_age_yardstick_matches_its_definition():
     expected = [np.average(np.minimum(lives - age, 125), weights=(lives >= age) / lives) for age in ages]
     table = yardsticks.AgeAlone().fit(fleet, 125, np.random.default_rng(0))
     assert table.predict(fleet.take([lives.argmax()]), ages.astype(int) - 1).rul == pytest.approx(expected)
+
+
+def test_the_yardsticks_bins_hold_equal_weights():
+    rng = np.random.default_rng(0)
+    column, weights = rng.normal(size=20_000), rng.uniform(size=20_000)
+    by_bin = np.bincount(np.searchsorted(yardsticks.bin_edges(column, weights), column), weights)
+    np.testing.assert_allclose(by_bin, np.full(63, weights.sum() / 63), atol=1)
+
+
+def test_batches_are_one_stream_of_draws_by_weight():
+    fold = prepare(small_dataset().train, 125, 3, LIFE)
+    schedule, drawn = schedules.OneCycle(LIFE.recipe, fold, untrained(fold)), []
+    for _ in range(3):
+        for batch in schedule.batches():
+            drawn.append(batch)
+            schedule.end_step()
+    cumulative = np.cumsum(fold.examples.weight)
+    expected = np.searchsorted(cumulative, np.random.default_rng(3).uniform(0, cumulative[-1], np.shape(drawn)))
+    np.testing.assert_array_equal(drawn, expected)
 
 
 def test_the_books_schedule():

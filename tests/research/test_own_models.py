@@ -42,7 +42,7 @@ def mixed(tmp_path_factory):
 def trained_only(monkeypatch):
     """For tests that need neither the yardsticks nor the page."""
     monkeypatch.setattr(runner, "YARDSTICKS", ())
-    monkeypatch.setattr("rulfront.workflow._write_report", lambda *_: None)
+    monkeypatch.setattr("rulfront.selecting.write_report", lambda *_: None)
 
 
 def test_every_kind_gets_the_same_folds_and_records_its_inputs(mixed):

@@ -6,17 +6,23 @@ import os
 import signal
 import subprocess
 import sys
+from collections import Counter
 from contextlib import contextmanager, suppress
 
 import pandas as pd
 import psutil
 import pytest
+import torch
 from distributed import Client
 from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
 from rulfront.fleet.fleet import Problem
 from rulfront.fleet.simulators import simulate
+from rulfront.predictors.age import AgeCurve
+from rulfront.study.job import Job
+from rulfront.study.stacks import Stacks
+from rulfront.training import Training
 
 OPTIONS = {"methods": ["baseline", "pcgrad", "survival"], "seeds": 3, "epochs": 8, "quiet": True}
 
@@ -69,6 +75,7 @@ def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, exp
     monkeypatch.setattr(Client, "submit", lambda *given, **options: sent.extend(given) or submit(*given, **options))
     rulfront.run(data, tmp_path, workers=1, **OPTIONS)
     assert sum(isinstance(item, Problem) for item in sent) == 1
+    assert sum(isinstance(item, Job) for item in sent) == 15 - len(kept)
     assert kept.items() < finished(tmp_path).items()
     pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
 
@@ -81,12 +88,56 @@ def interruptible():
     signal.signal(signal.SIGINT, before)
 
 
-def test_ctrl_c_says_how_to_resume(data, tmp_path, interruptible):
+def test_ctrl_c_within_a_stack_keeps_its_finished_runs_and_says_how_to_resume(data, expected, tmp_path, interruptible):
     with started(*COMMAND, *arguments(data, tmp_path), "--workers", 1, stderr=subprocess.PIPE, text=True) as client:
         wait_for(lambda: finished(tmp_path))
         os.killpg(client.pid, signal.SIGINT)
         message = client.communicate(timeout=60)[1]
     assert client.returncode == 130 and "repeat the command" in message and "Traceback" not in message
+    kept = finished(tmp_path)
+    rulfront.run(data, tmp_path, workers=0, **OPTIONS)
+    assert kept and kept.items() < finished(tmp_path).items()
+    pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
+
+
+def test_a_run_that_kills_its_worker_fails_alone(data, expected, tmp_path):
+    class Poison:
+        name = "poison"
+
+        def settings(self):
+            return {}
+
+        def fit(self, train, cap, rng):
+            if rng.bit_generator.seed_seq.entropy == 2 and not (tmp_path / "cured").exists():
+                os._exit(1)
+            return AgeCurve().fit(train, cap, rng)
+
+    options = OPTIONS | {"methods": ["baseline", Poison(), "pcgrad", "survival"]}
+    (failure,) = rulfront.run(data, tmp_path / "study", workers=1, **options).failures()
+    assert failure.startswith("poison, seed 2") and "worker died" in failure
+    healthy = scores(tmp_path / "study").query("method != 'poison'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(healthy, expected, check_exact=True)
+
+    kept = finished(tmp_path / "study")
+    (tmp_path / "cured").touch()
+    assert not rulfront.run(data, tmp_path / "study", workers=0, **options).failures()
+    (repeated,) = (path for path, written in finished(tmp_path / "study").items() if written != kept[path])
+    assert repeated.name.startswith("poison")
+
+
+def test_each_worker_keeps_to_a_fold_and_helps_with_the_last():
+    jobs = [Job("fleet", AgeCurve(), seed, judges_recent=False) for seed in (1, 2, 3) for _ in range(4)]
+    stacks = Stacks(jobs)
+    taken = [[stacks.next_for(lane) for lane in (0, 1)] for _ in range(7)]
+    assert [[job and job.seed for job in pair] for pair in taken] == [[1, 2]] * 4 + [[3, 3]] * 2 + [[None, None]]
+    assert Counter(id(job) for pair in taken[:-1] for job in pair) == Counter(map(id, jobs))
+
+
+def test_life_leaves_a_gpu_alone_and_other_networks_share_it(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    for methods, device, workers in ((["gaba"], "cpu", None), (["lstm"], "cuda", 2)):
+        (network,) = Training(methods).predictors([])
+        assert (network.trains_on.type, Training(methods).workers_for([network])) == (device, workers)
 
 
 def test_a_full_disk_loses_no_finished_run(data, expected, tmp_path, monkeypatch):
@@ -102,36 +153,56 @@ def test_a_full_disk_loses_no_finished_run(data, expected, tmp_path, monkeypatch
     assert len(kept) == 4 and kept.items() < finished(tmp_path).items()
 
 
-def test_an_existing_cluster_survives_losing_a_worker(data, expected, tmp_path):
+def test_an_existing_cluster_is_waited_for_and_survives_losing_a_worker(data, expected, tmp_path):
     """The client's paths are relative, and the workers run elsewhere, so they cannot reach its files."""
     dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
     (far := tmp_path / "far").mkdir()
     worker = [*dask, "worker", *loopback, "--no-nanny", "--nthreads", 2]
-    with (
-        started(*dask, "scheduler", *loopback, "--port", 0, cwd=far),
-        started(*worker, cwd=far) as doomed,
-        started(*worker, cwd=far),
-    ):
+    with started(*dask, "scheduler", *loopback, "--port", 0, cwd=far), (log := tmp_path / "log").open("w") as errors:
         wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
         command = [
             *arguments(os.path.relpath(data, tmp_path), "study"),
             "--scheduler",
             json.loads(file.read_text())["address"],
         ]
-        with started(*COMMAND, *command, cwd=tmp_path) as client:
-            wait_for(lambda: finished(tmp_path / "study"))
-            doomed.kill()
-            assert client.wait(180) == 0
+        with started(*COMMAND, *command, cwd=tmp_path, stderr=errors) as client:
+            wait_for(lambda: "Waiting for workers" in log.read_text())
+            with started(*worker, cwd=far) as doomed, started(*worker, cwd=far):
+                wait_for(lambda: finished(tmp_path / "study"))
+                doomed.kill()
+                assert client.wait(180) == 0
     pd.testing.assert_frame_equal(scores(tmp_path / "study"), expected, check_exact=True)
     assert not list(far.iterdir())
 
 
-def test_a_script_needs_no_main_guard_and_its_method_reaches_the_workers(data, tmp_path):
-    (script := tmp_path / "script.py").write_text(
-        "import rulfront, sys\nfrom rulfront.methods import Method\n"
-        "def l1(predicted, true):\n    return (predicted - true).abs().mean()\n"
-        "study = rulfront.run(sys.argv[1], sys.argv[2], methods=[Method('l1', l1)], seeds=1, epochs=1, workers=1)\n"
-        "print('failures', study.failures())\n"
-    )
-    assert subprocess.check_output([sys.executable, script, data, tmp_path / "s"], text=True) == "failures []\n"
+SCRIPT = """
+import os, sys, torch
+import rulfront
+from rulfront import run
+from rulfront.methods import Method
+
+def l1(predicted, true):
+    return (predicted - true).abs().mean()
+
+def settings():
+    cudnn, seed = torch.backends.cudnn, torch.get_rng_state().tolist()
+    of_torch = torch.get_num_threads(), torch.get_default_dtype(), torch.is_grad_enabled(), seed
+    return dict(os.environ), of_torch, cudnn.conv.fp32_precision, cudnn.benchmark, cudnn.deterministic
+
+os.environ["OMP_NUM_THREADS"] = "3"
+torch.backends.cudnn.conv.fp32_precision, torch.backends.cudnn.benchmark = "ieee", True
+torch.set_num_threads(2)
+torch.set_default_dtype(torch.float64)
+torch.set_grad_enabled(False)
+before = settings()
+for seeds, workers in ((1, 1), (2, 0)):
+    study = run(sys.argv[1], sys.argv[2], methods=[Method("l1", l1)], seeds=seeds, epochs=1, workers=workers)
+    print("failures", study.failures(), "unchanged", settings() == before)
+"""
+
+
+def test_a_script_needs_no_main_guard_and_keeps_its_settings_and_its_method_reaches_the_workers(data, tmp_path):
+    (script := tmp_path / "script.py").write_text(SCRIPT)
+    printed = subprocess.check_output([sys.executable, script, data, tmp_path / "s"], text=True)
+    assert printed == "failures [] unchanged True\n" * 2

@@ -110,7 +110,8 @@ def _errors(track: Predictions, scores: Scores, noun: str) -> dict[str, Rows]:
 
 def _tracks(track: Predictions, scoring: Scoring, lives: dict[str, np.ndarray], noun: str) -> Rows:
     labels = track.labels(scoring)
-    ranked = sorted(lives, key=lambda name: np.mean((track.predicted - labels)[lives[name]] ** 2))
+    squares = (track.predicted - labels) ** 2
+    ranked = sorted(lives, key=lambda name: squares[lives[name]].mean())
     chosen = {ranked[0]: "Best", ranked[-1]: "Worst", ranked[len(ranked) // 2]: "Typical"}
     result = []
     for name in sorted(chosen, key=ranked.index):

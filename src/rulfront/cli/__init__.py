@@ -1,5 +1,6 @@
 """The `rulfront` command. Each command imports what it needs when it runs, so that the light ones start quickly."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -43,8 +44,13 @@ def _root(
 def main() -> None:
     # A name that the terminal's encoding lacks must not end a finished job.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Loading libraries makes many objects and no garbage, and by default the collector would go through them often.
+    gc.set_threshold(200_000)
     try:
         app(prog_name="rulfront")
     except InputError as error:
         notice(f"Error: {error}")
         sys.exit(2)
+    finally:
+        # Nor need it go through them on the way out.
+        gc.freeze()

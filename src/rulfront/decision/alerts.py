@@ -60,8 +60,11 @@ def unread(fleet: Fleet, card: Card) -> np.ndarray:
         return np.zeros((fleet.lengths.sum(), 0), bool)
     longest, by_unit = max(_LONG_UNREAD * card.cap, 3 * card.usual_step), []
     for unit in fleet.units:
-        read_at = np.where(np.isnan(unit.readings[:, columns]), -np.inf, unit.age[:, None])
-        by_unit.append(unit.age[:, None] - np.maximum.accumulate(read_at) > longest)
+        missing = np.isnan(unit.readings.take(columns, axis=1))
+        if missing.any():
+            read_at = np.maximum.accumulate(np.where(missing, -np.inf, unit.age[:, None]))
+            missing = unit.age[:, None] - read_at > longest
+        by_unit.append(missing)
     return np.concatenate(by_unit)
 
 

@@ -7,9 +7,11 @@ import numpy as np
 from rulfront.decision.actions import remembers_crossings
 from rulfront.decision.model_file import Served
 from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.sealed import StackedFleet
+from rulfront.threads import in_threads
 
 # Larger pieces need working arrays that the allocator fetches afresh from the system each time.
-_ROWS_AT_ONCE = 30_000
+_ROWS_AT_ONCE = 10_000
 
 
 class Settled(NamedTuple):
@@ -26,10 +28,14 @@ Earlier: TypeAlias = dict[tuple[str, float, float, bool], Settled]
 
 def predicted_rul(model: Served, fleet: Fleet, steps: np.ndarray | None) -> np.ndarray:
     """The mean over the model's members."""
-    parts = [
-        np.mean([member.predict(units, wanted).rul for member in model.members], axis=0, dtype=float)
-        for units, wanted in in_pieces(fleet, steps, _ROWS_AT_ONCE)
-    ]
+
+    def mean(piece: tuple[Fleet, np.ndarray]) -> np.ndarray:
+        units = StackedFleet.of(piece[0]) if model.is_plain else piece[0]
+        return np.mean([member.predict(units, piece[1]).rul for member in model.members], axis=0, dtype=float)
+
+    pieces = list(in_pieces(fleet, steps, _ROWS_AT_ONCE))
+    # A user's own model may not bear being called from several threads, and torch has threads of its own.
+    parts = in_threads(mean, pieces) if model.is_plain and len(pieces) > 1 else list(map(mean, pieces))
     return np.concatenate(parts)
 
 

@@ -107,14 +107,14 @@ class HeldOut:
         """The prediction at every step, from the first run that held its unit out; NaN if none did."""
         candidate, predicted = self.candidates[name], np.full(len(self.steps.age), np.nan)
         for run in reversed(candidate.runs):
-            predicted[self._rows(run)] = run.held_out[candidate.rule]
+            predicted[self.steps.rows_of(run.units)] = run.held_out[candidate.rule]
         return predicted
 
     def outcomes(self, name: str) -> tuple[Outcomes, list[Outcomes]]:
         """What followed the candidate's predictions from whole records, and from each cutting of them into pieces."""
         candidate, whole, recent = self.candidates[name], [], []
         for run in candidate.runs:
-            rows = self._rows(run)
+            rows = self.steps.rows_of(run.units)
             whole.append(self.outcomes_at(rows, run.held_out[candidate.rule], self.history[rows]))
             for predicted, history in zip(run.recent, run.recent_history, strict=True):
                 recent.append(self.outcomes_at(rows, predicted[candidate.rule], history))
@@ -127,9 +127,6 @@ class HeldOut:
             predicted.astype(float), steps.rul[rows], steps.failed[unit], weight, steps.asset[unit], history
         )
         return every.take(weight > 0)
-
-    def _rows(self, run: Run) -> np.ndarray:
-        return np.flatnonzero(np.isin(np.arange(len(self.lengths)), run.units)[self.steps.unit])
 
 
 def last_reading(steps: Steps, layout: Layout) -> float | None:

@@ -182,13 +182,14 @@ def mean_service(lives: Lives, pulls: np.ndarray) -> np.ndarray:
     entry, end = lives.entry[:, None] / width, lives.end[:, None] / width
     exits = np.maximum(np.minimum(pulls / width, end), entry)
     ends_life = (lives.failed[:, None] | (pulls / width <= end)) & ((exits > entry) | (entry == 0))
-    endings = _by_band(exits, ends_life)
+    exits_by_band, entries, ends = _Banded(exits), _Banded(entry), _Banded(end)
+    endings = exits_by_band.total(ends_life)
     # The part of its last band that an ended life did not serve.
-    unserved = _by_band(exits, ends_life * (_band(exits) + 1 - exits))
-    at_risk = _served(exits) - _served(entry) + unserved
+    unserved = exits_by_band.total(ends_life * (1 - exits_by_band.within))
+    at_risk = exits_by_band.served() - entries.served() + unserved
 
-    on_record = _served(end) - _served(entry) + _by_band(end, lives.failed[:, None] * (_band(end) + 1 - end))
-    still_to_enter = len(lives) - np.cumsum(_by_band(entry, np.ones_like(entry)), axis=0)
+    on_record = ends.served() - entries.served() + ends.total(lives.failed[:, None] * (1 - ends.within))
+    still_to_enter = entries.passing()
     steadied = np.maximum(at_risk + np.clip(FEWEST_AT_RISK - on_record, 0, still_to_enter), 1e-9)
     all_pulled = (at_risk < 1e-6) & (on_record >= _TELLING)
     hazard = np.where(all_pulled, 1, np.minimum(endings / steadied, 1))
@@ -199,19 +200,23 @@ def mean_service(lives: Lives, pulls: np.ndarray) -> np.ndarray:
     return width * (reaching * credited * (1 - unserved / steadied)).sum(axis=0)
 
 
-def _band(ages: np.ndarray) -> np.ndarray:
-    """Ages are in bands' widths here. One that lies on a boundary belongs to the band that it ends."""
-    return np.clip(np.ceil(ages) - 1, 0, _BANDS - 1).astype(int)
+class _Banded:
+    """Ages [units, rules], in bands' widths. One that lies on a boundary belongs to the band that it ends."""
 
+    def __init__(self, ages: np.ndarray) -> None:
+        band, self._rules = (np.ceil(ages) - 1).clip(0, _BANDS - 1), ages.shape[1]
+        self._cells = (band * self._rules + np.arange(self._rules)).astype(int).ravel()
+        self.within = ages - band
 
-def _by_band(ages: np.ndarray, amounts: np.ndarray) -> np.ndarray:
-    """[bands, rules]: the sums of `amounts` [units, rules] by the band of their `ages`."""
-    rules = ages.shape[1]
-    cells = _band(ages) * rules + np.arange(rules)
-    return np.bincount(cells.ravel(), amounts.ravel(), _BANDS * rules).reshape(_BANDS, rules)
+    def total(self, amounts: np.ndarray | None) -> np.ndarray:
+        """[bands, rules]: the sums of `amounts` [units, rules] by band, or the counts."""
+        sums = np.bincount(self._cells, None if amounts is None else amounts.ravel(), _BANDS * self._rules)
+        return sums.reshape(_BANDS, self._rules)
 
+    def passing(self) -> np.ndarray:
+        """[bands, rules]: how many ages lie beyond each band."""
+        return len(self.within) - np.cumsum(self.total(None), axis=0)
 
-def _served(ages: np.ndarray) -> np.ndarray:
-    """[bands, rules]: the time in each band that units serve from 0 to these `ages`."""
-    passing = len(ages) - np.cumsum(_by_band(ages, np.ones_like(ages)), axis=0)
-    return passing + _by_band(ages, ages - _band(ages))
+    def served(self) -> np.ndarray:
+        """[bands, rules]: the time in each band that units serve from 0 to these ages."""
+        return self.passing() + self.total(self.within)

@@ -21,6 +21,7 @@ from rulfront.predictors.forest import FittedForest
 from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.neural.encoder import ClippingEncoder, Encoder
 from rulfront.predictors.neural.fitted import FittedNetwork
+from rulfront.predictors.neural.life import LifeWeights
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
 from rulfront.readers.layout import Layout
@@ -89,6 +90,17 @@ class Served:
     members: list[Fitted]
     calibration: Calibrated
     usual: Usual
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it forecasts with this package's NumPy code alone."""
+        return all(map(_is_plain, self.members))
+
+
+def _is_plain(member: Fitted) -> bool:
+    if isinstance(member, FittedBlend):
+        return all(_is_plain(part.fitted) for part in member.parts)
+    return member.kind in _RESTORERS or (isinstance(member, FittedNetwork) and isinstance(member.network, LifeWeights))
 
 
 def to_file(

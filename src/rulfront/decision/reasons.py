@@ -4,7 +4,7 @@ This asks the model only for forecasts, so it serves every predictor. It says wh
 broken.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,7 @@ _PRESENT, _SPREAD_ROWS = 0.04, 20
 _STALE = 0.25
 # A value is unusual beyond this many of its standard errors, and a spread at this many times the usual.
 _BEYOND_NOISE, _ERRATIC = 2.5, 2.0
+_Found = tuple[float, Callable[[], str]]
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,21 @@ class Oddity:
     """A column that is not as usual, by `size` standard deviations of the fleet."""
 
     column: int
+    name: str
     size: float
-    text: str
+    # Most are never given, so each is put in words only when asked.
+    words: Callable[[], str]
+
+    @property
+    def text(self) -> str:
+        return f"{self.name} {self.words()}"
 
 
 def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offsets: Mapping[str, float]) -> list[str]:
     """One text for each unit, at its last step. `offsets` were taken off the columns, and are put back for it."""
-    texts = []
+    texts, columns = [], usual.columns(fleet)
     for units, lasts in in_pieces(fleet, last_steps(fleet), 20_000):
-        oddities = [_oddities(usual, units, unit, cap, offsets) for unit in units.units]
+        oddities = [_oddities(usual, units, unit, columns, cap, offsets) for unit in units.units]
         others = [
             other
             for unit, own in zip(units.units, oddities, strict=True)
@@ -62,32 +69,32 @@ def _strongest(oddities: list[Oddity], gains: np.ndarray, rul: float, cap: float
     return "; ".join(oddities[position].text for position in strongest if gains[position] >= least)
 
 
-def _oddities(usual: Usual, fleet: Fleet, unit: Unit, cap: float, offsets: Mapping[str, float]) -> list[Oddity]:
+def _oddities(
+    usual: Usual, fleet: Fleet, unit: Unit, columns: list[int], cap: float, offsets: Mapping[str, float]
+) -> list[Oddity]:
     """The unit's most unusual columns."""
     normaliser, count, names = usual.normaliser, len(fleet.settings), [*fleet.settings, *fleet.sensors]
     settings, z, condition = normaliser.unclipped(replace(fleet, units=[unit]))
-    found = []
-    for column in usual.columns(fleet):
+    found, age = [], unit.age / cap
+    for column in columns:
         offset = offsets.get(names[column], 0.0)
         if column < count:
             oddity = _of_load(usual, column, unit.settings[:, column], offset)
         else:
-            oddity = _of_sensor(
-                usual, column - count, unit.age / cap, z[:, column - count], settings, condition, offset
-            )
+            oddity = _of_sensor(usual, column - count, age, z[:, column - count], settings, condition, offset)
         if oddity:
-            found.append(Oddity(column, oddity[0], f"{names[column]} {oddity[1]}"))
+            found.append(Oddity(column, names[column], *oddity))
     return sorted(found, key=lambda oddity: -oddity.size)[:_MOST_TRIED]
 
 
-def _of_load(usual: Usual, setting: int, values: np.ndarray, offset: float) -> tuple[float, str] | None:
+def _of_load(usual: Usual, setting: int, values: np.ndarray, offset: float) -> _Found | None:
     if np.isnan(values).all():
         return None
     mean, typical = float(standardise(values[:, None])[0][0]), float(usual.load[setting])
     size = abs(mean - typical) * usual.normaliser.factor[setting]
-    return (
-        (size, _against("high" if mean > typical else "low", mean + offset, typical + offset)) if size > 0.1 else None
-    )
+    if not size > 0.1:
+        return None
+    return size, lambda: _against("high" if mean > typical else "low", mean + offset, typical + offset)
 
 
 def _of_sensor(
@@ -98,7 +105,7 @@ def _of_sensor(
     settings: np.ndarray,
     condition: np.ndarray,
     offset: float,
-) -> tuple[float, str] | None:
+) -> _Found | None:
     """Values are given for the operating condition of the sensor's last reading."""
     rows = np.flatnonzero(np.isfinite(z))
     if not len(rows) or age[-1] - age[rows[-1]] > _STALE:
@@ -113,16 +120,26 @@ def _of_sensor(
     now, first = float(recent.mean()), float(early.mean())
     # A smooth signal's steps are its drift and no noise, so the threshold stops at a fair share of the fleet's range.
     noise = min(_BEYOND_NOISE * jitter / np.sqrt(len(recent)), 1.0 if jitter < 0.5 else np.inf)
-    if abs(now - level) > max(noise, 0.1):
-        return abs(now - level), _against("high" if now > level else "low", reading(now), reading(level))
-    if abs(now - first) > max(np.sqrt(2) * noise, 0.1):
+    steps = np.abs(np.diff(z[-_SPREAD_ROWS:]))
+
+    def off_level() -> str:
+        return _against("high" if now > level else "low", reading(now), reading(level))
+
+    def changed() -> str:
         began, _ = _told_apart(reading(first), reading(now))
         direction, change = f"{'up' if now > first else 'down'} from {began}", abs(reading(now) - reading(first))
-        return abs(now - first), _against(direction, reading(now), reading(level), change)
-    steps = np.abs(np.diff(z[-_SPREAD_ROWS:]))
-    if jitter and len(steps) >= _SPREAD_ROWS // 2 and steps.mean() > _ERRATIC * jitter:
+        return _against(direction, reading(now), reading(level), change)
+
+    def erratic() -> str:
         shown, typical = _told_apart(reading(steps.mean()) - reading(0), reading(jitter) - reading(0))
-        return steps.mean() - jitter, f"erratic (steps of {shown}, usually {typical})"
+        return f"erratic (steps of {shown}, usually {typical})"
+
+    if abs(now - level) > max(noise, 0.1):
+        return abs(now - level), off_level
+    if abs(now - first) > max(np.sqrt(2) * noise, 0.1):
+        return abs(now - first), changed
+    if jitter and len(steps) >= _SPREAD_ROWS // 2 and steps.mean() > _ERRATIC * jitter:
+        return steps.mean() - jitter, erratic
     return None
 
 

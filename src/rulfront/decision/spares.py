@@ -37,9 +37,11 @@ def counts(
     """From each unit's two chances. Each count is [expected, low, high]."""
     found: dict[str, Any] = {"units": len(failing)}
     for name, chances in (("failures", failing), ("spares", spare)):
-        expected, _, high = count_range(chances, past_failures, level)
-        # The quiet units may all be out of service.
-        found[name] = [expected, count_range(chances[~quiet], past_failures, level)[1], high]
+        expected, low, high = count_range(chances, past_failures, level)
+        if quiet.any():
+            # They may all be out of service.
+            _, low, _ = count_range(chances[~quiet], past_failures, level)
+        found[name] = [expected, low, high]
     return found
 
 

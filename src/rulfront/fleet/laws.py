@@ -1,5 +1,6 @@
 """Weibull and log-normal lifetimes, fitted by maximum likelihood with running units and late entry."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,28 @@ from rulfront.fleet.lifetimes import Lives
 # Limits on the log of the spread, which for a Weibull is 1 / shape, and on the log of a life over the oldest age seen.
 _LOG_SPREADS = (np.log(0.01), np.log(10.0))
 _LOG_LIVES = (-12.0, 12.0)
+# An age of 0 stands for this share of a typical life.
+_YOUNGEST = 1e-12
+_LOG_YOUNGEST = math.log(_YOUNGEST)
+
+
+@dataclass(frozen=True)
+class _LogAges:
+    """The logs of the ages at failure, then of those last seen at, then of the distinct ages of entry.
+
+    The tail at each but the failures enters the likelihood `counts` times, which for an entry is negative.
+    """
+
+    logs: np.ndarray
+    failures: int
+    counts: np.ndarray
+
+    @staticmethod
+    def of(lives: Lives) -> "_LogAges":
+        running, (entries, entering) = lives.end[~lives.failed], np.unique(lives.entry, return_counts=True)
+        ages = np.concatenate([lives.end[lives.failed], running, entries])
+        counts = np.append(np.ones(len(running)), -entering)
+        return _LogAges(np.log(np.maximum(ages, 1e-300)), int(lives.failed.sum()), counts)
 
 
 @dataclass(frozen=True)
@@ -37,8 +60,9 @@ class Law(ABC):
         oldest = np.log(lives.end.max())
         exposure = max((lives.end - lives.entry).sum(), lives.end.max())
         guess = start or cls(np.log(exposure / lives.failed.sum()), 1.0)
+        ages = _LogAges.of(lives)
         found = scipy.optimize.minimize(
-            lambda x: -cls(x[0], np.exp(x[1])).log_likelihood(lives),
+            lambda x: -cls(x[0], math.exp(x[1]))._log_likelihood(ages),
             [guess.centre, np.log(guess.spread)],
             bounds=[oldest + np.array(_LOG_LIVES), _LOG_SPREADS],
             method="Nelder-Mead",
@@ -51,12 +75,15 @@ class Law(ABC):
 
     def log_likelihood(self, lives: Lives) -> float:
         """Up to a constant that is the same for every law."""
-        at_failure = self.log_density(self._standard(lives.end[lives.failed])) - np.log(self.spread)
-        still_running = self.log_survival(lives.end[~lives.failed])
-        return float(at_failure.sum() + still_running.sum() - self.log_survival(lives.entry).sum())
+        return self._log_likelihood(_LogAges.of(lives))
+
+    def _log_likelihood(self, ages: _LogAges) -> float:
+        z = np.maximum(ages.logs - self.centre, _LOG_YOUNGEST) / self.spread
+        at_failure = self.log_density(z[: ages.failures]).sum() - ages.failures * math.log(self.spread)
+        return float(at_failure + self.log_tail(z[ages.failures :]) @ ages.counts)
 
     def _standard(self, age: np.ndarray) -> np.ndarray:
-        return (np.log(np.maximum(age, 1e-12 * np.exp(self.centre))) - self.centre) / self.spread
+        return (np.log(np.maximum(age, _YOUNGEST * np.exp(self.centre))) - self.centre) / self.spread
 
 
 class Weibull(Law):

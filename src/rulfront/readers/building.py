@@ -35,14 +35,14 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
         )
 
     values = np.full((len(firsts), len(names)), np.nan, np.float32)
-    repeated = np.append(False, (np.diff(age) == 0) & (np.diff(owner) == 0) & (records.tags is None))
-    clashes = np.zeros(repeated.sum(), bool)
+    repeated = np.flatnonzero((np.diff(age) == 0) & (np.diff(owner) == 0) & (records.tags is None)) + 1
+    clashes = np.zeros(len(repeated), bool)
     for position, name in enumerate(names):
         if layout.component_logs and name.startswith(f"{COMPONENT}="):
             values[:, position] = np.array([name == f"{COMPONENT}={life.component}" for life in lives])[owner[firsts]]
         elif records.tag(name) is None:
-            column = _channel(records, layout, name)[rows]
-            clashes |= np.abs(column[repeated] - column[np.roll(repeated, -1)]) > 0
+            column = _channel(records, layout, name).take(rows)
+            clashes |= np.abs(column[repeated] - column[repeated - 1]) > 0
             values[:, position] = _means(column, firsts)
     _report_repeats(records, rows[repeated], clashes)
     if records.tags:
@@ -78,13 +78,16 @@ def _channel(records: Records, layout: Layout, name: str) -> np.ndarray:
         column, level = next((c, v) for c, values in layout.categories.items() for v in values if f"{c}={v}" == name)
         codes, levels = level_codes(records.table, records.table.require(column))
         return np.where(codes < 0, np.nan, codes == (levels.index(level) if level in levels else -2))[records.order]
-    return _finite(records, records.numbers(name, readings=True), name) - layout.offsets.get(name, 0)
+    values = _finite(records, records.numbers(name, readings=True), name)
+    return values - layout.offsets[name] if name in layout.offsets else values
 
 
 def _finite(records: Records, values: np.ndarray, column: str | None) -> np.ndarray:
-    if (wild := np.abs(values) > _WILDEST).any():
-        place = records.table.where(records.order[wild.argmax()], column)
-        records.table.notices.append(notice("infinite-readings", place, readings=int(wild.sum())))
+    wild = (values > _WILDEST) | (values < -_WILDEST)
+    if not wild.any():
+        return values
+    place = records.table.where(records.order[wild.argmax()], column)
+    records.table.notices.append(notice("infinite-readings", place, readings=int(wild.sum())))
     return np.where(wild, np.nan, values)
 
 

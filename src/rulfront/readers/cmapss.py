@@ -4,7 +4,6 @@ import io
 import os
 import zipfile
 import zlib
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -55,6 +54,8 @@ def read_cmapss(subset: str) -> Dataset:
 
 def download(folder: Path) -> Path:
     """The archive in `folder`, fetched from the first address that gives the right checksum."""
+    from importlib.metadata import version
+
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
@@ -85,16 +86,23 @@ def _fleet(file: str, units: int, rows: int) -> Fleet:
 
 def _numbers(file: str, rows: int, width: int) -> np.ndarray:
     place, content = _find(file)
-    lines = [line.split() for line in content.rstrip().splitlines()]
-    for number, fields in enumerate(lines, 1):
+    lines = content.rstrip().splitlines()
+    try:
+        values = np.loadtxt(io.BytesIO(content), ndmin=2) if lines else np.empty((0, width))
+    except ValueError as error:
+        _refuse_other_widths(place, lines, width)
+        raise InputError(f"{place}: {error} {_REMEDY}") from error
+    if values.shape != (len(lines), width):
+        _refuse_other_widths(place, lines, width)
+    if len(values) != rows or not content[-1:].isspace():
+        raise InputError(f"{place}: it stops at line {len(lines):,}, and C-MAPSS has {rows:,} whole lines. {_REMEDY}")
+    return values
+
+
+def _refuse_other_widths(place: str, lines: list[bytes], width: int) -> None:
+    for number, fields in enumerate(map(bytes.split, lines), 1):
         if len(fields) != width:
             raise InputError(f"{place}, line {number}: {len(fields)} values where C-MAPSS has {width}. {_REMEDY}")
-    if len(lines) != rows or not content[-1:].isspace():
-        raise InputError(f"{place}: it stops at line {len(lines):,}, and C-MAPSS has {rows:,} whole lines. {_REMEDY}")
-    try:
-        return np.loadtxt(io.BytesIO(content), ndmin=2)
-    except ValueError as error:
-        raise InputError(f"{place}: {error} {_REMEDY}") from error
 
 
 def _find(file: str) -> tuple[str, bytes]:

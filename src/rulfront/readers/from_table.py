@@ -1,6 +1,6 @@
 """A user's tables become a data set to train on, or a fleet to predict for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -30,6 +30,7 @@ from rulfront.readers.options import Guesses, Options
 from rulfront.readers.records import Records, sort_records
 from rulfront.readers.tags import signal_names
 from rulfront.readers.units import open_readings, with_unit_column
+from rulfront.tables.header import key
 from rulfront.tables.read import TableLike, read_table, table_name
 from rulfront.tables.time_of_day import with_times_of_day
 
@@ -85,7 +86,7 @@ class Current(NamedTuple):
 
 def read_current(source: TableLike, layout: Layout, options: Options, as_of: Moment | None = None) -> Current:
     """Each unit's latest life, read by a model's own layout. `options` give the newer files."""
-    records, layout = read_records(source, layout, options, as_of)
+    records, layout = read_records(source, layout, options, as_of, to_forecast=True)
     alarms, notices = None, records.table.notices
     if options.day_first is not None:
         notices[:] = [found for found in notices if found.code != "date-order-assumed"]
@@ -100,21 +101,38 @@ def read_current(source: TableLike, layout: Layout, options: Options, as_of: Mom
     return Current(fleet, notices, layout.assets, records.as_of, doubts)
 
 
-def read_records(source: TableLike, layout: Layout, options: Options, as_of: Moment | None) -> tuple[Records, Layout]:
+def _only_readings(layout: Layout) -> list[str]:
+    """The columns that only become readings. One with an offset, or to be compared with a number, needs all digits."""
+    limited = layout.fails_when and parse_threshold(layout.fails_when)[0]
+    exact = filter(None, [*layout.offsets, layout.time, layout.age, layout.installed, layout.event, limited])
+    keys = set(map(key, exact))
+    return [] if layout.missing else [n for n in (*layout.settings, *layout.table_sensors) if key(n) not in keys]
+
+
+def read_records(
+    source: TableLike, layout: Layout, options: Options, as_of: Moment | None, *, to_forecast: bool = False
+) -> tuple[Records, Layout]:
     """Another table of the same fleet, and the layout with the logs and assets that go with it."""
     if options.day_first is not None:
         layout = layout.but(day_first=options.day_first)
     layout = layout.but(missing=tuple(dict.fromkeys([*layout.missing, *options.missing])))
-    records, assets = _records(source, layout, options.assets, as_of)
+    single = _only_readings(layout) if to_forecast else ()
+    records, assets = _records(source, layout, options.assets, as_of, single=single)
     return records, with_newer_logs(records, layout.but(assets=assets), options)
 
 
 def _records(
-    source: TableLike, layout: Layout, assets: TableLike | None, as_of: Moment | None, *expected: str
+    source: TableLike,
+    layout: Layout,
+    assets: TableLike | None,
+    as_of: Moment | None,
+    *expected: str,
+    single: Sequence[str] = (),
 ) -> tuple[Records, Assets]:
     """It may be long or wide, whichever the model learned from."""
     known = layout.unit, layout.time, layout.tag, layout.value, *layout.sensors, *expected
-    table = with_unit_column(open_readings(source, known, layout.missing, layout.decimal), layout.unit, layout.time)
+    table = open_readings(source, known, layout.missing, layout.decimal, single)
+    table = with_unit_column(table, layout.unit, layout.time)
     table = with_times_of_day(table) if layout.joins_times_of_day else table
     if not (layout.tag and layout.value and table.find(layout.tag) and table.find(layout.value)):
         is_long = table.find(*TAGS) and table.find(*VALUES) and not any(map(table.find, layout.table_sensors))

@@ -20,10 +20,15 @@ FILE_NAME, RESTARTS = "(file name)", "(restarts)"
 
 
 def open_readings(
-    source: TableLike, expected: Sequence[str | None], missing: Sequence[str], decimal: str | None
+    source: TableLike,
+    expected: Sequence[str | None],
+    missing: Sequence[str],
+    decimal: str | None,
+    single: Sequence[str] = (),
 ) -> Table:
     """Read a table, naming the columns of a headerless one as C-MAPSS orders them."""
-    table = replace(read_table(source, [*UNITS, *TIMES, *filter(None, expected)]), missing=missing, decimal=decimal)
+    table = read_table(source, [*UNITS, *TIMES, *filter(None, expected)], single)
+    table = replace(table, missing=missing, decimal=decimal)
     width = len(table.columns)
     if table.columns != [f"#{i + 1}" for i in range(width)] or width < 3:
         return table

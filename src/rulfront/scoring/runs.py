@@ -45,12 +45,13 @@ def study_scoring(entry: DatasetEntry, split: str) -> Scoring:
 
 def run_predictions(runs: Sequence[Run], steps: Steps, split: str, used: np.ndarray, rule: int = 0) -> Predictions:
     """The runs' predictions for the steps with known labels of the units at `used`, which they are renumbered by."""
-    parts = []
+    parts, position = [], np.full(len(steps.ids), -1)
+    position[used] = np.arange(len(used))
     for run in runs:
-        rows = np.flatnonzero(np.isin(steps.unit, run.units) | (split == "test"))
-        keep = (steps.weight[rows] > 0) & np.isin(steps.unit[rows], used)
-        rows, predicted = rows[keep], (run.test if split == "test" else run.held_out)[rule, keep].astype(float)
-        unit, seed = np.searchsorted(used, steps.unit[rows]), np.full(len(rows), run.seed - 1)
+        rows = np.arange(len(steps.unit)) if split == "test" else steps.rows_of(run.units)
+        keep = (steps.weight[rows] > 0) & (position[steps.unit[rows]] >= 0)
+        rows, predicted = rows[keep], (run.test if split == "test" else run.held_out)[rule][keep].astype(float)
+        unit, seed = position[steps.unit[rows]], np.full(len(rows), run.seed - 1)
         parts.append((seed, unit, steps.age[rows], steps.rul[rows], predicted, steps.weight[rows]))
     joined = Predictions(*map(np.concatenate, zip(*parts, strict=True)))
     return joined if split == "test" else joined.pooled()

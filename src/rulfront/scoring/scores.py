@@ -54,8 +54,9 @@ class Predictions:
 
     def pooled(self) -> "Predictions":
         """All runs as one, with a unit that several of them held out still counting once."""
-        width = self.unit.max() + 1
-        repeats = np.bincount(np.unique(self.run * width + self.unit) % width)
+        held_out = np.zeros((self.run.max() + 1, self.unit.max() + 1), bool)
+        held_out[self.run, self.unit] = True
+        repeats = held_out.sum(axis=0)
         return replace(self, run=np.zeros_like(self.run), weight=self.weight / repeats[self.unit], fold=self.run)
 
     def by_unit(self, units: Sequence[int]) -> list[np.ndarray]:

@@ -64,6 +64,10 @@ class Steps:
     asset: np.ndarray  # by unit
     age_known: np.ndarray  # by unit
 
+    def rows_of(self, units: np.ndarray) -> np.ndarray:
+        """The positions of these units' steps, in order."""
+        return np.flatnonzero(np.isin(np.arange(len(self.ids)), units)[self.unit])
+
 
 @dataclass(frozen=True)
 class Imagined:

@@ -1,30 +1,16 @@
 """The units that the runs of one fold train on and are judged on. A worker makes them once for all those runs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.fleet.histories import History, cut_up, fleet_histories
+from rulfront.fleet.sealed import SealedFleet
 from rulfront.fleet.splitters import AssetFold
 
 _LARGE_FOLD = 100_000
-
-
-class SealedFleet(Fleet):
-    """A fleet that nothing will change, so that its digest, which every run asks for, is worked out once."""
-
-    @staticmethod
-    def of(fleet: Fleet) -> "SealedFleet":
-        return SealedFleet(**{field.name: getattr(fleet, field.name) for field in fields(fleet)})
-
-    def digest(self) -> str:
-        return self._digest
-
-    @cached_property
-    def _digest(self) -> str:
-        return super().digest()
 
 
 @dataclass(frozen=True)

@@ -34,10 +34,11 @@ _NOT_DATA = (".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".html", ".toml", "
 TableLike: TypeAlias = PathLike | pd.DataFrame | Query | Table
 
 
-def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
+def read_table(source: TableLike, expected: Collection[str] = (), single: Collection[str] = ()) -> Table:
     """Read a table. `expected` holds column names that help to tell the header from titles above it.
 
-    A file of bare numbers gets the column names "#1", "#2" and so on.
+    A file of bare numbers gets the column names "#1", "#2" and so on. Of the columns named in `single`, only
+    their numbers in single precision are wanted, so a large file's text for them need not be kept.
     """
     if isinstance(source, Table):
         return replace(source, notices=list(source.notices))
@@ -49,7 +50,7 @@ def read_table(source: TableLike, expected: Collection[str] = ()) -> Table:
         raise InputError(f"A table is a path or a DataFrame, not {type(source).__name__}.")
     path = Path(source)
     if not _is_several(path):
-        return _from_file(path, expected)
+        return _from_file(path, expected, single)
     (files, skipped), tables, empty, rows = _files(path), [], [], 0
     check_bytes(path, sum(file.stat().st_size for file in files))
     for file in files:
@@ -132,13 +133,13 @@ def _joined(source: str, tables: list[Table]) -> Table:
     )
 
 
-def _from_file(path: Path, expected: Collection[str]) -> Table:
+def _from_file(path: Path, expected: Collection[str], single: Collection[str] = ()) -> Table:
     suffix = path.suffix.lower()
     try:
         check_bytes(path, path.stat().st_size, workbook=suffix in WORKBOOKS)
         if suffix in _PARQUET:
             return _from_parquet(path)
-        return from_workbook(path, expected) if suffix in WORKBOOKS else from_text(path, expected)
+        return from_workbook(path, expected) if suffix in WORKBOOKS else from_text(path, expected, single)
     except (OSError, EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         advice = "It may be damaged or cut short" if suffix in COMPRESSED and path.exists() else "Check the path"
         raise InputError(f"{path}: cannot read ({getattr(error, 'strerror', None) or error}). {advice}.") from error

@@ -37,6 +37,8 @@ class Table:
     semicolons: bool = False
     decimal: str | None = None
     missing: Sequence[str] = ()
+    # The decimal marks that were proved by text which is now held as numbers.
+    proven: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -214,7 +216,7 @@ class Table:
     def decimals(self) -> set[str]:
         """The decimal marks that some cell of the table proves."""
         samples = [self._sample(name) for name, values in self.cells.items() if pa.types.is_string(values.type)]
-        return {mark for mark in ".," if any(numbers.proves(cells, mark).any() for cells in samples)}
+        return {*self.proven, *(mark for mark in ".," if any(numbers.proves(cells, mark).any() for cells in samples))}
 
     def _floats(self, column: str) -> np.ndarray:
         values = self.cells[column]

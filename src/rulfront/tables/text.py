@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +16,8 @@ import pyarrow.csv
 from rulfront.errors import InputError, NoRows
 from rulfront.notices import notice
 from rulfront.tables.assemble import from_grid
-from rulfront.tables.header import HEAD_ROWS, Header, find_header, split_rows
+from rulfront.tables.columns import Columns
+from rulfront.tables.header import HEAD_ROWS, Header, find_header, key, split_rows
 from rulfront.tables.limits import check_bytes, check_size
 from rulfront.tables.table import Table
 
@@ -31,7 +31,9 @@ _BLOCK_BYTES = 2**20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
 
 
-def from_text(path: Path, expected: Collection[str]) -> Table:
+def from_text(path: Path, expected: Collection[str], single: Collection[str] = ()) -> Table:
+    import chardet
+
     with _opened(path) as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(_COMPRESSED_MARKS):
@@ -39,7 +41,8 @@ def from_text(path: Path, expected: Collection[str]) -> Table:
             f"{path}: it is compressed or a workbook, and its name does not say so. Add .gz, .zip or .xlsx."
         )
     # Whole lines only, so that no character is cut in two.
-    head = head[: head.rfind(b"\n")] if len(head) == _HEAD_BYTES else head
+    is_large = len(head) == _HEAD_BYTES
+    head = head[: head.rfind(b"\n")] if is_large else head
     detected = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     encoding = (detected["encoding"] or "utf-8").lower()
     notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
@@ -49,13 +52,16 @@ def from_text(path: Path, expected: Collection[str]) -> Table:
     check_size(str(path), 0, header.width)
     if not any(rows[header.start :]):
         raise NoRows(f"{path}: there is a header but no data. Export the rows too.")
+    wanted = {key(name) for name in single} if is_large and separator else set()
+    kept = Columns([position for position, name in enumerate(header.names or ()) if key(name) in wanted])
     with _opened(path) as file:
-        columns, numbers = _parse(path, file, encoding, separator, header)
-    return replace(from_grid(path, header, columns, numbers, "line", notices), semicolons=separator == ";")
+        columns, numbers = _parse(path, file, encoding, separator, header, kept)
+    table = from_grid(path, header, columns, numbers, "line", notices)
+    return replace(table, semicolons=separator == ";", proven=kept.proven)
 
 
 def _parse(
-    path: Path, file: IO[bytes], encoding: str, separator: str | None, header: Header
+    path: Path, file: IO[bytes], encoding: str, separator: str | None, header: Header, kept: Columns
 ) -> tuple[list[pa.ChunkedArray], np.ndarray]:
     """The cells below the header, and each row's line number."""
     names = [str(i) for i in range(header.width if separator else 1)]
@@ -83,17 +89,17 @@ def _parse(
             column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
         ),
     )
-    batches, count, size = [], 0, 0
+    count, size = 0, 0
     for batch in reader:
         count, size = count + len(batch), size + batch.nbytes
         check_size(str(path), count, header.width)
         # A compressed file shows its size only now. Arrow adds four bytes a cell.
         check_bytes(path, size - 4 * count * len(names))
-        batches.append(batch)
+        kept.add(batch)
         if ragged:
             break
     numbers = np.setdiff1d(np.arange(count + len(skipped)) + header.start + 1, skipped, assume_unique=True)
-    columns = pa.Table.from_batches(batches, reader.schema).columns
+    columns = kept.joined(len(names))
     if separator is None:
         lines = pc.utf8_trim_whitespace(columns[0])
         filled = np.array(pc.fill_null(pc.not_equal(lines, ""), False))
@@ -125,7 +131,7 @@ def _refuse_swallowed_rows(path: Path, columns: list[pa.ChunkedArray], numbers: 
 
 def _may_hold_line_break(column: pa.ChunkedArray) -> bool:
     """One scan of all its bytes is far quicker than a search of each cell."""
-    return any(b"\n" in chunk.buffers()[-1].to_pybytes() for chunk in column.chunks)
+    return pa.types.is_string(column.type) and any(b"\n" in chunk.buffers()[-1].to_pybytes() for chunk in column.chunks)
 
 
 def _opened(path: Path) -> Any:

@@ -31,7 +31,7 @@ UNKNOWN_HEALTH = -1
 _EPOCHS_REMEMBERED = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Examples:
     """`rul` is capped, and only a lower bound where `exact` is false. Batches are drawn by `weight`.
 

@@ -1,6 +1,7 @@
 """The fit loop."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +23,7 @@ def fit(
     """The trained network, and each of CURVES as a mean for every epoch. The book's recipe needs `stop_on`."""
     backbone = training.encoder.backbone
     is_quick = LifeTrainer.takes(backbone, method, device)
-    trainer = LifeTrainer(training, method) if is_quick else Trainer(training, method, device)
+    trainer: Any = LifeTrainer(training, method) if is_quick else Trainer(training, method, device)
     recipe = replace(backbone.recipe, epochs=epochs)
     schedule: OneCycle | Plateau
     if stop_on is None:
@@ -33,7 +34,7 @@ def fit(
     for _ in range(epochs):
         trainer.network.train()
         values = []
-        for batch in schedule.batches():
+        for batch in trainer.gathered(schedule.batches()):
             values.append(trainer.step(batch, schedule.rate()))
             schedule.end_step()
         trainer.balancer.end_epoch()

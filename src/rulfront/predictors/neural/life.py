@@ -21,7 +21,7 @@ class LifeWeights:
         for layer in TRUNK:
             inputs = _silu(self._linear(layer, inputs))
         output = self._linear(RUL_HEAD, inputs)
-        return output if self.distribution else CAP - BEND * softplus(STEEPNESS * output[:, 0])
+        return output if self.distribution else CAP - BEND * np.logaddexp(0, STEEPNESS * output[:, 0])
 
     def arrays(self) -> dict[str, np.ndarray]:
         return dict(self.named)
@@ -30,10 +30,6 @@ class LifeWeights:
         output = inputs @ self.named[f"{layer}.weight"].T
         output += self.named[f"{layer}.bias"]
         return output
-
-
-def softplus(values: np.ndarray) -> np.ndarray:
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values)))
 
 
 def _silu(values: np.ndarray) -> np.ndarray:

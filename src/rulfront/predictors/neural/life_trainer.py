@@ -17,6 +17,7 @@ from rulfront.methods.balancer import Balancer
 from rulfront.methods.method import Method
 from rulfront.methods.uncertainty import Uncertainty
 from rulfront.predictors.neural.backbones import Architecture
+from rulfront.predictors.neural.batches import Batch, gathered
 from rulfront.predictors.neural.examples import Training
 from rulfront.predictors.neural.head_losses import distribution_loss, health_loss, point_loss
 from rulfront.predictors.neural.life import HEALTH_HEAD, RUL_HEAD, TRUNK
@@ -49,9 +50,12 @@ class LifeTrainer:
         if isinstance(self.balancer, Uncertainty):
             self.variances = AdamW(self.balancer.log_variances.detach().numpy(), 0.0)
 
-    def step(self, batch: np.ndarray, rate: float) -> list[float]:
+    def gathered(self, epoch: list[np.ndarray]) -> list[Batch]:
+        return gathered(self.examples, epoch)
+
+    def step(self, batch: Batch, rate: float) -> list[float]:
         """Update the weights, and return the step's values of CURVES."""
-        hidden = torch.from_numpy(self.examples.inputs[batch])
+        hidden = batch.inputs
         for layer in self.layers:
             hidden = layer.forward(hidden)
         head_weight, head_bias = self.weights.heads
@@ -76,14 +80,14 @@ class LifeTrainer:
         self.optimiser.step(gradient, rate)
         return [*losses, *task_weights, *norms]
 
-    def _losses(self, output: np.ndarray, batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _losses(self, output: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The two losses, and their slopes in the heads' `output`."""
         rul_output, logits = output[: self.rul_outputs], output[self.rul_outputs :]
         if self.loss is None:
-            rul, rul_slopes = distribution_loss(rul_output, self.examples, batch)
+            rul, rul_slopes = distribution_loss(rul_output, batch)
         else:
-            rul, rul_slopes = point_loss(self.loss, rul_output, self.examples, batch)
-        health, health_slopes = health_loss(logits, self.examples, batch)
+            rul, rul_slopes = point_loss(self.loss, rul_output, batch)
+        health, health_slopes = health_loss(logits, batch)
         check_finite(rul, health)
         return np.array([rul, health]), np.concatenate([rul_slopes, health_slopes])
 
@@ -137,7 +141,7 @@ class Layers:
         return Layers._over(vector, [*(parameter.shape for parameter in parameters[:4]), (outputs, width), (outputs,)])
 
     def zeros(self) -> "Layers":
-        shapes = [part.shape for layer in (*self.trunk, self.heads) for part in layer]
+        shapes = [*(tuple(part.shape) for layer in self.trunk for part in layer), *(part.shape for part in self.heads)]
         return Layers._over(torch.zeros(len(self.vector)), shapes)
 
     @staticmethod

@@ -41,6 +41,10 @@ class Trainer:
         labels = train.rul, train.exact, train.health
         self.rul, self.exact, self.health = (torch.from_numpy(label).to(device) for label in labels)
 
+    def gathered(self, epoch: list[np.ndarray]) -> list[np.ndarray]:
+        """The batches as `step` takes them. A window is large, so each batch's are cut only when it is their turn."""
+        return epoch
+
     def losses(self, steps: np.ndarray) -> tuple[Tensor, Tensor]:
         output, logits = self.network(torch.from_numpy(self.inputs[steps]).to(self.device))
         batch = torch.from_numpy(steps).to(self.device)

@@ -1,0 +1,86 @@
+"""What the commands load, and that their short cuts change no result."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import t
+from support import as_table
+
+import rulfront
+from rulfront.decision import forecasting
+from rulfront.decision.rules import student_t
+from rulfront.fleet.simulators import simulate
+from rulfront.tables import text
+from rulfront.tables.read import read_table
+
+HEAVY = {"torch", "altair", "vl_convert", "sklearn", "distributed"}
+COSTS = {"failure_cost": 10, "replacement_cost": 1}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("light")
+    as_table(simulate(25)).to_csv(folder / "fleet.csv", index=False)
+    methods = ["survival", "forest", "blend"]
+    rulfront.run(folder / "fleet.csv", folder / "study", methods=methods, seeds=2, epochs=6, workers=0, quiet=True)
+    rulfront.select(folder / "study", folder / "model", method="blend")
+    return folder
+
+
+def loaded(*arguments, cwd=None):
+    command = [sys.executable, "-X", "importtime", "-m", "rulfront", *arguments]
+    log = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=True).stderr
+    return set(re.findall(r"(?m)^import time:.*\| +(\w+)", log))
+
+
+def test_help_loads_no_arrays_and_select_and_predict_no_torch_or_charts(folder):
+    assert not loaded("--help") & {"numpy", "pandas", *HEAVY}
+    for command in ("select", "study", "-o", "network", "--method", "survival"), ("predict", "network", "fleet.csv"):
+        assert loaded(*command, cwd=folder) & {"pandas", *HEAVY} == {"pandas"}
+
+
+def test_a_report_that_keeps_its_charts_is_the_one_drawn_anew(folder):
+    report = folder / "study" / "report.html"
+    before = report.read_text()
+    rulfront.select(folder / "study", folder / "other", method="forest", **COSTS)
+    updated = report.read_text()
+    report.unlink()
+    rulfront.select(folder / "study", folder / "other", method="forest", **COSTS)
+    # Altair numbers its views as it goes.
+    assert updated != before and re.sub(r"view_\w+", "", updated) == re.sub(r"view_\w+", "", report.read_text())
+
+
+def test_new_runs_get_new_charts(folder):
+    rulfront.run(folder / "fleet.csv", folder / "study", methods=["age"], seeds=2, workers=0, quiet=True)
+    assert '"methods":["survival","forest","blend","age"]' in (folder / "study" / "report.html").read_text()
+
+
+def test_a_list_made_in_pieces_from_numbers_is_the_one_made_whole_from_text(folder, monkeypatch):
+    table = as_table(simulate(25, seed=5)).groupby("unit").head(120).astype(object)
+    table.iloc[-40, -2] = "Scan Timeout"
+    table.to_csv(file := folder / "now.csv", index=False)
+    model = rulfront.load_model(folder / "model")
+    whole = model.predict(file)
+    monkeypatch.setattr(text, "_HEAD_BYTES", 2**15)
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 2**15)
+    monkeypatch.setattr(forecasting, "_ROWS_AT_ONCE", 500)
+    kinds = [str(cells.type) for cells in read_table(file, single=table.columns[-3:-1]).cells.values()]
+    assert kinds[-3:-1] == ["float", "string"]
+    in_pieces = model.predict(file)
+    pd.testing.assert_frame_equal(in_pieces, whole, atol=1e-3)
+    assert in_pieces.attrs["notices"] == whole.attrs["notices"] and "Scan Timeout" in str(whole.attrs["notices"])
+
+
+def test_points_that_may_mark_thousands_stay_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "_HEAD_BYTES", 2**10)
+    (tmp_path / "t.csv").write_text("unit;speed;heat\n" + "a;1.005;2,5\n" * 500)
+    assert read_table(tmp_path / "t.csv", single=["speed"]).readings("speed")[0] == 1005
+
+
+def test_the_closed_form_of_students_t():
+    values = np.array([-np.inf, -300, -3, -0.2, 0, 1, 40, np.inf])
+    np.testing.assert_allclose(student_t(4, values), t.cdf(values, 4), rtol=1e-6, atol=1e-30)
