@@ -20,6 +20,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
 	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
 	$(BIN)/python benchmarks/book.py benchmark-study/book
+	$(BIN)/python benchmarks/faster.py $(RULFRONT_DATA)/.. benchmark-study/faster
 	for script in field signals ablation speed evidence fleets scale tables; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:

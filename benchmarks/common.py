@@ -1,5 +1,6 @@
 """What the benchmark scripts share. They print Markdown tables, which the docs quote."""
 
+import os
 import subprocess
 import sys
 import time
@@ -22,11 +23,12 @@ class Measured:
     total_memory: float
 
 
-def measure(*arguments, status=0):
-    """Run `rulfront` in a new process, from a cold start."""
+def measure(*arguments, status=0, cwd=None, source=None):
+    """Run `rulfront` in a new process, from a cold start. `source` is a folder with another version of it."""
     start, peaks = time.perf_counter(), {}
     command = [sys.executable, "-m", "rulfront", *map(str, arguments)]
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, cwd=cwd, env=environment)
     family, polls = [process], 0
     total = 0.0
     while process.poll() is None:

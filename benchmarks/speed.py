@@ -19,7 +19,8 @@ from rulfront.methods.method import BUILT_IN
 from rulfront.predictors.neural import window
 from rulfront.predictors.neural.backbones import LIFE, WINDOW, Recipe
 from rulfront.predictors.neural.examples import judged_on, prepare
-from rulfront.predictors.neural.fit import Trainer, fit, weighted_rmse
+from rulfront.predictors.neural.fit import fit, weighted_rmse
+from rulfront.predictors.neural.trainer import Trainer
 
 CPU = torch.device("cpu")
 TREES = {"learning_rate": 0.03, "num_leaves": 24, "min_data_in_leaf": 100, "feature_fraction": 0.3, "extra_trees": True}
@@ -30,11 +31,9 @@ def race():
 
     def trees(training, held_out):
         examples = training.examples
-        data = lightgbm.Dataset(
-            examples.inputs.values.numpy(), examples.rul, weight=examples.weight / examples.weight.mean()
-        )
+        data = lightgbm.Dataset(examples.inputs.values, examples.rul, weight=examples.weight / examples.weight.mean())
         seconds, model = timed(lightgbm.train, TREES | {"num_threads": 1, "verbose": -1}, data, 400)
-        predicted = model.predict(held_out.inputs.values.numpy(), num_threads=1).clip(0, 125)
+        predicted = model.predict(held_out.inputs.values, num_threads=1).clip(0, 125)
         return seconds, np.average((predicted - held_out.rul) ** 2, weights=held_out.weight)
 
     def network(training, held_out, epochs):
@@ -109,7 +108,7 @@ def windows(problem, batch):
         trunk = copy.deepcopy(trainer.network.trunk)
         trunk.lstm.dropout = 0
         trunk.convolutions.eval()
-        return trunk(fold.examples.inputs[batch]).detach()
+        return trunk(torch.from_numpy(fold.examples.inputs[batch])).detach()
 
     expected = output(plain)
     outputs = [expected, in_float32(partial(output, ours)), output(ours)]
@@ -123,7 +122,7 @@ def windows(problem, batch):
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    fd002, examples = rulfront.load("cmapss:FD002").problem, torch.arange(256) * 150
+    fd002, examples = rulfront.load("cmapss:FD002").problem, np.arange(256) * 150
     surgery(fd002, examples)
     windows(fd002, examples)
     race()

@@ -120,5 +120,7 @@ class Space:
 
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """[points, others]"""
-    squares = np.square(points).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
-    return np.maximum(squares - 2 * points @ others.T, 0)
+    squares = (-2 * points) @ others.T
+    squares += np.square(points).sum(axis=1)[:, None]
+    squares += np.square(others).sum(axis=1)
+    return np.maximum(squares, 0, out=squares)

@@ -43,9 +43,13 @@ class Similarity:
 def _says(squares: np.ndarray, weight: np.ndarray, tolerance: float) -> np.ndarray:
     """[steps, examples], each row summing to 1. An example counts by how much further it is than the nearest."""
     nearest = squares.min(axis=1, keepdims=True)
+    says = nearest - squares
+    says *= 1 / (tolerance * (nearest + LEAST_SQUARE))
     # The floor spares the processor the slow arithmetic of numbers near 0.
-    says = np.exp(np.maximum((nearest - squares) / (tolerance * (nearest + LEAST_SQUARE)), -40)) * weight
-    return says / says.sum(axis=1, keepdims=True)
+    np.exp(np.maximum(says, -40, out=says), out=says)
+    says *= weight
+    says *= 1 / says.sum(axis=1, keepdims=True)
+    return says
 
 
 @dataclass(frozen=True)

@@ -48,24 +48,14 @@ class HazardTrees:
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedTrees":
         seed = seed_of(rng)
-        return _FITTED.get(
-            (self, train.digest(), cap, seed), lambda: self._fit(train, cap, np.random.default_rng(seed))
-        )
+        return _FITTED.get((self, train.digest(), cap, seed), lambda: self._fit(train, cap, seed))
 
-    def _fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedTrees":
+    def _fit(self, train: Fleet, cap: float, seed: int) -> "FittedTrees":
         from sklearn.ensemble import HistGradientBoostingClassifier
 
-        summariser = Summariser.fit(train, Scale(cap).cycle)
-        sample = _Sample.draw(train, cap, self.intervals, rng)
-        recent = rng.uniform(size=len(sample.steps)) < self.recent
-        from_whole = _features(summariser, train, sample.steps[~recent])
-        features = np.empty((len(recent), from_whole.shape[1]), np.float32)
-        features[~recent] = from_whole
-        if recent.any():
-            features[recent] = _features(summariser, cut_up(train, cap, rng, hide_age=0.5), sample.steps[recent])
-        cuts = [_cuts(column) for column in features.T]
-        bins = np.column_stack([*map(np.searchsorted, cuts, features.T), sample.interval])
-
+        key = train.digest(), cap, seed, self.intervals, self.recent
+        binned = _BINNED.get(key, lambda: _Binned.draw(train, cap, self, np.random.default_rng(seed)))
+        sample = binned.sample
         rarity = 1 - train.failed.mean()
         weight = sample.weight * np.exp(-self.nearness * rarity * sample.interval / self.intervals)
         one_failure = weight[sample.fails].sum() / train.failed.sum()
@@ -76,11 +66,11 @@ class HazardTrees:
             l2_regularization=self.penalty * max(rarity, 0.1) * one_failure,
             max_features=0.3,
             early_stopping=False,
-            random_state=int(rng.integers(2**31)),
-        ).fit(bins, sample.fails, weight)
+            random_state=binned.booster_seed,
+        ).fit(binned.bins, sample.fails, weight)
         # scikit-learn has no public view of these trees. A test holds the copy to the original's outputs.
-        trees = Trees.from_nodes([tree.nodes for (tree,) in booster._predictors], cuts, self.intervals)
-        return FittedTrees(summariser, trees, float(booster._baseline_prediction.item()), cap)
+        trees = Trees.from_nodes([tree.nodes for (tree,) in booster._predictors], binned.cuts, self.intervals)
+        return FittedTrees(binned.summariser, trees, float(booster._baseline_prediction.item()), cap)
 
 
 @dataclass(frozen=True)
@@ -140,7 +130,9 @@ def _features(summariser: Summariser, fleet: Fleet, steps: np.ndarray) -> np.nda
 def _cuts(column: np.ndarray) -> np.ndarray:
     """Where a feature may be split. Quantiles of its distinct values give a counter that is mostly 0 its share."""
     levels = np.linspace(0, 1, _CUTS // 2 + 2)[1:-1]
-    return np.unique([np.quantile(values, levels, method="lower") for values in (column, np.unique(column))])
+    ordered = np.sort(column)
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+    return np.unique([values[(levels * (len(values) - 1)).astype(int)] for values in (ordered, distinct)])
 
 
 @dataclass(frozen=True)
@@ -168,6 +160,36 @@ class _Sample:
         weight = np.where(fails, 1, survival_weight / failure_weight)
         order = np.argsort(steps, kind="stable")
         return _Sample(steps[order], interval[order].astype(int), fails[order], weight[order])
+
+
+@dataclass(frozen=True)
+class _Binned:
+    """A sample's features as positions among their `cuts`, and last its interval."""
+
+    summariser: Summariser
+    sample: _Sample
+    cuts: list[np.ndarray]
+    bins: np.ndarray
+    booster_seed: int
+
+    @staticmethod
+    def draw(train: Fleet, cap: float, model: HazardTrees, rng: np.random.Generator) -> "_Binned":
+        summariser = Summariser.fit(train, Scale(cap).cycle)
+        sample = _Sample.draw(train, cap, model.intervals, rng)
+        recent = rng.uniform(size=len(sample.steps)) < model.recent
+        from_whole = _features(summariser, train, sample.steps[~recent])
+        features = np.empty((len(recent), from_whole.shape[1]), np.float32)
+        features[~recent] = from_whole
+        if recent.any():
+            features[recent] = _features(summariser, cut_up(train, cap, rng, hide_age=0.5), sample.steps[recent])
+        columns = features.T.copy()
+        cuts = list(map(_cuts, columns))
+        bins = np.array([*map(np.searchsorted, cuts, columns), sample.interval], np.int16).T
+        return _Binned(summariser, sample, cuts, bins, int(rng.integers(2**31)))
+
+
+# The rough trees of `expected_labels` learn from the same sample as `trees`.
+_BINNED = Memo[_Binned](1)
 
 
 def _drawn(mass: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:

@@ -74,7 +74,7 @@ class _Dispatcher:
     def runs(self, jobs: Sequence[Job], lanes: Sequence[int | None]) -> Generator[Run, None, list[Job]]:
         """Yield the runs, and return the jobs whose workers died.
 
-        Each lane has one job under way at a time. It is the name of the worker to prefer, or None for any.
+        Each lane has one job under way at a time. It is the number of the local worker to prefer, or None for any.
         """
         stacks, done, killed = Stacks(jobs), SimpleQueue[Future](), []
         under_way: dict[Future, tuple[int, Job]] = {}
@@ -112,7 +112,9 @@ class _Dispatcher:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
                 self._data[job.dataset] = self.client.submit(_hold, self.problems[job.dataset], pure=False)
-        place = {} if worker is None else {"workers": [worker], "allow_other_workers": True}
+        # A worker that is being restarted has no address, or one that leads nowhere. Any other will then do.
+        address = None if worker is None else self.client.cluster.workers[worker].worker_address
+        place = {"workers": [address], "allow_other_workers": True} if address else {}
         return self.client.submit(work, self._data[job.dataset], job, pure=False, fifo_timeout="0ms", **place)
 
     def _next_done(self, done: SimpleQueue[Future]) -> Future:
@@ -123,7 +125,7 @@ class _Dispatcher:
             # If the scheduler is lost, the futures will say so.
             with suppress(OSError):
                 if not has_said and self.client.status == "running" and not self.client.nthreads():
-                    self.say(f"Waiting for workers: the scheduler at {self.client.scheduler.address} has none.")
+                    self.say(f"Waiting for workers: the Dask scheduler at {self.client.scheduler.address} has none.")
                     has_said = True
 
 

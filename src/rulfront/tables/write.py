@@ -20,7 +20,10 @@ def write_csv(frame: pd.DataFrame, path: PathLike, *, float_format: str | None =
         frame[name] = _each_distinct(frame[name].astype("str"), lambda text: re.sub(_FORMULA, r"'\1", text))
     for name in frame.select_dtypes("float").columns.intersection(["time", "as_of"]):
         frame[name] = _each_distinct(frame[name], whole_time)
-    write_atomic(path, frame.to_csv(index=False, lineterminator="\n", float_format=float_format))
+    # pandas would format them, but a cell at a time, and several times as slowly.
+    for name in frame.select_dtypes("float") if float_format else ():
+        frame[name] = _each_distinct(frame[name], str(float_format).__mod__)
+    write_atomic(path, frame.to_csv(index=False, lineterminator="\n"))
 
 
 def whole_time(time: float) -> str:
@@ -31,7 +34,7 @@ def whole_time(time: float) -> str:
 def _each_distinct(cells: pd.Series, written: Callable[[Any], str]) -> np.ndarray:
     codes, distinct = cells.factorize()
     # A missing cell has the code -1.
-    return np.array([*map(written, distinct), ""], object)[codes]
+    return np.array([*map(written, distinct.tolist()), ""], object)[codes]
 
 
 def unguarded(cells: pd.Series) -> pd.Series:

@@ -1,7 +1,6 @@
 """An epoch's batches for `LifeTrainer`. Fetching scattered examples is slow, so a fold's methods share the work."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from rulfront.predictors.neural.examples import Examples
 
 # A column for each class, and a last one of zeros, which UNKNOWN_HEALTH picks.
 _ONE_HOT = np.eye(len(HEALTH_CLASSES), len(HEALTH_CLASSES) + 1, dtype=np.float32)
-_BYTES_KEPT = 80 * 2**20
+_BYTES_KEPT = 200 * 2**20
 
 
 @dataclass(frozen=True)
@@ -47,12 +46,13 @@ class Batch:
         return np.where(self.exact, self.rul, np.maximum(self.rul, predicted))
 
 
-_GATHERED = WeakKeyDictionary[Examples, Memo[list[Batch]]]()
+# The latest fold's, by epoch.
+_GATHERED = Memo[Memo[list[Batch]]](1)
 
 
 def gathered(examples: Examples, epoch: list[np.ndarray]) -> list[Batch]:
     """The examples at each batch's positions."""
     steps = np.array(epoch)
     epochs_kept = max(_BYTES_KEPT // (steps.size * examples.inputs.values[0].nbytes), 1)
-    memo = _GATHERED.setdefault(examples, Memo(epochs_kept))
-    return memo.get(steps.tobytes(), lambda: [Batch.of(examples, batch) for batch in steps])
+    by_epoch = _GATHERED.get(examples, lambda: Memo(epochs_kept))
+    return by_epoch.get(steps.tobytes(), lambda: [Batch.of(examples, batch) for batch in steps])
