@@ -20,6 +20,7 @@ from rulfront.predictors.neural import window
 from rulfront.predictors.neural.backbones import LIFE, WINDOW, Recipe
 from rulfront.predictors.neural.examples import judged_on, prepare
 from rulfront.predictors.neural.fit import fit, weighted_rmse
+from rulfront.predictors.neural.life_trainer import LifeTrainer
 from rulfront.predictors.neural.trainer import Trainer
 
 CPU = torch.device("cpu")
@@ -65,6 +66,34 @@ def medians(steps, rounds):
     return dict(zip(steps, 1000 * np.median(times[1:], axis=0), strict=True))
 
 
+def bare_products(width, backward_passes):
+    """The trunk's matrix products in one step, and nothing else."""
+    inputs, first, second, hidden = (torch.randn(shape) for shape in ((256, width), (width, 96), (96, 96), (256, 96)))
+    forward = [(inputs, first), (hidden, second)]
+    backward = [(hidden.T, hidden), (hidden, second), (inputs.T, hidden)]
+    products = [(a, b, a @ b) for a, b in forward + backward * backward_passes]
+    return lambda: [torch.mm(a, b, out=out) for a, b, out in products]
+
+
+def arithmetic(problem, batch):
+    """How far a `life` step is from its matrix products. Each contender takes ten steps a turn, to warm the cache."""
+
+    def ten(step, *arguments):
+        return lambda: [step(*arguments) for _ in range(10)]
+
+    fold, rows = prepare(problem.train, 125, 1, LIFE), []
+    for name, passes in (("baseline", 1), ("gaba", 2)):
+        plain, quick = Trainer(fold, BUILT_IN[name], CPU), LifeTrainer(fold, BUILT_IN[name])
+        steps = {
+            "autograd": ten(plain.step, batch, 1e-4),
+            "by hand": ten(quick.step, *quick.gathered([batch]), 1e-4),
+            "products": ten(bare_products(fold.encoder.width, passes)),
+        }
+        autograd, by_hand, products = (ms / 10 for ms in medians(steps, 40).values())
+        rows.append([name, autograd, by_hand, products, by_hand / products])
+    table("One `life` step", ["Method", "Autograd, ms", "By hand, ms", "Matrix products alone, ms", "Ratio"], rows)
+
+
 def through_torchjd(trainer, aggregator, batch):
     features = []
     with trainer.network.trunk.register_forward_hook(lambda _, __, output: features.append(output)):
@@ -86,7 +115,9 @@ def surgery(problem, batch):
     rows = [
         [n, ms[n], ms[n, "torchjd"], ms["baseline"], ms[n] / ms[n, "torchjd"], ms[n] / ms["baseline"]] for n in theirs
     ]
-    table("One `life` step", ["Method", "ms", "torchjd ms", "Baseline ms", "Of torchjd", "Of baseline"], rows)
+    table(
+        "One `life` step by autograd", ["Method", "ms", "torchjd ms", "Baseline ms", "Of torchjd", "Of baseline"], rows
+    )
 
 
 class PlainTrunk(window.WindowTrunk):
@@ -123,6 +154,7 @@ def windows(problem, batch):
 if __name__ == "__main__":
     torch.set_num_threads(1)
     fd002, examples = rulfront.load("cmapss:FD002").problem, np.arange(256) * 150
+    arithmetic(fd002, examples)
     surgery(fd002, examples)
     windows(fd002, examples)
     race()
