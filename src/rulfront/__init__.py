@@ -7,6 +7,8 @@ use, so that analysing a table never imports torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rulfront.environment import keeping_environment
+
 if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.placing import evaluate_and_place, place
@@ -85,7 +87,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"rulfront.{home}"), name)
+            with keeping_environment():
+                return getattr(import_module(f"rulfront.{home}"), name)
     raise AttributeError(f"module 'rulfront' has no attribute {name!r}")
 
 

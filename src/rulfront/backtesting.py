@@ -24,6 +24,7 @@ from rulfront.decision.replay.findings import Terms, findings
 from rulfront.decision.replay.lists import FOR_SCORING, dated_list
 from rulfront.decision.replay.record import Record
 from rulfront.decision.selection import choose
+from rulfront.environment import keeping_environment
 from rulfront.errors import InputError, NoRows
 from rulfront.files import PathLike, write_atomic
 from rulfront.metrics import Scale
@@ -48,7 +49,7 @@ from rulfront.study.entrants import MethodLike
 from rulfront.tables.read import TableLike, read_table, table_name
 from rulfront.tables.table import Table
 from rulfront.tables.write import write_csv
-from rulfront.training import Training, keeping_environment, progress_console, trained
+from rulfront.training import Training, progress_console, trained
 
 # These say what `select` made of the past. The replay's own verdict takes their place.
 _SUPERSEDED = ("follow-fixed-age", "follow-run-to-failure", "period-seen", "extrapolated-life", "rare-failures")

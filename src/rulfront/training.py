@@ -1,6 +1,5 @@
 """From data sets to a finished study, for `run` and for each date on which a backtest trains."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -73,18 +72,6 @@ class Training:
 
 def progress_console(quiet: bool) -> Console:
     return Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-@contextmanager
-def keeping_environment() -> Iterator[None]:
-    """Dask sets its workers' variables in this process, and torch and scikit-learn set some as they load."""
-    before = dict(os.environ)
-    try:
-        yield
-    finally:
-        for name in os.environ.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from rulfront.analysis.results import Results
 from rulfront.analysis.study_tables import write_tables
+from rulfront.environment import keeping_environment
 from rulfront.errors import InputError
 from rulfront.files import PathLike
 from rulfront.format1.reader import ReleasedGuesses
@@ -18,7 +19,7 @@ from rulfront.store.study import format_for
 from rulfront.study import plan
 from rulfront.study.entrants import MethodLike
 from rulfront.study.variations import Grid
-from rulfront.training import Training, keeping_environment, progress_console, trained
+from rulfront.training import Training, progress_console, trained
 from rulfront.trials.robustness import note_robustness
 
 

@@ -43,15 +43,17 @@ def test_help_loads_no_arrays_and_select_and_predict_no_torch_or_charts(folder):
         assert loaded(*command, cwd=folder) & {"pandas", *HEAVY} == {"pandas"}
 
 
-def test_a_report_that_keeps_its_charts_is_the_one_drawn_anew(folder):
+def test_a_report_that_keeps_its_charts_is_the_one_drawn_anew_after_damage(folder):
     report = folder / "study" / "report.html"
     before = report.read_text()
     rulfront.select(folder / "study", folder / "other", method="forest", **COSTS)
     updated = report.read_text()
-    report.unlink()
+    report.write_text(updated.replace('"sets":', '"damaged":'))
     rulfront.select(folder / "study", folder / "other", method="forest", **COSTS)
     # Altair numbers its views as it goes.
-    assert updated != before and re.sub(r"view_\w+", "", updated) == re.sub(r"view_\w+", "", report.read_text())
+    assert (
+        updated != before and len({re.sub(r"view_\w+|<!-- \w+ -->", "", p) for p in (updated, report.read_text())}) == 1
+    )
 
 
 def test_new_runs_get_new_charts(folder):
@@ -84,3 +86,27 @@ def test_points_that_may_mark_thousands_stay_text(tmp_path, monkeypatch):
 def test_the_closed_form_of_students_t():
     values = np.array([-np.inf, -300, -3, -0.2, 0, 1, 40, np.inf])
     np.testing.assert_allclose(student_t(4, values), t.cdf(values, 4), rtol=1e-6, atol=1e-30)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-16-le"])
+def test_a_name_beyond_the_head_of_a_file_keeps_its_accents(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr(text, "_HEAD_BYTES", 2**10)
+    content = "unit,note\n" + "north,the seal was replaced\n" * 200 + "Pümpe,leaking\n"
+    (tmp_path / "t.csv").write_bytes(("\ufeff" * (encoding != "utf-8") + content).encode(encoding))
+    table = read_table(tmp_path / "t.csv")
+    assert table.text("unit").iloc[-1] == "Pümpe" and not table.notices
+
+
+def test_text_that_cannot_be_western_is_read_with_a_notice(tmp_path):
+    (tmp_path / "t.csv").write_bytes(
+        ("設備,備考\n" + "ポンプ,軸受を交換した。異常なし、点検済み\n" * 20).encode("cp932")
+    )
+    table = read_table(tmp_path / "t.csv")
+    assert table.columns == ["設備", "備考"] and table.notices[0].code == "encoding"
+
+
+def test_an_open_quote_in_a_file_of_many_blocks_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", 2**10)
+    (tmp_path / "t.csv").write_text("unit,size\n" + "a,1\n" * 1000 + 'a,"5 inch\n' + "a,1\n" * 1000)
+    with pytest.raises(rulfront.InputError, match=r"line 1002.*quote"):
+        read_table(tmp_path / "t.csv")

@@ -75,7 +75,7 @@ def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, exp
     monkeypatch.setattr(Client, "submit", lambda *given, **options: sent.extend(given) or submit(*given, **options))
     rulfront.run(data, tmp_path, workers=1, **OPTIONS)
     assert sum(isinstance(item, Problem) for item in sent) == 1
-    assert sum(isinstance(item, Job) for item in sent) == 15 - len(kept)
+    assert sum(isinstance(item, bytes) for item in sent) == 15 - len(kept)
     assert kept.items() < finished(tmp_path).items()
     pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
 
@@ -179,16 +179,16 @@ def test_an_existing_cluster_is_waited_for_and_survives_losing_a_worker(data, ex
 SCRIPT = """
 import os, sys, torch
 import rulfront
-from rulfront import run
 from rulfront.methods import Method
 
-def l1(predicted, true):
-    return (predicted - true).abs().mean()
+class L1:
+    def __call__(self, predicted, true):
+        return (predicted - true).abs().mean()
 
 def settings():
     cudnn, seed = torch.backends.cudnn, torch.get_rng_state().tolist()
     of_torch = torch.get_num_threads(), torch.get_default_dtype(), torch.is_grad_enabled(), seed
-    return dict(os.environ), of_torch, cudnn.conv.fp32_precision, cudnn.benchmark, cudnn.deterministic
+    return dict(os.environ), L1.__call__, of_torch, cudnn.conv.fp32_precision, cudnn.benchmark, cudnn.deterministic
 
 os.environ["OMP_NUM_THREADS"] = "3"
 torch.backends.cudnn.conv.fp32_precision, torch.backends.cudnn.benchmark = "ieee", True
@@ -197,7 +197,7 @@ torch.set_default_dtype(torch.float64)
 torch.set_grad_enabled(False)
 before = settings()
 for seeds, workers in ((1, 1), (2, 0)):
-    study = run(sys.argv[1], sys.argv[2], methods=[Method("l1", l1)], seeds=seeds, epochs=1, workers=workers)
+    study = rulfront.run(sys.argv[1], sys.argv[2], methods=[Method("l1", L1())], seeds=seeds, epochs=1, workers=workers)
     print("failures", study.failures(), "unchanged", settings() == before)
 """
 

@@ -48,7 +48,7 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
         headline = f"Do not rely on {'a model' if 'no-better-than-age' in codes else found.name} yet."
         lines.insert(0, f"The choice is {found.name}, but it is not shown to forecast better than a unit's age does.")
     elif (front.scores.repeats or 3) < 3:
-        headline = f"{found.name} leads so far."
+        headline = f"The saved model is {found.name}." if found.saved else f"{found.name} leads so far."
         lines.insert(0, "The study has too few seeds to be sure of any ranking. Run it again with five.")
     else:
         firm = True

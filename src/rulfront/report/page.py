@@ -32,7 +32,8 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
     study, names = analysis.source.study, list(analysis.fronts)
     decisions = study.notes("decisions") if study else {}
     explained = {name: details(analysis, name) for name in names}
-    drawn, bundle = _drawn_before(analysis, Path(path)) or _drawn_anew(analysis, explained)
+    stamp = _stamp(analysis)
+    drawn, bundle = (study and _drawn_before(Path(path), stamp)) or _drawn_anew(analysis, explained)
     sets = [
         _set(analysis, analysis.fronts[name], explained[name], own, decisions.get(name))
         for name, own in zip(names, drawn["sets"], strict=True)
@@ -50,23 +51,29 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
         data=drawn | {"sets": [one["data"] for one in sets], "first": first},
         bundle=bundle,
     )
-    write_atomic(path, page)
+    write_atomic(path, page + _seal(page, stamp))
 
 
 def _drawn_anew(analysis: Analysis, explained: dict[str, Details]) -> tuple[dict[str, Any], str]:
     """The charts, and the script library that draws them."""
     from rulfront.report.page_charts import chart_library, drawings
 
-    return drawings(analysis, explained) | {"stamp": _stamp(analysis)}, chart_library()
+    return drawings(analysis, explained), chart_library()
 
 
-def _drawn_before(analysis: Analysis, path: Path) -> tuple[dict[str, Any], str] | None:
+def _drawn_before(path: Path, stamp: str) -> tuple[dict[str, Any], str] | None:
     """The same from the page that is there, if it shows these very results. Charts take most of a page's time."""
     with suppress(OSError, ValueError):
-        found = _SCRIPTS.search(path.read_text("utf-8"))
-        if found and analysis.source.study and (drawn := json.loads(found[1])).get("stamp") == _stamp(analysis):
-            return drawn, found[2]
+        page = path.read_bytes().decode()
+        if (found := _SCRIPTS.search(page)) and page.endswith(_seal(page, stamp)):
+            return json.loads(found[1]), found[2]
     return None
+
+
+def _seal(page: str, stamp: str) -> str:
+    """A last line that holds only while the page's charts are whole, and are of the results with this stamp."""
+    scripts = _SCRIPTS.search(page)
+    return f"\n<!-- {hashlib.sha256(f'{stamp}{scripts and scripts[0]}'.encode()).hexdigest()} -->\n"
 
 
 def _stamp(analysis: Analysis) -> str:

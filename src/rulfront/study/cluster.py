@@ -15,6 +15,7 @@ from queue import Empty, SimpleQueue
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed.protocol import pickle
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Problem
@@ -71,6 +72,10 @@ class _Dispatcher:
     say: Callable[[str], None]
     _data: dict[str, Future] = field(default_factory=dict)
 
+    @property
+    def _is_local(self) -> bool:
+        return self.client.cluster is not None
+
     def runs(self, jobs: Sequence[Job], lanes: Sequence[int | None]) -> Generator[Run, None, list[Job]]:
         """Yield the runs, and return the jobs whose workers died.
 
@@ -115,7 +120,9 @@ class _Dispatcher:
         # A worker that is being restarted has no address, or one that leads nowhere. Any other will then do.
         address = None if worker is None else self.client.cluster.workers[worker].worker_address
         place = {"workers": [address], "allow_other_workers": True} if address else {}
-        return self.client.submit(work, self._data[job.dataset], job, pure=False, fifo_timeout="0ms", **place)
+        # As bytes, which no scheduler opens. One in this process would rebuild the user's own classes in their place.
+        sealed = pickle.dumps(job)
+        return self.client.submit(_work, self._data[job.dataset], sealed, pure=False, fifo_timeout="0ms", **place)
 
     def _next_done(self, done: SimpleQueue[Future]) -> Future:
         has_said = False
@@ -125,8 +132,13 @@ class _Dispatcher:
             # If the scheduler is lost, the futures will say so.
             with suppress(OSError):
                 if not has_said and self.client.status == "running" and not self.client.nthreads():
-                    self.say(f"Waiting for workers: the Dask scheduler at {self.client.scheduler.address} has none.")
+                    remote = f"the Dask scheduler at {self.client.scheduler.address} has none"
+                    self.say(f"Waiting for workers: {'one died, and is starting again' if self._is_local else remote}.")
                     has_said = True
+
+
+def _work(problem: Problem, sealed_job: bytes) -> Run:
+    return work(problem, pickle.loads(sealed_job))
 
 
 def _hold(problem: Problem) -> Problem:
@@ -139,8 +151,12 @@ def _remote(address: str) -> Iterator[Client]:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}. Start one, or check --scheduler.") from error
-    with client:
-        yield client
+    # It would log a lost scheduler as a traceback, and that gets a message of its own here.
+    logger = logging.getLogger("distributed.client")
+    with ExitStack() as stack:
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+        yield stack.enter_context(client)
 
 
 @contextmanager

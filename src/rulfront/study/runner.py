@@ -13,6 +13,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import asset_numbers, rests_on_limit
 from rulfront.fleet.weights import thinned, validation_weights, whole_life_weights
 from rulfront.format1 import predictors as format1
+from rulfront.phrases import printable
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Predictor
 from rulfront.readers.dataset import Dataset
@@ -85,6 +86,8 @@ def _train(study: Study, runs: Generator[Run, None, None], count: int, console: 
         for done, run in enumerate(runs, 1):
             study.save_run(run)
             bar.advance(task)
+            if run.failure:
+                console.print(printable(f"{run} failed: {run.failure}."))
             # A log file shows no live bar, so it gets a line for each tenth.
             if not console.is_terminal and done < count and done % max(count // 10, 1) == 0:
                 left = (bar.tasks[0].elapsed or 0) * (count - done) / done

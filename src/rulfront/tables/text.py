@@ -1,10 +1,12 @@
 """Delimited text, plain or compressed."""
 
+import codecs
 import lzma
 import re
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,12 +30,11 @@ _ROW_COUNT = re.compile(r"(?i)\s*\(?\d+ rows?( affected| selected)?\)?\.?\s*|Com
 _HEAD_BYTES = 4 * 2**20
 # A block is gone over once for each column, so it should fit the processor's cache. No row may be longer.
 _BLOCK_BYTES = 2**20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
+# Tried before any other. Among all, a few accents would as soon be taken for another script.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
 
 
 def from_text(path: Path, expected: Collection[str], single: Collection[str] = ()) -> Table:
-    import chardet
-
     with _opened(path) as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(_COMPRESSED_MARKS):
@@ -43,10 +44,11 @@ def from_text(path: Path, expected: Collection[str], single: Collection[str] = (
     # Whole lines only, so that no character is cut in two.
     is_large = len(head) == _HEAD_BYTES
     head = head[: head.rfind(b"\n")] if is_large else head
-    detected = chardet.detect(head, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
-    encoding = (detected["encoding"] or "utf-8").lower()
+    encoding = _encoding(head)
     notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
-    lines = re.split(r"\r\n|\r|\n", head.decode(encoding), maxsplit=HEAD_ROWS)[:HEAD_ROWS]
+    lines = re.split(r"\r\n|\r|\n", codecs.getincrementaldecoder(encoding)().decode(head), maxsplit=HEAD_ROWS)[
+        :HEAD_ROWS
+    ]
     separator, rows = split_rows(lines)
     header = find_header(rows, str(path), expected)
     check_size(str(path), 0, header.width)
@@ -58,6 +60,14 @@ def from_text(path: Path, expected: Collection[str], single: Collection[str] = (
         columns, numbers = _parse(path, file, encoding, separator, header, kept)
     table = from_grid(path, header, columns, numbers, "line", notices)
     return replace(table, semicolons=separator == ";", proven=kept.proven)
+
+
+def _encoding(head: bytes) -> str:
+    import chardet
+
+    detect = partial(chardet.detect, head, max_bytes=_HEAD_BYTES, no_match_encoding=None)
+    name = detect(include_encodings=_ENCODINGS)["encoding"] or detect()["encoding"]
+    return "utf-8" if name in (None, "ascii") else str(name).lower()
 
 
 def _parse(
@@ -74,7 +84,8 @@ def _parse(
         skipped.append(row.number)
         return "skip"
 
-    reader = pyarrow.csv.open_csv(
+    reader = partial(
+        pyarrow.csv.open_csv,
         file,
         pyarrow.csv.ReadOptions(
             column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=_BLOCK_BYTES
@@ -90,7 +101,7 @@ def _parse(
         ),
     )
     count, size = 0, 0
-    for batch in reader:
+    for batch in _blocks(reader, path, header):
         count, size = count + len(batch), size + batch.nbytes
         check_size(str(path), count, header.width)
         # A compressed file shows its size only now. Arrow adds four bytes a cell.
@@ -115,6 +126,21 @@ def _parse(
             "file may be cut short, or a cell may hold an unquoted separator. Mend or remove the line."
         )
     return columns, numbers
+
+
+def _blocks(reader: Callable[[], Iterable[pa.RecordBatch]], path: Path, header: Header) -> Iterator[pa.RecordBatch]:
+    line = header.start + 1
+    try:
+        for block in reader():
+            line += len(block)
+            yield block
+    except pa.ArrowInvalid as error:
+        if "straddl" not in str(error):
+            raise
+        raise InputError(
+            f"{path}, line {line} or soon after: a quote opens a cell that takes in the rows after it, or the row is "
+            "over the limit of 1 MB. Close or remove the quote."
+        ) from error
 
 
 def _refuse_swallowed_rows(path: Path, columns: list[pa.ChunkedArray], numbers: np.ndarray, separator: str) -> None:
