@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from rulfront.fleet.fleet import Problem, last_steps
 from rulfront.fleet.simulators import simulate
@@ -79,3 +80,8 @@ def compile_latex(folder):
     command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "paper.ltx"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace", check=False)
     assert done.returncode == 0 and r"Overfull \hbox" not in done.stdout, done.stdout[-2000:]
+
+
+def one_of(case, *, quick):
+    """A case of a parametrised test, which is marked slow unless it is among the `quick`."""
+    return pytest.param(case, marks=[] if case in quick else [pytest.mark.slow])

@@ -9,6 +9,7 @@ import onnxruntime
 import pandas as pd
 import pytest
 from released import FIXTURES, MODELS, OWN_BACKBONES, PLANT
+from support import one_of
 
 import rulfront
 
@@ -38,7 +39,9 @@ def test_each_head_and_backbone_predicts_as_before(name, tmp_path):
     assert_same_list(*(frame.sort_values(["unit", "time"]) for frame in (found, outputs(name))))
 
 
-@pytest.mark.parametrize("name", ["life-survival", "window-baseline", "thin-baseline"])
+@pytest.mark.parametrize(
+    "name", [one_of(name, quick=["life-survival"]) for name in ("life-survival", "window-baseline", "thin-baseline")]
+)
 def test_models_export_as_before(name, tmp_path):
     opened(name, tmp_path).export(tmp_path / "model.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")

@@ -148,11 +148,13 @@ def long_unit():
     return table.assign(sensor_1=table["sensor_1"].mask(table["cycle"] % 3 == 1))
 
 
+@pytest.mark.slow
 def test_onnx_agrees(model, tmp_path):
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
 
 
 @pytest.mark.parametrize("method", ["baseline", "trees"])
+@pytest.mark.slow
 def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path):
     rng, parts = np.random.default_rng(0), []
     for unit, life in enumerate(rng.integers(2100, 3000, 6)):
@@ -176,6 +178,7 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path)
     assert_onnx_agrees(model, tmp_path / "m.onnx", parts[0])
 
 
+@pytest.mark.slow
 def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeypatch):
     fleet = replace(simulate(5), units=[replace(u.until(40), life=40.0) for u in simulate(5).units])
     model = select(

@@ -104,6 +104,7 @@ def test_a_unit_has_no_say_in_the_rule_that_it_is_judged_by():
     assert costing.cross_checked({"only": rules})[0][0] >= lives.end[0]
 
 
+@pytest.mark.slow
 def test_under_late_entry_the_fixed_age_is_near_the_best_and_the_true_saving_is_in_the_interval():
     rng = np.random.default_rng(6)
     truth, inside = records(rng, 2000), []
@@ -123,6 +124,7 @@ def test_a_blind_model_loses_to_the_fixed_age_or_without_ages_to_running_to_fail
     assert (without["follow"], without["fixed_age"], without["basis"]) == ("run to failure", None, "period seen")
 
 
+@pytest.mark.slow
 def test_no_age_helps_against_failures_that_come_at_random():
     rng, follows = np.random.default_rng(8), []
     for _ in range(4):
@@ -159,6 +161,7 @@ def test_dear_failures_do_not_make_luck_look_like_a_fixed_age_or_a_rule():
     assert follows.count("run to failure") >= 11
 
 
+@pytest.mark.slow
 def test_short_windows_and_few_failures_never_beat_foresight():
     rng = np.random.default_rng(11)
     for _ in range(4):

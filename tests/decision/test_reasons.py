@@ -57,6 +57,7 @@ def test_the_report_shows_the_signals_that_matter(study):
     assert "Which signals matter" in (study.path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_sensors_that_are_noise_give_no_reason_and_do_not_matter(tmp_path):
     study = rulfront.run(faulty(45, 0, size=0), tmp_path, methods=["forest"], cap=80, workers=0, quiet=True)
     model, (noted,) = rulfront.select(study), study.notes("signals").values()

@@ -42,6 +42,7 @@ def test_fits_match_scipy_on_censored_lives(law, oracle):
     )
 
 
+@pytest.mark.slow
 def test_weibull_intervals_cover_the_law_under_late_entry():
     rng, truth = np.random.default_rng(2), {"shape": 3, "scale": 200, "b10": LAW.ppf(0.1)}
     fits = [weibull_intervals(watched(rng, 60)) for _ in range(100)]

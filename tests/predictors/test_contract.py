@@ -9,7 +9,7 @@ import pytest
 import torch
 from own_models import MODULE, RIDGE
 from released import OWN_BACKBONES
-from support import cut_short
+from support import cut_short, one_of
 
 import rulfront
 from rulfront.decision.model_file import restore
@@ -129,7 +129,7 @@ def test_saving_and_loading_keep_the_forecast(predictor, fitted, fresh, tmp_path
     np.testing.assert_array_equal(loaded.predict(fresh).rul, fitted.predict(fresh).rul)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "ridge"])
+@pytest.mark.parametrize("name", [one_of(name, quick=("blend", "age")) for name in METHODS if name != "ridge"])
 def test_it_can_be_selected_and_onnx_keeps_the_forecast(name, fresh, tmp_path):
     methods = ["survival", "trees", "kernel", name] if name == "blend" else [METHODS[name]]
     study = rulfront.run(TRAIN, tmp_path / "study", methods=methods, seeds=2, epochs=2, workers=0, quiet=True)

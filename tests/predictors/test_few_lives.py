@@ -56,6 +56,7 @@ def test_with_many_failures_the_weights_are_the_least_squares_ones_and_with_few_
     assert best[0] > 0.5 and blend_weights(errors, np.ones(500), 3, nobody) == pytest.approx([1 / 3] * 3, abs=0.07)
 
 
+@pytest.mark.slow
 def test_a_folds_labels_do_not_set_the_weights_by_which_it_is_scored(tmp_path):
     fleet, methods = simulators.drift_to_limit(15, 0).fleet, ["age", "forest", "degradation", "blend"]
     study = Study.open(rulfront.run(fleet, tmp_path, methods=methods, workers=0, quiet=True))

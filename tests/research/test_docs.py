@@ -29,8 +29,8 @@ class ClusterOnLoopback(LocalCluster):
     def __init__(self, **_):
         super().__init__(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
 
-    def scale(self, jobs):
-        pass
+    def scale(self, n=1, jobs=None):
+        return super().scale(n)
 
 
 @pytest.fixture

@@ -59,6 +59,7 @@ def started(*command, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, expected, tmp_path, monkeypatch):
     with started(*COMMAND, *arguments(data, tmp_path), "--workers", 2) as client:
         wait_for(lambda: finished(tmp_path))
