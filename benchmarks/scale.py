@@ -59,9 +59,6 @@ if __name__ == "__main__":
             run = "run", fleet, "-o", folder / str(units), "--methods", "survival", "--workers", 0
             found[f"`run` of `survival` in one process, {rows} rows"] = measure(*run)
         found["`check`, 6 million rows"] = measure("check", write_fleet(fleet, 29_300))
-        measure("select", folder / "293", "-o", folder / "model")
-        predict = "predict", folder / "model", write_fleet(fleet, 10_000, 200), "-o", folder / "work.csv"
-        found["`predict`, 10,000 units of 200 cycles"] = measure(*predict)
         found["`check`, a file the size of N-CMAPSS DS02"] = measure(
             "check", f"ncmapss:{write_ds02(folder / 'ds02.h5')}"
         )

@@ -12,6 +12,7 @@ from rulfront.fleet import simulators
 
 QUICK = {"methods": ["age", "trees"], "workers": 0, "quiet": True}
 COSTS = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 2}
+pytestmark = pytest.mark.slow
 
 
 def ahead(simulated, day):
@@ -95,7 +96,6 @@ def test_when_a_fixed_age_wins_the_work_list_follows_it(tmp_path):
 
 
 @pytest.mark.parametrize("ages", ["given", "not given"])
-@pytest.mark.slow
 def test_units_given_only_their_last_weeks_are_not_called_healthy(ages, tmp_path):
     whole = simulators.simulate(40, seed=1)
     recent = replace(whole, units=[simulators.since(u.until(u.life - 15), u.life - 44) for u in whole.units])
@@ -125,7 +125,6 @@ def test_without_costs_a_long_lead_time_still_orders_in_time(study):
 
 
 @pytest.mark.parametrize("method", ["baseline", "survival"])
-@pytest.mark.slow
 def test_a_network_does_not_learn_that_everything_fails_when_the_records_stop(method, tmp_path):
     def with_meter(simulated):
         units = [replace(u, readings=np.c_[u.readings, u.age], age_known=False) for u in simulated.fleet.units]

@@ -48,7 +48,7 @@ def test_each_list_is_the_one_that_predict_makes_from_the_rows_known_then(replay
     assert (listed["action"] == "replace").any()
 
 
-@pytest.mark.parametrize("ending", ["on every row", "by a RUL"])
+@pytest.mark.parametrize("ending", ["on every row", pytest.param("by a RUL", marks=pytest.mark.slow)])
 def test_no_later_row_or_flag_changes_a_list(tmp_path, ending):
     start, cut, rng = START - 220 * DAY, START - 160 * DAY, np.random.default_rng(0)
     table = TABLE[TABLE["date"] < cut + 50 * DAY]
@@ -96,6 +96,7 @@ def test_no_later_log_entry_or_alarm_changes_a_list(tmp_path):
     assert one.to_dict()["observed_failures"] == failures.between(cut + DAY, PLANT_START + 119 * DAY).sum()
 
 
+@pytest.mark.slow
 def test_with_noise_for_sensors_the_verdict_is_not_use_it(tmp_path):
     noise = np.random.default_rng(0).normal(size=(len(TABLE), 2))
     table = TABLE.assign(vibration=noise[:, 0], temperature=noise[:, 1])
