@@ -1,4 +1,4 @@
-"""Share array work among the cores. NumPy and Arrow let other threads run while they compute."""
+"""Share array work among the cores. NumPy lets other threads run while it computes."""
 
 import os
 from collections.abc import Callable, Iterable

@@ -52,7 +52,7 @@ def _blend_runs(study: Study, dataset: str) -> list[Run]:
 
 def _errors(members: list[list[Run]], steps: Steps, cap: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The errors [members, n] at the scored steps of every run, and each one's unit and weight [n]."""
-    rows = np.concatenate([np.flatnonzero(np.isin(steps.unit, run.units)) for run in members[0]])
+    rows = np.concatenate([steps.rows_of(run.units) for run in members[0]])
     scored = steps.weight[rows] > 0
     predicted = np.array([np.concatenate([run.held_out[0] for run in runs])[scored] for runs in members], float)
     rows = rows[scored]
