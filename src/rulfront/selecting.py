@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from rulfront.analysis.analyse import analyse
+from rulfront.analysis.findings import Analysis
 from rulfront.decision.choice import Wishes
 from rulfront.decision.model import MODEL_FILE, Model
 from rulfront.decision.selection import choose
@@ -51,9 +52,11 @@ def select(
     return model
 
 
-def update_report(study: Study, rmse_weight: float | None) -> None:
+def update_report(study: Study, rmse_weight: float | None) -> Analysis | None:
+    """The analysis that it shows; None for a study with too few failures to score."""
     with study.turn("report"):
         if study.manifest.unscored:
             write_unscored_report(study, choose(study, None, Wishes()).to_dict())
-        else:
-            write_report(analyse(study, rmse_weight=rmse_weight), study.path / REPORT)
+            return None
+        write_report(analysis := analyse(study, rmse_weight=rmse_weight), study.path / REPORT)
+        return analysis

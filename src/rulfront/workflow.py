@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
+from rulfront.analysis.findings import Analysis
 from rulfront.analysis.results import Results
 from rulfront.analysis.study_tables import write_tables
 from rulfront.environment import keeping_environment
@@ -49,9 +50,23 @@ def run(
     and `grid` maps settings to the values to try. `workers=0` trains in this process.
     """
     training = Training(methods, seeds, epochs, backbone, workers, scheduler, device, recipe, grid)
+    return studied(data, study, training, options, rmse_weight, quiet=quiet, robustness=robustness)[0]
+
+
+def studied(
+    data: Data | Sequence[Data] | None,
+    study: PathLike,
+    training: Training,
+    options: Mapping[str, Any],
+    rmse_weight: float | None,
+    *,
+    quiet: bool,
+    robustness: bool,
+) -> tuple[Results, Analysis | None]:
+    """The study, and the analysis that its report shows, if there is anything to compare."""
     declared, study_format = None if rmse_weight is None else checked_weight(rmse_weight), format_for(study)
     datasets = load_all(data, options, ReleasedGuesses() if study_format == 1 else Guesses())
-    arguments = None if training.own or recipe else _arguments(data, options)
+    arguments = None if training.own or training.recipe else _arguments(data, options)
     with trained(study, datasets, training, progress_console(quiet), declared, arguments) as opened:
         if not plan.is_unscored(datasets):
             write_tables(opened)
@@ -59,12 +74,13 @@ def run(
             for dataset in datasets if robustness or opened.notes("robustness") else ():
                 note_robustness(opened, dataset, training.own, progress_console(quiet))
         try:
-            update_report(opened, declared)
+            analysis = update_report(opened, declared)
         except InputError:
             # Where failed runs leave nothing to compare, they are the result.
             if not opened.failures():
                 raise
-    return Results(opened.path, opened.manifest)
+            analysis = None
+    return Results(opened.path, opened.manifest), analysis
 
 
 def _arguments(data: Data | Sequence[Data] | None, options: Mapping[str, Any]) -> list[str] | None:

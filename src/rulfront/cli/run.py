@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from rulfront.cli.options import DATA_HELP, Seeds, Weight, Workers, names, table_options, with_options
 from rulfront.cli.output import notice, say, say_analysis, warn
-from rulfront.errors import InputError
 
 _IN_PLAIN_WORDS = (
     "Next, `rulfront select` chooses a model and says whether to follow it. Below is the evidence. RMSE is the typical "
@@ -42,26 +41,16 @@ def run(
     options: dict[str, Any],
 ) -> None:
     """Train the methods, or resume a study, and print their front."""
-    from rulfront import workflow
-    from rulfront.analysis.analyse import analyse
     from rulfront.study.variations import typed
+    from rulfront.training import Training
+    from rulfront.workflow import studied
 
-    tried = [text.partition("=") for text in grid or []]
+    settings = (text.partition("=") for text in grid or [])
+    tried = {key.strip(): list(map(typed, names(values) or [])) for key, _, values in settings}
+    training = Training(names(methods), seeds, epochs, backbone, workers, scheduler, device, grid=tried)
     try:
-        study = workflow.run(
-            data or None,
-            output,
-            methods=names(methods),
-            seeds=seeds,
-            epochs=epochs,
-            backbone=backbone,
-            workers=workers,
-            scheduler=scheduler,
-            device=device,
-            rmse_weight=rmse_weight,
-            grid={key.strip(): list(map(typed, names(values) or [])) for key, _, values in tried},
-            robustness=robustness,
-            **options,
+        study, analysis = studied(
+            data or None, output, training, options, rmse_weight, quiet=False, robustness=robustness
         )
     except KeyboardInterrupt:
         notice("Stopped. Finished runs are kept: repeat the command to resume.")
@@ -71,11 +60,9 @@ def run(
         say("Too few units have failed to compare methods. `degradation` is trained: run `rulfront select` next.")
         notice(f"Wrote report.html in {output}.")
         return
-    try:
-        analysis = analyse(study, rmse_weight=rmse_weight)
-    except InputError:
+    if analysis is None:
         warn(failures)
-        raise typer.Exit(1) from None
+        raise typer.Exit(1)
     say("", _IN_PLAIN_WORDS)
     say_analysis(analysis, full=False)
     warn(analysis.warnings)

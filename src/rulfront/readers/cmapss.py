@@ -38,9 +38,7 @@ _REMEDY = "The file is damaged or cut short: replace it with a fresh copy."
 
 def read_cmapss(subset: str) -> Dataset:
     name = subset.upper()
-    if name not in SUBSETS:
-        raise InputError(f"cmapss:{subset} is not a subset. They are {listing(SUBSETS)}.")
-    train, test = (_fleet(f"{part}_{name}.txt", *SUBSETS[name][part]) for part in ("train", "test"))
+    train, test = read_units(subset, "train"), read_units(subset, "test")
     labels = _numbers(f"RUL_{name}.txt", len(test), 1)[:, 0]
     return Dataset(
         name,
@@ -50,6 +48,13 @@ def read_cmapss(subset: str) -> Dataset:
         rows=int(train.lengths.sum()),
         benchmark=True,
     )
+
+
+def read_units(subset: str, part: str) -> Fleet:
+    """The units to "train" on, or to "test"."""
+    if (name := subset.upper()) not in SUBSETS:
+        raise InputError(f"cmapss:{subset} is not a subset. They are {listing(SUBSETS)}.")
+    return _fleet(f"{part}_{name}.txt", *SUBSETS[name][part])
 
 
 def download(folder: Path) -> Path:

@@ -12,7 +12,7 @@ from rulfront.fleet.fleet import Fleet, Problem
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.readers.as_of import Moment
-from rulfront.readers.cmapss import SUBSETS, read_cmapss
+from rulfront.readers.cmapss import SUBSETS, read_cmapss, read_units
 from rulfront.readers.config import chosen_options, is_set
 from rulfront.readers.dataset import Dataset
 from rulfront.readers.from_table import Current, read_current, read_dataset
@@ -80,6 +80,9 @@ def current_fleet(
         raise InputError("--as-of needs a table with a calendar. Give the table itself, or leave --as-of out.")
     if isinstance(source, Fleet):
         return Current(source, [], layout.assets)
+    kind, _, subset = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if kind.lower() == "cmapss" and subset and not layout.offsets:
+        return Current(read_units(subset, "test"), [], layout.assets)
     dataset = _named(source, Guesses(), layout)
     if dataset is None:
         return read_current(source, layout, options, as_of)

@@ -98,7 +98,8 @@ def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool =
         dots.mark_point(size=95, color=BLUE, filled=True, opacity=1).transform_filter("datum.rank == 1"),
         dots.mark_point(size=260, color=ORANGE, strokeWidth=2.5, opacity=1).transform_filter("datum.index == winner"),
     ]
-    chart = themed(plot.chart(layers).add_params(winner, *switches.values()))
+    # `add_params` would copy every layer twice.
+    chart = themed(plot.chart(layers).properties(params=[one.param for one in (winner, *switches.values())]))
     return FrontView(chart, shown, [shown[i] for i in numbered])
 
 

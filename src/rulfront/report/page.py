@@ -56,7 +56,8 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
 
 def _drawn_anew(analysis: Analysis, explained: dict[str, Details]) -> tuple[dict[str, Any], str]:
     """The charts, and the script library that draws them."""
-    from rulfront.report.page_charts import chart_library, drawings
+    from rulfront.report.chart_library import chart_library
+    from rulfront.report.page_charts import drawings
 
     return drawings(analysis, explained), chart_library()
 

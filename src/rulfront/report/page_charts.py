@@ -1,11 +1,9 @@
 """All that the report's script draws, as plain JSON. None of it depends on which model was selected."""
 
 from dataclasses import asdict
-from functools import cache
 from typing import Any
 
 import altair as alt
-import vl_convert
 from altair.utils.schemapi import debug_mode
 
 from rulfront.analysis import grids
@@ -19,7 +17,6 @@ from rulfront.report.detail_charts import KINDS, Canvas
 from rulfront.report.explorer import SLIDERS, explorer_charts, explorer_data
 from rulfront.report.figures import ATTAINMENT, AXIS_ROOM, SWEEP
 from rulfront.report.front_chart import attainment_chart, front_view, layers_of, some_lie_far, sweep_chart
-from rulfront.report.theme import VEGA_LITE
 
 # Labels are placed for a known size, so each chart is laid out twice: the widths of the front and of the rest.
 _WIDTHS = {"wide": (930, 440), "narrow": (340, 340)}
@@ -35,11 +32,6 @@ def drawings(analysis: Analysis, explained: dict[str, Details]) -> dict[str, Any
         "sliders": SLIDERS,
         "captions": {"attainment": ATTAINMENT, "sweep": SWEEP},
     }
-
-
-@cache
-def chart_library() -> str:
-    return vl_convert.javascript_bundle(vl_version=VEGA_LITE).replace("</script", r"<\/script")  # type: ignore[call-arg]
 
 
 def _for_script(analysis: Analysis, front: Front, explained: Details) -> dict[str, Any]:
