@@ -1,6 +1,8 @@
 import os
 import shutil
 import socket
+import subprocess
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,7 +10,7 @@ import pumps
 import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
-from support import small_dataset
+from support import POSTGRES_PASSWORD, small_dataset
 
 import rulfront
 
@@ -40,7 +42,7 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+            executable_path=path, args=["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         )
 
 
@@ -98,3 +100,31 @@ def replay(tmp_path_factory):
 def pump_model(replay):
     """The model that the replay made on its first date."""
     return rulfront.load_model(replay[1] / "steps" / f"{pumps.START:%Y-%m-%d}.model")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The address of a server of the test's own, on loopback."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
+    if programs is None:
+        pytest.skip("needs PostgreSQL's initdb and pg_ctl")
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+        probe.close()
+        Path(folder, "password").write_text(POSTGRES_PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def call(program, *arguments):
+            command = [Path(programs).with_name(program), "-D", "data", *arguments]
+            subprocess.run(command, check=True, cwd=folder, user=user, stdout=subprocess.DEVNULL)
+
+        call("initdb", "-U", "planner", "-A", "scram-sha-256", "--pwfile", "password", "--no-sync")
+        call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F", "start")
+        try:
+            yield f"postgresql://planner@127.0.0.1:{port}/postgres"
+        finally:
+            call("pg_ctl", "-m", "immediate", "stop")

@@ -16,6 +16,7 @@ from rulfront.readers.dataset import Dataset
 from rulfront.readers.layout import Layout
 
 COMMAND = [sys.executable, "-m", "rulfront"]
+POSTGRES_PASSWORD = "s3cret:@/ word"
 HOSTILE = ['</script><img src=x onerror="alert(1)">', 'a&b_c%d$e#{f}~^\\g "q" \'s', "../up/é 模型", "=1+1", "__proto__"]
 
 
@@ -60,11 +61,11 @@ def cli(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=120, pause=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def scores(study):

@@ -161,6 +161,8 @@ class _Tables:
     def fingerprint(self) -> dict[str, Any]:
         tables = [self.readings, *(getattr(self.options, name) for name in SOURCES)]
         described = {name: repr(value) for name, value in vars(self.options).items() if name not in SOURCES}
+        if not self.options.recorded:
+            del described["recorded"]
         return {
             "data": [self.name, *(table.digest() for table in tables if isinstance(table, Table))],
             "options": described,
@@ -215,7 +217,7 @@ class _Walk:
             if dataset.problem.scale.cap <= max(terms.horizon, terms.lead_time + terms.every):
                 dataset = replace(dataset, problem=replace(dataset.problem, scale=self.first.problem.scale))
         self.console.print(f"Training on what was known by {calendar.label(date, layout)}.")
-        training = replace(self.training, methods=self.training.methods or _default_methods(dataset))
+        training = replace(self.training, methods=self.training.methods or quick_methods(dataset))
         with trained(
             self.stored.study(label), [replace(dataset, name=self.tables.name)], training, self.console
         ) as study:
@@ -229,7 +231,7 @@ class _Walk:
         return model
 
 
-def _default_methods(dataset: Dataset) -> list[str]:
+def quick_methods(dataset: Dataset) -> list[str]:
     """Those that train in seconds, as a replay may train many times."""
     large = dataset.train.lengths.sum() > plan.LARGE
     return [AgeCurve.name, HazardTrees.name] if large else plan.without_networks([dataset])

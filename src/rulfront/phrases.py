@@ -1,5 +1,6 @@
 """The phrases that messages share."""
 
+import csv
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -80,3 +81,10 @@ def weibull_sentence(fit: Mapping[str, Sequence[float | None]], time_unit: str) 
 def printable(text: str) -> str:
     """With each control character spelled out, so that a terminal or a chart shows it and does not obey it."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]", lambda match: repr(match[0])[1:-1], text)
+
+
+def names(text: str | None) -> list[str] | None:
+    """A comma-separated list. A name with a comma in it goes in double quotes."""
+    if text is None:
+        return None
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]

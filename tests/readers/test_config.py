@@ -1,12 +1,8 @@
 """The description as a file, and the SQL sources that it can name."""
 
 import json
-import os
 import shutil
-import socket
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -14,6 +10,7 @@ import pandas as pd
 import pytest
 import sqlalchemy
 from plant import plant, saved
+from support import POSTGRES_PASSWORD as PASSWORD
 from support import cli
 
 import rulfront
@@ -23,7 +20,6 @@ from rulfront.readers.config import write_config
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TABLES, _ = plant(5)
 CLEAN = load(**TABLES, by_component=True).train
-PASSWORD = "s3cret:@/ word"
 GUESSES = {"assumed-column", "settings-by-name", "settings-by-behaviour", "shared-clock", "presumed-new", "long-table"}
 
 
@@ -121,34 +117,6 @@ def test_files_a_config_file_and_sqlite_give_the_same_list(tmp_path):
         pd.testing.assert_frame_equal(work_list(tmp_path / config.stem, None, config=config), expected)
     assert cli("predict", "sql/model", "--config", "sql.toml", "-o", "w.json", cwd=tmp_path).returncode == 0
     assert json.loads((tmp_path / "w.json").read_text())["work_list"] == expected.to_dict("records")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    """The address of a server of the test's own, on loopback."""
-    programs = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
-    if programs is None:
-        pytest.skip("needs PostgreSQL's initdb and pg_ctl")
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def call(program, *arguments):
-            command = [Path(programs).with_name(program), "-D", "data", *arguments]
-            subprocess.run(command, check=True, cwd=folder, user=user, stdout=subprocess.DEVNULL)
-
-        call("initdb", "-U", "planner", "-A", "scram-sha-256", "--pwfile", "password", "--no-sync")
-        call("pg_ctl", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k ''", "start")
-        try:
-            yield f"postgresql://planner@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "-m", "immediate", "stop")
 
 
 def test_postgresql_is_only_read_and_its_password_is_never_saved(postgres, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rulfront.cli import backtest, check, export, front, place, predict, report, run, score, select
+from rulfront.cli import backtest, check, export, front, place, predict, report, run, score, select, serve
 from rulfront.cli.output import notice
 from rulfront.errors import InputError
 
@@ -22,6 +22,9 @@ for command in (
     predict.predict,
     backtest.backtest,
     export.export,
+    serve.serve,
+    serve.backup,
+    serve.restore,
 ):
     app.command()(command)
 

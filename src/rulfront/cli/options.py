@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import csv
 import functools
 import inspect
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rulfront.errors import InputError
+from rulfront.phrases import names
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 SourceArgument = Annotated[
@@ -25,13 +25,6 @@ LateCost = Annotated[float | None, Option(help="The cost of predicting one time 
 EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]
 DATA_HELP = "A table, a folder or quoted pattern of them; or demo, cmapss, cmapss:FD002 or ncmapss:FILE.h5."
 _LISTS = ("settings", "ignore", "trust", "missing", "event_words")
-
-
-def names(text: str | None) -> list[str] | None:
-    """A comma-separated list. A name with a comma in it goes in double quotes."""
-    if text is None:
-        return None
-    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]
 
 
 def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:

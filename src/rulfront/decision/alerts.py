@@ -68,7 +68,7 @@ def unread(fleet: Fleet, card: Card) -> np.ndarray:
     return np.concatenate(by_unit)
 
 
-def _latest_rows(unit: Unit, count: int) -> Unit:
+def latest_rows(unit: Unit, count: int) -> Unit:
     """A setting that is missing among them is carried forward from earlier rows, so those are then kept too."""
     rows = slice(None) if np.isnan(unit.settings[-count:]).any() else slice(-count, None)
     return replace(unit, age=unit.age[rows], readings=unit.readings[rows], settings=unit.settings[rows])
@@ -80,7 +80,7 @@ def _about_readings(whole: Fleet, usual: Usual, card: Card) -> list[list[str]]:
     # A sensor that is not used may have stood still throughout training.
     used = normaliser.scale.any(axis=0)
     needed = int(np.ceil(stuck_from[used].max(initial=_RECENT_ROWS)))
-    fleet = replace(whole, units=[_latest_rows(unit, needed) for unit in whole.units])
+    fleet = replace(whole, units=[latest_rows(unit, needed) for unit in whole.units])
     settings, condition = normaliser.locate(fleet)
     last = last_steps(fleet)
     recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])

@@ -21,14 +21,21 @@ def chance_of_spare(
     """That a unit fails within the horizon, or is replaced in it under the policy."""
     card = model.card
     if wears_to_threshold(model) and card.policy:
-        ahead = max(card.policy["threshold"] - card.lead_time - max(card.usual_step, card.every) / 2, 0)
-        chance = np.maximum(chance, outlook.chance(min(horizon + ahead, 0.99 * card.cap)))
+        chance = np.maximum(chance, outlook.chance(min(horizon + life_given_up(model), 0.99 * card.cap)))
     elif followed(model) == Follow.MODEL and card.policy:
         # Where failures are rare, most of the units that the rule will mark look like any other today.
         newly_marked = card.policy.get("false_pull_rate", 0) * max(horizon - card.lead_time, 0)
         chance = 1 - (1 - chance) * np.exp(-newly_marked)
     certain = (action == ACTIONS.index("replace")) | ((followed(model) == Follow.FIXED_AGE) & (wait <= horizon))
     return np.where(certain, 1.0, chance)
+
+
+def life_given_up(model: Served) -> float:
+    """How long before it would fail a unit is replaced, under a rule for wear-out."""
+    card = model.card
+    if not (wears_to_threshold(model) and card.policy):
+        return 0.0
+    return float(max(card.policy["threshold"] - card.lead_time - max(card.usual_step, card.every) / 2, 0))
 
 
 def counts(

@@ -23,6 +23,7 @@ CONFIG_FILE = FileKind("a config file that rulfront wrote", f"# {_HEADING}".enco
 _LISTS = ("settings", "ignore", "trust", "missing", "sensors", "conditions")
 _QUERY_KEYS = ("url", "query", "password_env")
 _SQLITE = "sqlite:///"
+_KEYS = [option.name for option in fields(Options) if option.name != "recorded"]
 _BY_COLUMN = ("event", "event_means", "rul", "fails_when", "count_dips", "all_failed")
 _OF_AGES = ("age", "installed", "age_pace", "first_row", "time_is", "cap")
 _OF_TIME = ("time_is", "time_unit", "first_row", "age_pace", "step", "tag_step", "repair_window", "alarm_window", "cap")
@@ -79,9 +80,8 @@ _COMMENTS = {
 
 def chosen_options(data: Any, given: Mapping[str, Any]) -> tuple[Any, Options]:
     """The data and its options: those of the file that `given` names as "config", under the others that it sets."""
-    known = [option.name for option in fields(Options)]
-    if unknown := set(given) - {*known, "config"}:
-        raise InputError(f"{listing(sorted(unknown))} is not a table option.{_nearest(min(unknown), known)}")
+    if unknown := set(given) - {*_KEYS, "config", "recorded"}:
+        raise InputError(f"{listing(sorted(unknown))} is not a table option.{_nearest(min(unknown), _KEYS)}")
     own = {name: _checked(name, value, "") for name, value in given.items() if name != "config" and is_set(name, value)}
     saved = read_config(given["config"]) if given.get("config") is not None else {}
     data = saved.get("data") if data is None else data
@@ -115,7 +115,7 @@ def read_config(path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path}: cannot read ({error.strerror}). Check the path.") from error
     except (tomlkit.exceptions.TOMLKitError, UnicodeError) as error:
         raise InputError(f"{path}: this is not TOML in UTF-8 ({error}). Mend it, or save it again.") from error
-    version, known = content.pop("format", FORMAT), ["data", *(option.name for option in fields(Options))]
+    version, known = content.pop("format", FORMAT), ["data", *_KEYS]
     if version != FORMAT:
         raise InputError(f"{path}: it has format {version}, and this rulfront reads {FORMAT}. Upgrade rulfront.")
     values, folder = dict[str, Any](), Path(path).parent

@@ -86,7 +86,10 @@ class Current(NamedTuple):
 
 def read_current(source: TableLike, layout: Layout, options: Options, as_of: Moment | None = None) -> Current:
     """Each unit's latest life, read by a model's own layout. `options` give the newer files."""
-    records, layout = read_records(source, layout, options, as_of, to_forecast=True)
+    return current_of(*read_records(source, layout, options, as_of, to_forecast=True), options)
+
+
+def current_of(records: Records, layout: Layout, options: Options) -> Current:
     alarms, notices = None, records.table.notices
     if options.day_first is not None:
         notices[:] = [found for found in notices if found.code != "date-order-assumed"]

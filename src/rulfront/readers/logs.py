@@ -34,11 +34,9 @@ def logs_by_component(layout: Layout, assets: list[str]) -> dict[str | None, Log
 
 def infer_logs(records: Records, layout: Layout, options: Options, *, as_released: bool) -> Layout:
     by_component = options.by_component or options.component is not None
-    if not options.logs:
-        if by_component:
-            raise InputError(
-                "--by-component needs a log that names components: --failures, --replacements or --events."
-            )
+    if by_component and not options.logs:
+        raise InputError("--by-component needs a log that names components: --failures, --replacements or --events.")
+    if not (options.logs or options.recorded):
         return layout
     layout = layout.but(component=options.component, logs=options.logs)
     orders, layout = read_orders(records, layout, options, by_component=by_component, as_released=as_released)
@@ -71,7 +69,7 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
     elif lacking:
         stale = layout.log_until is not None and records.now > layout.log_until
         notices.append(notice("stale-log" if stale else "remembered-log", options=[f"--{name}" for name in lacking]))
-    if not options.logs:
+    if not (options.logs or options.recorded):
         return layout
     orders, layout = read_orders(records, layout, options, by_component=bool(components))
     if later := sorted(set(orders["asset"][~orders["seen"]]) & set(records.assets), key=natural):
@@ -88,6 +86,13 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
     if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
         notices.append(notice("unknown-components", components=unknown))
     return _with_orders(orders, records, layout, components)
+
+
+def without_remembered_logs(layout: Layout, options: Options) -> Layout:
+    """For a caller who holds the whole logs, so that an entry that was corrected since training does not live on."""
+    if not set(layout.logs) <= set(options.logs):
+        return layout
+    return layout.but(log={} if layout.logs else None, component_logs={part: {} for part in layout.component_logs})
 
 
 def _speaks_from(orders: pd.DataFrame, layout: Layout, options: Options, *, failed: bool) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from rulfront.files import PathLike
 from rulfront.fleet.cap import default_cap
@@ -12,6 +12,15 @@ from rulfront.tables.read import TableLike
 
 LOGS = ("events", "failures", "replacements")
 SOURCES = (*LOGS, "assets", "alarms", "test")
+
+
+class Recorded(NamedTuple):
+    """An end of life that someone entered by hand. `time` is in days since 1970, or is the table's own count."""
+
+    asset: str
+    component: str
+    time: float
+    failed: bool
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,8 @@ class Options:
     tag_step: float | None = None
     repair_window: float | None = None
     alarm_window: float | None = None
+    # Only the server gives these. They count beside the logs, and beside any column that says how lives end.
+    recorded: Sequence[Recorded] = ()
 
     @property
     def logs(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The rows of the logs as work orders: whose, when, of which component, and whether it had failed."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,10 +13,10 @@ from rulfront.phrases import listing
 from rulfront.readers import words
 from rulfront.readers.as_of import not_after
 from rulfront.readers.entries import Entries, read_entries
-from rulfront.readers.ids import natural
-from rulfront.readers.layout import Kind, Layout
+from rulfront.readers.ids import matched, natural
+from rulfront.readers.layout import PER_DAY, Kind, Layout
 from rulfront.readers.names import COMPONENTS, KINDS, STATUSES
-from rulfront.readers.options import Options
+from rulfront.readers.options import Options, Recorded
 from rulfront.readers.records import Records
 from rulfront.tables import numbers
 from rulfront.tables.header import spelling
@@ -63,7 +63,28 @@ def read_orders(
     named = [set(own.map(spelling)) - {""} for _, own in orders.groupby("log")["component"]]
     if sum(map(bool, named)) > 1 and not set.intersection(*filter(None, named)) and not layout.component_logs:
         records.table.tell(notice("components-differ", components=spellings(orders["component"])))
-    return orders.drop(columns="log"), layout.but(event_words=known)
+    orders = orders.drop(columns="log")
+    if options.recorded:
+        recorded = _recorded(options.recorded, orders, records, layout, by_component=by_component)
+        orders = pd.concat([orders, recorded], ignore_index=True)
+    return orders, layout.but(event_words=known)
+
+
+def _recorded(
+    entries: Sequence[Recorded], logged: pd.DataFrame, records: Records, layout: Layout, *, by_component: bool
+) -> pd.DataFrame:
+    """Without those that a log has too, within a day: a later export usually repeats what was entered by hand."""
+    day = PER_DAY[layout.date_unit or "days"]
+    same_day, meant = day if layout.date_unit else 0, matched({entry.asset for entry in entries}, records.assets)
+    kinds = [logged["asset"], logged["component"].map(spelling), logged["failed"]]
+    logged_times, rows = {kind: times.to_numpy() for kind, times in logged["time"].groupby(kinds)}, []
+    for entry in entries:
+        asset, component, time = meant[entry.asset], entry.component if by_component else "", entry.time * day
+        others = logged_times.get((asset, spelling(component), entry.failed), np.empty(0))
+        if not (np.abs(others - time) <= same_day).any():
+            seen = not layout.clock or bool(not_after(np.array(time), records.now))
+            rows.append((asset, component, time, entry.failed, seen))
+    return as_orders(rows)
 
 
 def spellings(names: pd.Series) -> list[str]:

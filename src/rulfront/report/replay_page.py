@@ -55,14 +55,22 @@ def _drawn(chart: Callable[[Found, int], Any], found: Found) -> dict[str, str]:
     return {size: base64.b64encode(svg.encode()).decode() for size, svg in drawings.items()}
 
 
-def _periods_chart(found: Found, width: int) -> Any:
-    rows = [
+def period_rows(found: Found) -> list[dict[str, Any]]:
+    return [
         one | {"label": words.date(found, one["from"]), "low": one["range"][0], "high": one["range"][1]}
         for one in found["periods"]
     ]
-    axis = alt.Axis(labelAngle=-45 if 75 * len(rows) > width else 0)
-    base = inline(rows).encode(x=alt.X("label:O", sort=None, title="Period from", axis=axis))
-    size, kinds = min(0.45 * width / len(rows), 36), ["Expected", "Range of chance", "Observed"]
+
+
+def _periods_chart(found: Found, width: int) -> Any:
+    return periods_chart(inline(period_rows(found)), len(found["periods"]), width)
+
+
+def periods_chart(chart: Any, count: int, width: int) -> Any:
+    """The data of `chart` has a label, and the expected, low, high and observed failures, for `count` periods."""
+    axis = alt.Axis(labelAngle=-45 if 75 * count > width else 0)
+    base = chart.encode(x=alt.X("label:O", sort=None, title="Period from", axis=axis))
+    size, kinds = min(0.45 * width / count, 36), ["Expected", "Range of chance", "Observed"]
     colours = alt.Scale(domain=kinds, range=[BLUE, "#cfdeec", INK])
     layers = [
         base.mark_bar(size=size).encode(y=alt.Y("low:Q", title="Failures", axis=alt.Axis(tickMinStep=1)), y2="high:Q"),

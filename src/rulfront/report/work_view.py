@@ -55,7 +55,7 @@ class WorkView:
     def outlook(self) -> list[list[str]]:
         """Expected failures and spares: a row for each component, and one for all."""
         groups = {**self.summary["components"], "All": self.summary}
-        return [[name, _ranged(own["failures"]), _ranged(own["spares"])] for name, own in groups.items()]
+        return [[name, ranged_count(own["failures"]), ranged_count(own["spares"])] for name, own in groups.items()]
 
     @property
     def outlook_header(self) -> list[str]:
@@ -111,6 +111,6 @@ def shown_moment(time: str | float | None, time_unit: str) -> str:
     return f"{counter} {rough(time)}"
 
 
-def _ranged(count: list[float]) -> str:
+def ranged_count(count: list[float]) -> str:
     expected, low, high = count
     return f"{rough(expected)} ({low:,} to {high:,})"

@@ -28,7 +28,7 @@ from rulfront.tables.text import COMPRESSED, from_text
 from rulfront.tables.workbook import WORKBOOKS, from_workbook
 
 _PARQUET = (".parquet", ".pq")
-_TABLES = (".csv", ".tsv", ".txt", ".dat", *_PARQUET, *WORKBOOKS, *COMPRESSED)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", *_PARQUET, *WORKBOOKS, *COMPRESSED)
 _NOT_DATA = (".md", ".pdf", ".doc", ".docx", ".png", ".jpg", ".html", ".toml", ".ini", ".db", ".py", ".ipynb")
 
 TableLike: TypeAlias = PathLike | pd.DataFrame | Query | Table
@@ -62,7 +62,7 @@ def read_table(source: TableLike, expected: Collection[str] = (), single: Collec
         check_size(path, rows := rows + len(tables[-1]), 0)
     if not tables:
         raise NoRows(f"{path}: its files have headers but no data. Export the rows too.")
-    table = _joined(str(path), tables)
+    table = joined(str(path), tables)
     for code, left_out in (("files-skipped", skipped), ("files-empty", empty)):
         if left_out:
             table.tell(notice(code, path, count=len(left_out), names=[file.name for file in left_out]))
@@ -88,7 +88,9 @@ def _files(path: Path) -> tuple[list[Path], list[Path]]:
     found = path.iterdir() if path.is_dir() else map(Path, glob.iglob(str(path), recursive=True))  # noqa: PTH207
     # Editors and Spark leave files of their own beside the data.
     entries = sorted(entry for entry in found if not entry.name.startswith((".", "~$", "_")))
-    files = [file for file in entries if file.is_file() and (file.suffix.lower() in _TABLES or not path.is_dir())]
+    files = [
+        file for file in entries if file.is_file() and (file.suffix.lower() in TABLE_SUFFIXES or not path.is_dir())
+    ]
     if not 0 < len(files) <= MAX_FILES:
         raise InputError(
             f"{path}: {len(files):,} tables are there, and 1 to {MAX_FILES:,} are read. Check the path. For folders "
@@ -98,7 +100,7 @@ def _files(path: Path) -> tuple[list[Path], list[Path]]:
     return files, [entry for entry in others if entry.suffix.lower() not in _NOT_DATA]
 
 
-def _joined(source: str, tables: list[Table]) -> Table:
+def joined(source: str, tables: list[Table]) -> Table:
     """The files one below another. Columns are matched by name, and one that a file lacks is empty there."""
     names = list({key(name) or name: name for table in reversed(tables) for name in table.columns}.values())
     check_size(source, 0, len(names))

@@ -14,7 +14,11 @@ _FORMULA = r"^('*(?:[=@\t\r]|[-+](?![\d.]*$)))"
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike, *, float_format: str | None = "%.10g") -> None:
-    """Write atomically, with an apostrophe before any text that a spreadsheet would take for a formula."""
+    write_atomic(path, csv_text(frame, float_format))
+
+
+def csv_text(frame: pd.DataFrame, float_format: str | None = None) -> str:
+    """With an apostrophe before any text that a spreadsheet would take for a formula."""
     frame = frame.copy()
     for name in frame.select_dtypes(["str", "object", "category"]):
         frame[name] = _each_distinct(frame[name].astype("str"), lambda text: re.sub(_FORMULA, r"'\1", text))
@@ -23,7 +27,7 @@ def write_csv(frame: pd.DataFrame, path: PathLike, *, float_format: str | None =
     # pandas would format them, but a cell at a time, and several times as slowly.
     for name in frame.select_dtypes("float") if float_format else ():
         frame[name] = _each_distinct(frame[name], str(float_format).__mod__)
-    write_atomic(path, frame.to_csv(index=False, lineterminator="\n"))
+    return str(frame.to_csv(index=False, lineterminator="\n"))
 
 
 def whole_time(time: float) -> str:

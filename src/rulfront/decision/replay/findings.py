@@ -139,14 +139,14 @@ def _periods(lists: pd.DataFrame, record: Record, period: Period, every: float, 
     totals = np.bincount(np.searchsorted(starts, lists["date"] + period.margin) - 1, expected, len(starts))
     ends = np.append(starts[1:], period.end)
     return [
-        {"from": start, "to": end, "expected": total, "range": _by_chance(total), "observed": count}
+        {"from": start, "to": end, "expected": total, "range": by_chance(total), "observed": count}
         for start, end, total, count in zip(
             _shown(layout, starts), _shown(layout, ends), totals.tolist(), observed.tolist(), strict=True
         )
     ]
 
 
-def _by_chance(expected: float) -> list[int]:
+def by_chance(expected: float) -> list[int]:
     """Where nine in ten counts would fall, if the expected number were right."""
     return [int(count) for count in poisson.interval(0.9, max(expected, 1e-9))]
 

@@ -35,7 +35,10 @@ class Record:
 
     @staticmethod
     def read(source: TableLike, layout: Layout, options: Options, rule: AlarmRule | None) -> "Record":
-        records, layout = read_records(source, layout, options, None)
+        return Record.of(*read_records(source, layout, options, None), options, rule)
+
+    @staticmethod
+    def of(records: Records, layout: Layout, options: Options, rule: AlarmRule | None = None) -> "Record":
         records, lives = ended_lives(records, layout)
         time, end = records.time, records.now
         rows = []

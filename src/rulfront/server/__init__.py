@@ -1,0 +1,1 @@
+"""The web application: a thin layer over the library, which never imports it. None of it is public Python."""

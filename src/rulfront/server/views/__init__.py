@@ -1,0 +1,1 @@
+"""The pages. Each file has one, and the actions of its forms."""
