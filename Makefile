@@ -1,12 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow benchmark
+.PHONY: demo serve test test-slow benchmark
 
 demo: .venv/.run
 	$(BIN)/rulfront run demo -o demo-study
 
+serve: .venv/.serve
+	$(BIN)/rulfront serve demo-plant --demo
+
+# The tests start hundreds of processes, which would each compile the source where Python is told to keep no bytecode.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -24,6 +29,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
 	$(BIN)/python benchmarks/book.py benchmark-study/book
 	$(BIN)/python benchmarks/faster.py $(RULFRONT_DATA)/.. benchmark-study/faster
+	$(BIN)/python benchmarks/server.py $(RULFRONT_DATA)/../real/drives.parquet benchmark-study/server
 	for script in field signals ablation speed evidence fleets scale tables; do $(BIN)/python benchmarks/$$script.py || exit; done
 
 $(BIN)/python:
@@ -33,6 +39,10 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
 	touch $@
 
+.venv/.serve: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[server]"
+	touch $@ .venv/.run
+
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
-	touch $@ .venv/.run
+	touch $@ .venv/.run .venv/.serve

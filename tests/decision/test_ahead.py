@@ -1,0 +1,64 @@
+"""The outlook by period, drift and similar lives, with a real model on pumps that it has not seen."""
+
+import numpy as np
+import pandas as pd
+import pumps
+import pytest
+
+from rulfront.decision.ahead import Ahead, horizons_of
+from rulfront.decision.judging import Asked, judge
+from rulfront.decision.likeness import PastLives, drift, present_states
+from rulfront.decision.model import served
+from rulfront.fleet.calendar import dated_table, in_service
+from rulfront.fleet.simulators import flat_then_fast
+from rulfront.readers.sources import current_fleet, load
+
+DATE = pd.Timestamp("2022-04-20")
+FRESH = dated_table(in_service(flat_then_fast(3000, 21).fleet, 400, 260, 21))
+NOW = pumps.until(DATE, FRESH)
+
+
+def judged(model, table=NOW):
+    current = current_fleet(table, served(model).card.layout, as_of=DATE)
+    return judge(served(model), current, Asked()), current.as_of
+
+
+def days_left(units):
+    failures = FRESH[FRESH["failed"] == 1].set_index("unit")["date"]
+    return ((failures - DATE) / pumps.DAY).reindex([unit.id for unit in units]).fillna(np.inf).to_numpy()
+
+
+def test_the_outlook_agrees_with_the_list_and_with_what_follows(pump_model):
+    model, (now, as_of) = served(pump_model), judged(pump_model)
+    ahead, left = Ahead(model, now, Asked().horizon_for(model.card), 0.9), days_left(now.fleet.units)
+    assert ahead.chance(ahead.horizon) == pytest.approx(now.forecasts.chance)
+    came = (left[:, None] <= horizons_of(model.card.cap)).mean(axis=0)
+    assert ahead.curves().mean(axis=0) == pytest.approx(came, abs=0.07)
+
+    periods = ahead.periods(as_of)
+    assert [f"{DATE + period['to'] * pumps.DAY:%F}" for period in periods[:2]] == ["2022-05-01", "2022-06-01"]
+    assert sum(period["failures"][0] for period in periods) == pytest.approx(periods[-1]["so_far"]["failures"][0])
+    for period in periods:
+        _, low, high = period["failures"]
+        assert low <= ((left > period["from"]) & (left <= period["to"])).sum() <= high
+        assert period["so_far"]["spares"][0] >= period["so_far"]["failures"][0]
+
+
+def test_drift_is_told_of_a_sensor_that_moved_and_of_no_other(pump_model):
+    def moved(table):
+        states = present_states(served(pump_model), judged(pump_model, table)[0].fleet)
+        return [one["sensor"] for one in drift(served(pump_model), states) if one["moved"]]
+
+    warmer = NOW.assign(temperature=NOW["temperature"] + 3)
+    assert moved(NOW) == [] and moved(warmer) == ["temperature"]
+    assert moved(warmer[warmer["unit"].isin(warmer["unit"].unique()[:9])]) == []
+
+
+def test_a_worn_pump_is_like_lives_that_soon_ended_and_a_sound_one_is_not(pump_model):
+    model, fleet = served(pump_model), judged(pump_model)[0].fleet
+    past, left = PastLives.of(model, load(pumps.TABLE, age="age").train), days_left(fleet.units)
+    alike = [past.nearest(state, "", "") for state in present_states(model, fleet)]
+    theirs = np.array([np.median([moment["left"] for moment in own]) for own in alike])
+    assert all(len({moment["life"] for moment in own}) == 3 for own in alike)
+    assert np.median(theirs[left < 10]) < 15 and np.median(theirs[left > 60]) > 50
+    assert past.nearest(np.full(len(fleet.sensors), np.nan), "", "") == []
