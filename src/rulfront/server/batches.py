@@ -36,8 +36,15 @@ _AHEAD = 2
 
 
 def take_file(fleet: Fleet, holds: str, name: str, content: BinaryIO, who: str) -> tuple[Batch, bool]:
-    """The batch, and whether it is new. Of its `name`, only a known ending reaches the file system."""
-    name = printable(name)[-200:]
+    """The batch, and whether it is new."""
+    taken = take(fleet, holds, _uploaded(fleet, holds, printable(name)[-200:], content), who)
+    # Arrow would keep all that the largest upload needed, for as long as the server runs.
+    pa.default_memory_pool().release_unused()
+    return taken
+
+
+def _uploaded(fleet: Fleet, holds: str, name: str, content: BinaryIO) -> Table:
+    """Of its `name`, only a known ending reaches the file system."""
     suffix = next((known for known in TABLE_SUFFIXES if name.lower().endswith(known)), None)
     if suffix is None:
         raise InputError(f"{name}: this is no table. Its name should end in one of {listing(TABLE_SUFFIXES, 20)}.")
@@ -52,7 +59,7 @@ def take_file(fleet: Fleet, holds: str, name: str, content: BinaryIO, who: str) 
         except InputError as error:
             raise InputError(str(error).replace(str(path), name)) from None
     notices = [replace(found, subject=found.subject.replace(str(path), name)) for found in table.notices]
-    return take(fleet, holds, replace(table, source=name, notices=notices), who)
+    return replace(table, source=name, notices=notices)
 
 
 def opened(fleet: Fleet, holds: str, source: TableLike) -> Table:

@@ -23,8 +23,9 @@ from rulfront.predictors.neural.life import LifeWeights
 from rulfront.predictors.neural.life_trainer import LifeTrainer
 
 Preparation = Callable[[Fleet, float, int, Architecture], Training]
-# Jobs arrive fold by fold, so remembering the last few is enough to prepare each once.
-_PREPARED = Memo[Training](3)
+# Jobs arrive fold by fold, so only the present fold's examples are kept, for a few kinds of input.
+_PREPARED = Memo[Memo[Training]](1)
+_KINDS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,6 @@ def shared_training(
 ) -> Training:
     """The examples for these units, made once for all the methods whose backbones read the same inputs."""
     inputs = backbone.window, backbone.recipe.variants, backbone.recipe.batch, backbone.features, fleet.window_sensors
-    key = fleet.digest(), cap, seed, inputs, preparation
-    training = _PREPARED.get(key, lambda: preparation(fleet, cap, seed, backbone))
+    of_fold = _PREPARED.get(seed, lambda: Memo(_KINDS_KEPT))
+    training = of_fold.get((fleet.digest(), cap, inputs, preparation), lambda: preparation(fleet, cap, seed, backbone))
     return replace(training, encoder=replace(training.encoder, backbone=backbone))
