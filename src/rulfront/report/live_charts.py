@@ -19,7 +19,7 @@ def spec(kind: str, dated: bool) -> dict[str, Any]:
 
 
 def _time(dated: bool) -> Any:
-    axis = alt.Axis(tickCount=5, labelOverlap=True, grid=False)
+    axis = alt.Axis(tickCount=5, labelOverlap=True, labelBound=True, grid=False)
     scale = alt.Scale(type="utc", padding=6) if dated else alt.Scale(zero=False, nice=False, padding=6)
     return alt.X("time:T" if dated else "time:Q", title=None, axis=axis, scale=scale)
 

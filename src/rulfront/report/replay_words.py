@@ -153,7 +153,7 @@ def calibration_line(found: Found, when: str = "if nothing was done") -> str:
     expected, observed = found["expected_failures"], found["observed_failures"]
     line = f"The forecasts expected {rough(expected)} failures {when}, and {observed:,} came."
     if abs(observed - expected) <= max(2 * max(expected, 1) ** 0.5, 0.1 * expected):
-        return f"{line} Chance alone can make such a gap."
+        return f"{line} Any gap between the two could be chance."
     return f"{line} That is more than chance, so the stated risks were too {'low' if observed > expected else 'high'}."
 
 
