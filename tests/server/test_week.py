@@ -171,8 +171,11 @@ def test_a_job_is_planned_done_and_corrected(server, api):
     }
     assert "Age: 2 days" in server.person("viewer").read(f"/fleets/1/unit?id={job['unit']}")
 
+    # It still reads worn, so the list opens a job for the new life. That one gives way.
+    (for_new_life,) = [one["id"] for one in api.items("jobs?show=open") if one["unit"] == job["unit"]]
     assert api.patch("jobs/4", json={"state": "open", "version": done["version"]}).ok
     api.settled()
+    assert api.get(f"jobs/{for_new_life}").json()["state"] == "dismissed"
     assert api.items("events")[-1]["withdrawn_at"] and row_of(api, job["unit"])["action"] == "replace"
     assert [one["id"] for one in api.items("jobs?show=open") if one["unit"] == job["unit"]] == [4]
 

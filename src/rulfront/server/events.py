@@ -40,7 +40,7 @@ def withdraw(event: Event, who: str) -> None:
     if event.withdrawn_at is not None:
         return
     event.withdraw(who)
-    if event.job and event.job.state not in STILL_OPEN and not jobs.open_job_of(fleet, event.unit, event.component):
+    if event.job and event.job.state not in STILL_OPEN and not jobs.make_way_for(event.job):
         jobs.step(event.job, State.OPEN, who, f"The {event.kind} was withdrawn.")
     if event.kind != Kind.NOTE:
         work.ask(fleet, Errand.FORECAST)

@@ -76,10 +76,20 @@ def open_job_of(fleet: Fleet, unit: str, component: str) -> Job | None:
     return fleet.job_set.filter(unit=unit, component=component, state__in=STILL_OPEN).first()
 
 
+def make_way_for(job: Job) -> Job | None:
+    """A mistaken ending begins a life that never was, and the list may have opened a job for it. If nobody has touched
+    that job it is closed, and comes back should its life prove real. Gives the job that is still in the way."""
+    other = open_job_of(job.fleet, job.unit, job.component)
+    if other and job.state != State.DISMISSED and not other.steps.exclude(made_by=BY_THE_LIST).exists():
+        step(other, State.DISMISSED, BY_THE_LIST, f"Job {job.id} is open again, and takes its place.", by_data=True)
+        return None
+    return other
+
+
 def _undo_closing(job: Job, who: str) -> None:
     if job.closed_by_data:
         raise InputError(f"The tables closed job {job.id}. It opens again if their entry is withdrawn.")
-    if other := open_job_of(job.fleet, job.unit, job.component):
+    if other := make_way_for(job):
         raise Conflict(f"Job {other.id} is open for this unit, and it can have only one. Dismiss that first.")
     for event in job.event_set.filter(withdrawn_at=None):
         event.withdraw(who)
@@ -90,7 +100,7 @@ def follow_list(fleet: Fleet, rows: pd.DataFrame, record: Record, clock: Clock, 
     """Close the jobs whose lives are over, and open one for each life that first needs it."""
     running = rows[rows["action"] != "failed"]
     in_service = dict(zip(_lives(running, record, clock), running.itertuples(), strict=True))
-    jobs = list(fleet.job_set.all())
+    jobs = list(fleet.job_set.order_by("changed_at", "id"))
     frame = pd.DataFrame(
         [(job.unit, job.component, job.read_at) for job in jobs], columns=["unit", "component", "read_at"]
     )
@@ -102,7 +112,7 @@ def follow_list(fleet: Fleet, rows: pd.DataFrame, record: Record, clock: Clock, 
 
     taken = {(job.unit, job.component) for job in jobs if job.state in STILL_OPEN}
     taken |= _ended_unseen(fleet, running, set(known_events))
-    # The latest job of each life speaks for it.
+    # The job of each life that changed last speaks for it.
     latest = {life: job for job, life in zip(jobs, lives, strict=True) if life in in_service}
     opened = []
     for life, row in in_service.items():
