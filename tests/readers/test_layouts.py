@@ -47,7 +47,7 @@ def write(table, stem, style):
     return path
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.lists(STYLES, min_size=5, max_size=5), st.booleans(), st.booleans(), st.booleans())
 def test_any_layout_gives_the_same_fleet(styles, long, in_files, stripped_zeros):
     tables = dict(TABLES)

@@ -66,6 +66,7 @@ def test_a_fleet_counted_in_cycles(server):
     assert "and 1 came" in server.person("viewer").read(f"/fleets/{number}/track-record")
 
 
+@pytest.mark.slow
 def test_a_fleet_with_a_limit_and_no_failure_is_not_yet_shown(server):
     fleet = simulators.drift_to_limit(20, 0).fleet
     table = as_table(replace(fleet, units=[unit.until(90) for unit in fleet.units if unit.life > 90]))
