@@ -45,12 +45,16 @@ def test_the_outlook_agrees_with_the_list_and_with_what_follows(pump_model):
 
 
 def test_drift_is_told_of_a_sensor_that_moved_and_of_no_other(pump_model):
-    def moved(table):
+    def shifts(table, at_training=()):
         states = present_states(served(pump_model), judged(pump_model, table)[0].fleet)
-        return [one["sensor"] for one in drift(served(pump_model), states) if one["moved"]]
+        return drift(served(pump_model), states, at_training)
+
+    def moved(*arguments):
+        return [one["sensor"] for one in shifts(*arguments) if one["moved"]]
 
     warmer = NOW.assign(temperature=NOW["temperature"] + 3)
-    assert moved(NOW) == [] and moved(warmer) == ["temperature"]
+    assert moved(NOW) == [] and moved(warmer, shifts(NOW)) == ["temperature"]
+    assert moved(warmer, shifts(warmer)) == [] == moved(NOW, shifts(warmer))
     assert moved(warmer[warmer["unit"].isin(warmer["unit"].unique()[:9])]) == []
 
 

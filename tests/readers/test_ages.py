@@ -140,3 +140,11 @@ def test_a_meter_that_runs_at_each_units_own_pace_draws_a_caution(table):
     assert "uneven-age-pace" not in codes(table, age="hours")
     duty = np.where(table["unit"].astype(int) % 2, 0.25, 0.75)
     assert "uneven-age-pace" in codes(table.assign(hours=table["hours"] * duty), age="hours")
+
+
+def test_a_unit_whose_rul_has_reached_zero_is_failed_on_a_work_list():
+    table = pd.DataFrame({"unit": np.repeat(list("abcd"), 30), "cycle": np.tile(np.arange(1, 31), 4)})
+    table = table.assign(wear=np.random.default_rng(0).normal(size=120), RUL=30 - table["cycle"])
+    layout, current = load(table).layout, table[(table["unit"] == "a") | (table["cycle"] < 30)]
+    assert current_fleet(current, layout).fleet.failed.tolist() == [True, False, False, False]
+    assert not current_fleet(current.drop(columns="RUL"), layout).fleet.failed.any()

@@ -37,6 +37,19 @@ def test_a_model_that_sees_wear_is_worth_using_and_its_totals_follow_from_its_li
     assert found["expected_failures"] == pytest.approx(len(failed), rel=0.2)
     assert found["savings"]["run to failure"][1] > 0 and found["savings"]["rule"][1] > 0
     assert set(found["policies"]) == {"model", "rule", "fixed age", "run to failure"}
+    assert "the next best choice" in repr(replay[0])
+    too_near = (marked == START) & (warning.reindex(marked.index) < 3)
+    assert found["details"]["model"]["backlog"]["missed"] == too_near.sum()
+
+
+def test_a_replay_without_ages_says_that_no_fixed_age_was_compared(tmp_path):
+    """Each record begins in mid-life, and nothing says how old the pump was."""
+    rows_kept = 2 + np.random.default_rng(0).exponential(40, 300)[TABLE["unit"].factorize()[0]]
+    is_seen = TABLE.groupby("unit")["date"].rank(ascending=False) <= rows_kept
+    found = rulfront.backtest(TABLE[is_seen].drop(columns="age"), tmp_path, start=START, every=14, **QUICK)
+    assert found.verdict == "use it" and "next best" not in repr(found)
+    assert "No fixed replacement age could be compared" in repr(found)
+    assert "No fixed age was shown" not in (tmp_path / "report.html").read_text()
 
 
 def test_each_list_is_the_one_that_predict_makes_from_the_rows_known_then(replay, pump_model):

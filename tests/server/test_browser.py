@@ -3,6 +3,7 @@
 import json
 from contextlib import contextmanager
 
+import pandas as pd
 import plant
 import pytest
 from playwright.sync_api import expect
@@ -86,6 +87,7 @@ def test_a_planners_monday(browser, server, width, job):
         page.get_by_label(f"Plan job {job}").press("Enter")
         expect(page.get_by_text(f"Job {job} is planned.")).to_be_visible()
         page.get_by_label(f"Close job {job}").click()
+        page.get_by_label("When").fill(f"{pd.Timestamp(server.program().get('work-list').json()['as_of']):%FT%R}")
         page.get_by_label("Note").fill("New bearing")
         page.get_by_role("button", name="It is done").click()
         expect(page.get_by_label(f"Close job {job}")).to_have_count(0)

@@ -27,6 +27,8 @@ def trained(server, name, table, costs=COSTS, methods=None, **described):
     person.upload(fleet, "readings", "rows.csv", table.to_csv(index=False))
     person.submit(f"/fleets/{fleet}/set-up/describe", **described)
     person.wait(fleet)
+    nameless = table.head(2).assign(unit=["one", ""]).to_csv(index=False)
+    assert "more.csv, line 3, column 'unit'" in person.upload(fleet, "readings", "more.csv", nameless)
     assert "Saved" in person.read(person.submit(f"/fleets/{fleet}/set-up/costs", **costs))
     # Few methods, for the time that it takes.
     ask = f"adopting.ask_to_train(models.Fleet.objects.get(pk={fleet}), 'a test', methods={methods})"

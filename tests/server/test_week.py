@@ -107,8 +107,9 @@ def test_the_folder_of_format_1_opens_whole(server, api):
             "pump,date,event\nP-101,{day},failure\nP-102,{day},ZM03",
             "log.csv, line 3, column 'event'",
         ),
+        ("events", "log.csv", "pump,date,type\nP-101,{day},failure", "its columns are not those of"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_upload_is_named_and_changes_nothing(server, api, holds, name, content, message):
     before = api.get("batches").json(), api.get("").json(), sorted((server.folder / "batches").iterdir())
@@ -154,6 +155,19 @@ def test_the_list_is_the_librarys_own_for_the_same_tables(server, api, tmp_path)
     got = pd.DataFrame(served["items"])
     assert got[["unit", "action", "reasons"]].values.tolist() == expected[["unit", "action", "reasons"]].values.tolist()
     assert got["rul"].tolist() == pytest.approx(expected["rul"].tolist())
+
+
+def test_a_later_batch_corrects_an_earlier_one_until_it_is_withdrawn(api):
+    def listed_after(answer):
+        assert answer.ok and api.settled()["error"] is None
+        return api.items("work-list")
+
+    before, right = api.items("work-list"), days_readings(api)
+    wrong = api.post("readings", json={"rows": [row | {"vibration": 25.5} for row in right]})
+    of_wrong, correction = listed_after(wrong), api.post("readings", json={"rows": right})
+    corrected = listed_after(correction)
+    assert corrected != of_wrong and listed_after(api.delete(f"batches/{wrong.json()['id']}")) == corrected
+    assert listed_after(api.delete(f"batches/{correction.json()['id']}")) == before
 
 
 def test_a_job_is_planned_done_and_corrected(server, api):
@@ -202,15 +216,18 @@ def test_two_people_on_one_job_do_not_undo_each_other(server, api):
     assert job["unit"] not in [one["unit"] for one in api.items("jobs?show=open")]
 
 
-def test_a_failure_in_a_log_closes_its_job_until_the_log_is_withdrawn(api):
-    job, as_of = api.get("jobs/7").json(), api.get("work-list").json()["as_of"]
-    log = {"file": ("late.csv", f"pump,date,event\n{job['unit'].lower()},{as_of},breakdown")}
-    batch = api.post("batches", files=log, data={"holds": "events"}).json()
+@pytest.mark.parametrize("days_ago", [0, 2])
+def test_a_failure_in_a_log_closes_its_job_until_the_log_is_withdrawn(api, days_ago):
+    """With readings after it, a new life begins, which reads worn and gets a job of its own."""
+    job, as_of = api.get("jobs/7").json(), pd.Timestamp(api.get("work-list").json()["as_of"])
+    text = f"pump,date,event\n{job['unit'].lower()},{as_of - pd.Timedelta(days=days_ago):%F},breakdown"
+    batch = api.post("batches", files={"file": ("late.csv", text)}, data={"holds": "events"}).json()
     api.settled()
-    assert api.get("jobs/7").json()["state"] == row_of(api, job["unit"])["action"] == "failed"
+    assert api.get("jobs/7").json()["state"] == "failed"
+    assert row_of(api, job["unit"])["action"] == ("replace" if days_ago else "failed")
     api.delete(f"batches/{batch['id']}")
     api.settled()
-    assert api.get("jobs/7").json()["state"] == "open"
+    assert [one["id"] for one in api.items("jobs?show=open") if one["unit"] == job["unit"]] == [7]
 
 
 def test_events_are_taken_all_or_none_and_once(api):
@@ -258,10 +275,20 @@ def test_the_schedule_reads_its_inbox_and_source_and_tells_of_each_job_once(serv
     assert api.get("batches").json()["count"] == count + 2 and "bad.csv" not in administrator.read("/")
 
 
+def test_jobs_that_have_waited_say_so(server, api):
+    job, viewer = api.get("jobs/4").json(), server.person("viewer")
+    assert "Job 4 waiting since" in viewer.read("/fleets/1/") and "overdue" not in viewer.read("/fleets/1/")
+    last_week = pd.Timestamp(api.get("work-list").json()["as_of"]) - pd.Timedelta(days=7)
+    api.patch("jobs/4", json={"state": "planned", "version": job["version"], "time": str(last_week)})
+    assert f"for {last_week:%F} by planner token (API) overdue" in viewer.read("/fleets/1/")
+
+
 def test_only_so_many_jobs_fit(server, api):
     planner = server.person("planner")
     said = planner.read(planner.submit("/fleets/1/capacity", capacity=1))
     assert said.partition("To order this week")[2].partition("these do not fit")[0].count("Close…") == 1
+    fits = pd.read_csv(io.StringIO(planner.get("/fleets/1/export/jobs").text))["fits"]
+    assert (fits == "yes").sum() == 1 and (fits == "no").any()
     assert "do not fit" not in planner.read(planner.submit("/fleets/1/capacity", capacity=""))
 
 

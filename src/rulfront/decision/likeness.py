@@ -1,6 +1,7 @@
 """How units read just now: which past lives once read alike, and whether the whole fleet has moved since training."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -33,8 +34,12 @@ def present_states(model: Served, fleet: Fleet) -> np.ndarray:
     return pd.DataFrame(z[is_present]).groupby(owner[is_present]).mean().to_numpy(np.float32)
 
 
-def drift(model: Served, states: np.ndarray) -> list[dict[str, Any]]:
-    """For each sensor that the model reads: how far the usual unit is from a healthy one in training."""
+def drift(model: Served, states: np.ndarray, at_training: Sequence[dict[str, Any]] = ()) -> list[dict[str, Any]]:
+    """For each sensor that the model reads: how far the usual unit is from a healthy one in training.
+
+    A fleet that was as worn on the day of training has not moved, which `at_training`, that day's result, can show.
+    """
+    then = {one["sensor"]: one["shift"] or 0.0 for one in at_training}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         shifts = np.nanmedian(states, axis=0) - model.usual.level
     layout, used = model.card.layout, np.asarray(model.usual.normaliser.scale.any(axis=0))
@@ -42,7 +47,9 @@ def drift(model: Served, states: np.ndarray) -> list[dict[str, Any]]:
         {
             "sensor": sensor,
             "shift": float(shift) if np.isfinite(shift) else None,
-            "moved": bool(abs(shift) > _MOVED and len(states) >= _FEWEST_FOR_DRIFT),
+            "moved": bool(
+                min(abs(shift), abs(shift - then.get(sensor, 0))) > _MOVED and len(states) >= _FEWEST_FOR_DRIFT
+            ),
         }
         for sensor, shift, is_used in zip(layout.table_sensors, shifts, used, strict=False)
         if is_used

@@ -56,9 +56,6 @@ REMARKS = {
     "log-time": "{subject}: took '{column}' for the time of each entry, and not {others:list}.",
     "date-and-time": "{subject}: joined the times of day in '{time}' to the dates in '{date}'.",
     "files-empty": "{subject}: left out {count:count file} with a header and no rows: {names:list}.",
-    "components-never-failed": (
-        "The logs have no failure of {components:list 30}. If that is a misspelling, or no component, correct the logs."
-    ),
     "orders-not-done": "{subject}: left out {count:count order} whose '{column}' is {words:list}, as not carried out.",
     "bad-quality": "{readings:count reading} whose '{subject}' is {marks:list} taken as missing.",
     "log-ahead": "{subject}: left out {entries:count row} after the last reading ({last}), as the future.",
@@ -91,6 +88,9 @@ REMARKS = {
 }
 
 WARNINGS = {
+    "components-never-failed": (
+        "The logs have no failure of {components:list 30}. If that is a misspelling, or no component, correct the logs."
+    ),
     "labels-differ": (
         "{subject}: methods have different true RULs for {units:count unit}, the first here. They were capped "
         "differently, or scored at different times, so they may not compare."

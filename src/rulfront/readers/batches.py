@@ -59,7 +59,7 @@ def as_one(name: str, batches: Sequence[Table], options: Options, spelling: Spel
         return batches[0]
     tables = [typed(batch, options, spelling) for batch in batches]
     # Otherwise whole numbers beside decimals, or days beside moments, would all become text.
-    return joined(name, [_widened(table, options) for table in tables])
+    return replace(joined(name, [_widened(table, options) for table in tables]), later_files_correct=True)
 
 
 def unseen_rows(new: Table, stored: Sequence[Table], options: Options, spelling: Spelling) -> np.ndarray:

@@ -122,8 +122,8 @@ def _kind_column(entries: Entries, option: str, known: Mapping[str, Kind], compo
         name for name in entries.others if name != table.find(*([component] if component else COMPONENTS))
     ]:
         raise InputError(
-            f"{table.source}: name the column that says 'failure' or 'replacement' as 'event'. If every row is a "
-            "failure, give the file as --failures."
+            f"{table.source}: name the column that says 'failure' or 'replacement' as 'event', or say what its "
+            "words mean, as --event-words 'WORD=failure'. If every row is a failure, give the file as --failures."
         )
     if not named:
         table.tell(notice("log-of-failures", table.source))

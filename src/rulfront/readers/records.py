@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.notices import notice
@@ -120,4 +121,21 @@ def sort_records(table: Table, layout: Layout, *, merge_ids: bool = True) -> Rec
     order, tags = np.lexsort((time, codes)), None
     if layout.tag and layout.value:
         tags = read_tags(table, table.require(layout.tag), table.require(layout.value), unit).take(order)
-    return Records(table, order, time[order], assets, np.append(0, np.cumsum(np.bincount(codes))), tags)
+    records = Records(table, order, time[order], assets, np.append(0, np.cumsum(np.bincount(codes))), tags)
+    return records.keep(~_corrected(records)) if table.later_files_correct else records
+
+
+def _corrected(records: Records) -> np.ndarray:
+    """The sorted rows for which a later file has the same unit, time and tag, and every cell that they have."""
+    table, owner, corrected = records.table, records.owner, np.zeros(len(records.order), bool)
+    repeats = (np.diff(records.time) == 0) & (np.diff(owner) == 0)
+    shared = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+    keys = [owner[shared], records.time[shared], *([records.tags.code[shared]] if records.tags else [])]
+    rows = records.order[shared]
+    newest = pd.Series(rows).groupby(keys).transform("max").to_numpy(int)
+    gives_way = table.file_of[rows] < table.file_of[newest]
+    for values in table.cells.values():
+        filled = np.array(values.is_valid())
+        gives_way &= filled[newest] | ~filled[rows]
+    corrected[shared] = gives_way
+    return corrected

@@ -19,6 +19,7 @@ _NAMES = {
     FIXED_AGE: "Replacing at a fixed age",
     RUN_TO_FAILURE: "Running to failure",
 }
+_NO_AGES = "No fixed replacement age could be compared, as too many ages were unknown."
 
 
 def amount(found: Found, value: float) -> str:
@@ -43,9 +44,12 @@ def verdict_lines(found: Found) -> list[str]:
     saving, low, high = found["savings"][found["rival"]]
     between = f"between {amount(found, low)} and {amount(found, high)}"
     if found["ground"] == Ground.CHEAPER:
+        saved = f"Following the work list would have saved about {amount(found, saving)} over {rival}"
+        luck = f"Allowing for luck, the saving lies {between}."
         return [
-            f"Following the work list would have saved about {amount(found, saving)} over {rival}, the next best "
-            f"choice. Allowing for luck, the saving lies {between}.",
+            f"{saved}. {luck} {_NO_AGES} Over one, the saving may be far smaller."
+            if lacks_ages(found)
+            else f"{saved}, the next best choice. {luck}",
             "Put it in use, and repeat this replay as new failures come in.",
         ]
     if found["ground"] == Ground.DEARER:
@@ -74,6 +78,10 @@ def verdict_lines(found: Found) -> list[str]:
     }
     advice = "There is no case yet for changing to it. Repeat this replay when more failures are on record."
     return [reasons[found["ground"]], advice]
+
+
+def lacks_ages(found: Found) -> bool:
+    return not any(model.get("ages_known", True) for model in found["models"])
 
 
 def _without_sensors(models: list[Found]) -> str:
@@ -117,12 +125,9 @@ def outcomes_grid(found: Found) -> Grid:
 def money_grid(found: Found) -> Grid:
     rows, names = [], policy_names(found)
     for key, name in names.items():
-        details, backlog = found["details"][key], found["details"][key]["backlog"]
-        once = (
-            f"{amount(found, backlog['cost'])} for {counted(backlog['pulls'], 'pull')}" if backlog["pulls"] else "none"
-        )
+        details = found["details"][key]
         saving = "–" if key == MODEL else ranged(found, found["savings"][key])
-        rows.append([name, ranged(found, details["running_cost"]), saving, once])
+        rows.append([name, ranged(found, details["running_cost"]), saving, _backlog(found, details["backlog"])])
     failure, replacement = (found["terms"][key] for key in ("failure_cost", "replacement_cost"))
     note = (
         f"A failure costs {failure:,.12g} and a planned replacement {replacement:,.12g}, in the same currency. Running "
@@ -131,6 +136,15 @@ def money_grid(found: Found) -> Grid:
     )
     header = ["Policy", "Running cost", "The work list saves", "One-off backlog"]
     return Grid(header, rows, [key == MODEL for key in names], note)
+
+
+def _backlog(found: Found, backlog: Found) -> str:
+    pulls, missed = backlog["pulls"], backlog.get("missed", 0)
+    parts = [f"{amount(found, backlog['cost'])} for {counted(pulls, 'pull')}"] if pulls else []
+    if missed:
+        cost = amount(found, missed * found["terms"]["failure_cost"])
+        parts.append(f"{cost} for {counted(missed, 'failure')} too near to prevent")
+    return ", and ".join(parts) or "none"
 
 
 def costs_grid(found: Found) -> Grid:
@@ -166,6 +180,8 @@ def method_lines(found: Found) -> list[str]:
         f"its date. The model ({listing(dict.fromkeys(model['method'] for model in models))}) was trained {trained}.",
         f"The best fixed age, by what was known at each training, was {listing(ages)} {unit}."
         if ages
+        else _NO_AGES
+        if lacks_ages(found)
         else "No fixed age was shown to cost less than running to failure, so it has no row of its own.",
     ]
     if terms["rule"]:

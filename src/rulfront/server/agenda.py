@@ -17,6 +17,7 @@ class OpenJob(NamedTuple):
     component: str
     state: str
     version: int
+    marked: float | None
     planned_for: float | None
     changed_by: str
 
@@ -28,6 +29,17 @@ class Line(NamedTuple):
     component: str
     row: Row | None
     job: OpenJob | None
+
+    @property
+    def has_waited(self) -> bool:
+        """An earlier list asked for this replacement, and nobody has planned it."""
+        job, row = self.job, self.row
+        return bool(job and row and job.state == State.OPEN and job.marked is not None and job.marked < row.date)
+
+    @property
+    def is_past_its_day(self) -> bool:
+        job, row = self.job, self.row
+        return bool(job and row and job.planned_for is not None and job.planned_for + 1 <= row.date)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ from rulfront.readers.units import open_readings
 from rulfront.server import model_files, work
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
-from rulfront.server.models import Batch, Fleet, Holds
+from rulfront.server.models import Audit, Batch, Fleet, Holds
+from rulfront.tables.header import key
 from rulfront.tables.read import TABLE_SUFFIXES, TableLike, joined, read_table
 from rulfront.tables.table import Table
 
@@ -136,6 +137,9 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
     if fleet.in_use_id is None:
         # The set-up can still settle what is ambiguous, so only a cell that no reading of it allows is refused.
         typed(replace(table, notices=[]), options, Spelling(spelling.day_first is not False, spelling.decimal or "."))
+        if holds == Holds.READINGS:
+            for column in filter(None, map(table.find, _unit_and_time(fleet))):
+                table.text(column, required=True)
     elif holds == Holds.READINGS:
         table, first = _checked_readings(table, model_files.layout_of(fleet.in_use_id), options, spelling)
     else:
@@ -147,6 +151,12 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
     if holds != Holds.ASSETS and (earlier := fleet.batch_set.filter(holds=holds, withdrawn_at=None).last()):
         _refuse_other_columns(table, earlier)
     return table, first
+
+
+def _unit_and_time(fleet: Fleet) -> list[str]:
+    """Their columns, once an audit has found them."""
+    found = Audit.objects.filter(fleet=fleet).values_list("found", flat=True).first() or {}
+    return [role["column"] for role in found.get("roles", []) if role["role"] in ("unit", "time")]
 
 
 def _checked_readings(table: Table, layout: Layout, options: Options, spelling: Spelling) -> tuple[Table, float]:
@@ -165,13 +175,18 @@ def _refuse_other_columns(table: Table, earlier: Batch) -> None:
         Table(source, {name: pa.chunked_array([], pa.string()) for name in columns}, np.empty(0, int))
         for source, columns in ((earlier.name, names), (table.source, table.columns))
     ]
+    refusal = InputError(
+        f"{table.source}: its columns are not those of {earlier.name}, which has {listing(names, 12)}. Check what "
+        "kind of table it is, or withdraw the earlier one."
+    )
+    before, now = set(map(key, names)), set(map(key, table.columns))
+    # A column may come or go, but both at once is a new name, which would leave two half-empty columns.
+    if before - now and now - before:
+        raise refusal
     try:
         joined(table.source, heads)
     except InputError:
-        raise InputError(
-            f"{table.source}: its columns are not those of {earlier.name}, which has {listing(names, 12)}. Check what "
-            "kind of table it is, or withdraw the earlier one."
-        ) from None
+        raise refusal from None
 
 
 def _refuse_null_characters(table: Table) -> None:

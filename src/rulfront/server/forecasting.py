@@ -54,6 +54,7 @@ def forecast(work: Work, tell: Tell) -> None:
     rows["change"] = _changes(rows, history.last_time)
     made = Forecast(fleet=fleet, model_id=fleet.in_use_id, name=uuid.uuid4().hex, progress=history.progress)
     made.on_record, curves, states = history.takes_another, ahead.curves(), present_states(model, judged.fleet)
+    on_its_first_day = model_files.findings_of(fleet.in_use_id)["today"]
     said = {
         **frame.attrs,
         "clock": asdict(clock),
@@ -65,7 +66,7 @@ def forecast(work: Work, tell: Tell) -> None:
         "has_last_time": history.last_time is not None,
         "periods": ahead.periods(current.as_of),
         "track_record": history.scored(record, ahead.horizon),
-        "drift": drift(model, states[~judged.fleet.failed]),
+        "drift": drift(model, states[~judged.fleet.failed], on_its_first_day.get("drift", ())),
     }
     list_files.save(made, rows, said)
     if made.on_record:

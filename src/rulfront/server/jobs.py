@@ -15,6 +15,7 @@ from rulfront.server.clock import Clock
 from rulfront.server.models import STILL_OPEN, Errand, Fleet, Job, JobStep, Kind, State
 
 BY_THE_LIST = "the work list"
+_ENTRY_GONE = "The entry that closed it is gone."
 NEEDS_A_JOB = ("replace", "plan")
 # What a person can make of a job in each state.
 MOVES = {
@@ -100,7 +101,7 @@ def follow_list(fleet: Fleet, rows: pd.DataFrame, record: Record, clock: Clock, 
     """Close the jobs whose lives are over, and open one for each life that first needs it."""
     running = rows[rows["action"] != "failed"]
     in_service = dict(zip(_lives(running, record, clock), running.itertuples(), strict=True))
-    jobs = list(fleet.job_set.order_by("changed_at", "id"))
+    jobs, ended = list(fleet.job_set.all()), _ended_unseen(fleet, running, set(known_events))
     frame = pd.DataFrame(
         [(job.unit, job.component, job.read_at) for job in jobs], columns=["unit", "component", "read_at"]
     )
@@ -109,22 +110,34 @@ def follow_list(fleet: Fleet, rows: pd.DataFrame, record: Record, clock: Clock, 
         if job.state in STILL_OPEN and life not in in_service:
             state, reason = _ending(life, record)
             step(job, state, BY_THE_LIST, reason, by_data=True)
+    for job, life in zip(jobs, lives, strict=True):
+        is_void = job.closed_by_data and job.state != State.DISMISSED and life in in_service
+        if is_void and (job.unit, job.component) not in ended:
+            _take_back_ending(job)
 
-    taken = {(job.unit, job.component) for job in jobs if job.state in STILL_OPEN}
-    taken |= _ended_unseen(fleet, running, set(known_events))
-    # The job of each life that changed last speaks for it.
-    latest = {life: job for job, life in zip(jobs, lives, strict=True) if life in in_service}
+    jobs = list(fleet.job_set.all())
+    taken = ended | {(job.unit, job.component) for job in jobs if job.state in STILL_OPEN}
+    # A life's open job speaks for it, or else the one that changed last.
+    in_turn = sorted(zip(jobs, lives, strict=True), key=lambda pair: (pair[0].state in STILL_OPEN, pair[0].changed_at))
+    latest = {life: job for job, life in in_turn if life in in_service}
     opened = []
     for life, row in in_service.items():
         job, is_free = latest.get(life), (row.unit, row.component) not in taken
         if job and job.closed_by_data and is_free:
-            step(job, State.OPEN, BY_THE_LIST, "The entry that closed it is gone.")
+            step(job, State.OPEN, BY_THE_LIST, _ENTRY_GONE)
         elif is_free and row.action in NEEDS_A_JOB and not _was_dismissed(job, row):
             opened.append(_new_job(fleet, row))
         if job and job.state in STILL_OPEN and job.marked is None and row.action == "replace":
             Job.objects.filter(pk=job.pk).update(marked=row.date)
     Job.objects.bulk_create(opened, batch_size=500)
     JobStep.objects.bulk_create([JobStep(job=job, state=State.OPEN, made_by=BY_THE_LIST) for job in opened], 500)
+
+
+def _take_back_ending(job: Job) -> None:
+    if other := make_way_for(job):
+        step(job, State.DISMISSED, BY_THE_LIST, f"{_ENTRY_GONE} Job {other.id} takes its place.")
+    else:
+        step(job, State.OPEN, BY_THE_LIST, _ENTRY_GONE)
 
 
 def _lives(rows: pd.DataFrame, record: Record, clock: Clock) -> list[int]:

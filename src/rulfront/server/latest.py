@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rulfront.decision.policy import Follow
 from rulfront.errors import InputError
 from rulfront.readers.ids import matched
 from rulfront.report.work_view import WorkView
@@ -21,6 +20,8 @@ from rulfront.server.wording import reworded
 
 _HELD: dict[int, "Latest"] = {}
 _LOADING = threading.Lock()
+# A list older than this many days is taken for a trial on past records, whose present is the list's own date.
+_RECENT = 90
 
 
 class Row(NamedTuple):
@@ -77,8 +78,8 @@ class Latest:
         return [reworded(text) for text in self.view.notices if not text.startswith(("Warning: ", "Times are in"))]
 
     @cached_property
-    def goes_by_age(self) -> bool:
-        return (findings_of(self.forecast.model_id)["policy"] or {}).get("follow") == Follow.FIXED_AGE
+    def follows(self) -> str | None:
+        return (findings_of(self.forecast.model_id)["policy"] or {}).get("follow")
 
     @cached_property
     def components(self) -> list[str]:
@@ -115,7 +116,7 @@ class Latest:
 
     def present(self, row: Row | None, *, live: bool) -> float | None:
         """The moment to offer for something that has just happened to the unit."""
-        if live and self.clock.dated:
+        if self.clock.dated and (live or self.clock.now() - self.about["as_of"] < _RECENT):
             return self.clock.now()
         return row.date if row else self.about["as_of"]
 

@@ -84,8 +84,11 @@ def _run_demo(say: Callable[..., None]) -> None:
 
 
 def _run(server: Any, folder: Folder, admin_link: bool, say: Callable[..., None]) -> None:
-    from rulfront.server import access
+    from rulfront.server import access, collecting, models
 
+    # A backup leaves the inboxes out.
+    for fleet in models.Fleet.objects.all():
+        collecting.make_inbox(fleet)
     host = f"[{server.effective_host}]" if ":" in server.effective_host else server.effective_host
     own = f"http://{'127.0.0.1' if host in ('0.0.0.0', '[::]') else host}:{server.effective_port}"
     secret, stopped = access.new_invitation(wanted=admin_link), threading.Event()

@@ -11,8 +11,8 @@ from typing import Any
 
 from rulfront.analysis.analyse import analyse
 from rulfront.backtesting import backtest, quick_methods
-from rulfront.decision.judging import Asked
-from rulfront.decision.likeness import PastLives
+from rulfront.decision.judging import Asked, judge
+from rulfront.decision.likeness import PastLives, drift, present_states
 from rulfront.decision.model import Model, served
 from rulfront.decision.policy import Follow
 from rulfront.decision.work_list import work_list
@@ -131,11 +131,16 @@ def _replayed(
 
 
 def _today(trained: TrainedModel, fleet: Fleet, model: Model) -> dict[str, Any]:
-    """What it would ask for, to set beside the list in use."""
+    """What it would ask for, to set beside the list in use, and how the fleet reads."""
     current_units, _ = read_now(fleet, Holdings(**trained.asked["holdings"]), served(model).card.layout)
-    frame = work_list(served(model), current_units, Asked())
+    judged = judge(served(model), current_units, Asked())
+    frame, states = (
+        work_list(served(model), current_units, Asked(), judged),
+        present_states(served(model), judged.fleet),
+    )
     marked = frame.loc[frame["action"] == "replace", ["unit", "component"]]
-    return {"summary": frame.attrs["summary"], "marked": marked.to_numpy().tolist()}
+    shifts = drift(served(model), states[~judged.fleet.failed])
+    return {"summary": frame.attrs["summary"], "marked": marked.to_numpy().tolist(), "drift": shifts}
 
 
 class _Counts(io.TextIOBase):

@@ -39,6 +39,8 @@ class Table:
     missing: Sequence[str] = ()
     # The decimal marks that were proved by text which is now held as numbers.
     proven: frozenset[str] = frozenset()
+    # Whether a row takes the place of one in an earlier file for the same unit and time.
+    later_files_correct: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -118,7 +118,11 @@ def _details(ledger: Ledger, rates: Rates, terms: Terms, whole_time: float) -> d
         "unresolved": ledger.count(Outcome.UNRESOLVED),
         "failed_later": int(((ledger.outcome == Outcome.FALSE_PULL) & ledger.lives["failed"]).sum()),
         "warning_time": np.quantile(warnings, [0.5, 0, 1]).tolist() if len(warnings) else None,
-        "backlog": {"pulls": int(backlog.sum()), "cost": float(backlog.sum() * terms.replacement_cost)},
+        "backlog": {
+            "pulls": int(backlog.sum()),
+            "cost": float(backlog.sum() * terms.replacement_cost),
+            "missed": int((ledger.backlog & ledger.missed).sum()),
+        },
         "time_in_service": float(ledger.in_service.sum()),
         "cost_rate": rate,
         "running_cost": [whole_time * value for value in rate],
@@ -170,6 +174,7 @@ def _failures(ledger: Ledger, layout: Layout) -> list[dict[str, Any]]:
 
 def _model(card: Card, date: str | float) -> dict[str, Any]:
     policy = {name: (card.policy or {})[name] for name in ("follow", "threshold", "fixed_age")}
+    policy["ages_known"] = all(found.code != "ages-unknown" for found in card.notices)
     return {"trained": date, "method": card.method, "failures": card.failures, **policy}
 
 

@@ -47,7 +47,7 @@ def page(request: HttpRequest, fleet: Fleet) -> HttpResponse:
         model=TrainedModel.objects.defer("asked").get(pk=latest.forecast.model_id),
         agenda=agenda,
         period=_period(latest),
-        overdue=_overdue(fleet, latest),
+        overdue=_overdue(latest),
         asked=asked | {"show": show},
         tabs=[(kind, label, counts[kind]) for kind, label in _TABS.items() if counts[kind] or kind in ("jobs", show)],
         shown=shown,
@@ -110,9 +110,9 @@ def _period(latest: Latest) -> str:
     return "this week" if latest.clock.dated and latest.about["every"] == 7 * latest.clock.pace else "now"
 
 
-def _overdue(fleet: Fleet, latest: Latest) -> str:
+def _overdue(latest: Latest) -> str:
     """How old the list is, if a newer one should have come."""
-    if not (fleet.live and latest.clock.dated):
+    if not latest.clock.dated:
         return ""
     age = (latest.clock.now() - latest.about["as_of"]) * latest.clock.pace
     is_old = age > 1.1 * max(latest.about["every"], latest.about["usual_step"], latest.clock.pace)
@@ -155,12 +155,27 @@ def export(request: HttpRequest, fleet: Fleet, form: str) -> HttpResponse:
 
 
 def _jobs_table(fleet: Fleet, latest: Latest) -> pd.DataFrame:
-    rows = []
+    rows, agenda = [], Agenda.of(fleet, latest)
+    fits = {
+        line.job.id: word for word, own in (("yes", agenda.now), ("no", agenda.left_over)) for line in own if line.job
+    }
     for job in fleet.job_set.prefetch_related("steps"):
         row = latest.by_name.get((job.unit, job.component)) if job.state in STILL_OPEN else None
         advice = [row.shown.get(heading, "") if row else "" for heading in ("Action", "Order by", "Due", "Why")]
         notes = [step.note for step in job.steps.all() if step.note]
         planned, changed = latest.clock.shown(job.planned_for), [job.changed_by, when(job.changed_at)]
-        rows.append([job.id, job.unit, job.component, job.state, *advice, planned, *changed, "".join(notes[-1:])])
-    header = "job unit component state action order_by due reasons planned_for changed_by changed_at note"
+        rows.append(
+            [
+                job.id,
+                job.unit,
+                job.component,
+                job.state,
+                fits.get(job.id, ""),
+                *advice,
+                planned,
+                *changed,
+                "".join(notes[-1:]),
+            ]
+        )
+    header = "job unit component state fits action order_by due reasons planned_for changed_by changed_at note"
     return pd.DataFrame(rows, columns=header.split())
