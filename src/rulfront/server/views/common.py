@@ -1,6 +1,7 @@
 """The two kinds of view, and the strip on every fleet's page that shows its work in progress."""
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -21,11 +22,23 @@ from rulfront.server.wording import reworded
 
 View: TypeAlias = Callable[..., HttpResponse | None]
 _LOOKED_BACK = 8
+_TURN = threading.Lock()
 
 
 def shows(role: int = Role.VIEWER) -> Callable[[View], View]:
     """A view that changes nothing. The number of a fleet in its address becomes the fleet."""
     return lambda view: open_to(role)(require_safe(_with_fleet(view)))
+
+
+def in_turn(view: View) -> View:
+    """For a quick page that many people open at once. Threads that compete for Python's lock all finish later."""
+
+    @functools.wraps(view)
+    def queued(request: HttpRequest, **arguments: Any) -> HttpResponse | None:
+        with _TURN:
+            return view(request, **arguments)
+
+    return queued
 
 
 def acts(role: int, back: str) -> Callable[[View], View]:

@@ -13,10 +13,11 @@ from rulfront.server import events, model_files, unit_charts
 from rulfront.server.forms import EventForm
 from rulfront.server.latest import Latest, Row
 from rulfront.server.models import STILL_OPEN, Event, Fleet, Kind, Role
-from rulfront.server.views.common import acts, fleet_page, shows, valid
+from rulfront.server.views.common import acts, fleet_page, in_turn, shows, valid
 
 
 @shows()
+@in_turn
 def page(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     unit, component, latest = request.GET.get("id", ""), request.GET.get("component", ""), Latest.of(fleet)
     jobs, recorded = (list(rows.filter(unit=unit, component=component)) for rows in (fleet.job_set, fleet.event_set))

@@ -16,7 +16,7 @@ from rulfront.server.forms import CapacityForm
 from rulfront.server.latest import Latest
 from rulfront.server.models import STILL_OPEN, Errand, Fleet, Kind, Role, TrainedModel
 from rulfront.server.rendering import when
-from rulfront.server.views.common import acts, fleet_page, shows, valid
+from rulfront.server.views.common import acts, fleet_page, in_turn, shows, valid
 from rulfront.tables.write import csv_text
 
 _A_PAGE, _ON_PAPER = 25, 1000
@@ -29,6 +29,7 @@ _TABS = {"jobs": "Open jobs", "changed": "New or worse", "monitor": "To watch", 
 
 
 @shows()
+@in_turn
 def page(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     if (latest := Latest.of(fleet)) is None:
         return without_a_list(request, fleet, "work-list", "Work list")
