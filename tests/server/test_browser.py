@@ -16,7 +16,7 @@ SPILLS = """() => [...document.querySelectorAll('main *')].filter(e => !e.closes
     && e.getBoundingClientRect().right > document.documentElement.clientWidth + 1).map(e => e.outerHTML.slice(0, 80))"""
 UNNAMED = """() => [...document.querySelectorAll('main input:not([type=hidden]), main select')]
     .filter(e => !e.labels.length && !e.ariaLabel).map(e => e.name)"""
-LONG = 900_000
+LONG = 1_800_000
 
 
 @contextmanager

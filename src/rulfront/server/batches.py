@@ -138,7 +138,7 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
         # The set-up can still settle what is ambiguous, so only a cell that no reading of it allows is refused.
         typed(replace(table, notices=[]), options, Spelling(spelling.day_first is not False, spelling.decimal or "."))
         if holds == Holds.READINGS:
-            for column in filter(None, map(table.find, _unit_and_time(fleet))):
+            for column in filter(None, map(table.find, _unit_and_time(fleet, options))):
                 table.text(column, required=True)
     elif holds == Holds.READINGS:
         table, first = _checked_readings(table, model_files.layout_of(fleet.in_use_id), options, spelling)
@@ -153,10 +153,11 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
     return table, first
 
 
-def _unit_and_time(fleet: Fleet) -> list[str]:
-    """Their columns, once an audit has found them."""
+def _unit_and_time(fleet: Fleet, options: Options) -> list[str]:
+    """Their columns, once the set-up has named them or an audit has found them."""
     found = Audit.objects.filter(fleet=fleet).values_list("found", flat=True).first() or {}
-    return [role["column"] for role in found.get("roles", []) if role["role"] in ("unit", "time")]
+    taken = {role["role"]: role["column"] for role in found.get("roles", [])}
+    return list(filter(None, [options.unit or taken.get("unit"), options.time or taken.get("time")]))
 
 
 def _checked_readings(table: Table, layout: Layout, options: Options, spelling: Spelling) -> tuple[Table, float]:

@@ -100,9 +100,11 @@ def verdict_reasons(model: TrainedModel) -> list[str]:
     lines = replay_words.verdict_lines(findings["replay"])
     if model.verdict != findings["replay"]["verdict"]:
         return [f"The replay went well, but on all the data no rule was shown to pay. {_policy(findings)}.", lines[0]]
-    if model.verdict == Verdict.USE_IT and replay_words.lacks_ages(findings["replay"]):
-        # All the data may hold enough ages where the replay's start did not.
-        lines[1:1] = [findings["explanation"][1]] if findings["policy"]["fixed_age"] else []
+    policy = findings["policy"]
+    if model.verdict == Verdict.USE_IT and replay_words.lacks_ages(findings["replay"]) and policy["fixed_age"]:
+        age = span(policy["fixed_age"], findings["clock"]["time_unit"])
+        known = f"By now enough ages are known: on held-out units, it costs {policy['saving'][0]:.0%} less"
+        lines.insert(1, f"{known} than replacing at the best fixed age, of {age}.")
     return lines
 
 
