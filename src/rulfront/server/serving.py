@@ -79,7 +79,7 @@ def _web_server(folder: Folder, host: str, port: int) -> Any:
 def _run_demo(say: Callable[..., None]) -> None:
     say("Making the simulated plant, unless it is there. That takes a minute or two.")
     program = "import django; django.setup(); from rulfront.server import demo; demo.make()"
-    if subprocess.run([sys.executable, "-c", program], env=_one_thread_each(), check=False).returncode:
+    if subprocess.run([sys.executable, "-c", program], env=_workers_environment(), check=False).returncode:
         raise InputError("The simulated plant could not be made. Try again in a new folder.")
 
 
@@ -138,9 +138,10 @@ def _worker(lane: str) -> "subprocess.Popen[bytes]":
     """It ends when its standard input closes. In a group of its own, Ctrl-C does not reach it halfway."""
     command = [sys.executable, "-m", "rulfront.server.worker", lane]
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, env=_one_thread_each(), process_group=0 if os.name == "posix" else None
+        command, stdin=subprocess.PIPE, env=_workers_environment(), process_group=0 if os.name == "posix" else None
     )
 
 
-def _one_thread_each() -> dict[str, str]:
-    return dict.fromkeys(_THREAD_LIMITS, "1") | dict(os.environ)
+def _workers_environment() -> dict[str, str]:
+    """One thread each. Arrow's own allocator would hold on to memory that NumPy then needs."""
+    return dict.fromkeys(_THREAD_LIMITS, "1") | {"ARROW_DEFAULT_MEMORY_POOL": "system"} | dict(os.environ)
