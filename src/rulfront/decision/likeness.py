@@ -42,14 +42,13 @@ def drift(model: Served, states: np.ndarray, at_training: Sequence[dict[str, Any
     then = {one["sensor"]: one["shift"] or 0.0 for one in at_training}
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         shifts = np.nanmedian(states, axis=0) - model.usual.level
+    is_fleet = len(states) >= _FEWEST_FOR_DRIFT
     layout, used = model.card.layout, np.asarray(model.usual.normaliser.scale.any(axis=0))
     return [
         {
             "sensor": sensor,
             "shift": float(shift) if np.isfinite(shift) else None,
-            "moved": bool(
-                min(abs(shift), abs(shift - then.get(sensor, 0))) > _MOVED and len(states) >= _FEWEST_FOR_DRIFT
-            ),
+            "moved": is_fleet and bool(min(abs(shift), abs(shift - then.get(sensor, 0))) > _MOVED),
         }
         for sensor, shift, is_used in zip(layout.table_sensors, shifts, used, strict=False)
         if is_used

@@ -134,12 +134,9 @@ def _today(trained: TrainedModel, fleet: Fleet, model: Model) -> dict[str, Any]:
     """What it would ask for, to set beside the list in use, and how the fleet reads."""
     current_units, _ = read_now(fleet, Holdings(**trained.asked["holdings"]), served(model).card.layout)
     judged = judge(served(model), current_units, Asked())
-    frame, states = (
-        work_list(served(model), current_units, Asked(), judged),
-        present_states(served(model), judged.fleet),
-    )
+    frame = work_list(served(model), current_units, Asked(), judged)
     marked = frame.loc[frame["action"] == "replace", ["unit", "component"]]
-    shifts = drift(served(model), states[~judged.fleet.failed])
+    shifts = drift(served(model), present_states(served(model), judged.fleet)[~judged.fleet.failed])
     return {"summary": frame.attrs["summary"], "marked": marked.to_numpy().tolist(), "drift": shifts}
 
 

@@ -157,26 +157,14 @@ def export(request: HttpRequest, fleet: Fleet, form: str) -> HttpResponse:
 
 def _jobs_table(fleet: Fleet, latest: Latest) -> pd.DataFrame:
     rows, agenda = [], Agenda.of(fleet, latest)
-    fits = {
-        line.job.id: word for word, own in (("yes", agenda.now), ("no", agenda.left_over)) for line in own if line.job
-    }
+    fits = {line.job.id: "yes" for line in agenda.now if line.job}
+    fits |= {line.job.id: "no" for line in agenda.left_over if line.job}
     for job in fleet.job_set.prefetch_related("steps"):
         row = latest.by_name.get((job.unit, job.component)) if job.state in STILL_OPEN else None
         advice = [row.shown.get(heading, "") if row else "" for heading in ("Action", "Order by", "Due", "Why")]
         notes = [step.note for step in job.steps.all() if step.note]
         planned, changed = latest.clock.shown(job.planned_for), [job.changed_by, when(job.changed_at)]
-        rows.append(
-            [
-                job.id,
-                job.unit,
-                job.component,
-                job.state,
-                fits.get(job.id, ""),
-                *advice,
-                planned,
-                *changed,
-                "".join(notes[-1:]),
-            ]
-        )
+        what = [job.id, job.unit, job.component, job.state, fits.get(job.id, "")]
+        rows.append([*what, *advice, planned, *changed, "".join(notes[-1:])])
     header = "job unit component state fits action order_by due reasons planned_for changed_by changed_at note"
     return pd.DataFrame(rows, columns=header.split())
