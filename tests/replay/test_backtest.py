@@ -42,6 +42,7 @@ def test_a_model_that_sees_wear_is_worth_using_and_its_totals_follow_from_its_li
     assert found["details"]["model"]["backlog"]["missed"] == too_near.sum()
 
 
+@pytest.mark.slow
 def test_a_replay_without_ages_says_that_no_fixed_age_was_compared(tmp_path):
     """Each record begins in mid-life, and nothing says how old the pump was."""
     rows_kept = 2 + np.random.default_rng(0).exponential(40, 300)[TABLE["unit"].factorize()[0]]
