@@ -10,14 +10,13 @@ serve: .venv/.serve
 	$(BIN)/rulfront serve demo-plant --demo
 
 # The tests start hundreds of processes, which would each compile the source where Python is told to keep no bytecode.
-# Many wait on a server or a browser, so three at a time fill two cores. At the lowest priority, they cannot starve a server's training.
 test: .venv/.dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -n 3 --dist loadfile -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 test-slow: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow

@@ -49,6 +49,7 @@ def test_nine_in_ten_right_ranges_hold():
     assert ranges["failed_sooner"] / sum(ranges.values()) == pytest.approx(0.05, abs=0.01)
 
 
+@pytest.mark.slow
 def test_right_forecasts_are_seldom_blamed_and_wrong_ones_are():
     right = [kept(150, seed, pulled_at=0.2)[0] for seed in range(60)]
     assert np.mean(["more than chance" in calibration_line(found) for found in right]) <= 0.1

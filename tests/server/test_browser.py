@@ -105,7 +105,7 @@ def test_a_planners_monday(browser, server, width, job):
         expect(page.get_by_role("button", name="Search")).to_be_hidden()
 
 
-def from_nothing_to_a_list(page, server, files, costs):
+def from_nothing_to_a_list(page, server, files, costs, replay_from=""):
     """As a person would, from the link that the first start prints. Gives the verdict."""
     page.goto(server.invitation)
     for label, text in (("Name", "engineer"), ("Password", PASSWORD), ("The password again", PASSWORD)):
@@ -129,6 +129,7 @@ def from_nothing_to_a_list(page, server, files, costs):
     for name, value in costs.items():
         page.locator(f"[name={name}]").fill(str(value))
     page.get_by_role("button", name="Save the costs").click()
+    page.locator("[name=replay_from]").evaluate("(field, text) => field.value = text", replay_from)
     page.get_by_role("button", name="Start training").click()
     expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
     page.get_by_role("link", name="Model 1").click(timeout=LONG)
@@ -163,8 +164,9 @@ def test_a_small_plant_from_an_empty_folder(browser, tmp_path, new_postgres):
     files = {"readings": saved.pop("data"), **saved}
     with Server(tmp_path / "plant", new_postgres()) as server, browsing(browser, server) as page:
         costs = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 1, "every": 3}
-        # Fewer than ten machines cannot show a saving.
-        assert from_nothing_to_a_list(page, server, files, costs) != "Use it"
+        # Nothing had failed by the second day, so there is no replay, which would double the test's time.
+        assert from_nothing_to_a_list(page, server, files, costs, "2024-03-02") == "Not yet shown"
+        assert "could not be replayed" in server.person("engineer").read("/fleets/1/models/1")
         assert server.person("engineer").get(server.invitation).status_code == 404
         (tmp_path / "model").write_bytes(server.person("engineer").get("/fleets/1/models/1/download").content)
         assert_same_list(server, tmp_path / "model", files)
