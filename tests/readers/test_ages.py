@@ -148,3 +148,12 @@ def test_a_unit_whose_rul_has_reached_zero_is_failed_on_a_work_list():
     layout, current = load(table).layout, table[(table["unit"] == "a") | (table["cycle"] < 30)]
     assert current_fleet(current, layout).fleet.failed.tolist() == [True, False, False, False]
     assert not current_fleet(current.drop(columns="RUL"), layout).fleet.failed.any()
+
+
+def test_a_rul_that_is_rounded_down_to_zero_does_not_foretell_the_failure():
+    days = pd.date_range("2024-01-01", periods=30)
+    table = pd.DataFrame({"unit": np.repeat(list("abcd"), 30), "date": np.tile(days, 4)})
+    table = table.assign(wear=np.random.default_rng(0).normal(size=120), RUL=np.tile(np.r_[28:-1:-1, 0], 4))
+    layout = load(table).layout
+    assert not current_fleet(table, layout, as_of=days[-2]).fleet.failed.any()
+    assert current_fleet(table, layout, as_of=days[-1]).fleet.failed.all()

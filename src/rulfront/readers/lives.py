@@ -70,7 +70,8 @@ def latest_lives(records: Records, layout: Layout) -> list[LifeRows]:
         flagged = endings.by_flags(records, lives, endings.failure_flags(records, lives, layout))
         lives = _without_foresight(records, lives, flagged)
     elif layout.rul and records.has(layout.rul):
-        lives = endings.by_flags(records, lives, records.numbers(layout.rul, readings=True) == 0)
+        run_out = endings.by_flags(records, lives, records.numbers(layout.rul, readings=True) == 0)
+        lives = _without_foresight(records, lives, run_out)
     if layout.fails_when and records.has(signal := crossings.parse_threshold(layout.fails_when)[0]):
         present = np.flatnonzero(~np.isnan(records.numbers(signal, readings=True)))
         latest_reading = np.zeros(len(records.time), bool)
