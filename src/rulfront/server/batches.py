@@ -26,7 +26,7 @@ from rulfront.readers.units import open_readings
 from rulfront.server import model_files, work
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
-from rulfront.server.models import Audit, Batch, Fleet, Holds
+from rulfront.server.models import Batch, Fleet, Holds
 from rulfront.tables.header import key
 from rulfront.tables.read import TABLE_SUFFIXES, TableLike, joined, read_table
 from rulfront.tables.table import Table
@@ -155,8 +155,7 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
 
 def _unit_and_time(fleet: Fleet, options: Options) -> list[str]:
     """Their columns, once the set-up has named them or an audit has found them."""
-    found = Audit.objects.filter(fleet=fleet).values_list("found", flat=True).first() or {}
-    taken = {role["role"]: role["column"] for role in found.get("roles", [])}
+    taken = {role["role"]: role["column"] for role in fleet.audited().get("roles", [])}
     return list(filter(None, [options.unit or taken.get("unit"), options.time or taken.get("time")]))
 
 

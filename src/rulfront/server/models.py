@@ -77,6 +77,10 @@ class Fleet(models.Model):
     class Meta:
         ordering = ("name",)
 
+    def audited(self) -> dict[str, Any]:
+        """What the last audit found, if there was one."""
+        return Audit.objects.filter(fleet=self).values_list("found", flat=True).first() or {}
+
     def locked(self) -> Any:
         """The fleet as it is now. Until the transaction ends, nobody else can change its data, jobs or model."""
         return Fleet.objects.select_for_update().get(pk=self.pk)

@@ -72,7 +72,7 @@ def withdraw(request: HttpRequest, fleet: Fleet, number: int) -> None:
 
 @acts(Role.ADMINISTRATOR, back="set-up")
 def describe(request: HttpRequest, fleet: Fleet) -> HttpResponse | None:
-    form = DescribeForm(request.POST, fleet=fleet, found=_found(fleet))
+    form = DescribeForm(request.POST, fleet=fleet, found=fleet.audited())
     if not form.is_valid():
         messages.error(request, "Nothing was saved. The form, under step 3, says why.")
         return _page(request, fleet, describe=form)
@@ -92,7 +92,7 @@ def check(request: HttpRequest, fleet: Fleet) -> None:
 
 @acts(Role.ADMINISTRATOR, back="set-up")
 def costs(request: HttpRequest, fleet: Fleet) -> HttpResponse | None:
-    if "clock" not in (found := _found(fleet)):
+    if "clock" not in (found := fleet.audited()):
         raise InputError("The tables must be read first, as they say what unit time is counted in.")
     with transaction.atomic():
         form = CostsForm(request.POST, instance=fleet.locked(), found=found)
@@ -125,7 +125,3 @@ def remove(request: HttpRequest, fleet: Fleet) -> HttpResponse:
 
 def _is_empty(fleet: Fleet) -> bool:
     return not (fleet.batch_set.filter(withdrawn_at=None).exists() or fleet.models.exclude(verdict="").exists())
-
-
-def _found(fleet: Fleet) -> dict[str, Any]:
-    return Audit.objects.filter(fleet=fleet).values_list("found", flat=True).first() or {}
