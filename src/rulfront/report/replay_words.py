@@ -47,7 +47,7 @@ def verdict_lines(found: Found) -> list[str]:
         saved = f"Following the work list would have saved about {amount(found, saving)} over {rival}"
         luck = f"Allowing for luck, the saving lies {between}."
         return [
-            f"{saved}. {luck} {_NO_AGES} Over one, the saving may be far smaller."
+            f"{saved}. {luck} {_NO_AGES} Against a fixed age, the saving may be far smaller."
             if lacks_ages(found)
             else f"{saved}, the next best choice. {luck}",
             "Put it in use, and repeat this replay as new failures come in.",
@@ -175,14 +175,12 @@ def method_lines(found: Found) -> list[str]:
     terms, unit, models = found["terms"], found["time_unit"], found["models"]
     trained = "once, on the first date" if len(models) == 1 else f"{len(models)} times"
     ages = [rough(age) for age in dict.fromkeys(model["fixed_age"] for model in models) if age]
+    none_helped = "No fixed age was shown to cost less than running to failure, so it has no row of its own."
+    without_age = _NO_AGES if lacks_ages(found) else none_helped
     lines = [
         f"There was a list every {span(terms['every'], unit)}, {found['lists']:,} in all, each from what was known on "
         f"its date. The model ({listing(dict.fromkeys(model['method'] for model in models))}) was trained {trained}.",
-        f"The best fixed age, by what was known at each training, was {listing(ages)} {unit}."
-        if ages
-        else _NO_AGES
-        if lacks_ages(found)
-        else "No fixed age was shown to cost less than running to failure, so it has no row of its own.",
+        f"The best fixed age, by what was known at each training, was {listing(ages)} {unit}." if ages else without_age,
     ]
     if terms["rule"]:
         lines.append(

@@ -103,7 +103,7 @@ def verdict_reasons(model: TrainedModel) -> list[str]:
     policy = findings["policy"]
     if model.verdict == Verdict.USE_IT and replay_words.lacks_ages(findings["replay"]) and policy["fixed_age"]:
         age = span(policy["fixed_age"], findings["clock"]["time_unit"])
-        known = f"By now enough ages are known: on held-out units, it costs {policy['saving'][0]:.0%} less"
+        known = f"By now enough ages are known: on held-out units, this model costs {policy['saving'][0]:.0%} less"
         lines.insert(1, f"{known} than replacing at the best fixed age, of {age}.")
     return lines
 
