@@ -47,10 +47,25 @@ class Memory(threading.Thread):
         return most
 
 
-def set_up(server, drives, memory):
+def read_drives(path):
+    return pd.read_parquet(path).assign(date=lambda rows: pd.to_datetime(rows["date"]))
+
+
+def new_fleet(server, name):
+    """The administrator who made it, on a new server."""
     first = Visitor(server)
     first.submit(server.invitation, username="administrator", password1=PASSWORD, password2=PASSWORD)
-    first.submit("/fleets/new", name="Drives")
+    first.submit("/fleets/new", name=name)
+    return first
+
+
+def program_of(server):
+    page = server.person("administrator").submit("/settings/tokens", **{"token-name": "t", "token-role": 2})
+    return Program(server, re.search(r"rf_[\w-]+", page.text)[0])
+
+
+def set_up(server, drives, memory):
+    first = new_fleet(server, "Drives")
     content = io.BytesIO()
     drives[drives["date"] <= LAST_DAY].to_parquet(content)
     steps = [["Upload", timed(first.upload, 1, "readings", "drives.parquet", content.getvalue())[0], memory.taken()]]
@@ -101,16 +116,13 @@ def next_day(program, drives):
 
 
 if __name__ == "__main__":
-    drives = pd.read_parquet(sys.argv[1]).assign(date=lambda rows: pd.to_datetime(rows["date"]))
+    drives = read_drives(sys.argv[1])
     with Server(Path(sys.argv[2]).resolve()) as server:
         memory = Memory(server)
         if "/welcome/" in server.log:
             set_up(server, drives, memory)
         person = server.person("administrator")
-        token = re.search(r"rf_[\w-]+", person.submit("/settings/tokens", **{"token-name": "t", "token-role": 2}).text)[
-            0
-        ]
-        program = Program(server, token)
+        program = program_of(server)
         print(program.get("work-list").json()["summary"], flush=True)
         days = [["Alone", next_day(program, drives), memory.taken()]]
         units = [

@@ -1,10 +1,12 @@
 """What format 2 saves still opens, and answers as it did. The fixtures must never be regenerated."""
 
 import json
+import lzma
 import shutil
 from pathlib import Path
 
 import numpy as np
+import own_models
 import pandas as pd
 import pytest
 
@@ -39,3 +41,15 @@ def test_a_study_opens_gives_the_same_ruls_and_grows(tmp_path):
     before = {path: path.read_bytes() for path in study.glob("runs/*/*")}
     grown = rulfront.run(FIXTURES / "fleet.csv", study, methods=["baseline", "age"], seeds=3, **RUN)
     assert grown.failures() == [] and before == {path: path.read_bytes() for path in before}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("predictors/*.xz") if "." not in path.stem))
+def test_a_model_of_each_predictor_gives_the_same_forecasts_at_every_step(name, tmp_path):
+    folder = FIXTURES / "predictors"
+    (tmp_path / "model").write_bytes(lzma.decompress((folder / f"{name}.xz").read_bytes()))
+    model = rulfront.load_model(tmp_path / "model", models=own_models.MODELS)
+    stored = pd.read_csv(folder / "outputs.csv.xz", dtype={"unit": str}).query("model == @name").drop(columns="model")
+    latest = stored.groupby("unit", sort=False).tail(1)
+    for history, rows in ((True, stored), (False, latest)):
+        found = model.predict(folder / "now.csv", history=history)[rows.columns]
+        pd.testing.assert_frame_equal(found, rows.reset_index(drop=True), check_dtype=False, atol=0.005)
