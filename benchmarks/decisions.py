@@ -10,9 +10,9 @@ import pandas as pd
 from common import SUBSETS, table
 
 import rulfront
-from rulfront.decision.calibration import Calibration, interval
-from rulfront.decision.held_out import HeldOut
-from rulfront.store.study import Study
+from rulfront.policy.candidates import HeldOut
+from rulfront.study.folder import Study
+from rulfront.survival.calibration import Calibration, interval
 
 
 def cross_calibrated(study, subset, method):

@@ -13,7 +13,7 @@ import rulfront
 from rulfront import pareto
 from rulfront.metrics import nasa_cost
 from rulfront.pareto import evidence
-from rulfront.scoring.scores import Predictions, Scoring, score_predictions
+from rulfront.study.scores import Predictions, Scoring, score_predictions
 
 STUDIES = 1000
 

@@ -40,7 +40,10 @@ def long(data):
     running = write_running_lives(Path("running.csv"), 1000, 5000, 10)
     # The first list also compiles what a new installation has not.
     measure("predict", "model", "lives.csv", "-o", "work.csv")
-    yield "`predict` with a cost policy, 1,000 lives of 5,000 rows", command("predict", "model", running, "-o", "work.csv")
+    yield (
+        "`predict` with a cost policy, 1,000 lives of 5,000 rows",
+        command("predict", "model", running, "-o", "work.csv"),
+    )
 
 
 def small(data):

@@ -16,8 +16,8 @@ import pandas as pd
 from common import table
 
 import rulfront
-from rulfront.fleet import simulators
-from rulfront.fleet.simulators import SIMULATORS, since
+from rulfront.datasets import simulators
+from rulfront.datasets.simulators import SIMULATORS, since
 
 # Units to train on, and fresh units to judge by.
 SIZES = {"rare_failures": (3000, 10_000), "noise": (3000, 10_000), "late_entry": (200, 2000)}

@@ -12,10 +12,10 @@ import torch
 from common import table
 
 import rulfront
-from rulfront.fleet.simulators import since
+from rulfront.datasets.simulators import since
 from rulfront.fleet.splitters import AssetFold
 from rulfront.fleet.weights import validation_weights
-from rulfront.study.entrants import NetworkOptions, entrants
+from rulfront.study.methods import NetworkOptions, entrants
 
 
 def validation_rmse(data, **options):

@@ -19,8 +19,8 @@ import pandas as pd
 from common import measure, table
 
 import rulfront
-from rulfront.fleet.calendar import DAY_ZERO, dated_table, in_service
-from rulfront.fleet.simulators import SIMULATORS
+from rulfront.datasets.calendar import DAY_ZERO, dated_table, in_service
+from rulfront.datasets.simulators import SIMULATORS
 from rulfront.report import replay_words
 
 FAILURE, LEAD, EVERY, HORIZON = 10, 5, 7, 30

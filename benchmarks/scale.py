@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.csv
 from common import measure, table
 
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 
 
 def write_fleet(path, units, length=None):

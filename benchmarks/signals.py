@@ -10,7 +10,7 @@ from common import table
 
 import rulfront
 from rulfront import Fleet
-from rulfront.fleet import simulators
+from rulfront.datasets import simulators
 from rulfront.fleet.fleet import Limit
 
 METHODS = ["baseline", "survival", "age", "trees", "forest", "kernel", "similarity", "degradation", "blend"]

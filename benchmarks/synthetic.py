@@ -17,7 +17,9 @@ def worn_readings(rng, remaining, sensors, warning):
 
 def write_csv(path, tables):
     first = next(tables)
-    with pyarrow.csv.CSVWriter(path, first.schema, write_options=pyarrow.csv.WriteOptions(quoting_style="none")) as file:
+    with pyarrow.csv.CSVWriter(
+        path, first.schema, write_options=pyarrow.csv.WriteOptions(quoting_style="none")
+    ) as file:
         file.write_table(first)
         for table in tables:
             file.write_table(table)

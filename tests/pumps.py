@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from rulfront.fleet.calendar import DAY_ZERO, dated_table, in_service
-from rulfront.fleet.simulators import flat_then_fast
+from rulfront.datasets.calendar import DAY_ZERO, dated_table, in_service
+from rulfront.datasets.simulators import flat_then_fast
 
 DAY = pd.Timedelta(days=1)
 START = DAY_ZERO + 365 * DAY

@@ -14,7 +14,7 @@ import psutil
 import requests
 from support import COMMAND, wait_for
 
-from rulfront.server.backup import restore
+from rulfront.server.runtime.backup import restore
 
 # A simulated plant of format 1, with one person for each role. Its fleet is number 1.
 FIXTURE = Path(__file__).parent / "fixtures" / "server-1.zip"

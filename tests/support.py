@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rulfront.datasets.simulators import simulate
 from rulfront.fleet.fleet import Problem, last_steps
-from rulfront.fleet.simulators import simulate
+from rulfront.ingest.dataset import Dataset
+from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
-from rulfront.readers.dataset import Dataset
-from rulfront.readers.layout import Layout
 
 COMMAND = [sys.executable, "-m", "rulfront"]
 POSTGRES_PASSWORD = "s3cret:@/ word"

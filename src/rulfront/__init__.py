@@ -13,23 +13,23 @@ if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.placing import evaluate_and_place, place
     from rulfront.analysis.results import load_study
-    from rulfront.backtesting import backtest
-    from rulfront.decision.model import Model, load_model
+    from rulfront.analysis.transfer import score
+    from rulfront.datasets.sources import load
     from rulfront.errors import InputError
     from rulfront.fleet.fleet import Fleet, Unit
+    from rulfront.ingest.audit.summary import check
     from rulfront.metrics import nasa_score, rmse
     from rulfront.predictors.contract import Predictor
     from rulfront.predictors.estimator import Estimator
     from rulfront.predictors.neural.backbones import Backbone, Recipe
     from rulfront.predictors.neural.own_module import TorchModel
-    from rulfront.readers.audit import check
-    from rulfront.readers.sources import load
     from rulfront.report.figures import charts, write_figures
     from rulfront.report.notebook import analyse
     from rulfront.report.page import write_report
-    from rulfront.selecting import select
-    from rulfront.trials.transfer import score
-    from rulfront.workflow import run
+    from rulfront.workflows.backtest import backtest
+    from rulfront.workflows.run import run
+    from rulfront.workflows.select import select
+    from rulfront.worklist.model.public import Model, load_model
 
 __all__ = [
     "Analysis",
@@ -63,24 +63,24 @@ __all__ = [
 _HOMES = {
     "analysis.findings": ["Analysis"],
     "analysis.placing": ["evaluate_and_place", "place"],
-    "backtesting": ["backtest"],
-    "decision.model": ["Model", "load_model"],
+    "analysis.results": ["load_study"],
+    "analysis.transfer": ["score"],
+    "datasets.sources": ["load"],
     "errors": ["InputError"],
-    "readers.audit": ["check"],
     "fleet.fleet": ["Fleet", "Unit"],
-    "readers.sources": ["load"],
+    "ingest.audit.summary": ["check"],
     "metrics": ["nasa_score", "rmse"],
-    "predictors.neural.backbones": ["Backbone", "Recipe"],
-    "predictors.neural.own_module": ["TorchModel"],
     "predictors.contract": ["Predictor"],
     "predictors.estimator": ["Estimator"],
-    "analysis.results": ["load_study"],
-    "trials.transfer": ["score"],
+    "predictors.neural.backbones": ["Backbone", "Recipe"],
+    "predictors.neural.own_module": ["TorchModel"],
     "report.figures": ["charts", "write_figures"],
     "report.notebook": ["analyse"],
     "report.page": ["write_report"],
-    "selecting": ["select"],
-    "workflow": ["run"],
+    "workflows.backtest": ["backtest"],
+    "workflows.run": ["run"],
+    "workflows.select": ["select"],
+    "worklist.model.public": ["Model", "load_model"],
 }
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from rulfront import InputError, analyse, nasa_score, rmse
 from rulfront.analysis.details import trajectory
-from rulfront.scoring.scores import Predictions
+from rulfront.study.scores import Predictions
 
 V7 = """dataset,method,rmse,nasa
 FD001,V7,13.04,289.7\nFD001,AMNL,12.74,322.4\nFD002,V7,21.20,1820\nFD002,AMNL,13.36,1302.0

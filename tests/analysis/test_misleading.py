@@ -12,9 +12,9 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import rulfront
 from rulfront import analyse, evaluate_and_place, pareto, place
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 from rulfront.metrics import Scale
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
 
 
 def test_a_study_recommends_on_validation_what_select_chooses(study):
@@ -52,7 +52,7 @@ def test_a_table_with_both_splits_is_recommended_from_validation():
 
 
 def test_two_seeds_are_called_too_few(study, monkeypatch):
-    monkeypatch.setattr("rulfront.store.manifest.Manifest.seeds", lambda *_: range(1, 3))
+    monkeypatch.setattr("rulfront.study.manifest.Manifest.seeds", lambda *_: range(1, 3))
     lines = analyse(study).summary()
     assert any("too few" in line for line in lines)
     assert not any(line.startswith("No model beats") and "chance" in line for line in lines)

@@ -8,7 +8,7 @@ import torch
 from support import as_table, cut_short
 
 from rulfront.cli import main
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 from rulfront.methods import Method
 from rulfront.methods.method import BUILT_IN
 

@@ -11,11 +11,11 @@ from scipy.stats import t
 from support import as_table
 
 import rulfront
-from rulfront.decision import forecasting
-from rulfront.decision.rules import student_t
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
+from rulfront.policy.thresholds import student_t
 from rulfront.tables import text
 from rulfront.tables.read import read_table
+from rulfront.worklist import forecasting
 
 HEAVY = {"torch", "altair", "vl_convert", "sklearn", "distributed"}
 COSTS = {"failure_cost": 10, "replacement_cost": 1}

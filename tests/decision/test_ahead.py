@@ -5,22 +5,22 @@ import pandas as pd
 import pumps
 import pytest
 
-from rulfront.decision.ahead import Ahead, horizons_of
-from rulfront.decision.judging import Asked, judge
-from rulfront.decision.likeness import PastLives, drift, present_states
-from rulfront.decision.model import served
-from rulfront.fleet.calendar import dated_table, in_service
-from rulfront.fleet.simulators import flat_then_fast
-from rulfront.readers.sources import current_fleet, load
+from rulfront.datasets.calendar import dated_table, in_service
+from rulfront.datasets.simulators import flat_then_fast
+from rulfront.datasets.sources import current_fleet, load
+from rulfront.worklist.assessment import PredictOptions, assess
+from rulfront.worklist.demand import DemandForecast, horizons_of
+from rulfront.worklist.likeness import PastLives, drift, present_states
+from rulfront.worklist.model.public import loaded
 
 DATE = pd.Timestamp("2022-04-20")
 FRESH = dated_table(in_service(flat_then_fast(3000, 21).fleet, 400, 260, 21))
 NOW = pumps.until(DATE, FRESH)
 
 
-def judged(model, table=NOW):
-    current = current_fleet(table, served(model).card.layout, as_of=DATE)
-    return judge(served(model), current, Asked()), current.as_of
+def assessment(model, table=NOW):
+    current = current_fleet(table, loaded(model).card.layout, as_of=DATE)
+    return assess(loaded(model), current, PredictOptions()), current.as_of
 
 
 def days_left(units):
@@ -29,8 +29,8 @@ def days_left(units):
 
 
 def test_the_outlook_agrees_with_the_list_and_with_what_follows(pump_model):
-    model, (now, as_of) = served(pump_model), judged(pump_model)
-    ahead, left = Ahead(model, now, Asked().horizon_for(model.card), 0.9), days_left(now.fleet.units)
+    model, (now, as_of) = loaded(pump_model), assessment(pump_model)
+    ahead, left = DemandForecast(model, now, PredictOptions().horizon_for(model.card), 0.9), days_left(now.fleet.units)
     assert ahead.chance(ahead.horizon) == pytest.approx(now.forecasts.chance)
     came = (left[:, None] <= horizons_of(model.card.cap)).mean(axis=0)
     assert ahead.curves().mean(axis=0) == pytest.approx(came, abs=0.07)
@@ -46,8 +46,8 @@ def test_the_outlook_agrees_with_the_list_and_with_what_follows(pump_model):
 
 def test_drift_is_told_of_a_sensor_that_moved_and_of_no_other(pump_model):
     def shifts(table, at_training=()):
-        states = present_states(served(pump_model), judged(pump_model, table)[0].fleet)
-        return drift(served(pump_model), states, at_training)
+        states = present_states(loaded(pump_model), assessment(pump_model, table)[0].fleet)
+        return drift(loaded(pump_model), states, at_training)
 
     def moved(*arguments):
         return [one["sensor"] for one in shifts(*arguments) if one["moved"]]
@@ -59,7 +59,7 @@ def test_drift_is_told_of_a_sensor_that_moved_and_of_no_other(pump_model):
 
 
 def test_a_worn_pump_is_like_lives_that_soon_ended_and_a_sound_one_is_not(pump_model):
-    model, fleet = served(pump_model), judged(pump_model)[0].fleet
+    model, fleet = loaded(pump_model), assessment(pump_model)[0].fleet
     past, left = PastLives.of(model, load(pumps.TABLE, age="age").train), days_left(fleet.units)
     alike = [past.nearest(state, "", "") for state in present_states(model, fleet)]
     theirs = np.array([np.median([moment["left"] for moment in own]) for own in alike])

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rulfront.decision.brier import HORIZONS, Brier, censoring_weights
-from rulfront.decision.calibration import Calibration, Outcomes, Table, interval
 from rulfront.fleet.histories import History
-from rulfront.fleet.lifetimes import Lives
+from rulfront.survival.brier import HORIZONS, Brier, censoring_weights
+from rulfront.survival.calibration import Calibration, CalibrationTable, Outcomes, interval
+from rulfront.survival.lifetimes import Lives
 
 CAP = 125.0
 
@@ -33,7 +33,7 @@ def rare(rng, units):
 def test_one_group_gives_the_kaplan_meier_curve():
     rng = np.random.default_rng(0)
     ends, failed = rng.integers(1, 150, 400).astype(float), rng.random(400) < 0.4
-    table = Table.fit(outcomes(np.full(400, 60.0), ends, failed, np.arange(400)), CAP)
+    table = CalibrationTable.fit(outcomes(np.full(400, 60.0), ends, failed, np.arange(400)), CAP)
     expected = stats.ecdf(stats.CensoredData.right_censored(ends, ~failed)).sf.evaluate(np.arange(126))
     assert table.lasting[0] == pytest.approx(expected)
 

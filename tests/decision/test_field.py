@@ -8,7 +8,7 @@ import pytest
 from support import as_table, dated
 
 import rulfront
-from rulfront.fleet import simulators
+from rulfront.datasets import simulators
 
 QUICK = {"methods": ["age", "trees"], "workers": 0, "quiet": True}
 COSTS = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 2}

@@ -12,9 +12,9 @@ from support import as_table, cli, cut_short, small_dataset
 
 import rulfront
 from rulfront import InputError, load_model, select
-from rulfront.decision import export
-from rulfront.fleet.simulators import simulate
-from rulfront.store.arrays import read_arrays, write_arrays
+from rulfront.array_files import read_arrays, write_arrays
+from rulfront.datasets.simulators import simulate
+from rulfront.worklist.onnx import export
 
 QUICK = {"seeds": 2, "epochs": 2, "workers": 0, "quiet": True}
 

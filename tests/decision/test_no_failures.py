@@ -8,7 +8,7 @@ import pytest
 from support import as_table
 
 import rulfront
-from rulfront.fleet import simulators
+from rulfront.datasets import simulators
 
 RUN = {"fails_when": "wear>=10", "workers": 0, "quiet": True}
 

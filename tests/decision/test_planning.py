@@ -9,8 +9,8 @@ from pumps import DAY, START, TABLE, until
 from scipy.stats import binom
 
 from rulfront import InputError
-from rulfront.decision.outlook import Outlook
-from rulfront.decision.spares import count_range
+from rulfront.worklist.outlook import Outlook
+from rulfront.worklist.spares import count_range
 
 DATE = START + 100 * DAY
 NOW = until(DATE)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from rulfront.decision.costs import Money, PeriodSeen, missed
-from rulfront.decision.long_run import mean_service
-from rulfront.decision.policy import Costing, compare_policies
-from rulfront.decision.rules import Rules
-from rulfront.fleet.lifetimes import Lives
+from rulfront.policy.comparison import Costing, compare_policies
+from rulfront.policy.costs import Money, PeriodSeen, missed
+from rulfront.policy.long_run import mean_service
+from rulfront.policy.thresholds import Rules
+from rulfront.survival.lifetimes import Lives
 
 CAP, MONEY = 125.0, Money(10, 1, 5)
 

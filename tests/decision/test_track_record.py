@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulfront.decision.ahead import horizons_of
-from rulfront.decision.replay.record import Record
-from rulfront.decision.track_record import StoredList, track_record
+from rulfront.replay.observed import ObservedLives
+from rulfront.replay.track_record import StoredList, track_record
 from rulfront.report.replay_words import calibration_line
+from rulfront.worklist.demand import horizons_of
 
 CAP, DAYS, EVERY, SHAPE = 120.0, 210, 14, 4
 NO_MARKS = pd.DataFrame(columns=["unit", "component", "read_at", "date"])
@@ -30,7 +30,7 @@ def kept(units, seed, stated=1.0, pulled_at=1.1):
         pulled = running[(curves[:, 8] > pulled_at) & (end[running] > date + 2)]
         end[pulled], failed[pulled] = date + 2, False
     lives = pd.DataFrame({"unit": names, "component": "", "first": 0.0, "end": end, "failed": failed})
-    return track_record(lists, NO_MARKS, Record(lives, None, DAYS, []), 2, 30), failed
+    return track_record(lists, NO_MARKS, ObservedLives(lives, None, DAYS, []), 2, 30), failed
 
 
 @pytest.mark.parametrize("pulled_at", [1.1, 0.1], ids=["left alone", "acted on"])
@@ -77,7 +77,7 @@ def test_each_mark_has_the_outcome_that_was_worked_out_by_hand():
     lives = lives.astype({"end": float})
     rows = lives.assign(date=0.0, rul_low=0.0, rul_high=CAP)
     stored = StoredList(0.0, rows, np.zeros((len(rows), len(horizons_of(CAP)))), CAP, 1.0)
-    found = track_record([stored], lives.dropna(), Record(lives.drop(columns="date"), None, 100.0, []), 2, 30)
+    found = track_record([stored], lives.dropna(), ObservedLives(lives.drop(columns="date"), None, 100.0, []), 2, 30)
     assert [found[key] for key in ("caught", "missed", "too_early", "unresolved", "failed")] == [1, 2, 1, 1, 4]
     assert {one["unit"]: (one["warning_time"], one["outcome"]) for one in found["failures"]} == {
         "in time": (10, "caught"),

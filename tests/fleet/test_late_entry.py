@@ -5,11 +5,12 @@ import pytest
 from scipy import stats
 from statsmodels.duration.survfunc import SurvfuncRight
 
-from rulfront.fleet import simulators, weights
+from rulfront.datasets import simulators
+from rulfront.fleet import weights
 from rulfront.fleet.histories import History, cut_up, fleet_histories
-from rulfront.fleet.laws import LogNormal, Weibull, weibull_intervals
-from rulfront.fleet.lifetimes import Lifetimes, Lives, began_new
 from rulfront.fleet.splitters import CalendarCut
+from rulfront.survival.laws import LogNormal, Weibull, weibull_intervals
+from rulfront.survival.lifetimes import Lifetimes, Lives, is_incident_cohort
 
 LAW = stats.weibull_min(3, scale=200)
 
@@ -54,8 +55,8 @@ def test_weibull_intervals_cover_the_law_under_late_entry():
 
 def test_failures_tell_new_units_from_those_first_seen_in_mid_life():
     rng = np.random.default_rng(3)
-    from_new = [began_new(LAW.rvs(60, random_state=rng), np.ones(60, bool)) for _ in range(100)]
-    in_mid_life = [began_new(v.end - v.entry, v.failed) for v in (watched(rng, 60, 1000) for _ in range(100))]
+    from_new = [is_incident_cohort(LAW.rvs(60, random_state=rng), np.ones(60, bool)) for _ in range(100)]
+    in_mid_life = [is_incident_cohort(v.end - v.entry, v.failed) for v in (watched(rng, 60, 1000) for _ in range(100))]
     assert np.mean(from_new) > 0.9 and np.mean(in_mid_life) < 0.05
 
 

@@ -6,10 +6,10 @@ from scipy import stats
 from support import cut_short
 
 from rulfront import Fleet, InputError, Unit
-from rulfront.fleet.lifetimes import Lifetimes, Lives
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 from rulfront.fleet.splitters import held_out
 from rulfront.fleet.weights import validation_weights
+from rulfront.survival.lifetimes import Lifetimes, Lives
 
 
 def test_kaplan_meier_matches_scipy_with_ties():

@@ -7,7 +7,7 @@ from scipy import stats
 from rulfront.metrics import nasa_cost
 from rulfront.pareto import dominance, evidence, noise, on_front
 from rulfront.pareto.geometry import attainment
-from rulfront.scoring.scores import Predictions, Scoring, score_predictions
+from rulfront.study.scores import Predictions, Scoring, score_predictions
 
 
 def simulated(rng, methods, gain=0.0, luck=0.0, folds=False):

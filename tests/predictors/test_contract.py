@@ -12,18 +12,18 @@ from released import OWN_BACKBONES
 from support import cut_short, one_of
 
 import rulfront
-from rulfront.decision.model_file import restore
+from rulfront.array_files import read_arrays, write_arrays
+from rulfront.datasets.simulators import simulate, since
 from rulfront.fleet.fleet import Problem
-from rulfront.fleet.simulators import simulate, since
 from rulfront.format1.predictors import entrants as released_entrants
 from rulfront.metrics import Scale
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Fitted, Predictor, Saved
 from rulfront.predictors.forest import Forest
-from rulfront.store.arrays import read_arrays, write_arrays
 from rulfront.study import plan
-from rulfront.study.entrants import OTHER_PREDICTORS, NetworkOptions, entrants
-from rulfront.study.job import Job, work
+from rulfront.study.job import PlannedRun, work
+from rulfront.study.methods import OTHER_PREDICTORS, NetworkOptions, entrants
+from rulfront.worklist.model.file import restore
 
 CAP = 125.0
 FLAT = OWN_BACKBONES["flat"]
@@ -107,7 +107,7 @@ def test_an_unknown_age_is_not_read(name, fresh):
 
 
 def test_held_out_labels_do_not_matter_and_a_run_repeats(predictor):
-    job = Job("fleet", predictor, 2, judges_recent=False)
+    job = PlannedRun("fleet", predictor, 2, judges_recent=False)
     first = work(Problem(TRAIN, Scale(CAP)), job)
     units = [
         replace(unit, life=unit.life + 50) if unit.failed and position in first.units else unit

@@ -11,17 +11,17 @@ from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
 
 import rulfront
 from rulfront import Fleet, Unit
+from rulfront.datasets import simulators
 from rulfront.features.loads import loads, switching
 from rulfront.features.named import Features
-from rulfront.fleet import simulators
 from rulfront.fleet.fleet import Limit, last_steps
 from rulfront.predictors import kernel
 from rulfront.predictors.blend import blend_weights
 from rulfront.predictors.degradation_fit import Degradation
 from rulfront.predictors.forest import DEPTH, Forest, Nodes
-from rulfront.predictors.lessons import squared_distances
-from rulfront.store.study import Study
+from rulfront.predictors.training_set import squared_distances
 from rulfront.study.blending import update_blend
+from rulfront.study.folder import Study
 
 
 def test_the_nodes_give_what_scikit_learns_forest_gives():

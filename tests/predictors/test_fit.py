@@ -8,7 +8,7 @@ import torch
 from support import cut_short, small_dataset
 
 from rulfront import rmse
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 from rulfront.fleet.splitters import AssetFold
 from rulfront.methods import GABA, Method, Uncertainty
 from rulfront.methods.method import BUILT_IN, named

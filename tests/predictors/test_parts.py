@@ -7,10 +7,10 @@ import torch
 from scipy.optimize import minimize_scalar
 
 from rulfront import Fleet, Unit
+from rulfront.datasets.simulators import simulate
 from rulfront.features import history
 from rulfront.features.health_index import fit_indices, project
 from rulfront.features.normaliser import Normaliser, fill_forward
-from rulfront.fleet.simulators import simulate
 from rulfront.metrics import nasa_cost
 from rulfront.predictors.neural.augment import split_trend
 from rulfront.predictors.neural.backbones import WINDOW

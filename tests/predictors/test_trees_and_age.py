@@ -7,13 +7,13 @@ from scipy import integrate, stats
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from rulfront import Fleet, Unit
+from rulfront.datasets import simulators
 from rulfront.features import summary
-from rulfront.fleet import simulators
-from rulfront.fleet.laws import Weibull
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.forecast import Curve
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
 from rulfront.predictors.trees import HazardTrees
+from rulfront.survival.laws import Weibull
 
 
 def test_the_tables_give_what_scikit_learns_trees_give():

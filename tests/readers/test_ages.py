@@ -7,8 +7,8 @@ from released import FIXTURES
 from support import as_table, dated
 
 from rulfront import InputError, check, load
-from rulfront.fleet import simulators
-from rulfront.readers.sources import current_fleet
+from rulfront.datasets import simulators
+from rulfront.datasets.sources import current_fleet
 
 LATE = simulators.late_entry(90, 0).fleet
 LATE = replace(LATE, units=[replace(unit, origin=-unit.age[0]) for unit in LATE.units])

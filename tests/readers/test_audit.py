@@ -5,7 +5,7 @@ import pytest
 from support import as_table, cut_short
 
 from rulfront import InputError, check, run
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 
 FLEET = cut_short(simulate(30), 150, 300)
 LEFT, AGE = FLEET.stacked("remaining"), FLEET.stacked("age")

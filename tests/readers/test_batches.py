@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rulfront.readers.batches import Spelling, as_one
-from rulfront.readers.options import Options
-from rulfront.readers.sources import load
+from rulfront.datasets.sources import load
+from rulfront.ingest.batches import Spelling, as_one
+from rulfront.ingest.options import Options
 from rulfront.tables.read import read_table
 
 RNG = np.random.default_rng(0)

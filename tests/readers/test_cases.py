@@ -12,8 +12,8 @@ import pytest
 from support import as_table
 
 from rulfront import InputError, check, load, run, select
-from rulfront.fleet.simulators import simulate
-from rulfront.readers.sources import current_fleet
+from rulfront.datasets.simulators import simulate
+from rulfront.datasets.sources import current_fleet
 from rulfront.tables.read import read_table
 
 CASES = Path(__file__).parent.parent / "fixtures" / "cases"

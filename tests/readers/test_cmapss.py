@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rulfront import InputError, check, load, rmse
-from rulfront.readers import cmapss
+from rulfront.datasets import cmapss
 
 
 @pytest.fixture

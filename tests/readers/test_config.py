@@ -15,7 +15,7 @@ from support import cli
 
 import rulfront
 from rulfront import InputError, check, load
-from rulfront.readers.config import write_config
+from rulfront.ingest.config import write_config
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 TABLES, _ = plant(5)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import rulfront
-from rulfront.readers import ncmapss
+from rulfront.datasets import ncmapss
 
 COLUMNS = {
     "A": ["unit", "cycle", "Fc", "hs"],

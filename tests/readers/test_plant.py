@@ -7,8 +7,8 @@ from plant import DAYS, START, lives_of, plant
 
 import rulfront
 from rulfront import InputError, check, load
-from rulfront.readers.sources import current_fleet
-from rulfront.readers.words import kind_of_order
+from rulfront.datasets.sources import current_fleet
+from rulfront.ingest.words import kind_of_order
 
 TABLES, LIVES = plant()
 DAY = pd.Timedelta(days=1)

@@ -4,9 +4,9 @@ import pytest
 from support import as_table, cut_short
 
 from rulfront import InputError, check, load
-from rulfront.fleet.simulators import simulate
-from rulfront.readers import records
-from rulfront.readers.sources import current_fleet
+from rulfront.datasets.simulators import simulate
+from rulfront.datasets.sources import current_fleet
+from rulfront.ingest import records
 
 FLEET = cut_short(simulate(12), 120, 300)
 SETTINGS = ["load", "speed"]

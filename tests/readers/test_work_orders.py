@@ -6,8 +6,8 @@ import pytest
 from plant import START, lives_of, plant, saved
 
 from rulfront import InputError, load
-from rulfront.readers.sources import current_fleet
-from rulfront.readers.words import kind_of_order
+from rulfront.datasets.sources import current_fleet
+from rulfront.ingest.words import kind_of_order
 
 TABLES, LIVES = plant()
 FAILURES, REPLACEMENTS, DAY = TABLES["failures"], TABLES["replacements"], pd.Timedelta(days=1)

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 import rulfront
 from rulfront import InputError
 from rulfront.cli import app
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 
 QUICK = {"failure_cost": 10, "replacement_cost": 1, "methods": ["trees"], "seeds": 2, "workers": 0, "quiet": True}
 

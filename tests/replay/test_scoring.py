@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rulfront import InputError
-from rulfront.decision.replay.alarm_rule import parse_rule
-from rulfront.decision.replay.ledger import Ledger, Outcome, Period
-from rulfront.decision.replay.money import running_rates, with_range
-from rulfront.decision.replay.verdict import judgement
+from rulfront.ingest.rules import parse_rule
+from rulfront.replay.ledger import Ledger, Outcome, Period
+from rulfront.replay.money import running_rates, with_range
+from rulfront.replay.verdict import judgement
 
 NEVER, COSTS = np.inf, (10, 1)
 PERIOD = Period(np.arange(0.0, 200, 10), end=200, lead_time=5, window=30)

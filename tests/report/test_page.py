@@ -10,7 +10,7 @@ from support import HOSTILE, as_table, wait_for
 
 import rulfront
 from rulfront import analyse, pareto, write_report
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 
 BOXES = """selector => [...document.querySelectorAll(selector)].filter(e => e.getAttribute('opacity') != '0')
     .map(e => { const b = e.getBoundingClientRect(); return [e.textContent, b.left, b.top, b.right, b.bottom]; })"""

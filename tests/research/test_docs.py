@@ -43,9 +43,9 @@ def small_world(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(rulfront, "run", brief, raising=False)
     monkeypatch.setattr(runner, "YARDSTICKS", ())
-    monkeypatch.setattr("rulfront.selecting.write_report", lambda *_: None)
-    monkeypatch.setattr("rulfront.readers.sources.demo", lambda *_, **__: replace(DATA, name="demo"))
-    monkeypatch.setattr("rulfront.readers.sources.read_cmapss", lambda name, *_, **__: replace(DATA, name=name))
+    monkeypatch.setattr("rulfront.workflows.select.write_report", lambda *_: None)
+    monkeypatch.setattr("rulfront.datasets.sources.demo", lambda *_, **__: replace(DATA, name="demo"))
+    monkeypatch.setattr("rulfront.datasets.sources.read_cmapss", lambda name, *_, **__: replace(DATA, name=name))
     monkeypatch.setitem(sys.modules, "dask_jobqueue", SimpleNamespace(SLURMCluster=ClusterOnLoopback))
 
 

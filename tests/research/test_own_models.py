@@ -21,10 +21,10 @@ from typer.testing import CliRunner
 import rulfront
 from rulfront import Backbone, Estimator, InputError, Recipe, TorchModel, analyse
 from rulfront.cli import app
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 from rulfront.predictors.fingerprint import fingerprint
 from rulfront.study import runner
-from rulfront.study.entrants import NetworkOptions, entrants
+from rulfront.study.methods import NetworkOptions, entrants
 
 DATA = small_dataset(10)
 QUICK = {"workers": 0, "quiet": True}
@@ -42,7 +42,7 @@ def mixed(tmp_path_factory):
 def trained_only(monkeypatch):
     """For tests that need neither the yardsticks nor the page."""
     monkeypatch.setattr(runner, "YARDSTICKS", ())
-    monkeypatch.setattr("rulfront.selecting.write_report", lambda *_: None)
+    monkeypatch.setattr("rulfront.workflows.select.write_report", lambda *_: None)
 
 
 def test_every_kind_gets_the_same_folds_and_records_its_inputs(mixed):

@@ -8,8 +8,8 @@ import pytest
 from serving import TOKENS, Program, Server
 from support import as_table, dated
 
-from rulfront.fleet import simulators
-from rulfront.fleet.calendar import in_service
+from rulfront.datasets import simulators
+from rulfront.datasets.calendar import in_service
 
 COSTS = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 3, "every": 0}
 
@@ -31,8 +31,10 @@ def trained(server, name, table, costs=COSTS, methods=None, **described):
     assert "more.csv, line 3, column 'unit'" in person.upload(fleet, "readings", "more.csv", nameless)
     assert "Saved" in person.read(person.submit(f"/fleets/{fleet}/set-up/costs", **costs))
     # Few methods, for the time that it takes.
-    ask = f"adopting.ask_to_train(models.Fleet.objects.get(pk={fleet}), 'a test', methods={methods})"
-    number = server.in_django(f"from rulfront.server import adopting, models; print({ask}.id)").strip()
+    ask = f"deployment.ask_to_train(models.Fleet.objects.get(pk={fleet}), 'a test', methods={methods})"
+    number = server.in_django(
+        f"from rulfront.server import models; from rulfront.server.training import deployment; print({ask}.id)"
+    ).strip()
     person.wait(fleet)
     return fleet, f"/fleets/{fleet}/models/{number}", person.read(f"/fleets/{fleet}/models/{number}")
 

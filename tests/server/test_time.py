@@ -33,7 +33,7 @@ def test_the_schedule_keeps_its_hour_and_runs_once_a_day(in_berlin):
 import json
 from datetime import datetime
 from rulfront.server.models import Fleet
-from rulfront.server.schedule import next_run
+from rulfront.server.runtime.schedule import next_run
 def runs(start, **fields):
     found = [datetime.fromisoformat(start + "Z")]
     for _ in range(3):

@@ -17,12 +17,12 @@ from distributed import Client
 from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
+from rulfront.datasets.simulators import simulate
 from rulfront.fleet.fleet import Problem
-from rulfront.fleet.simulators import simulate
 from rulfront.predictors.age import AgeCurve
-from rulfront.study.job import Job
+from rulfront.study.job import PlannedRun
 from rulfront.study.stacks import Stacks
-from rulfront.training import Training
+from rulfront.study.training import TrainingOptions
 
 OPTIONS = {"methods": ["baseline", "pcgrad", "survival"], "seeds": 3, "epochs": 8, "quiet": True}
 
@@ -127,7 +127,7 @@ def test_a_run_that_kills_its_worker_fails_alone(data, expected, tmp_path):
 
 
 def test_each_worker_keeps_to_a_fold_and_helps_with_the_last():
-    jobs = [Job("fleet", AgeCurve(), seed, judges_recent=False) for seed in (1, 2, 3) for _ in range(4)]
+    jobs = [PlannedRun("fleet", AgeCurve(), seed, judges_recent=False) for seed in (1, 2, 3) for _ in range(4)]
     stacks = Stacks(jobs)
     taken = [[stacks.next_for(lane) for lane in (0, 1)] for _ in range(7)]
     assert [[job and job.seed for job in pair] for pair in taken] == [[1, 2]] * 4 + [[3, 3]] * 2 + [[None, None]]
@@ -137,8 +137,8 @@ def test_each_worker_keeps_to_a_fold_and_helps_with_the_last():
 def test_life_leaves_a_gpu_alone_and_other_networks_share_it(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     for methods, device, workers in ((["gaba"], "cpu", None), (["lstm"], "cuda", 2)):
-        (network,) = Training(methods).predictors([])
-        assert (network.trains_on.type, Training(methods).workers_for([network])) == (device, workers)
+        (network,) = TrainingOptions(methods).predictors([])
+        assert (network.trains_on.type, TrainingOptions(methods).workers_for([network])) == (device, workers)
 
 
 def test_a_full_disk_loses_no_finished_run(data, expected, tmp_path, monkeypatch):

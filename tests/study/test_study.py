@@ -10,9 +10,9 @@ from support import as_table, cut_short, scores, small_dataset
 
 import rulfront
 from rulfront import Backbone, InputError, analyse
-from rulfront.fleet.simulators import simulate
+from rulfront.datasets.simulators import simulate
 from rulfront.methods import GABA, HybridLoss, Method
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
 
 
 def run(path, data=None, **options):

@@ -9,7 +9,7 @@ from rulfront import pareto
 from rulfront.analysis import baselines
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.from_results import ALIASES
-from rulfront.analysis.front import Curve, Front, find_front, with_comparison
+from rulfront.analysis.front import Front, TradeOffCurve, find_front, with_comparison
 from rulfront.analysis.mean import MEAN, mean_scores, protocol_differences
 from rulfront.analysis.measures import fit_measures
 from rulfront.analysis.recommendation import recommend
@@ -20,8 +20,8 @@ from rulfront.errors import InputError, find_name
 from rulfront.metrics import CAP, EARLY, LATE
 from rulfront.pareto.preference import checked_weight
 from rulfront.phrases import listing
-from rulfront.scoring.runs import rule_points
-from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Scores
+from rulfront.study.scored_runs import rule_points
+from rulfront.study.scores import RUL_OBJECTIVES, Objective, Scores
 from rulfront.tables.header import key
 from rulfront.tables.read import TableLike
 
@@ -198,7 +198,7 @@ def _reference(source: Source, name: str, scores: Scores, averaged: list[str], w
 
 def _curves(
     source: Source, held: Source | None, name: str, scores: Scores, parts: list[Front]
-) -> tuple[Curve | None, list[Curve]]:
+) -> tuple[TradeOffCurve | None, list[TradeOffCurve]]:
     """The constant-shift curve, and the decision-rule curve of each method that has one."""
     if name not in source.sets:
         sets = [part.scores for part in parts]

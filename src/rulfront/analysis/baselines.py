@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulfront.analysis.front import Curve, Yardstick
+from rulfront.analysis.front import TradeOffCurve, Yardstick
 from rulfront.pareto import evidence, on_front
-from rulfront.scoring.scores import Predictions, Scores
+from rulfront.study.scores import Predictions, Scores
 
 # Shifts as multiples of the late constant, finest where the curve turns; negative is earlier.
 _SHIFTS = np.r_[np.arange(-30, -10, 2), np.arange(-10, -5, 0.5), np.arange(-5, 5.1, 0.25)] / 10
 
 
-def shift_curve(scores: Scores) -> Curve | None:
+def shift_curve(scores: Scores) -> TradeOffCurve | None:
     """The scores of the baseline (else the most accurate method) with a constant added to its predictions."""
     if not scores.predictions:
         return None
@@ -20,16 +20,18 @@ def shift_curve(scores: Scores) -> Curve | None:
     method = named[0] if named else scores.methods[scores.values[:, 0].argmin()]
     track, shifts = scores.predictions[method], _SHIFTS * scores.scoring.late
     shifted = (replace(track, predicted=track.predicted + shift) for shift in shifts)
-    return Curve(method, shifts, np.array([p.score(scores.scoring, len(scores.units)) for p in shifted]))
+    return TradeOffCurve(method, shifts, np.array([p.score(scores.scoring, len(scores.units)) for p in shifted]))
 
 
-def rule_curve(method: str, rules: dict[float, Predictions], points: np.ndarray, validation: np.ndarray) -> Curve:
+def rule_curve(
+    method: str, rules: dict[float, Predictions], points: np.ndarray, validation: np.ndarray
+) -> TradeOffCurve:
     """The decision rules that validation does not find dominated: the far end can lose on both counts."""
     keep = on_front(validation)
-    return Curve(method, np.array(list(rules))[keep], points[keep])
+    return TradeOffCurve(method, np.array(list(rules))[keep], points[keep])
 
 
-def mean_curve(curves: list[Curve | None], parts: list[Scores], mean: Scores) -> Curve | None:
+def mean_curve(curves: list[TradeOffCurve | None], parts: list[Scores], mean: Scores) -> TradeOffCurve | None:
     """The mean of the data sets' curves, at the settings that they share."""
     if any(curve is None for curve in curves) or len({curve.method for curve in curves if curve}) > 1:
         return None
@@ -37,7 +39,7 @@ def mean_curve(curves: list[Curve | None], parts: list[Scores], mean: Scores) ->
     shared = [setting for setting in found[0].settings if all(setting in curve.settings for curve in found)]
     sizes = [part.n_units if mean.scoring.per_unit and not part.scoring.per_unit else 1 for part in parts]
     points = [c.points[np.isin(c.settings, shared)] / [1, size or 1] for c, size in zip(found, sizes, strict=True)]
-    return Curve(found[0].method, np.array(shared), np.mean(points, axis=0)) if len(shared) > 1 else None
+    return TradeOffCurve(found[0].method, np.array(shared), np.mean(points, axis=0)) if len(shared) > 1 else None
 
 
 def yardstick(name: str, everyone: Scores, candidates: list[str]) -> Yardstick:

@@ -9,8 +9,8 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.measures import by_stage, stage_name
 from rulfront.metrics import nasa_cost
-from rulfront.scoring.scores import Predictions, Scores, Scoring
-from rulfront.store.records import Run
+from rulfront.study.records import Run
+from rulfront.study.scores import Predictions, Scores, Scoring
 
 Rows = list[dict[str, Any]]
 ALPHA, FRACTION, BAND = 0.2, 0.5, 0.1

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulfront.analysis.front import Curve, Front
+from rulfront.analysis.front import Front, TradeOffCurve
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.measures import STAGE_COLUMNS, attainment_surfaces, by_stage
 from rulfront.analysis.recommendation import Recommendation
 from rulfront.analysis.source import Source
-from rulfront.scoring.scores import RUL_OBJECTIVES
+from rulfront.study.scores import RUL_OBJECTIVES
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,7 +108,7 @@ class Analysis:
     def _named(self, values: np.ndarray) -> dict[str, Any]:
         return dict(zip((objective.name for objective in self.source.objectives), plain(values), strict=True))
 
-    def _curve(self, curve: Curve, setting: str) -> dict[str, Any]:
+    def _curve(self, curve: TradeOffCurve, setting: str) -> dict[str, Any]:
         points = [{setting: s, **self._named(p)} for s, p in zip(plain(curve.settings), curve.points, strict=True)]
         return {"method": curve.method, "points": points}
 

@@ -10,7 +10,7 @@ from rulfront.errors import InputError
 from rulfront.metrics import nasa_cost
 from rulfront.notices import notice
 from rulfront.phrases import listing
-from rulfront.scoring.scores import Predictions, Scores, Scoring, score_predictions
+from rulfront.study.scores import Predictions, Scores, Scoring, score_predictions
 from rulfront.tables.table import Table
 from rulfront.tables.write import unguarded
 

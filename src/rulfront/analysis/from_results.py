@@ -11,7 +11,7 @@ from rulfront.errors import InputError
 from rulfront.notices import notice
 from rulfront.pareto.noise import from_seeds, from_summary
 from rulfront.phrases import listing
-from rulfront.scoring.scores import RUL_OBJECTIVES, Scores, Scoring, seed_sem
+from rulfront.study.scores import RUL_OBJECTIVES, Scores, Scoring, seed_sem
 from rulfront.tables.header import key
 from rulfront.tables.table import Table
 

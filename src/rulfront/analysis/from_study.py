@@ -10,9 +10,9 @@ from rulfront.analysis.source import Source
 from rulfront.errors import InputError
 from rulfront.pareto.noise import from_seeds
 from rulfront.phrases import listing
-from rulfront.scoring.runs import ScoredRuns, score_runs, study_scoring
-from rulfront.scoring.scores import RUL_OBJECTIVES, Scores, seed_sem
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
+from rulfront.study.scored_runs import ScoredRuns, score_runs, study_scoring
+from rulfront.study.scores import RUL_OBJECTIVES, Scores, seed_sem
 
 _SCORES, COSTS = ("rmse", "nasa"), ("parameters", "seconds")
 

@@ -7,7 +7,7 @@ import numpy as np
 from rulfront import pareto
 from rulfront.pareto import evidence
 from rulfront.pareto.preference import winner
-from rulfront.scoring.scores import Objective, Scores
+from rulfront.study.scores import Objective, Scores
 
 _POSITIVE = ("rmse", "nasa", "parameters", "seconds")
 _TIE = 1e-9
@@ -30,7 +30,7 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Curve:
+class TradeOffCurve:
     """Points [n, 2] that one method traces as a setting [n] changes."""
 
     method: str
@@ -79,8 +79,8 @@ class Front:
     hypervolume: float
     contributions: np.ndarray
     comparison: Comparison | None = None
-    shift: Curve | None = None
-    rules: list[Curve] = field(default_factory=list)
+    shift: TradeOffCurve | None = None
+    rules: list[TradeOffCurve] = field(default_factory=list)
     yardsticks: list[Yardstick] = field(default_factory=list)
     raw: dict[str, np.ndarray] = field(default_factory=dict)
     measures: dict[str, dict[str, float]] = field(default_factory=dict)

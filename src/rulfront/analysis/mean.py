@@ -7,7 +7,7 @@ import numpy as np
 
 from rulfront.pareto.noise import mean_of
 from rulfront.phrases import listing
-from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Scores
+from rulfront.study.scores import RUL_OBJECTIVES, Objective, Scores
 
 MEAN = "mean"
 

@@ -8,7 +8,7 @@ from rulfront.analysis.front import Front
 from rulfront.metrics import Scale
 from rulfront.pareto.geometry import attainment
 from rulfront.phrases import rough
-from rulfront.scoring.scores import Predictions, Scoring
+from rulfront.study.scores import Predictions, Scoring
 
 STAGE_COLUMNS = ["stage", "from", "to", "share", "rmse", "mae", "bias"]
 

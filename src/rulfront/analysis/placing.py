@@ -16,10 +16,10 @@ from rulfront.analysis.source import Source
 from rulfront.analysis.sources import BOOK_SETS, read_source
 from rulfront.errors import InputError, find_name
 from rulfront.fleet.fleet import Fleet
+from rulfront.ingest.dataset import Dataset
 from rulfront.phrases import listing
 from rulfront.predictors.contract import AGE, HISTORY, WINDOW, checked_inputs
-from rulfront.readers.dataset import Dataset
-from rulfront.scoring.scores import Scores, cap_text
+from rulfront.study.scores import Scores, cap_text
 from rulfront.tables.read import TableLike
 
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from rulfront.phrases import counted, listing
 from rulfront.predictors.contract import AGE, HISTORY, WINDOW
-from rulfront.scoring.scores import Scoring
-from rulfront.store.manifest import DatasetEntry, MethodEntry
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
+from rulfront.study.manifest import DatasetEntry, MethodEntry
+from rulfront.study.scores import Scoring
 
 _STOPPING = "Training stops early"
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from rulfront.analysis.front import Front
 from rulfront.analysis.source import Source
-from rulfront.decision import choice
-from rulfront.decision.held_out import HeldOut
-from rulfront.fleet.lifetimes import failures_are_rare
 from rulfront.notices import Notice
-from rulfront.scoring.scores import RUL_OBJECTIVES
+from rulfront.policy import choice
+from rulfront.policy.candidates import HeldOut
+from rulfront.study.scores import RUL_OBJECTIVES
+from rulfront.survival.lifetimes import failures_are_rare
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recom
         return Recommendation(name, method, True, *rest)
     held = HeldOut.of(source.study, dataset)
     layout = manifest.datasets[dataset].layout
-    chosen = choice.as_wished(held, choice.Wishes(rmse_weight=weight), manifest.declared_rmse_weight, layout)
+    chosen = choice.as_wished(held, choice.SelectionOptions(rmse_weight=weight), manifest.declared_rmse_weight, layout)
     notices = chosen.notices if failures_are_rare(held.steps.failed) else choice.against_age(held, chosen.name)
     rest = chosen.reasons, notices, chosen.runner_up, chosen.within_noise
     return Recommendation(chosen.name, held.candidates[chosen.name].method, False, *rest)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rulfront.errors import InputError
-from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Scoring
+from rulfront.study.scores import RUL_OBJECTIVES, Objective, Scoring
 
 
 @dataclass(frozen=True)

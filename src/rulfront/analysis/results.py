@@ -7,7 +7,7 @@ import pandas as pd
 from rulfront.analysis import study_tables
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
 
 
 @dataclass(frozen=True)

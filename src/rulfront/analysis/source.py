@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from rulfront.scoring.scores import RUL_OBJECTIVES, Objective, Predictions, Scores
-from rulfront.store.manifest import DatasetEntry
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
+from rulfront.study.manifest import DatasetEntry
+from rulfront.study.scores import RUL_OBJECTIVES, Objective, Predictions, Scores
 
 REFERENCES = ("book", "measured", "published")
 

@@ -13,7 +13,7 @@ from rulfront.analysis.from_study import read_study
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.analysis.trackers import with_methods_named
-from rulfront.store.study import MANIFEST, Study
+from rulfront.study.folder import MANIFEST, Study
 from rulfront.tables.read import TableLike, read_table
 
 _FOLDER = Path(__file__).parent / "references"

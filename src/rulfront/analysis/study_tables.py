@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rulfront.metrics import CAP
-from rulfront.scoring.runs import run_predictions, study_scoring
-from rulfront.scoring.scores import Predictions
-from rulfront.store.records import Run, Steps
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
+from rulfront.study.records import Run, Steps
+from rulfront.study.scored_runs import run_predictions, study_scoring
+from rulfront.study.scores import Predictions
 from rulfront.tables.write import write_csv
 
 RESULTS = ["dataset", "method", "seed", "split", "rmse", "nasa", "n_units", "seconds"]

@@ -35,11 +35,11 @@ def backtest(
     options: dict[str, Any],
 ) -> None:
     """Replay the past: had you followed the work list since a date, what would have happened?"""
-    from rulfront import backtesting
     from rulfront.report import replay_words
+    from rulfront.workflows import backtest
 
     try:
-        replay = backtesting.backtest(
+        replay = backtest.backtest(
             data,
             output,
             start=start,

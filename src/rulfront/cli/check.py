@@ -11,7 +11,7 @@ from rulfront.cli.output import notice, say, say_grid, say_json
 from rulfront.errors import InputError
 
 if TYPE_CHECKING:
-    from rulfront.readers.description import Role
+    from rulfront.ingest.inference.roles import ColumnRole
 
 
 @with_options(table_options)
@@ -26,12 +26,12 @@ def check(
 ) -> None:
     """Say how a fleet's tables are read, and audit them: lifetimes, gaps, sensors, conditions and leaks."""
     from rulfront.analysis.grid import Grid
-    from rulfront.readers import audit
-    from rulfront.readers.config import write_config
-    from rulfront.readers.sources import load_all
+    from rulfront.datasets.sources import load_all
+    from rulfront.ingest.audit import summary
+    from rulfront.ingest.config import write_config
 
     datasets = load_all(data, options)
-    audits = [audit.check(dataset) for dataset in datasets]
+    audits = [summary.check(dataset) for dataset in datasets]
     for found in audits:
         notice(*found.notices)
         if found.columns and not as_json:
@@ -52,7 +52,7 @@ def check(
         say_json(totals | {"warnings": warnings, "datasets": {found.name: asdict(found) for found in audits}})
 
 
-def _grouped(roles: Sequence["Role"]) -> list[list[str]]:
+def _grouped(roles: Sequence["ColumnRole"]) -> list[list[str]]:
     """Columns that share a role and a reason share a row."""
     groups: dict[tuple[str, str], list[str]] = {}
     for role in roles:

@@ -14,7 +14,7 @@ def export(
     level: Level = 0.9,
 ) -> None:
     """Write a model as one ONNX file, from raw readings to RUL and interval."""
-    from rulfront.decision.model import load_model
+    from rulfront.worklist.model.public import load_model
 
     refuse_overwrite(output, model)
     load_model(model).export(output, level=level)

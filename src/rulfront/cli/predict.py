@@ -33,8 +33,8 @@ def predict(
     options: dict[str, Any],
 ) -> None:
     """Write the work list: what to replace, by when and why, most urgent first."""
-    from rulfront.decision.model import load_model
     from rulfront.report import work_file
+    from rulfront.worklist.model.public import load_model
 
     if output:
         refuse_overwrite(output, model, data)

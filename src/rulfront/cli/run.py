@@ -41,13 +41,13 @@ def run(
     options: dict[str, Any],
 ) -> None:
     """Train the methods, or resume a study, and print their front."""
+    from rulfront.study.training import TrainingOptions
     from rulfront.study.variations import typed
-    from rulfront.training import Training
-    from rulfront.workflow import studied
+    from rulfront.workflows.run import studied
 
     settings = (text.partition("=") for text in grid or [])
     tried = {key.strip(): list(map(typed, names(values) or [])) for key, _, values in settings}
-    training = Training(names(methods), seeds, epochs, backbone, workers, scheduler, device, grid=tried)
+    training = TrainingOptions(names(methods), seeds, epochs, backbone, workers, scheduler, device, grid=tried)
     try:
         study, analysis = studied(
             data or None, output, training, options, rmse_weight, quiet=False, robustness=robustness

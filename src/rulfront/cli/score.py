@@ -24,9 +24,9 @@ def score(
     options: dict[str, Any],
 ) -> None:
     """Score a study's runs, or a model, on another data set."""
+    from rulfront.analysis import transfer
     from rulfront.analysis.analyse import analyse
     from rulfront.tables.write import write_csv
-    from rulfront.trials import transfer
 
     if output:
         refuse_overwrite(output, source, data)

@@ -22,10 +22,10 @@ def select(
     as_json: Json = False,
 ) -> None:
     """Choose a model by the held-out units, calibrate it and save it."""
-    from rulfront import selecting
     from rulfront.analysis.policy_grid import policy_grid
+    from rulfront.workflows import select
 
-    model = selecting.select(
+    model = select.select(
         study,
         output,
         dataset=dataset,

@@ -23,7 +23,7 @@ def serve(
 ) -> None:
     """Run the web application: uploads, models, the work list, jobs and their track record."""
     with _server_extra():
-        from rulfront.server import serving
+        from rulfront.server.runtime import serving
     if check:
         serving.check_deployment(folder)
     else:
@@ -33,7 +33,7 @@ def serve(
 def backup(folder: ServerFolder, output: Annotated[Path, Option("-o", "--output", metavar="FILE.zip")]) -> None:
     """Copy a server's data into one file. The server may keep running."""
     with _server_extra():
-        from rulfront.server.backup import back_up
+        from rulfront.server.runtime.backup import back_up
     back_up(folder, output)
     notice(f"Wrote {output}. It holds the server's secrets: keep it as safe as the folder.")
 
@@ -44,7 +44,7 @@ def restore(
 ) -> None:
     """Make a server's folder from a backup."""
     with _server_extra():
-        from rulfront.server.backup import restore
+        from rulfront.server.runtime.backup import restore
     if restore(backup, folder):
         notice("The copy is on SQLite. To move it to PostgreSQL, name an empty `database` in its server.toml.")
     notice(f"Restored {folder}. Start it with `rulfront serve`.")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import fleet_lifetimes
 from rulfront.fleet.splitters import rests_on_limit
+from rulfront.survival.lifetimes import fleet_lifetimes
 
 _ROUND = np.array([1, 1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10])
 # The proportion that the customary cap of 125 has to the median life on C-MAPSS.

@@ -7,7 +7,7 @@ matter: a weight of 1 / length looks into a step's future and favours short live
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import Lifetimes, Lives, chance_of_lasting
+from rulfront.survival.lifetimes import Lifetimes, Lives, censoring_survival
 
 # No step may stand for more than 20 others, or a single life would decide the score.
 LEAST_CHANCE = 0.05
@@ -48,7 +48,7 @@ def validation_weights(fleet: Fleet, cap: float) -> np.ndarray:
         return whole_life_weights(fleet, cap)
     remaining, failed = fleet.stacked("remaining"), np.repeat(fleet.failed, fleet.lengths)
     known = failed | (remaining >= cap)
-    chance = chance_of_lasting(remaining, failed, np.minimum(remaining, cap))
+    chance = censoring_survival(remaining, failed, np.minimum(remaining, cap))
     weights = time_in_service(fleet.stacked("age"), fleet.lengths) * known / np.maximum(chance, LEAST_CHANCE)
     return weights * len(fleet) / weights.sum()
 
@@ -100,7 +100,7 @@ def whole_life_weights(fleet: Fleet, cap: float) -> np.ndarray:
         return weights
     remaining, failed = fleet.stacked("remaining"), np.repeat(fleet.failed, fleet.lengths)
     revealed_at = fleet.stacked("age") + np.minimum(remaining, cap)
-    chance = chance_of_lasting(fleet.ends, fleet.failed, revealed_at)
+    chance = censoring_survival(fleet.ends, fleet.failed, revealed_at)
     capped = remaining >= cap
     weights = weights * (failed | capped) / np.maximum(chance, LEAST_CHANCE)
     lifetimes = lifetimes_from_new(fleet)

@@ -12,19 +12,19 @@ from rulfront.format1.encoder import ReleasedEncoder
 from rulfront.metrics import Scale
 from rulfront.predictors.contract import Predictor, seed_of
 from rulfront.predictors.neural.backbones import Architecture
-from rulfront.predictors.neural.examples import Training, epoch_batches, joined, judged_on, with_variants
+from rulfront.predictors.neural.examples import TrainingData, epoch_batches, joined, judged_on, with_variants
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.predictor import NetworkPredictor, shared_training
 from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees, LifeTable
 
 
-def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> Training:
+def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture) -> TrainingData:
     """Every record is taken for a life from new, and none is cut short."""
     encoder = ReleasedEncoder.fit(fleet, backbone, Scale(cap).cycle)
     unseen = min(lifetimes_from_new(fleet).unseen, 0.5)
     examples = joined(with_variants(fleet, encoder, life_shares(fleet), unseen, np.random.default_rng(seed)))
     batches = epoch_batches(fleet.lengths.sum(), fleet, backbone)
-    return Training(seed, encoder, examples, whole_life_weights(fleet, cap), batches)
+    return TrainingData(seed, encoder, examples, whole_life_weights(fleet, cap), batches)
 
 
 @dataclass(frozen=True)

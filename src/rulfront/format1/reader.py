@@ -4,7 +4,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.cap import SHARE_OF_LIFE, rounded
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import lifetimes_from_new
-from rulfront.readers.options import Guesses, Options
+from rulfront.ingest.options import Guesses, Options
 
 
 class ReleasedGuesses(Guesses):

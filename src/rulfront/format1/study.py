@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.fleet.lifetimes import began_new
+from rulfront.ingest.layout import Layout
 from rulfront.notices import notice
-from rulfront.readers.layout import Layout
+from rulfront.survival.lifetimes import is_incident_cohort
 
 _YARDSTICKS = ["age alone", "boosted trees"]
 # All that joining new runs to a study can change.
@@ -37,5 +37,5 @@ def upgraded_labels(arrays: Mapping[str, np.ndarray], ids: list[str], layout: La
     assets = ids if layout.log is None else [name.rpartition("#")[0] for name in ids]
     firsts = np.searchsorted(arrays["unit"], np.arange(len(ids)))
     presumed = layout.clock & (arrays["age"][firsts] == 0)
-    were_new = began_new(arrays["rul"][firsts][presumed], arrays["failed"][presumed])
+    were_new = is_incident_cohort(arrays["rul"][firsts][presumed], arrays["failed"][presumed])
     return {**arrays, "asset": np.unique(assets, return_inverse=True)[1], "age_known": ~presumed | were_new}

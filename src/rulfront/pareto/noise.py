@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulfront.pareto.luck import excess_of_pairs
 from rulfront.pareto.resampling import Sample
+from rulfront.pareto.seed_variance import excess_of_pairs
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.laws import Weibull
-from rulfront.fleet.lifetimes import Lives, ages_mostly_known, fleet_lifetimes
 from rulfront.fleet.weights import shows_whole_lives
 from rulfront.predictors.contract import Saved, State
 from rulfront.predictors.forecast import Curve
+from rulfront.survival.laws import Weibull
+from rulfront.survival.lifetimes import Lives, ages_mostly_known, fleet_lifetimes
 
 _HORIZONS = 51
 

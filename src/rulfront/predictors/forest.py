@@ -11,7 +11,7 @@ from rulfront.features.named import Features
 from rulfront.fleet.fleet import Fleet
 from rulfront.predictors.contract import Saved, State, seed_of
 from rulfront.predictors.forecast import Point, in_batches
-from rulfront.predictors.lessons import Lessons, lessons
+from rulfront.predictors.training_set import TrainingSet, lessons
 
 # It bounds the work of a forecast, and the size of the ONNX graph.
 DEPTH = 18
@@ -35,7 +35,7 @@ class Forest:
         taught = lessons(train, cap, seed_of(rng))
         return FittedForest(taught.features, Nodes.of(self.grown(taught, seed_of(rng))))
 
-    def grown(self, taught: Lessons, seed: int) -> Any:
+    def grown(self, taught: TrainingSet, seed: int) -> Any:
         from sklearn.ensemble import ExtraTreesRegressor
 
         forest = ExtraTreesRegressor(
@@ -45,7 +45,7 @@ class Forest:
 
 
 @lru_cache(2)
-def importance(taught: Lessons, seed: int) -> np.ndarray:
+def importance(taught: TrainingSet, seed: int) -> np.ndarray:
     """[features]: each one's share in the variance that a small forest explains."""
     return Forest(trees=30, leaf=3, columns=0.4).grown(taught, seed).feature_importances_
 

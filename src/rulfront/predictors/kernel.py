@@ -10,7 +10,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.predictors.contract import Saved, State, seed_of
 from rulfront.predictors.forecast import Point, in_batches
 from rulfront.predictors.forest import importance
-from rulfront.predictors.lessons import Lessons, Space, lessons, squared_distances
+from rulfront.predictors.training_set import Space, TrainingSet, lessons, squared_distances
 
 PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
 
@@ -39,7 +39,7 @@ class KernelRidge:
         # recursive feature machines (Radhakrishnan and others, 2024).
         return self._solved(taught, np.sqrt(share * _leaned_on(first, taught)))
 
-    def _solved(self, taught: Lessons, share: np.ndarray) -> "FittedKernel":
+    def _solved(self, taught: TrainingSet, share: np.ndarray) -> "FittedKernel":
         space = Space.fit(taught, share)
         space = Space(space.middle, space.spread, space.scale / self.reach)
         centres = space.place(taught.values).astype(np.float32).astype(float, order="C")
@@ -74,7 +74,7 @@ def ridge_fits(
     return fits
 
 
-def _leaned_on(fitted: "FittedKernel", taught: Lessons) -> np.ndarray:
+def _leaned_on(fitted: "FittedKernel", taught: TrainingSet) -> np.ndarray:
     """[features]: the mean squared change in the forecast for one sd of each."""
     centres = fitted.centres
     pulls = np.exp(-np.sqrt(squared_distances(centres, centres))) * fitted.coefficients

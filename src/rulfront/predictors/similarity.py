@@ -10,7 +10,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.predictors.contract import Saved, State, seed_of
 from rulfront.predictors.forecast import Point, in_batches
 from rulfront.predictors.forest import importance
-from rulfront.predictors.lessons import Space, lessons, squared_distances
+from rulfront.predictors.training_set import Space, lessons, squared_distances
 
 _TOLERANCES = (0.1, 0.2, 0.4, 0.8)
 # Keeps an exact match from silencing every other life.

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.lifetimes import Lifetimes, fleet_lifetimes
 from rulfront.fleet.weights import is_field_data
 from rulfront.metrics import CAP
 from rulfront.predictors.age import AGE_ALONE, AgeCurve
@@ -15,8 +14,9 @@ from rulfront.predictors.contract import Forecaster, seed_of
 from rulfront.predictors.forecast import Forecast, Point
 from rulfront.predictors.neural.backbones import LIFE
 from rulfront.predictors.neural.encoder import Encoder
-from rulfront.predictors.neural.examples import Training, prepare
+from rulfront.predictors.neural.examples import TrainingData, prepare
 from rulfront.predictors.neural.predictor import Preparation, shared_training
+from rulfront.survival.lifetimes import Lifetimes, fleet_lifetimes
 
 _BINS = 63
 
@@ -90,7 +90,7 @@ class Regression:
     regress: Callable[[np.ndarray], np.ndarray]
 
     @staticmethod
-    def fit(training: Training) -> "Regression":
+    def fit(training: TrainingData) -> "Regression":
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         known, labels, weights = (part[:: 1 + len(part) // 30_000] for part in training.labelled())

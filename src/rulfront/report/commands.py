@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
-from rulfront.store.manifest import Manifest
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
+from rulfront.study.manifest import Manifest
 
 
 def commands(study: Study, dataset: str) -> list[str] | None:

@@ -30,7 +30,7 @@ class Canvas:
 
 
 @dataclass(frozen=True)
-class Kind:
+class ChartKind:
     """`columns` name the fields of its rows, for the table that stands in for it."""
 
     title: str
@@ -124,47 +124,47 @@ def _epochs() -> Any:
 
 _BY_TASK = {"task": "Task", "epoch": "Epoch", "value": "Value"}
 KINDS = {
-    "scatter": Kind(
+    "scatter": ChartKind(
         "Forecast against truth",
         "One run, at most 300 points. Above the diagonal is late.{capped}",
         _scatter,
         {"true": "True life left", "predicted": "Forecast", "side": "Side"},
     ),
-    "stages": Kind(
+    "stages": ChartKind(
         "Error by stage of life",
         "All runs. The left is nearest to failure, where an error matters most.",
         _stages,
         {"stage": "True life left", "rmse": "RMSE", "bias": "Mean error"},
     ),
-    "spread": Kind(
+    "spread": ChartKind(
         "Early and late errors",
         "All runs. The outer bars hold everything beyond them.",
         _spread,
         {"start": "From", "end": "To", "share": "Share"},
     ),
-    "worst": Kind(
+    "worst": ChartKind(
         "The units that cost most",
         "A few units often make up much of the NASA score.",
         _worst,
         {"unit": "Unit", "share": "Share", "side": "Side"},
     ),
-    "tracks": Kind(
+    "tracks": ChartKind(
         "Forecasts over a life",
         "Each unit was held out when it was forecast.{capped}",
         _tracks,
         {"unit": "Unit", "line": "Line", "age": "Age", "rul": "Life left"},
     ),
-    "weight": Kind(
+    "weight": ChartKind(
         "Task weights in training",
         "Mean over seeds. Equal weights draw one line.",
         partial(_by_epoch, "Weight"),
         _BY_TASK,
     ),
-    "loss": Kind("Losses in training", "Unweighted, mean over seeds.", partial(_by_epoch, "Loss"), _BY_TASK),
-    "own_loss": Kind(
+    "loss": ChartKind("Losses in training", "Unweighted, mean over seeds.", partial(_by_epoch, "Loss"), _BY_TASK),
+    "own_loss": ChartKind(
         "Loss in training", "The module's own, mean over seeds.", _own_loss, {"epoch": "Epoch", "value": "Loss"}
     ),
-    "norm": Kind(
+    "norm": ChartKind(
         "Gradient norms in training",
         "Each task's unweighted gradient on the trunk.",
         partial(_by_epoch, "Norm"),

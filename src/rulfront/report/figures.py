@@ -21,7 +21,7 @@ from rulfront.report.labels import wrapped
 from rulfront.report.markup import latex, latex_text, markdown
 from rulfront.report.paper_tables import spanning_table, verdict_grid
 from rulfront.report.theme import VEGA_LITE
-from rulfront.store.study import slug
+from rulfront.study.folder import slug
 
 _KINDS = {
     ".svg": FileKind("a chart", rb'\A<svg [^>]*class="marks"'),

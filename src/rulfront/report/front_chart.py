@@ -8,7 +8,7 @@ import altair as alt
 import numpy as np
 
 from rulfront.analysis.findings import Analysis
-from rulfront.analysis.front import Curve, Front
+from rulfront.analysis.front import Front, TradeOffCurve
 from rulfront.analysis.grids import in_order
 from rulfront.analysis.measures import attainment_surfaces
 from rulfront.pareto.geometry import minimised
@@ -171,7 +171,7 @@ def _stairs(corners: np.ndarray) -> np.ndarray:
     return np.column_stack([np.repeat(corners[:, 0], 2)[1:], np.repeat(corners[:, 1], 2)[:-1]])
 
 
-def _rule_marks(plot: Plot, curve: Curve, labels: list[str]) -> Any:
+def _rule_marks(plot: Plot, curve: TradeOffCurve, labels: list[str]) -> Any:
     names = [f"{curve.method}:{weight:g}" for weight in curve.settings]
     marks = plot.marks(curve.points, method=names, scores=[point(values, labels) for values in curve.points])
     style = {"shape": "triangle-up", "filled": True, "color": ORANGE, "size": 50, "opacity": 1, "clip": True}

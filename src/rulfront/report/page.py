@@ -20,7 +20,7 @@ from rulfront.report.answer import answer
 from rulfront.report.commands import commands
 from rulfront.report.signals import signals_shown
 from rulfront.report.templating import PAGE, TEMPLATES
-from rulfront.store.study import REPORT, Study
+from rulfront.study.folder import REPORT, Study
 
 _SCRIPTS = re.compile(r'(?s)id="data">(.*?)</script>\s*<script type="module">(.*?)</script>')
 _SPLITS = {"test": "test units", "validation": "held-out training units", None: ""}

@@ -7,9 +7,9 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from rulfront.decision.replay.money import MODEL
 from rulfront.files import PathLike, write_atomic
 from rulfront.phrases import rough, span
+from rulfront.replay.money import MODEL
 from rulfront.report import replay_words as words
 from rulfront.report.figures import to_svg
 from rulfront.report.replay_words import Found

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from rulfront.analysis.grid import Grid
-from rulfront.decision.policy import Follow
-from rulfront.decision.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
-from rulfront.decision.replay.verdict import Ground
-from rulfront.fleet.evidence import FEWEST_FOR_SAVING
 from rulfront.phrases import counted, listing, rough, span
+from rulfront.policy.comparison import Follow
+from rulfront.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
+from rulfront.replay.verdict import Ground
 from rulfront.report.work_view import shown_moment
+from rulfront.survival.evidence import FEWEST_FOR_SAVING
 
 Found: TypeAlias = Mapping[str, Any]
 _NAMES = {

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from rulfront.errors import InputError
-from rulfront.readers.as_of import on_clock
-from rulfront.readers.layout import PER_DAY, Layout
+from rulfront.ingest.as_of import on_clock
+from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.report.work_view import shown_moment
 from rulfront.server.folder import current
 from rulfront.tables.dates import ZONE

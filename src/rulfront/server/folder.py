@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError
 
+from rulfront.array_files import check_format
 from rulfront.errors import InputError
 from rulfront.files import PathLike, write_atomic
-from rulfront.store.arrays import check_format
 
 FORMAT = 1
 # Names the folder to the settings and the workers.

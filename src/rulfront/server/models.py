@@ -264,7 +264,7 @@ class Subscription(models.Model):
     error = models.TextField(blank=True)
 
 
-class Errand(models.TextChoices):
+class TaskKind(models.TextChoices):
     CHECK: Any = "check", "Reading the tables"
     FORECAST: Any = "forecast", "Making the work list"
     COLLECT: Any = "collect", "Collecting new data"
@@ -287,7 +287,7 @@ class Work(models.Model):
     """Something for a worker to do, as people see it. The queue holds only its number."""
 
     fleet = models.ForeignKey(Fleet, models.CASCADE)
-    errand = models.CharField(max_length=10, choices=Errand)
+    errand = models.CharField(max_length=10, choices=TaskKind)
     model = models.ForeignKey(TrainedModel, models.CASCADE, null=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
     # What it is doing, or why it failed.

@@ -14,7 +14,7 @@ _folder, _here = current(), Path(__file__).parent
 _config = _folder.config
 
 SECRET_KEY = (_folder.path / SECRET).read_text()
-ROOT_URLCONF = "rulfront.server.urls"
+ROOT_URLCONF = "rulfront.server.web.urls"
 TIME_ZONE = _config.time_zone.key
 USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -37,7 +37,7 @@ MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "rulfront.server.access.Gate",
+    "rulfront.server.web.access.Gate",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -46,8 +46,8 @@ MIDDLEWARE = [
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.jinja2.Jinja2",
-        "DIRS": [_here / "pages", _here.parent / "report" / "templates"],
-        "OPTIONS": {"environment": "rulfront.server.rendering.environment"},
+        "DIRS": [_here / "web" / "pages", _here.parent / "report" / "templates"],
+        "OPTIONS": {"environment": "rulfront.server.web.rendering.environment"},
     },
     # For the API's own page.
     {"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True},
@@ -79,9 +79,9 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=5)
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
-AXES_LOCKOUT_CALLABLE = "rulfront.server.views.accounts.locked_out"
+AXES_LOCKOUT_CALLABLE = "rulfront.server.web.views.accounts.locked_out"
 AXES_VERBOSE = False
-CSRF_FAILURE_VIEW = "rulfront.server.views.errors.stale_form"
+CSRF_FAILURE_VIEW = "rulfront.server.web.views.errors.stale_form"
 # Browsers share cookies among the ports of a host, where several servers may run.
 _mark = hashlib.sha256(SECRET_KEY.encode()).hexdigest()[:6]
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"session-{_mark}", f"csrf-{_mark}"

@@ -1,1 +1,1 @@
-"""Plan runs, execute them on Dask, resume them."""
+"""Plan, execute, store and score the runs of a study."""

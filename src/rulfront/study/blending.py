@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulfront.array_files import Damaged
 from rulfront.predictors.blend import Blend, blend_weights, saved_blend
-from rulfront.store.arrays import Damaged
-from rulfront.store.records import Run, Steps
-from rulfront.store.study import Study
+from rulfront.study.folder import Study
+from rulfront.study.records import Run, Steps
 
 
 def update_blend(study: Study, dataset: str) -> None:

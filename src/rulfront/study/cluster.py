@@ -19,8 +19,8 @@ from distributed.protocol import pickle
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Problem
-from rulfront.store.records import Run
-from rulfront.study.job import Job, work
+from rulfront.study.job import PlannedRun, work
+from rulfront.study.records import Run
 from rulfront.study.stacks import Stacks
 
 _LOOPBACK = "127.0.0.1"
@@ -46,7 +46,7 @@ _KILLED = "its worker died, and again when it ran alone. It may have run out of 
 
 def execute(
     problems: Mapping[str, Problem],
-    jobs: Sequence[Job],
+    jobs: Sequence[PlannedRun],
     workers: int | None,
     scheduler: str | None,
     say: Callable[[str], None],
@@ -76,13 +76,13 @@ class _Dispatcher:
     def _is_local(self) -> bool:
         return self.client.cluster is not None
 
-    def runs(self, jobs: Sequence[Job], lanes: Sequence[int | None]) -> Generator[Run, None, list[Job]]:
+    def runs(self, jobs: Sequence[PlannedRun], lanes: Sequence[int | None]) -> Generator[Run, None, list[PlannedRun]]:
         """Yield the runs, and return the jobs whose workers died.
 
         Each lane has one job under way at a time. It is the number of the local worker to prefer, or None for any.
         """
         stacks, done, killed = Stacks(jobs), SimpleQueue[Future](), []
-        under_way: dict[Future, tuple[int, Job]] = {}
+        under_way: dict[Future, tuple[int, PlannedRun]] = {}
 
         def start_next(lane: int) -> None:
             if job := stacks.next_for(lane):
@@ -111,7 +111,7 @@ class _Dispatcher:
             yield run
         return killed
 
-    def _submit(self, job: Job, worker: int | None) -> Future:
+    def _submit(self, job: PlannedRun, worker: int | None) -> Future:
         if job.dataset not in self._data or self._data[job.dataset].status == "error":
             # As a task, not scattered data: the scheduler then keeps a copy, which outlives any worker.
             with warnings.catch_warnings():

@@ -17,8 +17,8 @@ from rulfront.fleet.histories import fleet_histories
 from rulfront.memo import Memo, unshared_clock
 from rulfront.phrases import listing
 from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
-from rulfront.store.records import Run
 from rulfront.study.fold import Fold
+from rulfront.study.records import Run
 from rulfront.study.variations import unwrapped
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
@@ -27,7 +27,7 @@ _FOLDS = Memo[Fold](1)
 
 
 @dataclass(frozen=True)
-class Job:
+class PlannedRun:
     """With `judges_recent`, it also predicts the held-out units from short pieces of their records."""
 
     dataset: str
@@ -39,7 +39,7 @@ class Job:
         return Run(self.dataset, self.predictor.name, self.seed, 0.0, reason, retry)
 
 
-def work(problem: Problem, job: Job) -> Run:
+def work(problem: Problem, job: PlannedRun) -> Run:
     with _TURN, _repeatable():
         if getattr(unwrapped(job.predictor), "needs_autograd", False):
             _warm_up()
@@ -55,7 +55,7 @@ def work(problem: Problem, job: Job) -> Run:
         return replace(run, seconds=unshared_clock() - start)
 
 
-def _fitted_and_judged(problem: Problem, job: Job) -> tuple[Run, Forecaster]:
+def _fitted_and_judged(problem: Problem, job: PlannedRun) -> tuple[Run, Forecaster]:
     fold, cap = _FOLDS.get((problem, job.seed), lambda: Fold.of(problem, job.seed)), problem.scale.cap
     fitted = job.predictor.fit(fold.train, cap, np.random.default_rng(job.seed))
 

@@ -10,10 +10,10 @@ from importlib.metadata import version
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.fleet.laws import weibull_intervals
-from rulfront.fleet.lifetimes import Lives, ages_mostly_known
 from rulfront.fleet.splitters import FEWEST_FAILURES, fold_count, rests_on_limit
 from rulfront.fleet.weights import is_field_data
+from rulfront.ingest.audit.summary import Audit
+from rulfront.ingest.dataset import Dataset
 from rulfront.methods.method import DEFAULTS
 from rulfront.notices import warnings_among
 from rulfront.phrases import listing
@@ -21,17 +21,17 @@ from rulfront.predictors.contract import Predictor, checked_inputs
 from rulfront.predictors.degradation_fit import Degradation
 from rulfront.predictors.estimator import Estimator
 from rulfront.predictors.fingerprint import fingerprint
-from rulfront.predictors.guest import Guest
 from rulfront.predictors.kernel import KernelRidge
 from rulfront.predictors.neural.own_module import TorchModel
 from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.similarity import Similarity
+from rulfront.predictors.user_predictor import UserPredictor
 from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
-from rulfront.readers.audit import Audit
-from rulfront.readers.dataset import Dataset
-from rulfront.store.manifest import DatasetEntry, MethodEntry
-from rulfront.study.entrants import OTHER_PREDICTORS
+from rulfront.study.manifest import DatasetEntry, MethodEntry
+from rulfront.study.methods import OTHER_PREDICTORS
 from rulfront.study.variations import unwrapped
+from rulfront.survival.laws import weibull_intervals
+from rulfront.survival.lifetimes import Lives, ages_mostly_known
 
 MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
@@ -77,13 +77,13 @@ def method_entry(entrant: Predictor, seeds: int) -> MethodEntry:
     predictor = unwrapped(entrant)
     # As study.json will give them back, so that a tuple or a NaN does not seem to have changed.
     settings = json.loads(json.dumps(entrant.settings(), default=_plain), parse_constant=str)
-    inputs = getattr(predictor.predictor, "inputs", ()) if isinstance(predictor, Guest) else ()
+    inputs = getattr(predictor.predictor, "inputs", ()) if isinstance(predictor, UserPredictor) else ()
     return MethodEntry(
         backbone=predictor.backbone.name if isinstance(predictor, NetworkPredictor) else None,
         seeds=seeds,
         settings=settings,
         inputs=checked_inputs(inputs),
-        own=isinstance(predictor, Guest | Estimator | TorchModel),
+        own=isinstance(predictor, UserPredictor | Estimator | TorchModel),
     )
 
 

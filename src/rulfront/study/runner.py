@@ -8,23 +8,23 @@ import numpy as np
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
+from rulfront.array_files import Damaged
 from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import asset_numbers, rests_on_limit
 from rulfront.fleet.weights import thinned, validation_weights, whole_life_weights
 from rulfront.format1 import predictors as format1
+from rulfront.ingest.dataset import Dataset
 from rulfront.phrases import printable
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Predictor
-from rulfront.readers.dataset import Dataset
-from rulfront.store.arrays import Damaged
-from rulfront.store.records import Run, Steps
-from rulfront.store.study import Study
 from rulfront.study.blending import update_blend
 from rulfront.study.cluster import execute
-from rulfront.study.imagining import imagine
-from rulfront.study.job import Job
+from rulfront.study.folder import Study
+from rulfront.study.job import PlannedRun
 from rulfront.study.plan import YARDSTICKS
+from rulfront.study.records import Run, Steps
+from rulfront.study.simulated_outcomes import imagine
 
 
 def complete(
@@ -45,7 +45,9 @@ def complete(
     for dataset in datasets:
         entrants = _set_up(study, dataset, trained)
         for seed in range(1, seeds + 1):
-            planned += [Job(dataset.name, entrant, seed, judges_recent=not study.is_format_1) for entrant in entrants]
+            planned += [
+                PlannedRun(dataset.name, entrant, seed, judges_recent=not study.is_format_1) for entrant in entrants
+            ]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
@@ -94,7 +96,7 @@ def _train(study: Study, runs: Generator[Run, None, None], count: int, console: 
                 console.print(f"{done} of {count} runs done, about {left:.0f} s left.")
 
 
-def _settled(study: Study, job: Job) -> bool:
+def _settled(study: Study, job: PlannedRun) -> bool:
     try:
         run = study.run(job.dataset, job.predictor.name, job.seed)
     except Damaged:

@@ -16,9 +16,9 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.phrases import listing
 from rulfront.predictors.contract import Forecaster, Predictor
 from rulfront.predictors.estimator import Estimator
-from rulfront.predictors.guest import Guest
 from rulfront.predictors.neural.own_module import TorchModel
 from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.user_predictor import UserPredictor
 
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
 MAX_METHODS = 200
@@ -84,7 +84,7 @@ def with_grid(predictors: Sequence[Predictor], grid: Grid) -> list[Predictor]:
 
 
 def settable(predictor: Any) -> list[str]:
-    if isinstance(predictor, Renamed | Guest):
+    if isinstance(predictor, Renamed | UserPredictor):
         return settable(predictor.predictor)
     if isinstance(predictor, NetworkPredictor):
         names = [field.name for field in fields(predictor.backbone.recipe)]
@@ -113,8 +113,8 @@ def with_settings(predictor: Predictor, settings: Mapping[str, Any]) -> Predicto
 
 
 def _changed(predictor: Any, settings: dict[str, Any]) -> Any:
-    if isinstance(predictor, Guest):
-        return Guest(_changed(predictor.predictor, settings))
+    if isinstance(predictor, UserPredictor):
+        return UserPredictor(_changed(predictor.predictor, settings))
     if isinstance(predictor, NetworkPredictor):
         backbone = replace(predictor.backbone, recipe=replace(predictor.backbone.recipe, **settings))
         return replace(predictor, backbone=backbone, epochs=settings.get("epochs", predictor.epochs))

@@ -16,7 +16,7 @@ _BYTES_KEPT = 200 * 2**20
 
 
 @dataclass(frozen=True)
-class Batch:
+class MiniBatch:
     """As in `Examples`, but that `health` is one-hot, [classes, batch]. `censored` is that of all the examples."""
 
     inputs: Tensor
@@ -27,8 +27,8 @@ class Batch:
     censored: float
 
     @staticmethod
-    def of(examples: Examples, steps: np.ndarray) -> "Batch":
-        return Batch(
+    def of(examples: Examples, steps: np.ndarray) -> "MiniBatch":
+        return MiniBatch(
             torch.from_numpy(examples.inputs[steps]),
             examples.rul.take(steps),
             examples.exact.take(steps),
@@ -47,12 +47,12 @@ class Batch:
 
 
 # The latest fold's, by epoch.
-_GATHERED = Memo[Memo[list[Batch]]](1)
+_GATHERED = Memo[Memo[list[MiniBatch]]](1)
 
 
-def gathered(examples: Examples, epoch: list[np.ndarray]) -> list[Batch]:
+def gathered(examples: Examples, epoch: list[np.ndarray]) -> list[MiniBatch]:
     """The examples at each batch's positions."""
     steps = np.array(epoch)
     epochs_kept = max(_BYTES_KEPT // (steps.size * examples.inputs.values[0].nbytes), 1)
     by_epoch = _GATHERED.get(examples, lambda: Memo(epochs_kept))
-    return by_epoch.get(steps.tobytes(), lambda: [Batch.of(examples, batch) for batch in steps])
+    return by_epoch.get(steps.tobytes(), lambda: [MiniBatch.of(examples, batch) for batch in steps])

@@ -75,7 +75,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingData:
     """`examples` starts with the real steps, and variants follow. An epoch is `epoch_batches` long.
 
     `label_weights` are for the real steps, and for a learner that cannot use a label that is only a bound.
@@ -94,7 +94,9 @@ class Training:
         return steps, labels[steps], self.label_weights[steps]
 
 
-def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encoding: type[Encoder] = Encoder) -> Training:
+def prepare(
+    fleet: Fleet, cap: float, seed: int, backbone: Architecture, encoding: type[Encoder] = Encoder
+) -> TrainingData:
     rng = np.random.default_rng(seed)
     unseen = lifetimes_from_new(fleet).unseen if shows_whole_lives(fleet) else 0.0
     stands_for = sample_of_units(fleet, ENOUGH_STEPS, rng)
@@ -118,7 +120,7 @@ def prepare(fleet: Fleet, cap: float, seed: int, backbone: Architecture, encodin
         )
     # Where few units fail, more healthy steps teach little.
     useful_steps = min(sample.lengths.sum(), 4 * sample.lengths[sample.failed].sum())
-    return Training(seed, encoder, examples, label_weights, epoch_batches(useful_steps, sample, backbone))
+    return TrainingData(seed, encoder, examples, label_weights, epoch_batches(useful_steps, sample, backbone))
 
 
 def judged_on(fleet: Fleet, encoder: Encoder, weight: np.ndarray) -> Examples:

@@ -8,7 +8,7 @@ import torch
 
 from rulfront.methods.method import Method
 from rulfront.predictors.neural.decision_rule import decided
-from rulfront.predictors.neural.examples import Examples, Training
+from rulfront.predictors.neural.examples import Examples, TrainingData
 from rulfront.predictors.neural.life_trainer import LifeTrainer
 from rulfront.predictors.neural.network import Network
 from rulfront.predictors.neural.schedules import OneCycle, Plateau
@@ -18,7 +18,7 @@ CURVES = ("rul_loss", "health_loss", "rul_weight", "health_weight", "rul_norm", 
 
 
 def fit(
-    training: Training, method: Method, epochs: int, device: torch.device, stop_on: Examples | None = None
+    training: TrainingData, method: Method, epochs: int, device: torch.device, stop_on: Examples | None = None
 ) -> tuple[Network, dict[str, np.ndarray]]:
     """The trained network, and each of CURVES as a mean for every epoch. The book's recipe needs `stop_on`."""
     backbone = training.encoder.backbone

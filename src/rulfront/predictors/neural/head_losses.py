@@ -12,7 +12,7 @@ from torch import nn
 
 from rulfront.methods.losses import WeightedMSE
 from rulfront.metrics import CAP
-from rulfront.predictors.neural.batches import Batch
+from rulfront.predictors.neural.batches import MiniBatch
 from rulfront.predictors.neural.decision_rule import BEND, LOG_FAINTEST, POINT_RULS, POINTS, STEEPNESS
 from rulfront.predictors.neural.trainer import MEAN_PULL
 
@@ -20,7 +20,7 @@ Sloped = tuple[float, np.ndarray]
 _POSITIONS = np.arange(POINTS, dtype=np.float32)[:, None]
 
 
-def health_loss(logits: np.ndarray, batch: Batch) -> Sloped:
+def health_loss(logits: np.ndarray, batch: MiniBatch) -> Sloped:
     """Cross-entropy. An example of unknown health adds nothing."""
     log_chances, chances = _softmax(logits)
     if batch.censored:
@@ -28,7 +28,7 @@ def health_loss(logits: np.ndarray, batch: Batch) -> Sloped:
     return -float(np.vdot(batch.health, log_chances)) / len(batch.rul), (chances - batch.health) / len(batch.rul)
 
 
-def point_loss(loss: Callable[..., Any], output: np.ndarray, batch: Batch) -> Sloped:
+def point_loss(loss: Callable[..., Any], output: np.ndarray, batch: MiniBatch) -> Sloped:
     """`loss` of the predicted RUL."""
     shortfall = np.logaddexp(0, np.maximum(STEEPNESS * output[0], LOG_FAINTEST))
     predicted = CAP - BEND * shortfall
@@ -43,7 +43,7 @@ def point_loss(loss: Callable[..., Any], output: np.ndarray, batch: Batch) -> Sl
     return value, (slopes * np.expm1(-shortfall) * (BEND * STEEPNESS))[None]
 
 
-def distribution_loss(logits: np.ndarray, batch: Batch) -> Sloped:
+def distribution_loss(logits: np.ndarray, batch: MiniBatch) -> Sloped:
     """`censored_likelihood`, and the pull on the mean where some labels are only bounds."""
     offset = _POSITIONS - batch.rul * ((POINTS - 1) / CAP)
     log_chances, chances = _softmax(logits)

@@ -17,8 +17,8 @@ from rulfront.methods.balancer import Balancer
 from rulfront.methods.method import Method
 from rulfront.methods.uncertainty import Uncertainty
 from rulfront.predictors.neural.backbones import Architecture
-from rulfront.predictors.neural.batches import Batch, gathered
-from rulfront.predictors.neural.examples import Training
+from rulfront.predictors.neural.batches import MiniBatch, gathered
+from rulfront.predictors.neural.examples import TrainingData
 from rulfront.predictors.neural.head_losses import distribution_loss, health_loss, point_loss
 from rulfront.predictors.neural.life import HEALTH_HEAD, RUL_HEAD, TRUNK
 from rulfront.predictors.neural.network import Network
@@ -37,7 +37,7 @@ class LifeTrainer:
         is_plain = backbone.is_life and not backbone.recipe.book and device.type == "cpu"
         return is_plain and not loss_learns and (only_weighs or type(balancer) is Uncertainty)
 
-    def __init__(self, training: Training, method: Method) -> None:
+    def __init__(self, training: TrainingData, method: Method) -> None:
         torch.default_generator.manual_seed(training.seed)
         backbone, self.examples = training.encoder.backbone, training.examples
         self.network = Network(backbone, training.encoder.width, method.predicts_distribution)
@@ -50,10 +50,10 @@ class LifeTrainer:
         if isinstance(self.balancer, Uncertainty):
             self.variances = AdamW(self.balancer.log_variances.detach().numpy(), 0.0)
 
-    def gathered(self, epoch: list[np.ndarray]) -> list[Batch]:
+    def gathered(self, epoch: list[np.ndarray]) -> list[MiniBatch]:
         return gathered(self.examples, epoch)
 
-    def step(self, batch: Batch, rate: float) -> list[float]:
+    def step(self, batch: MiniBatch, rate: float) -> list[float]:
         """Update the weights, and return the step's values of CURVES."""
         hidden = batch.inputs
         for layer in self.layers:
@@ -80,7 +80,7 @@ class LifeTrainer:
         self.optimiser.step(gradient, rate)
         return [*losses, *task_weights, *norms]
 
-    def _losses(self, output: np.ndarray, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    def _losses(self, output: np.ndarray, batch: MiniBatch) -> tuple[np.ndarray, np.ndarray]:
         """The two losses, and their slopes in the heads' `output`."""
         rul_output, logits = output[: self.rul_outputs], output[self.rul_outputs :]
         if self.loss is None:

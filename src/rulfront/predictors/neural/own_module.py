@@ -20,7 +20,7 @@ from rulfront.predictors.contract import CODE, Saved, State, given_again, prefix
 from rulfront.predictors.fingerprint import fingerprint
 from rulfront.predictors.neural.backbones import Architecture, Recipe
 from rulfront.predictors.neural.encoder import Encoder
-from rulfront.predictors.neural.examples import Training
+from rulfront.predictors.neural.examples import TrainingData
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.network import RulModule
 from rulfront.predictors.neural.predictor import chosen_device, shared_training
@@ -84,7 +84,7 @@ class TorchModel:
         return FittedModule(training.encoder, network, cap, {"loss": losses}, name=self.name, options=self.options)
 
     def _train(
-        self, module: nn.Module, training: Training, device: torch.device, rng: np.random.Generator
+        self, module: nn.Module, training: TrainingData, device: torch.device, rng: np.random.Generator
     ) -> np.ndarray:
         """The mean loss of each epoch."""
         steps, labels, weights = training.labelled()

@@ -16,15 +16,15 @@ from rulfront.predictors.contract import CODE, seed_of
 from rulfront.predictors.fingerprint import fingerprint
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.described import described
-from rulfront.predictors.neural.examples import Examples, Training, judged_on, prepare
+from rulfront.predictors.neural.examples import Examples, TrainingData, judged_on, prepare
 from rulfront.predictors.neural.fit import fit
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.life import LifeWeights
 from rulfront.predictors.neural.life_trainer import LifeTrainer
 
-Preparation = Callable[[Fleet, float, int, Architecture], Training]
+Preparation = Callable[[Fleet, float, int, Architecture], TrainingData]
 # Jobs arrive fold by fold, so only the present fold's examples are kept, for a few kinds of input.
-_PREPARED = Memo[Memo[Training]](1)
+_PREPARED = Memo[Memo[TrainingData]](1)
 _KINDS_KEPT = 3
 
 
@@ -75,7 +75,7 @@ class NetworkPredictor:
         training = shared_training(learn_from, cap, seed, self.backbone)
         return self.trained(training, cap, judged_on(judges, training.encoder, validation_weights(judges, cap)))
 
-    def trained(self, training: Training, cap: float, stop_on: Examples | None) -> FittedNetwork:
+    def trained(self, training: TrainingData, cap: float, stop_on: Examples | None) -> FittedNetwork:
         network, curves = fit(training, self.method, self.epochs, self.trains_on, stop_on)
         weights = LifeWeights(network.arrays(), network.distribution) if self.backbone.is_life else network
         return FittedNetwork(training.encoder, weights, cap, curves)
@@ -89,7 +89,7 @@ def chosen_device(name: str) -> torch.device:
 
 def shared_training(
     fleet: Fleet, cap: float, seed: int, backbone: Architecture, preparation: Preparation = prepare
-) -> Training:
+) -> TrainingData:
     """The examples for these units, made once for all the methods whose backbones read the same inputs."""
     inputs = backbone.window, backbone.recipe.variants, backbone.recipe.batch, backbone.features, fleet.window_sensors
     of_fold = _PREPARED.get(seed, lambda: Memo(_KINDS_KEPT))

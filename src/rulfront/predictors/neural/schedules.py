@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 from rulfront.predictors.neural.backbones import Recipe
-from rulfront.predictors.neural.examples import Training
+from rulfront.predictors.neural.examples import TrainingData
 from rulfront.predictors.neural.network import Network
 
 
 class OneCycle:
     """Warm up, then anneal to zero, and keep the last weights."""
 
-    def __init__(self, recipe: Recipe, training: Training, network: Network) -> None:
+    def __init__(self, recipe: Recipe, training: TrainingData, network: Network) -> None:
         self.recipe, self.training, self.network = recipe, training, network
         self.length, self.steps = training.epoch_batches, 0
 
@@ -44,7 +44,9 @@ class Plateau:
 
     WARMUP, HALVE_AFTER, STOP_AFTER, LEAST_RATE, AVERAGE = 10, 30, 80, 5e-6, 0.999
 
-    def __init__(self, recipe: Recipe, training: Training, network: Network, judge: Callable[[Network], float]) -> None:
+    def __init__(
+        self, recipe: Recipe, training: TrainingData, network: Network, judge: Callable[[Network], float]
+    ) -> None:
         self.recipe, self.network, self.judge, self.rng = recipe, network, judge, np.random.default_rng(training.seed)
         self.count, self.judged, self.best = len(training.examples.rul), copy.deepcopy(network), network
         self.steps, self.epochs, self.stalled, self.lowest, self.peak = 0, 0, 0, math.inf, recipe.rate

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from rulfront.errors import Diverged
 from rulfront.methods.losses import censored_likelihood
 from rulfront.methods.method import Method
-from rulfront.predictors.neural.examples import UNKNOWN_HEALTH, Training
+from rulfront.predictors.neural.examples import UNKNOWN_HEALTH, TrainingData
 from rulfront.predictors.neural.network import Network, decide
 
 # The gradient is scaled down to this norm.
@@ -23,7 +23,7 @@ MEAN_PULL = 0.04
 class Trainer:
     """A network, a method and an optimiser, taking one step at a time."""
 
-    def __init__(self, training: Training, method: Method, device: torch.device) -> None:
+    def __init__(self, training: TrainingData, method: Method, device: torch.device) -> None:
         torch.manual_seed(training.seed)
         backbone, train = training.encoder.backbone, training.examples
         self.network = Network(backbone, training.encoder.width, method.predicts_distribution).to(device)

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from rulfront.report.work_file import as_json
-from rulfront.server import list_files
 from rulfront.server.api import schemas
 from rulfront.server.clock import Clock
-from rulfront.server.models import UNFINISHED, Batch, Errand, Event, Fleet, Forecast, Job, Status
+from rulfront.server.lists import list_files
+from rulfront.server.models import UNFINISHED, Batch, Event, Fleet, Forecast, Job, Status, TaskKind
 from rulfront.tables.assemble import assemble
 from rulfront.tables.limits import check_size
 from rulfront.tables.table import Table
@@ -40,7 +40,7 @@ def _fields(row: Any, schema: Any, **others: Any) -> dict[str, Any]:
 def fleet(row: Fleet) -> dict[str, Any]:
     # Asked first, so that a fleet that is no longer busy shows what came of it.
     busy = row.work_set.filter(status__in=UNFINISHED, model=None).exists()
-    ended = row.work_set.filter(errand=Errand.FORECAST, status__in=[Status.FINISHED, Status.FAILED]).last()
+    ended = row.work_set.filter(errand=TaskKind.FORECAST, status__in=[Status.FINISHED, Status.FAILED]).last()
     return _fields(
         row,
         schemas.FleetOut,

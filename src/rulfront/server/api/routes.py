@@ -15,16 +15,17 @@ from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
 from rulfront.errors import InputError
-from rulfront.server import batches, events, jobs
-from rulfront.server.access import token_of
 from rulfront.server.api import answers, schemas
-from rulfront.server.api.schemas import Page, Paging, Problem
-from rulfront.server.latest import Latest
+from rulfront.server.api.schemas import Page, Paging, Refusal
+from rulfront.server.data import batches
+from rulfront.server.jobs import events, lifecycle
+from rulfront.server.lists.latest import Latest
 from rulfront.server.models import STILL_OPEN, Batch, Event, Fleet, Forecast, Holds, Job, Role, Token
-from rulfront.server.wording import reworded
+from rulfront.server.web.access import token_of
+from rulfront.server.web.wording import reworded
 
 _READING = ("GET", "HEAD")
-_REFUSALS = dict.fromkeys((400, 401, 403, 404, 409, 422), Problem)
+_REFUSALS = dict.fromkeys((400, 401, 403, 404, 409, 422), Refusal)
 
 
 class BearerToken(HttpBearer):
@@ -62,7 +63,7 @@ api = NinjaAPI(
 
 @api.exception_handler(InputError)
 def _refused(request: HttpRequest, error: InputError) -> HttpResponse:
-    status = 409 if isinstance(error, jobs.Conflict) else 422
+    status = 409 if isinstance(error, lifecycle.Conflict) else 422
     return api.create_response(request, {"detail": reworded(error)}, status=status)
 
 
@@ -191,4 +192,4 @@ def move_job(request: HttpRequest, fleet: int, number: int, move: schemas.Move) 
     job = get_object_or_404(Job, fleet=_fleet(fleet), pk=number)
     clock = _latest(job.fleet).clock
     time = None if move.time is None else clock.parse(move.time)
-    return answers.job(jobs.move(job, move.state, move.version, str(request.auth), clock, time, move.note), clock)
+    return answers.job(lifecycle.move(job, move.state, move.version, str(request.auth), clock, time, move.note), clock)

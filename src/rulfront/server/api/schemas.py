@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictBool, StrictInt
 
-from rulfront.server.forms import LONGEST_NOTE
+from rulfront.server.web.forms import LONGEST_NOTE
 
 _WITHOUT_NULL = r"^[^\x00]*$"
 Text: TypeAlias = Annotated[str, Field(max_length=LONGEST_NOTE, pattern=_WITHOUT_NULL)]
@@ -32,7 +32,7 @@ class Page(BaseModel, Generic[_Item]):
     items: list[_Item]
 
 
-class Problem(BaseModel):
+class Refusal(BaseModel):
     detail: Any
 
 

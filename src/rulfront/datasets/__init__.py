@@ -1,0 +1,1 @@
+"""What DATA can name: the benchmarks, the simulators, or a user's tables."""

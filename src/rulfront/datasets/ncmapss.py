@@ -1,0 +1,96 @@
+"""N-CMAPSS (Arias Chao et al. 2021), read in chunks and summarised to one row a flight.
+
+Only the measured sensors are used: `hs`, the health parameters and the virtual sensors would leak the answer.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from rulfront.errors import InputError
+from rulfront.fleet.cap import default_cap
+from rulfront.fleet.fleet import Fleet, Problem, Unit
+from rulfront.ingest.dataset import Dataset
+from rulfront.ingest.layout import Layout
+from rulfront.metrics import Scale
+from rulfront.notices import notice
+
+_CHUNK = 200_000
+# The envelope is fitted on early flights, so that it does not absorb wear.
+_EARLY_FLIGHTS = 15
+
+
+def read_ncmapss(path: Path, layout: Layout | None = None) -> Dataset:
+    """Read a file. A model passes its own `layout`, so that the same envelope is removed as in training."""
+    try:
+        with h5py.File(path, "r") as file:
+            sensors = tuple(np.ravel(file["X_s_var"][...]).astype(str).tolist())
+            envelope = layout.envelope if layout and layout.envelope else _fit_envelope(file)
+            (train, dev_rul, rows), (test, test_rul, _) = (
+                _flights(file, p, envelope, sensors) for p in ("dev", "test")
+            )
+    except (OSError, KeyError, IndexError, ValueError) as error:
+        raise InputError(
+            f"{path}: cannot be read as N-CMAPSS ({error}). It needs the arrays A, W, X_s and Y, "
+            "each as _dev and _test."
+        ) from error
+    lives = [float(unit.end + rul[-1]) for unit, rul in zip(train.units, dev_rul, strict=True)]
+    train = Fleet(
+        [Unit(u.id, u.age, u.readings, life=life) for u, life in zip(train.units, lives, strict=True)], sensors
+    )
+    return Dataset(
+        path.stem,
+        Problem(train, Scale(default_cap(train)), test, np.arange(test.lengths.sum())),
+        Layout(sensors=sensors, envelope=envelope),
+        np.concatenate(test_rul),
+        rows=rows,
+        noticed=(notice("flight-envelope", path),),
+    )
+
+
+def _chunks(file: h5py.File, part: str) -> Iterator[list[np.ndarray]]:
+    arrays = [file[f"{name}_{part}"] for name in ("A", "W", "X_s", "Y")]
+    if len({len(array) for array in arrays}) > 1:
+        raise ValueError(f"the {part} arrays differ in length")
+    for start in range(0, len(arrays[0]), _CHUNK):
+        yield [np.asarray(array[start : start + _CHUNK], dtype=float) for array in arrays]
+
+
+def _terms(flight: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """All products of up to three standardised envelope variables."""
+    columns = np.c_[np.ones(len(flight)), (flight - centre) / spread].T.copy()
+    return np.array([a * b * c for a, b, c in combinations_with_replacement(columns, 3)]).T
+
+
+def _fit_envelope(file: h5py.File) -> list[list[float]]:
+    spaced = np.asarray(file["W_dev"][:: max(1, len(file["W_dev"]) // 5000)], dtype=float)
+    centre, spread = np.nanmean(spaced, axis=0), np.maximum(np.nanstd(spaced, axis=0), 1e-9)
+    gram, moments = np.zeros(()), np.zeros(())
+    for about, flight, readings, _ in _chunks(file, "dev"):
+        use = (about[:, 1] <= _EARLY_FLIGHTS) & np.isfinite(flight).all(axis=1) & np.isfinite(readings).all(axis=1)
+        terms = _terms(flight[use], centre, spread)
+        gram, moments = gram + terms.T @ terms, moments + terms.T @ readings[use]
+    # A slight ridge keeps a sparse sample from bending the polynomial; the constant term goes free.
+    ridge = np.diag(np.r_[0, np.full(len(gram) - 1, 0.01)])
+    return [centre.tolist(), spread.tolist(), *np.linalg.solve(gram + ridge, moments).tolist()]
+
+
+def _flights(
+    file: h5py.File, part: str, envelope: list[list[float]], sensors: tuple[str, ...]
+) -> tuple[Fleet, list[np.ndarray], int]:
+    """Unlabelled units of flight means, each unit's RUL by flight, and the number of rows read."""
+    centre, spread, coefficients = np.array(envelope[0]), np.array(envelope[1]), np.array(envelope[2:])
+    sums, counts = [], []
+    for about, flight, readings, rul in _chunks(file, part):
+        residuals = readings - _terms(flight, centre, spread) @ coefficients
+        flights = pd.DataFrame(np.c_[rul, residuals]).groupby([about[:, 0], about[:, 1]])
+        sums.append(flights.sum())
+        counts.append(flights.count())
+    means = pd.concat(sums).groupby(level=[0, 1]).sum() / pd.concat(counts).groupby(level=[0, 1]).sum()
+    parts = [(f"{unit:.0f}", rows.index.get_level_values(1), rows.to_numpy()) for unit, rows in means.groupby(level=0)]
+    fleet = Fleet([Unit(name, np.array(age), values[:, 1:]) for name, age, values in parts], sensors)
+    return fleet, [values[:, 0] for *_, values in parts], len(file[f"A_{part}"])

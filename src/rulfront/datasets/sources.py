@@ -1,0 +1,120 @@
+"""Turn a DATA argument into data sets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias, Unpack
+
+import numpy as np
+
+from rulfront.datasets.cmapss import SUBSETS, read_cmapss, read_units
+from rulfront.datasets.demo import demo
+from rulfront.errors import InputError
+from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.ingest.as_of import Moment
+from rulfront.ingest.config import chosen_options, is_set
+from rulfront.ingest.dataset import Dataset
+from rulfront.ingest.from_table import Current, read_current, read_dataset
+from rulfront.ingest.layout import Layout
+from rulfront.ingest.options import Guesses, TableOptions
+from rulfront.metrics import Scale
+from rulfront.phrases import listing
+from rulfront.tables.read import TableLike
+
+Data: TypeAlias = TableLike | Fleet | Dataset
+
+
+def load(data: Data | None = None, **options: Unpack[TableOptions]) -> Dataset:
+    """Read one data set: "demo", "cmapss:FD002", "ncmapss:FILE.h5", a table's path, a DataFrame or a Fleet.
+
+    `options` are the command's table options, such as `unit="asset"` or `fails_when="capacity<1.4"`, and `data` may be
+    left to the `config` file. The result has the fleets `train` and `test`, and the labels `test_rul`.
+    """
+    return _load(data, options, Guesses())
+
+
+def _load(given_data: Data | None, given_options: Mapping[str, Any], guesses: Guesses) -> Dataset:
+    options = dict(given_options)
+    name = options.pop("name", None)
+    data, chosen = chosen_options(given_data, options)
+    guesses.check(chosen)
+    dataset = _named(data, guesses)
+    if dataset is None:
+        dataset = read_dataset(data, chosen, guesses)
+    else:
+        given = [key for key, value in options.items() if is_set(key, value) and value is not False]
+        if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):
+            flags = listing(f"--{option.replace('_', '-')}" for option in given)
+            raise InputError(f"{dataset.name} is not a table, so {flags} cannot describe it. Leave that out.")
+        dataset = replace(dataset, trusted=(*dataset.trusted, *chosen.trust))
+        if chosen.cap is not None:
+            dataset = replace(dataset, problem=replace(dataset.problem, scale=Scale(chosen.cap)))
+    return replace(dataset, name=name or dataset.name)
+
+
+def load_all(
+    data: Data | Sequence[Data] | None, options: Mapping[str, Any], guesses: Guesses | None = None
+) -> list[Dataset]:
+    """Read each data set that `data` names; "cmapss" stands for its four subsets."""
+    items: list[Data | None] = []
+    for item in [data] if isinstance(data, str) or not isinstance(data, Sequence) else data:
+        items += [f"cmapss:{s}" for s in SUBSETS] if isinstance(item, str) and item.lower() == "cmapss" else [item]
+    datasets = [_load(item, options, guesses or Guesses()) for item in items]
+    names = [dataset.name for dataset in datasets]
+    if not names or len(set(names)) < len(names) or "mean" in names:
+        raise InputError(
+            f"Data sets need different names, none of them 'mean'; these are {listing(names)}. Rename one."
+        )
+    return datasets
+
+
+def current_fleet(
+    data: Data | None, layout: Layout, events: TableLike | None = None, as_of: Moment | None = None, **given: Any
+) -> Current:
+    """The units to predict for: a table's latest lives, or a benchmark's test units.
+
+    Of a config file, only the sources, the words, `missing` and the order of dates count. The layout says the rest.
+    """
+    source, options = chosen_options(data, given | {"events": events})
+    if not is_table(source) and as_of is not None:
+        raise InputError("--as-of needs a table with a calendar. Give the table itself, or leave --as-of out.")
+    if isinstance(source, Fleet):
+        return Current(source, [], layout.assets)
+    kind, _, subset = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if kind.lower() == "cmapss" and subset and not layout.offsets:
+        return Current(read_units(subset, "test"), [], layout.assets)
+    dataset = _named(source, Guesses(), layout)
+    if dataset is None:
+        return read_current(source, layout, options, as_of)
+    if dataset.layout.offsets != layout.offsets:
+        raise InputError(f"{dataset.name} was read with other offsets than the model's. Give the table itself.")
+    return Current(dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else [], layout.assets)
+
+
+def is_table(data: Data) -> bool:
+    if isinstance(data, str):
+        return data.lower() != "demo" and data.lower().partition(":")[0] not in ("cmapss", "ncmapss")
+    return not isinstance(data, Fleet | Dataset)
+
+
+def _named(data: Data, guesses: Guesses, layout: Layout | None = None) -> Dataset | None:
+    """The data set for anything but a table."""
+    if isinstance(data, Dataset):
+        return data
+    if isinstance(data, Fleet):
+        layout = Layout(sensors=tuple(data.sensors), settings=tuple(data.settings))
+        return Dataset("fleet", Problem(data, Scale(guesses.cap(data))), layout, rows=int(data.lengths.sum()))
+    if not isinstance(data, str):
+        return None
+    kind, _, rest = data.partition(":")
+    if data.lower() == "demo":
+        return demo()
+    if kind.lower() == "cmapss":
+        if not rest:
+            raise InputError(f"Name one subset, such as cmapss:FD002. They are {listing(SUBSETS)}.")
+        return read_cmapss(rest)
+    if kind.lower() == "ncmapss":
+        from rulfront.datasets.ncmapss import read_ncmapss
+
+        return read_ncmapss(Path(rest).expanduser(), layout)
+    return None

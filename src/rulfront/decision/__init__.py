@@ -1,1 +1,0 @@
-"""Calibration, replacement policy, the saved model, prediction and ONNX."""

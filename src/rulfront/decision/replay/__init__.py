@@ -1,1 +1,0 @@
-"""Scoring work lists against what followed them, in calendar time."""

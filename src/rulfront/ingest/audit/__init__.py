@@ -1,0 +1,1 @@
+"""What to know about a data set before training on it."""

@@ -1,0 +1,60 @@
+"""What the shape of a fleet's records means for the decision. It is all known before training."""
+
+import numpy as np
+
+from rulfront.fleet.cap import follow_up
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.splitters import asset_numbers, rests_on_limit
+from rulfront.fleet.weights import usual_step
+from rulfront.ingest.dataset import Dataset
+from rulfront.notices import Notice, notice
+from rulfront.survival.lifetimes import ages_mostly_known, failures_are_rare, fleet_lifetimes
+
+# Shares, of lives and of endings, from which each is worth a caution.
+_MANY_UNSEEN = 0.15
+_MANY_REMOVED = 0.25
+
+
+def field_notices(dataset: Dataset) -> list[Notice]:
+    fleet, cap, found = dataset.train, dataset.problem.scale.cap, []
+    if not fleet.failed.any() or fleet.lengths.max() == 1 or rests_on_limit(fleet):
+        return []
+    failed, ageless = int(fleet.failed.sum()), int((~fleet.age_known).sum())
+    if failures_are_rare(fleet.failed):
+        found.append(notice("rare-failures", failed=failed, units=len(fleet)))
+    if not ages_mostly_known(fleet.age_known, fleet.failed):
+        found.append(notice("ages-unknown", ageless=ageless, units=len(fleet)))
+        found += [notice("looks-like-age", sensor) for sensor in _meters(fleet)]
+    else:
+        if ageless:
+            found.append(notice("some-ages-unknown", ageless=ageless, units=len(fleet)))
+        if (unseen := fleet_lifetimes(fleet).unseen) >= _MANY_UNSEEN:
+            found.append(notice("unseen-lives", share=unseen, oldest=float(fleet.ends[fleet.age_known].max())))
+    if not fleet.failed.all() and cap > 1.25 * follow_up(fleet):
+        found.append(notice("cap-past-follow-up", cap=cap, reach=follow_up(fleet)))
+    removed = int(_removed(fleet, calendar=dataset.layout.date_unit is not None).sum())
+    if removed >= _MANY_REMOVED * (removed + failed):
+        found.append(notice("removed-before-failure", removed=removed, failed=failed))
+    return found
+
+
+def _removed(fleet: Fleet, calendar: bool) -> np.ndarray:
+    """[units]: the lives that ended without failing, as another followed or as their records stop before the rest."""
+    asset = asset_numbers(fleet)
+    last_seen = fleet.ends + [unit.origin for unit in fleet.units]
+    latest = np.full(asset.max() + 1, -np.inf)
+    np.maximum.at(latest, asset, last_seen)
+    ended = last_seen < latest[asset]
+    if calendar:
+        ended |= last_seen < last_seen.max() - 10 * usual_step(fleet.stacked("age"), fleet.lengths)
+    return ended & ~fleet.failed
+
+
+def _meters(fleet: Fleet) -> list[str]:
+    """The sensors that grow at one pace in nearly every unit, as a meter of age does."""
+    units = [unit for unit in fleet.units if len(unit) > 1]
+    if not units:
+        return []
+    paces = np.array([(u.readings[-1] - u.readings[0]) / (u.age[-1] - u.age[0]) for u in units])
+    slow, fast = np.quantile(np.nan_to_num(paces), [0.1, 0.9], axis=0)
+    return [sensor for sensor, steady in zip(fleet.sensors, (slow > 0) & (fast < 1.1 * slow), strict=True) if steady]

@@ -1,0 +1,225 @@
+"""What to know about a data set before training on it."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from rulfront.datasets.sources import Data, load
+from rulfront.errors import InputError
+from rulfront.fleet.conditions import cluster, spaced, standardise, wild
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.splitters import FEWEST_FAILURES, FOLDS, failing_assets, rests_on_limit
+from rulfront.ingest.audit.cautions import field_notices
+from rulfront.ingest.audit.leaks import find_leaks
+from rulfront.ingest.dataset import Dataset
+from rulfront.ingest.inference.roles import ColumnRole
+from rulfront.ingest.options import TableOptions
+from rulfront.metrics import Scale
+from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
+from rulfront.phrases import counted, listing
+from rulfront.survival.evidence import shortage
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`lifetimes` is the shortest, median and longest life among the failed units. `leaks` maps column to reason.
+
+    `noticed` holds the `notices` and `warnings` as data, and `columns` what each of a table's was taken for.
+    """
+
+    name: str
+    rows: int
+    units: int
+    failed: int
+    censored: int
+    lifetimes: tuple[float, ...]
+    sensors: tuple[str, ...]
+    conditions: int
+    cap: float
+    time_unit: str
+    leaks: dict[str, str]
+    notices: tuple[str, ...]
+    warnings: tuple[str, ...]
+    noticed: tuple[Notice, ...]
+    columns: tuple[ColumnRole, ...] = ()
+
+    def summary(self) -> list[str]:
+        scale = Scale(self.cap)
+        lives = "Failed lives: shortest {:.4g}, median {:.4g}, longest {:.4g}. ".format(*self.lifetimes or (0,) * 3)
+        return [
+            f"{self.name}: {counted(self.rows, 'row')}, {counted(self.units, 'unit')} ({self.failed:,} failed, "
+            f"{self.censored:,} still running), {counted(self.conditions, 'operating condition')}.",
+            f"{lives if self.lifetimes else ''}Times are in {self.time_unit}.",
+            f"Sensors: {listing(self.sensors, 12)}.",
+            f"Forecasts will look up to {scale.cap:g} {self.time_unit} ahead (the RUL cap). A unit is called degrading "
+            f"with {scale.degrading:.4g} {self.time_unit} or less left, and critical with {scale.critical:.4g}. "
+            f"The NASA score's constants are {scale.early:.4g} early and {scale.late:.4g} late.",
+        ]
+
+    def refuse_training(self) -> None:
+        if any(found.code == "single-rows" for found in self.noticed):
+            raise InputError(
+                f"{self.name}: every unit has one row, so there are no histories to learn from. Check --unit, or give "
+                "a table with readings of each unit over time."
+            )
+        if self.leaks:
+            raise InputError(f"{self.name}: " + " ".join(str(found) for found in self.noticed if found.code == "leak"))
+
+
+def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
+    """Audit a data set. The arguments are those of `load`."""
+    dataset = load(data, **options)
+    fleet = dataset.train
+    sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(200_000 / fleet.lengths.mean()))))
+    lives = fleet.ends[fleet.failed]
+    leaks = {}
+    for channel, reason in find_leaks(fleet).items():
+        column = next((c for c in dataset.layout.categories if channel.startswith(f"{c}=")), channel)
+        if column not in dataset.trusted:
+            leaks[column] = reason
+    noticed = [
+        *dataset.noticed,
+        *(notice("leak", column, reason=reason) for column, reason in leaks.items()),
+        *_failures(fleet),
+        *_limit_under_settings(sample),
+        *field_notices(dataset),
+        *_gaps(fleet),
+        *_wild_readings(sample),
+        *_late_starts(dataset),
+        *_shared_units(dataset),
+        *_sensor_faults(dataset),
+    ]
+    return Audit(
+        name=dataset.name,
+        rows=dataset.rows,
+        units=len(fleet),
+        failed=len(lives),
+        censored=len(fleet) - len(lives),
+        lifetimes=tuple(np.quantile(lives, [0, 0.5, 1]).tolist()) if len(lives) else (),
+        sensors=tuple(fleet.sensors),
+        conditions=int(cluster(sample.stacked("settings"), sample.stacked("readings")).max()) + 1,
+        cap=dataset.problem.scale.cap,
+        time_unit=dataset.layout.time_unit,
+        leaks=leaks,
+        notices=tuple(map(str, remarks(noticed))),
+        warnings=tuple(map(str, warnings_among(noticed))),
+        noticed=tuple(noticed),
+        columns=tuple(dataset.description.roles) if dataset.description else (),
+    )
+
+
+def _failures(fleet: Fleet) -> list[Notice]:
+    failed = failing_assets(fleet)
+    if fleet.limit is not None and rests_on_limit(fleet):
+        return [notice("rests-on-limit", fleet.limit.sensor, failed=failed, limit=fleet.limit.value)]
+    if failed < FEWEST_FAILURES:
+        return [notice("too-few-to-train", failed=failed, needed=FEWEST_FAILURES)]
+    return (
+        [notice("fewer-folds", failed=failed, folds=FOLDS), *shortage(failed)] if failed < FOLDS else shortage(failed)
+    )
+
+
+def _limit_under_settings(fleet: Fleet) -> list[Notice]:
+    if fleet.limit is None or not rests_on_limit(fleet) or fleet.lengths.max() < 3:
+        return []
+    signal = fleet.stacked("readings")[:, list(fleet.sensors).index(fleet.limit.sensor)]
+    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)
+    changes = pd.DataFrame(np.column_stack([signal, fleet.stacked("settings")])).groupby(owner).diff()
+    follows = [name for name, r in zip(fleet.settings, changes.corr()[0][1:], strict=True) if abs(r) > 0.5]
+    return [notice("limit-under-settings", fleet.limit.sensor, settings=follows)] if follows else []
+
+
+def _gaps(fleet: Fleet) -> list[Notice]:
+    steps = [np.diff(unit.age) for unit in fleet.units]
+    if not any(map(len, steps)):
+        return [notice("single-rows")]
+    usual = np.median(np.concatenate(steps))
+    gaps = np.array([step.max(initial=0) for step in steps])
+    if gaps.max() <= 5 * usual:
+        return []
+    worst, count = fleet.units[int(gaps.argmax())], int((gaps > 5 * usual).sum())
+    return [notice("gaps", worst.id, usual=float(usual), units=count, longest=float(gaps.max()))]
+
+
+def _sensor_faults(dataset: Dataset) -> list[Notice]:
+    fleet = dataset.train
+    missing = sum(np.isnan(unit.readings).sum(axis=0) for unit in fleet.units) / fleet.lengths.sum()
+    low = np.fmin.reduce([np.fmin.reduce(unit.readings) for unit in fleet.units])
+    high = np.fmax.reduce([np.fmax.reduce(unit.readings) for unit in fleet.units])
+    dead = [name for name, varies in zip(fleet.sensors, high > low, strict=True) if not varies]
+    sparse = [f"{name} ({share:.0%})" for name, share in zip(fleet.sensors, missing, strict=True) if share > 0.5]
+    found = [notice("sparse-sensors", sensors=sparse)] if sparse else []
+    if dead:
+        unchanging = notice("dead-sensors" if len(dead) < len(fleet.sensors) else "all-sensors-dead", sensors=dead)
+        # A benchmark's constant channels are part of it, and nothing for the user to mend.
+        found.append(replace(unchanging, severity=Severity.REMARK) if dataset.benchmark else unchanging)
+    return found
+
+
+def _wild_readings(fleet: Fleet) -> list[Notice]:
+    found, others = [], []
+    for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True):
+        if (code := _error_code(column)) is not None:
+            found.append(notice("error-code", name, value=code, share=float(np.mean(column == code))))
+        elif len(values := column[wild(column)]):
+            others.append(f"{name} ({max(values, key=abs):.4g})")
+    return [*found, notice("wild-readings", sensors=others)] if others else found
+
+
+def _error_code(column: np.ndarray) -> float | None:
+    """A value such as -9999 that recurs, far from all the rest. However common it is, it is no reading."""
+    values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+    if len(values) < 10:
+        return None
+    for end, rest in ((0, values[1:]), (-1, values[:-1])):
+        looks_made_up = re.fullmatch(r"-1|-?(99+(\.9+)?|888+|3276[78]|255|65535|1e\+\d+)", f"{values[end]:g}")
+        if looks_made_up and counts[end] > 2 and np.abs(rest - values[end]).min() > 2 * np.ptp(rest):
+            return float(f"{values[end]:g}")
+    return None
+
+
+def _late_starts(dataset: Dataset) -> list[Notice]:
+    """Models compare a unit with how it ran when new, which a record begun in mid-life does not show."""
+    fleet = dataset.train
+    if not fleet.failed.any():
+        return []
+    life = np.median(fleet.ends[fleet.failed])
+    if not fleet.age_known.all():
+        return []
+    late = fleet.entries > 0.15 * life
+    if late.any():
+        return [notice("late-entry", late=int(late.sum()), units=len(fleet))]
+    # A log says when each life began.
+    if len(fleet) >= 10 and dataset.layout.first_row != "unknown":
+        # Without ages, such records show as failures that come early and were already worn on their first rows.
+        rows = np.clip(fleet.lengths // 10, 1, 10).tolist()
+        firsts = np.array([standardise(unit.readings[:n])[0] for unit, n in zip(fleet.units, rows, strict=True)])
+        lasts = np.array([standardise(unit.readings[-n:])[0] for unit, n in zip(fleet.units, rows, strict=True)])
+        change = (lasts - firsts)[fleet.failed]
+        direction = np.median(change, axis=0) * standardise(change)[1] ** 2
+        wear = (firsts - np.median(firsts, axis=0)) @ direction / max(np.median(change @ direction), 1e-300)
+        # Units of another make, or under a heavier load, have short lives that began new.
+        life = (
+            pd.Series(np.where(fleet.failed, fleet.ends, np.nan)).groupby(_peers(fleet)).transform("median").to_numpy()
+        )
+        late = fleet.failed & (fleet.ends < 0.6 * life) & (wear > np.where(fleet.ends < 0.4 * life, 0.15, 0.3))
+    if not late.any():
+        return []
+    units = [fleet.units[i].id for i in np.flatnonzero(late).tolist()]
+    return [notice("late-starts", count=len(units), units=units)]
+
+
+def _peers(fleet: Fleet) -> np.ndarray:
+    """[units]: a number that those share whose fixed columns, such as a make or a test's temperature, are the same."""
+    firsts, lasts = (np.array([np.append(u.settings[i], u.readings[i]) for u in fleet.units]) for i in (0, -1))
+    fixed = (firsts == lasts).all(axis=0) & [len(set(column)) <= len(fleet) / 3 for column in firsts.T]
+    return np.unique(firsts[:, fixed], axis=0, return_inverse=True)[1] if fixed.any() else np.zeros(len(fleet), int)
+
+
+def _shared_units(dataset: Dataset) -> list[Notice]:
+    starts = {unit.readings[:5].tobytes() for unit in dataset.train.units}
+    shared = [u.id for u in (dataset.test.units if dataset.test else ()) if u.readings[:5].tobytes() in starts]
+    return [notice("test-repeats-training", units=shared)] if shared else []

@@ -1,0 +1,133 @@
+"""Tables that arrive in batches. Each may spell its numbers and dates its own way, so each is read before they join."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from rulfront.errors import InputError
+from rulfront.ingest.layout import PER_DAY, Layout
+from rulfront.ingest.logs.alarms import read_alarms
+from rulfront.ingest.logs.assets import read_assets
+from rulfront.ingest.logs.orders import read_orders
+from rulfront.ingest.names import CODES, COMPONENTS, TAGS, UNITS
+from rulfront.ingest.options import Options
+from rulfront.ingest.records import Records
+from rulfront.ingest.units import FILE_NAME, RESTARTS
+from rulfront.phrases import listing
+from rulfront.tables.read import joined
+from rulfront.tables.table import Table
+from rulfront.tables.time_of_day import with_times_of_day
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How to read the cells of a batch that does not itself prove its order of dates or its decimal mark."""
+
+    day_first: bool | None = None
+    decimal: str | None = None
+
+    @staticmethod
+    def proved_by(table: Table) -> "Spelling":
+        orders = [table.date_orders(name) for name in _text_columns(table)]
+        day_first = next((allowed[0] for allowed in orders if len(allowed) == 1), None)
+        return Spelling(day_first, next(iter(table.decimals)) if len(table.decimals) == 1 else None)
+
+
+def typed(table: Table, options: Options, spelling: Spelling, numbers: Collection[str] = ()) -> Table:
+    """With its columns of dates and numbers read, or an error for the first bad cell. Ids and codes stay text.
+
+    The columns named in `numbers` must hold them, where any other is judged by most of its cells.
+    """
+    table = with_times_of_day(replace(table, decimal=spelling.decimal, missing=options.missing))
+    ids = [options.unit, options.tag, options.component, *options.ignore, *UNITS, *TAGS, *COMPONENTS, *CODES]
+    kept, wanted, read = set(map(table.find, filter(None, ids))), set(map(table.find, numbers)), {}
+    for name in _text_columns(table):
+        kind = "number" if name in wanted else "text" if name in kept else table.kind(name)
+        if kind == "number":
+            read[name] = pa.array(table.readings(name), from_pandas=True)
+        elif kind == "date":
+            read[name] = _stamps(table, name, spelling)
+    return replace(table, cells=table.cells | {name: pa.chunked_array([values]) for name, values in read.items()})
+
+
+def as_one(name: str, batches: Sequence[Table], options: Options, spelling: Spelling) -> Table:
+    """The batches, one below another. A single one is left as it is, as the command would read its file."""
+    if len(batches) == 1:
+        return batches[0]
+    tables = [typed(batch, options, spelling) for batch in batches]
+    # Otherwise whole numbers beside decimals, or days beside moments, would all become text.
+    return replace(joined(name, [_widened(table, options) for table in tables]), later_files_correct=True)
+
+
+def unseen_rows(new: Table, stored: Sequence[Table], options: Options, spelling: Spelling) -> np.ndarray:
+    """Which rows of `new` are in none of the `stored` batches."""
+    if not stored:
+        return np.ones(len(new), bool)
+    both = as_one(new.source, [*stored, new], options, spelling)
+    hashes = pd.util.hash_pandas_object(pa.table(both.cells).to_pandas(), index=False).to_numpy()
+    return ~np.isin(hashes[-len(new) :], hashes[: -len(new)])
+
+
+def checked_readings(table: Table, layout: Layout, options: Options, spelling: Spelling) -> tuple[Table, np.ndarray]:
+    """A batch that a model can read, typed, and its times in days since 1970 or on its own count."""
+    signals = [layout.value] if layout.value else [*layout.table_sensors, *layout.settings]
+    signals = [name for name in signals if name not in layout.assets]
+    others = [layout.unit, layout.time, layout.tag, layout.event, layout.age, layout.installed, *layout.categories]
+    made_up = {FILE_NAME, RESTARTS, *layout.assets, *(["component"] if layout.component_logs else [])}
+    # In a long table, those may be tags.
+    needed = [name for name in [*signals, *(others[:3] if layout.tag else others)] if name and name not in made_up]
+    if missing := [f"'{name}'" for name in needed if not table.find(name)]:
+        raise InputError(f"{table.source}: the model needs the column {listing(missing, 30)}. Add it to the table.")
+    if unit := table.find(layout.unit):
+        table.text(unit, required=True)
+    table = typed(table, replace(options, unit=layout.unit, tag=layout.tag), spelling, signals)
+    time = table.require(layout.time)
+    if layout.date_unit is None:
+        return table, table.numbers(time, required=True)
+    days = table.days(time, spelling.day_first)
+    if table.has_zone(time) != layout.zoned:
+        problem = "names no time zone, and the earlier readings do" if layout.zoned else "names a time zone"
+        advice = "Add it, as +01:00" if layout.zoned else "The earlier readings are in local time: write it so too"
+        table.refuse(np.ones(len(table), bool), time, f"{problem}. {advice}")
+    return replace(table, cells=table.cells | {time: pa.chunked_array([_stamps(table, time, spelling)])}), days
+
+
+def check_side_table(table: Table, role: str, layout: Layout, options: Options, span: Sequence[float]) -> None:
+    """Refuse a log or a table of assets that could not be read beside readings from one end of `span` to the other."""
+    readings = Table("", {}, np.arange(2), decimal=layout.decimal, missing=layout.missing)
+    records = Records(
+        readings, np.arange(2), np.array(span) * PER_DAY[layout.date_unit or "days"], [], np.zeros(1, int)
+    )
+    if role == "assets":
+        read_assets(table, readings, layout.unit, layout.day_first)
+    elif role == "alarms":
+        read_alarms(table, records, layout)
+    else:
+        alone = replace(Options(event_words=options.event_words), **{role: table})  # type: ignore[arg-type]
+        read_orders(records, layout, alone, by_component=bool(layout.component_logs))
+
+
+def _text_columns(table: Table) -> list[str]:
+    return [name for name, values in table.cells.items() if pa.types.is_string(values.type)]
+
+
+def _stamps(table: Table, column: str, spelling: Spelling) -> pa.Array:
+    days = table.days(column, spelling.day_first, required=False)
+    milliseconds = pa.array(np.rint(days * 86_400_000), from_pandas=True).cast(pa.int64())
+    return milliseconds.cast(pa.timestamp("ms", "UTC" if table.has_zone(column) else None))
+
+
+def _widened(table: Table, options: Options) -> Table:
+    ids, cells = {table.find(*filter(None, [options.unit]), *UNITS)}, dict(table.cells)
+    for name, values in table.cells.items():
+        if name in ids:
+            continue
+        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+            cells[name] = values.cast(pa.float64(), safe=False)
+        elif pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
+            zone = "UTC" if getattr(values.type, "tz", None) else None
+            cells[name] = values.cast(pa.timestamp("ms", zone), safe=False)
+    return replace(table, cells=cells)

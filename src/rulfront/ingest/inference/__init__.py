@@ -1,0 +1,1 @@
+"""Infer a description of the tables. Nothing else in the package guesses."""

@@ -1,0 +1,212 @@
+"""Infer what each column of a table of readings is, and say what was assumed."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from rulfront.errors import InputError
+from rulfront.ingest import words
+from rulfront.ingest.ids import natural
+from rulfront.ingest.layout import COMPONENT, Layout
+from rulfront.ingest.names import COMPONENTS, EVENTS, INSTALLED, RULS, TIMES
+from rulfront.ingest.options import Guesses, Options
+from rulfront.ingest.records import level_codes
+from rulfront.ingest.tags import signal_names
+from rulfront.notices import notice
+from rulfront.phrases import listing
+from rulfront.tables.header import key
+from rulfront.tables.table import Table
+
+_SETTING = re.compile(r"(op|os|(op|operational|operating)?(setting|condition|mode|regime))\d*")
+_MOST_LEVELS = 12
+
+
+def infer_columns(table: Table, options: Options, fixed: list[str], guesses: Guesses) -> tuple[Options, Layout]:
+    """The options with the table's own names filled in, and the layout as far as the columns show it.
+
+    The options already have the columns of the unit and the tags. `fixed` are the columns that came from the assets.
+    """
+    assert options.unit is not None
+    names, unit = signal_names(table, options.tag, options.value), options.unit
+    options = _ending(names, table, _times(names, options, fixed), guesses)
+    assert options.time is not None
+    taken = {unit, options.time, options.age, options.installed, options.event, options.rul}
+    taken |= {*map(names.require, options.ignore)}
+    kinds = {column: names.kind(column) for column in names.columns if column not in taken}
+    settings = _settings(names, options, kinds, fixed)
+    named = [*settings, *map(names.require, options.conditions or ())]
+    left_out = _left_out(names, table, options, kinds, named, guesses)
+
+    categories = {}
+    for column in (column for column, kind in kinds.items() if kind == "text" and column not in left_out):
+        levels, objection = _levels(table, column, unit, guesses, named=column in named)
+        if objection:
+            left_out[column] = objection
+        else:
+            categories[column] = levels
+            if options.conditions is None:
+                table.notices.append(notice("text-condition", column, levels=len(levels)))
+    table.notices.extend(notice("column-left-out", column, reason=reason) for column, reason in left_out.items())
+    if options.by_component and (clash := names.find(COMPONENT, *COMPONENTS)) in kinds:
+        raise InputError(
+            f"{table.source}: the readings have their own column '{clash}', and --by-component is for readings of the "
+            f"whole machine. Join it to the ids in every table, or pass --ignore '{clash}'."
+        )
+
+    numeric = [column for column, kind in kinds.items() if kind == "number" and column not in left_out]
+    sensors = [column for column in numeric if column not in settings]
+    if not sensors:
+        raise InputError(f"{table.source}: no numeric column is left to use as a sensor. Check the options.")
+    return options, Layout(
+        unit=unit,
+        time=options.time,
+        sensors=tuple(sorted(sensors, key=natural)),
+        settings=tuple(sorted((column for column in numeric if column in settings), key=natural)),
+        categories=dict(sorted(categories.items())),
+        date_unit="days" if options.time_is == "dates" else None,
+        day_first=options.day_first,
+        tag=options.tag,
+        value=options.value,
+        missing=tuple(options.missing),
+        decimal=next(iter(table.decimals)) if len(table.decimals) == 1 else table.decimal,
+        event=options.event,
+        event_means=options.event_means or "failed",
+        rul=options.rul,
+        all_failed=options.all_failed,
+        fails_when=options.fails_when,
+        count_dips=options.count_dips or not guesses.looks_closer,
+    )
+
+
+def _times(table: Table, options: Options, fixed: list[str]) -> Options:
+    """With the columns of time, age and installation, and whether the time is dates."""
+    if options.age and options.installed:
+        raise InputError("Give only one of --age and --installed.")
+    age, installed = (name and table.require(name) for name in (options.age, options.installed))
+    if not (age or installed or options.time_is) and (found := table.find(*INSTALLED)) and found in fixed:
+        installed = _assumed(table, found, "holds each unit's installation", "--installed")
+
+    time, dated = time_column(table, options, fixed)
+    unlike = installed and table.kind(installed) == ("number" if dated else "date")
+    if installed and unlike and not (dated and table.holds_serial_dates(installed)):
+        whose = "In the table of assets," if installed in fixed else f"{table.source}:"
+        raise InputError(
+            f"{whose} '{installed}' and the readings' '{time}' must both hold dates, or both numbers. Write a "
+            "year as 2019-07-01."
+        )
+    return replace(options, time=time, age=age, installed=installed, time_is="dates" if dated else options.time_is)
+
+
+def time_column(table: Table, options: Options, fixed: list[str]) -> tuple[str, bool]:
+    """Its name, and whether it holds dates."""
+    # A column of ages is the time only where there is no other, as it may be too coarse to tell the rows apart.
+    usual = [name for name in TIMES if key(name) not in {key(options.age or ""), *map(key, fixed)}]
+    if options.time:
+        time = table.require(options.time)
+    elif found := table.find(*usual):
+        time = _assumed(table, found, "holds the time", "--time")
+    elif options.age:
+        time = table.require(options.age)
+    else:
+        raise InputError(
+            f"{table.source}: which column holds the time? Pass --time with one of {listing(table.columns, 30)}."
+        )
+    if options.time_is == "dates" or table.kind(time) == "date":
+        return time, True
+    if not options.time_is and re.search("date|datum|timestamp", key(time)) and table.holds_serial_dates(time):
+        table.tell(notice("serial-dates", time))
+        return time, True
+    return time, False
+
+
+def _ending(names: Table, table: Table, options: Options, guesses: Guesses) -> Options:
+    """With the columns that say how lives end. A flag beside a RUL says which units it ran out for."""
+    logged = options.events is not None or options.failures is not None
+    ways = sum(map(bool, [options.event or options.rul, logged, options.fails_when, options.all_failed]))
+    if ways > 1:
+        raise InputError("Give only one of --event, --rul, --events or --failures, --fails-when and --all-failed.")
+    event, rul = (name and names.require(name) for name in (options.event, options.rul))
+    if not ways and (found := names.find(*RULS)):
+        rul = _assumed(table, found, "holds the remaining life", "--rul")
+    flag = names.find(*EVENTS)
+    if flag in [names.require(name) for name in (*options.ignore, *options.trust)]:
+        flag = None
+    beside_rul = rul and guesses.looks_closer and options.sensors is None and flag and words.is_flag(names, flag)
+    if flag and not event and (beside_rul or not (ways or rul)):
+        event = _assumed(table, flag, "marks the units that failed", "--event")
+    if not (ways or event or rul):
+        raise InputError(
+            f"{table.source}: which units failed? Pass --event COL, --rul COL, --failures FILE, --events FILE or "
+            "--fails-when 'COL<NUMBER', or --all-failed if every unit failed at its last row."
+        )
+    means = options.event_means
+    if event and not means:
+        opposite = guesses.looks_closer and not options.event_words and words.says_the_opposite(names, event)
+        means = "running" if opposite else "failed"
+        if opposite:
+            table.notices.append(notice("event-inverted", event))
+    return replace(options, event=event, rul=rul, event_means=means)
+
+
+def _settings(table: Table, options: Options, kinds: dict[str, str], fixed: list[str]) -> list[str]:
+    """The numbers that came from the assets are fixed for each unit, and so are settings."""
+    of_assets = [column for column in fixed if kinds.get(column) == "number" and options.sensors is None]
+    if options.settings is not None:
+        return [column for column in (*map(table.require, options.settings), *of_assets) if column in kinds]
+    by_name = [column for column in kinds if _SETTING.fullmatch(key(column)) and options.sensors is None]
+    if by_name:
+        table.notices.append(notice("settings-by-name", columns=by_name))
+    return [*by_name, *of_assets]
+
+
+def _left_out(
+    names: Table, table: Table, options: Options, kinds: dict[str, str], named: list[str], guesses: Guesses
+) -> dict[str, str]:
+    """The columns that can be no input, each with the reason. Text is judged later."""
+    wanted = {*named, *map(names.require, [*options.trust, *(options.sensors or ())])}
+    reasons = {}
+    for column, kind in kinds.items():
+        listed = options.conditions if kind == "text" else options.sensors
+        if kind in ("empty", "date"):
+            reasons[column] = "is empty" if kind == "empty" else "holds dates"
+        elif column in wanted:
+            if kind == "text" and column not in named and options.sensors is not None:
+                raise InputError(f"{table.source}: the sensor '{column}' holds mostly text. Pass that as --missing.")
+        elif listed is not None:
+            reasons[column] = "is not listed in the config file"
+        elif guesses.looks_closer and key(column) in map(key, EVENTS) and words.is_flag(names, column):
+            reasons[column] = "is a second mark of failure"
+        elif options.tag and kind == "number" and column in table.cells:
+            reasons[column] = "is no tag of this long table (--settings keeps it)"
+    return reasons
+
+
+def _assumed(table: Table, column: str, role: str, option: str) -> str:
+    table.tell(notice("assumed-column", column, role=role, option=option))
+    return column
+
+
+def _levels(table: Table, column: str, unit: str, guesses: Guesses, *, named: bool) -> tuple[tuple[str, ...], str]:
+    """The values of a text column, and the objection to using it as a condition, if there is one.
+
+    Unless the user names it, it must be fixed for each unit and shared by several: a remark or a status that changes
+    along a life would give the ending away.
+    """
+    codes, levels = level_codes(table, column)
+    if named and len(levels) > _MOST_LEVELS:
+        raise InputError(f"{table.source}: setting '{column}' has {len(levels)} values; the limit is {_MOST_LEVELS}.")
+    if named:
+        return tuple(levels), ""
+    if len(levels) < 2:
+        return (), "is the same for all"
+    units = table.codes(unit)[0].astype(np.int64)
+    owner, level = np.divmod(pd.unique((units * len(levels) + codes)[codes >= 0]), len(levels))
+    sharing = np.bincount(level)
+    if len(set(owner)) < len(owner):
+        return (), "holds text that changes along a record (--settings makes it a condition)"
+    if len(levels) > _MOST_LEVELS:
+        return (), f"has {len(levels):,} values, where a condition may have {_MOST_LEVELS}"
+    shared = np.mean(sharing[level] > 1) >= 0.5 if guesses.looks_closer else np.median(sharing) >= 3
+    return tuple(levels), "" if shared else "has values that too few units share (--settings makes it a condition)"

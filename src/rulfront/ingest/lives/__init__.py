@@ -1,0 +1,1 @@
+"""Cut each asset's readings into lives, with their ages, endings and steps."""

@@ -1,0 +1,143 @@
+"""Each life's real age: from a column of ages or of installation times, by presumption, or unknown."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulfront.errors import InputError
+from rulfront.ingest.layout import PER_DAY, Layout
+from rulfront.ingest.records import LifeRows, Records, times
+from rulfront.notices import notice
+from rulfront.survival.lifetimes import is_incident_cohort
+from rulfront.tables import dates
+
+# Names of a time column that is a unit's own age, wherever it starts.
+AGES = ("age", "age days", "age hours", "age cycles", "power on hours", "operating hours", "running hours", "run hours")
+_UNEVEN_PACE = 1.3
+
+
+def age_pace(records: Records, column: str) -> float:
+    """How much the age column grows in one unit of time, over the whole fleet."""
+    age = _ages(records, column)
+    rows = np.flatnonzero(np.isfinite(age))
+    growth, passed = np.diff(age[rows]), np.diff(records.time[rows])
+    same_asset = np.diff(np.searchsorted(records.bounds, rows, side="right")) == 0
+    steady = same_asset & (growth >= 0)
+    if not (growth[steady].sum() > 0 and passed[steady].sum() > 0):
+        raise InputError(
+            f"{records.table.source}: '{column}' does not grow along a unit's rows, so it cannot be its age at each. "
+            "Give the time of installation with --installed instead."
+        )
+    pace = float(f"{growth[steady].sum() / passed[steady].sum():.3g}")
+    asset = np.searchsorted(records.bounds, rows[1:][steady], side="right")
+    # An age in whole years, say, ticks too seldom to give a unit a pace of its own.
+    ticking = np.bincount(asset, growth[steady] > 0) >= 5
+    own_paces = np.bincount(asset, growth[steady])[ticking] / np.bincount(asset, passed[steady])[ticking]
+    slow, fast = np.quantile(own_paces, [0.1, 0.9]).tolist() if ticking.any() else (pace, pace)
+    if fast > _UNEVEN_PACE * slow:
+        records.table.notices.append(notice("uneven-age-pace", column, slow=slow, fast=fast))
+    return pace
+
+
+def with_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
+    """The lives with their origins as the layout describes them. One that the log began keeps that origin."""
+    if layout.age:
+        origins = _origins_by_age(records, lives, layout.age, layout.age_pace)
+    elif layout.installed:
+        origins = _origins_by_installation(records, lives, layout.installed, layout)
+    elif layout.first_row == "unknown":
+        origins = np.full(len(lives), np.nan)
+    else:
+        return lives
+    aged = []
+    for life, origin in zip(lives, origins.tolist(), strict=True):
+        if life.logged:
+            aged.append(life)
+        else:
+            aged.append(replace(life, age_known=False) if np.isnan(origin) else replace(life, origin=origin))
+    return aged
+
+
+def judge_first_rows(records: Records, lives: list[LifeRows], layout: Layout) -> Layout:
+    """On a clock with no ages, decide by the failures whether units were new at their first rows."""
+    first_lives = [life for life in lives if not life.logged]
+    ends = [records.time[life.rows][-1] if life.failure is None else life.failure for life in first_lives]
+    watched = np.array(ends) - [life.origin for life in first_lives]
+    failed = np.array([life.failure is not None for life in first_lives], bool)
+    if not first_lives and layout.logs != ("events",):
+        # Logs that reach back for all give no reason to think that a unit which they lack is new.
+        return layout.but(first_row="unknown")
+    if not first_lives or is_incident_cohort(watched, failed):
+        if first_lives:
+            records.table.notices.append(notice("presumed-new", layout.time))
+        return layout.but(first_row="presumed new", began=float(records.time.min()))
+    return layout.but(first_row="unknown")
+
+
+def without_doubtful_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
+    """In a new table, a record that was presumed to start at installation may be only a unit's last weeks."""
+    if layout.first_row != "presumed new":
+        return lives
+    begins, shortest = records.time.min(), layout.shortest_presumed
+    first, last = np.array([records.time[life.rows][[0, -1]] for life in lives]).T
+    opening = (first <= begins + shortest / 10) & (begins > layout.began + shortest / 10)
+    # Some unit has to come first. It takes several together, or a fairly short record, to show that the table was cut.
+    cut_short = opening & (opening.mean() >= 1 / 3) & ((opening.sum() > 1) | (last - first < 2 * shortest))
+    doubtful = cut_short | (last - first < shortest)
+    return [replace(life, age_known=life.logged or not doubt) for life, doubt in zip(lives, doubtful, strict=True)]
+
+
+def _ages(records: Records, column: str) -> np.ndarray:
+    age = records.numbers(column)
+    records.refuse((age < 0) | np.isinf(age), column, "is no age. Correct it or empty it")
+    return age
+
+
+def _origins_by_age(records: Records, lives: list[LifeRows], column: str, pace: float) -> np.ndarray:
+    """From each life's first age on record, so that later rows change nothing. NaN where it has none."""
+    age, origins = _ages(records, column), np.full(len(lives), np.nan)
+    for position, life in enumerate(lives):
+        rows = life.rows.start + np.flatnonzero(np.isfinite(age[life.rows]))
+        if life.logged or not len(rows):
+            continue
+        # One low reading is a glitch. A fall that lasts is another unit under the same id.
+        falls = np.maximum(age[rows[1:-1]], age[rows[2:]]) < age[rows[:-2]] / 2
+        if falls.any():
+            place = records.table.where(records.order[rows[falls.argmax() + 1]], column)
+            raise InputError(
+                f"{place}: the age of unit {life.id} falls here, as if a new life began. Give each life its own id, or "
+                "list the replacements in --events."
+            )
+        origins[position] = min(records.time[rows[0]] - age[rows[0]] / pace, records.time[life.rows.start])
+    return origins
+
+
+def _origins_by_installation(records: Records, lives: list[LifeRows], column: str, layout: Layout) -> np.ndarray:
+    """From the first filled cell of each life. Naming the time column thus says that units are new at first."""
+    table, column = records.table, records.table.require(column)
+    filled = (table.text(column) != "").to_numpy()
+    installed = np.full(len(table), np.nan)
+    if filled.any():
+        installed[filled] = times(table.keep(filled), column, layout)
+    if layout.date_unit and records.time.min() > 0:
+        unset = dates.are_placeholders(installed / PER_DAY[layout.date_unit])
+        if unset.any():
+            table.tell(notice("placeholder-dates", column, units=len(set(records.owner[unset[records.order]]))))
+        installed[unset] = np.nan
+    installed, origins = installed[records.order], np.full(len(lives), np.nan)
+    for position, life in enumerate(lives):
+        rows = life.rows.start + np.flatnonzero(np.isfinite(installed[life.rows]))
+        if life.logged or not len(rows):
+            continue
+        origins[position] = installed[rows[0]]
+        if origins[position] > records.time[life.rows.start]:
+            place = table.where(records.order[rows[0]], column)
+            raise InputError(f"{place}: unit {life.id} has readings from before it was installed. Check the dates.")
+        changes = installed[rows] != origins[position]
+        if column != table.find(layout.time) and changes.any():
+            place = table.where(records.order[rows[changes.argmax()]], column)
+            raise InputError(
+                f"{place}: unit {life.id} is installed again here. Give each life its own id, or list the "
+                "replacements in --events."
+            )
+    return origins

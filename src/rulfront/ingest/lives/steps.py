@@ -1,0 +1,134 @@
+"""From the rows of each life to a fleet."""
+
+import numpy as np
+import pandas as pd
+
+from rulfront.errors import InputError
+from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.ingest.layout import COMPONENT, Layout
+from rulfront.ingest.records import LifeRows, Records, level_codes
+from rulfront.notices import notice
+
+MAX_STEPS = 100_000
+MAX_CELLS = 500_000_000
+# Readings beyond this are taken for infinite.
+_WILDEST = 1e18
+# A tag may come this share of a step early, and still join the row that it was meant for.
+_EARLY = 0.1
+
+
+def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Fleet:
+    """Gather each life's rows, averaging those that share a time or a step. Alarms are not among its sensors."""
+    rows = np.concatenate([np.arange(life.rows.start, life.rows.stop) for life in lives])
+    lengths = [life.rows.stop - life.rows.start for life in lives]
+    owner, starts = np.repeat(np.arange(len(lives)), lengths), np.cumsum([0, *lengths[:-1]])
+    age = np.maximum(records.time[rows] - np.array([life.origin for life in lives])[owner], 0)
+    firsts = _first_rows(age, age[starts][owner], owner, layout, long=records.tags is not None)
+    bounds, names = (
+        np.searchsorted(owner[firsts], np.arange(len(lives) + 1)),
+        [*layout.setting_names, *layout.table_sensors],
+    )
+    if np.diff(bounds).max() > MAX_STEPS or len(firsts) * len(names) > MAX_CELLS:
+        raise InputError(
+            f"{records.table.source}: this is over the limit of {MAX_STEPS:,} steps a unit, or of {MAX_CELLS:,} "
+            f"readings in all. The longest is unit {lives[np.diff(bounds).argmax()].id}. Check --unit, or summarise."
+        )
+
+    values = np.full((len(firsts), len(names)), np.nan, np.float32)
+    repeated = np.flatnonzero((np.diff(age) == 0) & (np.diff(owner) == 0) & (records.tags is None)) + 1
+    clashes = np.zeros(len(repeated), bool)
+    for position, name in enumerate(names):
+        if layout.component_logs and name.startswith(f"{COMPONENT}="):
+            values[:, position] = np.array([name == f"{COMPONENT}={life.component}" for life in lives])[owner[firsts]]
+        elif records.tag(name) is None:
+            column = _channel(records, layout, name).take(rows)
+            clashes |= np.abs(column[repeated] - column[repeated - 1]) > 0
+            values[:, position] = _means(column, firsts)
+    _report_repeats(records, rows[repeated], clashes)
+    if records.tags:
+        _spread_tags(records, rows, firsts, layout, values)
+
+    age, split = age[np.append(firsts[1:], len(age)) - 1], len(layout.setting_names)
+    units = []
+    for life, a, b in zip(lives, bounds, bounds[1:], strict=False):
+        end = None if life.failure is None else max(life.failure - life.origin, age[b - 1])
+        readings, settings = values[a:b, split:], values[a:b, :split]
+        about = life.id, age[a:b], readings, settings, end, life.asset, life.origin
+        units.append(Unit(*about, age_known=life.age_known, component=life.component))
+    return Fleet(units, layout.table_sensors, layout.setting_names)
+
+
+def step_numbers(elapsed: np.ndarray, step: float) -> np.ndarray:
+    # The nudge keeps a row that lies on a boundary from changing steps with rounding.
+    return np.floor(elapsed / step + 1e-6)
+
+
+def _first_rows(age: np.ndarray, entry: np.ndarray, owner: np.ndarray, layout: Layout, *, long: bool) -> np.ndarray:
+    """The positions at which a new step begins."""
+    step = age
+    if layout.step:
+        step = step_numbers(age - entry, layout.step)
+    elif long and layout.tag_step:
+        step = np.floor((age - entry) / layout.tag_step + _EARLY)
+    return np.flatnonzero(np.append(True, (np.diff(step) != 0) | (np.diff(owner) != 0)))
+
+
+def _channel(records: Records, layout: Layout, name: str) -> np.ndarray:
+    if name not in (*layout.sensors, *layout.settings):
+        column, level = next((c, v) for c, values in layout.categories.items() for v in values if f"{c}={v}" == name)
+        codes, levels = level_codes(records.table, records.table.require(column))
+        return np.where(codes < 0, np.nan, codes == (levels.index(level) if level in levels else -2))[records.order]
+    values = _finite(records, records.numbers(name, readings=True), name)
+    return values - layout.offsets[name] if name in layout.offsets else values
+
+
+def _finite(records: Records, values: np.ndarray, column: str | None) -> np.ndarray:
+    wild = (values > _WILDEST) | (values < -_WILDEST)
+    if not wild.any():
+        return values
+    place = records.table.where(records.order[wild.argmax()], column)
+    records.table.notices.append(notice("infinite-readings", place, readings=int(wild.sum())))
+    return np.where(wild, np.nan, values)
+
+
+def _spread_tags(records: Records, rows: np.ndarray, firsts: np.ndarray, layout: Layout, values: np.ndarray) -> None:
+    """Write each tag's mean at each step into its column of `values`, in one pass however many tags there are."""
+    assert records.tags is not None
+    tags, readings = records.tags, _finite(records, records.tags.value, layout.value)
+    keys = pd.DataFrame({"asset": records.owner, "time": records.time, "tag": tags.code})
+    repeated = keys.duplicated().to_numpy()
+    if repeated.any():
+        same = keys.assign(value=readings).duplicated().to_numpy()
+        _report_repeats(records, np.flatnonzero(repeated), ~same[repeated])
+
+    column_of = np.full(len(tags.names), -1)
+    for position, name in enumerate([*layout.setting_names, *layout.table_sensors]):
+        if (tag := tags.position(name)) is not None:
+            column_of[tag] = position
+    offsets = np.array([layout.offsets.get(name, 0.0) for name in [*layout.setting_names, *layout.table_sensors]])
+    step = np.repeat(np.arange(len(firsts)), np.diff(np.append(firsts, len(rows))))
+    column, readings = column_of[tags.code[rows]], readings[rows]
+    used = (column >= 0) & ~np.isnan(readings)
+    cell, distinct = pd.factorize((step * values.shape[1] + column)[used])
+    means = np.bincount(cell, readings[used]) / np.bincount(cell)
+    values.flat[distinct] = means - offsets[distinct % values.shape[1]]
+
+
+def _means(column: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    if len(firsts) == len(column):
+        return column
+    present = ~np.isnan(column)
+    counts = np.add.reduceat(present.astype(int), firsts)
+    return np.where(counts > 0, np.add.reduceat(np.where(present, column, 0), firsts) / np.maximum(counts, 1), np.nan)
+
+
+def _report_repeats(records: Records, rows: np.ndarray, clashes: np.ndarray) -> None:
+    if clashes.sum() > max(0.05 * len(records.order), 3):
+        raise InputError(
+            f"{records.table.where(records.order[rows[clashes.argmax()]])}: this row and {clashes.sum() - 1:,} more "
+            "repeat a unit and time with other readings. Check --unit and --time; if the counter restarts after a "
+            "repair, give each life its own id."
+        )
+    if len(rows):
+        place = records.table.where(records.order[rows[0]])
+        records.table.notices.append(notice("duplicate-rows", place, rows=len(rows), clashes=int(clashes.sum())))

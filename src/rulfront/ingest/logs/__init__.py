@@ -1,0 +1,1 @@
+"""The tables beside the readings: work orders, alarms and assets."""

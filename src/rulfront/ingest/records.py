@@ -1,0 +1,141 @@
+"""A table's rows, in order of unit and time."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rulfront.errors import InputError
+from rulfront.ingest.ids import merged_ids, natural
+from rulfront.ingest.layout import PER_DAY, Layout
+from rulfront.ingest.tags import Tags, read_tags
+from rulfront.notices import notice
+from rulfront.tables.table import Table
+
+MAX_UNITS = 100_000
+
+
+@dataclass(frozen=True)
+class Records:
+    """`order` sorts the table's rows; asset i owns the sorted rows from `bounds[i]` to `bounds[i + 1]`.
+
+    A table that was cut has the time `as_of` which it was, and the assets that are `running_on` past that.
+    """
+
+    table: Table
+    order: np.ndarray
+    time: np.ndarray
+    assets: list[str]
+    bounds: np.ndarray
+    tags: Tags | None = None
+    as_of: float | None = None
+    running_on: frozenset[str] = frozenset()
+
+    @property
+    def now(self) -> float:
+        """What comes after this is the future."""
+        return float(self.time.max()) if self.as_of is None else self.as_of
+
+    def spans(self) -> list[tuple[str, slice]]:
+        return [(asset, slice(a, b)) for asset, a, b in zip(self.assets, self.bounds, self.bounds[1:], strict=False)]
+
+    @property
+    def owner(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.assets)), np.diff(self.bounds))
+
+    def keep(self, mask: np.ndarray) -> "Records":
+        if mask.all():
+            return self
+        counts = np.bincount(self.owner[mask], minlength=len(self.assets))
+        assets = [asset for asset, count in zip(self.assets, counts, strict=True) if count]
+        bounds, tags = np.append(0, np.cumsum(counts[counts > 0])), self.tags and self.tags.take(mask)
+        return replace(self, order=self.order[mask], time=self.time[mask], assets=assets, bounds=bounds, tags=tags)
+
+    def tag(self, name: str) -> int | None:
+        return None if self.tags is None else self.tags.position(name)
+
+    def has(self, name: str) -> bool:
+        return self.tag(name) is not None or self.table.find(name) is not None
+
+    def numbers(self, name: str, *, readings: bool = False) -> np.ndarray:
+        """A column's values or a tag's, NaN where a row has none. Among `readings`, states and codes are missing."""
+        if self.tags and (position := self.tag(name)) is not None:
+            return np.where(self.tags.code == position, self.tags.value, np.nan)
+        column = self.table.require(name)
+        return (self.table.readings if readings else self.table.numbers)(column)[self.order]
+
+    def refuse(self, bad: np.ndarray, name: str, problem: str) -> None:
+        """As `Table.refuse`, for the sorted rows."""
+        if bad.any() and self.tag(name) is not None:
+            raise InputError(f"{self.table.where(self.order[bad.argmax()])}: this value of '{name}' {problem}.")
+        if bad.any():
+            self.table.refuse(np.isin(np.arange(len(self.table)), self.order[bad]), self.table.require(name), problem)
+
+
+@dataclass(frozen=True)
+class LifeRows:
+    """Sorted rows that make one unit. `origin` and `failure` are times on the table's clock."""
+
+    id: str
+    asset: str
+    rows: slice
+    origin: float
+    failure: float | None = None
+    age_known: bool = True
+    # Whether an entry of the log began it.
+    logged: bool = False
+    component: str | None = None
+
+
+def times(table: Table, column: str, layout: Layout) -> np.ndarray:
+    if layout.date_unit is None:
+        return table.numbers(column, required=True)
+    if layout.day_first is not None and len(table.date_orders(column)) > 1:
+        order = "day/month" if layout.day_first else "month/day"
+        table.tell(notice("date-order-assumed", f"{table.source}, column '{column}'", order=order))
+    return table.days(column, layout.day_first) * PER_DAY[layout.date_unit]
+
+
+def level_codes(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into the column's distinct values, ignoring letter case; -1 where empty."""
+    codes, cells = table.codes(column)
+    cells = cells.str.lower().str.rstrip(".")
+    positions, levels = cells.mask(cells == "").factorize(sort=True)
+    return positions[codes], list(levels)
+
+
+def sort_records(table: Table, layout: Layout, *, merge_ids: bool = True) -> Records:
+    unit = table.require(layout.unit)
+    codes, cells = table.codes(unit)
+    table.refuse((cells == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
+    if len(cells) > MAX_UNITS:
+        raise InputError(
+            f"{table.source}: column '{layout.unit}' has {len(cells):,} ids, over the limit of {MAX_UNITS:,} units. "
+            "Check --unit, or split the table."
+        )
+    time = times(table, table.require(layout.time), layout)
+    names = merged_ids(table, codes, list(cells), time) if merge_ids else list(cells)
+    assets = sorted(set(names), key=natural)
+    position = {asset: i for i, asset in enumerate(assets)}
+    codes = np.array([position[name] for name in names])[codes]
+    order, tags = np.lexsort((time, codes)), None
+    if layout.tag and layout.value:
+        tags = read_tags(table, table.require(layout.tag), table.require(layout.value), unit).take(order)
+    records = Records(table, order, time[order], assets, np.append(0, np.cumsum(np.bincount(codes))), tags)
+    return records.keep(~_corrected(records)) if table.later_files_correct else records
+
+
+def _corrected(records: Records) -> np.ndarray:
+    """The sorted rows for which a later file has the same unit, time and tag, and every cell that they have."""
+    table, owner, corrected = records.table, records.owner, np.zeros(len(records.order), bool)
+    repeats = (np.diff(records.time) == 0) & (np.diff(owner) == 0)
+    shared = np.flatnonzero(np.append(repeats, False) | np.append(False, repeats))
+    keys = [owner[shared], records.time[shared], *([records.tags.code[shared]] if records.tags else [])]
+    rows = records.order[shared]
+    newest = pd.Series(rows).groupby(keys).transform("max").to_numpy(int)
+    gives_way = table.file_of[rows] < table.file_of[newest]
+    for values in table.cells.values():
+        filled = np.array(values.is_valid())
+        gives_way &= filled[newest] | ~filled[rows]
+    corrected[shared] = gives_way
+    return corrected

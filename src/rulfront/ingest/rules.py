@@ -1,0 +1,110 @@
+"""A plant's own alarm rule, such as `vibration > 7 and not (load < 0.2)`. It is parsed, and never run as code."""
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn, TypeAlias
+
+import numpy as np
+
+from rulfront.errors import InputError
+
+_LONGEST, _DEEPEST = 2000, 30
+_COMPARISONS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+    "=": operator.eq,
+}
+_COMPARISON = re.compile(
+    r"""(?:"([^"]+)"|'([^']+)'|`([^`]+)`|((?:(?!\b(?i:and|or)\b)[^<>=!()"'`&|])+?))\s*"""
+    r"(>=|<=|==|!=|>|<|=)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+)
+# Each signal's latest reading at every row, by name.
+Readings: TypeAlias = Callable[[str], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Threshold:
+    signal: str
+    sign: str
+    limit: float
+
+    def truth(self, readings: Readings) -> np.ndarray:
+        """1 or 0, and a half where there is no reading, so that neither it nor its opposite holds."""
+        values = readings(self.signal)
+        return np.where(np.isnan(values), 0.5, _COMPARISONS[self.sign](values, self.limit))
+
+
+@dataclass(frozen=True)
+class Opposite:
+    part: "Rule"
+
+    def truth(self, readings: Readings) -> np.ndarray:
+        return 1 - self.part.truth(readings)
+
+
+@dataclass(frozen=True)
+class Joined:
+    word: str
+    parts: list["Rule"]
+
+    def truth(self, readings: Readings) -> np.ndarray:
+        join = np.minimum if self.word == "and" else np.maximum
+        truth = self.parts[0].truth(readings)
+        for part in self.parts[1:]:
+            truth = join(truth, part.truth(readings))
+        return truth
+
+
+Rule: TypeAlias = Threshold | Opposite | Joined
+
+
+def parse_rule(text: str) -> Rule:
+    if len(text) > _LONGEST:
+        raise InputError(f"--rule has {len(text):,} characters, over the limit of {_LONGEST:,}.")
+    parser = _Parser(text)
+    rule = parser.joined("or", 0)
+    return parser.refuse() if parser.rest else rule
+
+
+class _Parser:
+    """`not` binds first, then `and`, then `or`."""
+
+    def __init__(self, text: str) -> None:
+        self.rest = text.strip()
+
+    def joined(self, word: str, depth: int) -> Rule:
+        parts: list[Rule] = []
+        while not parts or self.took(r"or\b|\|\|?" if word == "or" else r"and\b|&&?"):
+            parts.append(self.joined("and", depth) if word == "or" else self.single(depth))
+        return Joined(word, parts) if len(parts) > 1 else parts[0]
+
+    def single(self, depth: int) -> Rule:
+        if depth > _DEEPEST:
+            raise InputError(f"--rule is nested more than {_DEEPEST} deep. Write it more plainly.")
+        if self.took(r"not\b"):
+            return Opposite(self.single(depth + 1))
+        if self.took(r"\("):
+            inner = self.joined("or", depth + 1)
+            return inner if self.took(r"\)") else self.refuse()
+        match = _COMPARISON.match(self.rest) or self.refuse()
+        self.rest = self.rest[match.end() :]
+        *names, sign, limit = match.groups()
+        return Threshold(next(filter(None, names)).strip(), sign, float(limit))
+
+    def took(self, pattern: str) -> bool:
+        if match := re.match(rf"(?i)(?:{pattern})\s*", self.rest):
+            self.rest = self.rest[match.end() :]
+        return match is not None
+
+    def refuse(self) -> NoReturn:
+        place = f"at '{self.rest[:40]}'" if self.rest else "at its end"
+        raise InputError(
+            f"--rule is not understood {place}. Compare columns with numbers, and join those with and, or, not and "
+            """brackets: 'vibration>7 or (temp>=90 and "load (kW)">5)'. Numbers have a decimal point."""
+        )

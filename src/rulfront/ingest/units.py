@@ -1,0 +1,92 @@
+"""Open a table of readings, and find which unit each row belongs to."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from rulfront.errors import InputError
+from rulfront.ingest.names import TAGS, TIMES, UNITS, VALUES
+from rulfront.notices import notice
+from rulfront.phrases import listing
+from rulfront.tables.header import key
+from rulfront.tables.read import TableLike, read_table, table_name
+from rulfront.tables.table import Table
+
+# Ids that no column holds. Either can be given as --unit.
+FILE_NAME, RESTARTS = "(file name)", "(restarts)"
+
+
+def open_readings(
+    source: TableLike,
+    expected: Sequence[str | None],
+    missing: Sequence[str],
+    decimal: str | None,
+    single: Sequence[str] = (),
+) -> Table:
+    """Read a table, naming the columns of a headerless one as C-MAPSS orders them."""
+    table = read_table(source, [*UNITS, *TIMES, *filter(None, expected)], single)
+    table = replace(table, missing=missing, decimal=decimal)
+    width = len(table.columns)
+    if table.columns != [f"#{i + 1}" for i in range(width)] or width < 3:
+        return table
+    settings = [f"setting_{i + 1}" for i in range(3 if width == 26 else 0)]
+    names = ["unit", "cycle", *settings, *(f"sensor_{i + 1}" for i in range(width - 2 - len(settings)))]
+    table.notices.append(notice("no-header", table.source, columns=names))
+    return replace(table, cells=dict(zip(names, table.cells.values(), strict=True)))
+
+
+def infer_unit(table: Table, time: str | None) -> str:
+    # Beside a tag and its value, "unit" may be the unit of measure.
+    names = [*UNITS[1:], UNITS[0]] if table.find(*TAGS) and table.find(*VALUES) else UNITS
+    if found := table.find(*names):
+        table.notices.append(notice("assumed-column", found, role="identifies the unit", option="--unit"))
+        return found
+    tags = table.find(*TAGS) if table.find(*VALUES) else None
+    texts = [column for column in table.columns if table.kind(column) == "text" and column != tags]
+    if table.files and not texts:
+        table.notices.append(notice("unit-by-file", table.source, count=len(table.files)))
+        return FILE_NAME
+    counter = table.find(*([time] if time else TIMES))
+    if counter and table.kind(counter) == "number" and not texts and not tags and _restarts_alone(table, counter):
+        table.notices.append(notice("unit-by-restarts", counter, count=int(_lives(table, counter).max())))
+        return RESTARTS
+    advice = f"Pass --unit with one of {listing(table.columns, 30)}."
+    if table.files:
+        advice += f" If each file is one unit, pass --unit '{FILE_NAME}'."
+    if tags:
+        advice += f" If '{tags}' names the unit too, split it into two columns."
+    for column in table.columns:
+        if key(column).endswith("id") and len(table.codes(column)[1]) == len(table) > 1:
+            advice += f" '{column}' differs on every row: with one row a unit there are no histories to learn from."
+    raise InputError(f"{table.source}: which column identifies the unit? {advice}")
+
+
+def with_unit_column(table: Table, unit: str, time: str | None) -> Table:
+    """The table with the ids that `unit` stands for, where they are in no column."""
+    if unit == FILE_NAME:
+        names = [table_name(Path(file)) for file in table.files or [table.source]]
+        if len(set(names)) < len(names):
+            raise InputError(f"{table.source}: files in different folders share a name. Add a column of ids to them.")
+        ids = pa.array(names).take(table.file_of if table.files else np.zeros(len(table), int))
+    elif unit == RESTARTS:
+        ids = pa.array(_lives(table, table.require(*([time] if time else TIMES))))
+    else:
+        return table
+    return replace(table, cells={unit: pa.chunked_array([ids])} | table.cells)
+
+
+def _lives(table: Table, counter: str) -> np.ndarray:
+    """Each row's life, from 1: a new one begins wherever the counter falls."""
+    return np.cumsum(np.diff(table.numbers(counter, required=True), prepend=np.inf) < 0)
+
+
+def _restarts_alone(table: Table, counter: str) -> bool:
+    """Whether the counter restarts now and then, and no other column could be an id of an unusual name."""
+    life = _lives(table, counter)
+    if not 1 < life.max() <= len(table) / 5:
+        return False
+    starts = np.diff(life) > 0
+    return not any(np.array_equal(np.diff(table.codes(column)[0]) != 0, starts) for column in table.columns)

@@ -1,0 +1,91 @@
+"""A user's own `Predictor`, held to the contract: it is shown no held-out label, and must not look ahead."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rulfront.errors import Diverged
+from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.predictors.contract import CODE, Predictor, Saved, State, given_again
+from rulfront.predictors.fingerprint import fingerprint, made_with
+from rulfront.predictors.forecast import Point
+
+_UNITS_TRIED = 8
+# As a share of the cap.
+_ROUNDING = 1e-3
+
+
+@dataclass(frozen=True)
+class UserPredictor:
+    predictor: Predictor
+
+    @property
+    def name(self) -> str:
+        return self.predictor.name
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            **self.predictor.settings(),
+            f"{CODE} {self.name}": fingerprint(type(self.predictor), made_with(self.predictor)),
+        }
+
+    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "UserForecaster":
+        fitted = self.predictor.fit(train, cap, rng)
+        can_be_saved = hasattr(self.predictor, "restore") and hasattr(fitted, "state")
+        guest = (FittedUserPredictor if can_be_saved else UserForecaster)(self.name, fitted, cap)
+        _refuse_looking_ahead(guest, train.take(np.argsort(-train.lengths, kind="stable")[:_UNITS_TRIED]))
+        return guest
+
+
+@dataclass(frozen=True)
+class UserForecaster:
+    name: str
+    fitted: Any
+    cap: float
+
+    @property
+    def parameters(self) -> int | None:
+        count = getattr(self.fitted, "parameters", None)
+        return int(count) if isinstance(count, int | np.integer) else None
+
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
+        """The user's forecast may be a bare array of RULs."""
+        steps = np.arange(fleet.lengths.sum()) if steps is None else steps
+        answer = self.fitted.predict(replace(fleet, units=[replace(unit, life=None) for unit in fleet.units]), steps)
+        rul = np.ravel(getattr(answer, "rul", answer)).astype(float)
+        if len(rul) != len(steps):
+            raise ValueError(f"predict gave {len(rul):,} RULs for {len(steps):,} steps; give one for each of `steps`")
+        if not np.isfinite(rul).all():
+            raise Diverged("some predictions are not finite")
+        return Point(rul.clip(0, self.cap))
+
+
+@dataclass(frozen=True)
+class FittedUserPredictor(UserForecaster):
+    kind: ClassVar[str] = "guest/1"
+
+    def state(self) -> State:
+        about, arrays = self.fitted.state()
+        return {"name": self.name, "cap": self.cap, "own": about}, arrays
+
+    @staticmethod
+    def rebuild(saved: Saved, own: Sequence[Any]) -> "FittedUserPredictor":
+        name = saved.about["name"]
+        fitted = given_again(name, own, Predictor).restore(saved.about["own"], saved.arrays)
+        return FittedUserPredictor(name, fitted, saved.about["cap"])
+
+
+def _refuse_looking_ahead(forecaster: UserForecaster, fleet: Fleet) -> None:
+    """A held-out life ends at its failure, so a forecast that reads later rows would score far too well."""
+    cuts = np.linspace(0.55, 0.9, len(fleet)) * (fleet.lengths - 1)
+    cut = replace(fleet, units=[unit.until(unit.age[int(row)]) for unit, row in zip(fleet.units, cuts, strict=True)])
+    same_steps = last_steps(fleet) - fleet.lengths + cut.lengths
+    whole, again = (forecaster.predict(fleet, same_steps).rul for _ in range(2))
+    change = np.abs(forecaster.predict(cut, last_steps(cut)).rul - whole).mean()
+    if change > _ROUNDING * forecaster.cap + 4 * np.abs(again - whole).mean():
+        raise ValueError(
+            f"it looks ahead: its forecasts moved by {change:.3g} when the units' later rows were removed. A forecast "
+            "may use only the rows up to its own step"
+        )

@@ -1,0 +1,1 @@
+"""Score work lists against what followed them."""

@@ -1,1 +1,0 @@
-"""Predictions and their scores, which both the decision and the analysis build on. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""A fleet's uploads and their audit."""

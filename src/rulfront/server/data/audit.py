@@ -1,0 +1,52 @@
+"""Read a fleet's tables as `rulfront check` does, for the set-up's preview and audit."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rulfront.datasets.sources import load
+from rulfront.errors import InputError
+from rulfront.fleet.splitters import rests_on_limit
+from rulfront.ingest.audit import summary
+from rulfront.server.clock import Clock
+from rulfront.server.data.snapshot import Snapshot
+from rulfront.server.models import Audit, Work
+from rulfront.server.runtime.work import ProgressCallback
+from rulfront.tables.table import Table
+
+_PREVIEWED = 3
+
+
+def check(work: Work, tell: ProgressCallback) -> None:
+    """What stops the reading is a finding too: it comes with the preview that is needed to mend it."""
+    fleet, found = work.fleet, dict[str, Any]()
+    holdings = Snapshot.of(fleet)
+    try:
+        tell("Opening the batches", 0.1)
+        readings, options = holdings.tables(fleet)
+        found["preview"] = _preview(readings)
+        tell("Finding the units and their lives", 0.3)
+        dataset = load(readings, name=fleet.name, **options)
+        tell("Auditing", 0.7)
+        audited, clock, units = summary.check(dataset), Clock.of(dataset.layout), dataset.train.units
+        found |= {
+            "roles": list(map(asdict, audited.columns)),
+            "summary": audited.summary()[:3],
+            "notices": audited.notices,
+            "warnings": audited.warnings,
+            "clock": asdict(clock),
+            "cap": audited.cap,
+            "last": max(float(unit.origin + unit.age[-1]) for unit in units) / clock.pace,
+            "unscored": rests_on_limit(dataset.train),
+        }
+        audited.refuse_training()
+    except InputError as error:
+        found["error"] = str(error)
+    Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": holdings.stamp, "found": found})
+
+
+def _preview(readings: Table) -> list[list[Any]]:
+    """Each column's name and first cells, in the file's order."""
+    head = readings.keep(np.arange(len(readings)) < _PREVIEWED)
+    return [[name, [cell.removesuffix(".000")[:40] for cell in head.text(name)]] for name in head.columns]

@@ -1,0 +1,1 @@
+"""The server's processes, their queue and schedule, the database and backups."""

@@ -1,0 +1,1 @@
+"""Training a model, its files, and putting it in use."""

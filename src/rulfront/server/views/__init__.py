@@ -1,1 +1,0 @@
-"""The pages. Each file has one, and the actions of its forms."""

@@ -1,0 +1,101 @@
+"""The form in which people correct how the tables are read, and the library's options that it comes to."""
+
+from typing import Any
+
+from django import forms
+
+from rulfront.errors import InputError
+from rulfront.ingest.config import chosen_options
+from rulfront.ingest.words import given_words
+from rulfront.phrases import names
+from rulfront.server.models import Fleet
+from rulfront.server.web.wording import FIELDS, ROLES, reworded
+
+_OF_ONE_COLUMN = ("unit", "time", "age", "installed", "event", "rul", "tag", "value")
+
+
+def _text(flag: str, help_text: str = "") -> forms.CharField:
+    return forms.CharField(required=False, max_length=2000, label=FIELDS[flag], help_text=help_text)
+
+
+def _choice(flag: str, **choices: str) -> forms.ChoiceField:
+    return forms.ChoiceField(required=False, label=FIELDS[flag], choices=[("", "As the tables show"), *choices.items()])
+
+
+class DescribeForm(forms.Form):
+    """`columns` has, for each column or tag: its name, first cells, what it was taken for and why, and its field."""
+
+    by_component = forms.BooleanField(required=False, label=FIELDS["by-component"])
+    component = _text("component", "Only if the logs have several that could be it.")
+    event_words = _text("event-words", "As ZM03=replacement, ZM01=failure, ZM05=none.")
+    fails_when = _text("fails-when", "A limit, as wear>=10.")
+    count_dips = forms.BooleanField(required=False, label=FIELDS["count-dips"])
+    all_failed = forms.BooleanField(required=False, label=FIELDS["all-failed"])
+    event_means = _choice("event-means", failed="It has failed", running="It is still running")
+    missing = _text("missing", "As -9999, Bad.")
+    day_first = _choice("day-first", day="Day first", month="Month first")
+    decimal = _choice("decimal", point="A point", comma="A comma")
+    cap = forms.FloatField(required=False, min_value=1e-9, label=FIELDS["cap"], help_text="By default, from the lives.")
+
+    def __init__(self, *arguments: Any, fleet: Fleet, found: dict[str, Any]) -> None:
+        super().__init__(*arguments, initial=_initial(fleet.options))
+        self.fleet, self.other_fields = fleet, [self[name] for name in self.fields if name != "by_component"]
+        self.taken = {role["column"]: role for role in found.get("roles", [])}
+        cells, self.columns = dict(found.get("preview", [])), []
+        for name in dict.fromkeys([*cells, *self.taken, *fleet.roles]):
+            role = self.taken.get(name, {"role": "", "why": ""})
+            # These are made from other tables, and are no column.
+            if role["why"] == "a count of alarms" or role["role"] == "cost":
+                self.columns.append({**role, "column": name, "cells": [], "field": None})
+                continue
+            key, choices = (
+                f"role:{name}",
+                [("", "Automatic"), *((flag, word.capitalize()) for flag, word in ROLES.items())],
+            )
+            widget = forms.Select({"aria-label": f"Take {name} for", "id": f"role-{len(self.columns)}"})
+            self.fields[key] = forms.ChoiceField(
+                required=False, choices=choices, widget=widget, initial=fleet.roles.get(name)
+            )
+            self.columns.append({**role, "column": name, "cells": cells.get(name, []), "field": self[key]})
+
+    def clean(self) -> dict[str, Any]:
+        given = dict(super().clean())
+        if self.errors:
+            return given
+        self.roles = {
+            key.removeprefix("role:"): role for key, role in given.items() if key.startswith("role:") and role
+        }
+        self.options = {key: value for key, value in self.fleet.options.items() if key == "time_unit"}
+        self.options |= {key: value for key, value in given.items() if not key.startswith("role:") and value}
+        if given["day_first"]:
+            self.options["day_first"] = given["day_first"] == "day"
+        try:
+            self.options |= {key: names(given[key]) for key in ("missing", "event_words") if given[key]}
+            self.options |= self._column_options()
+            given_words(chosen_options("", self.options)[1].event_words)
+        except InputError as error:
+            raise forms.ValidationError(reworded(error)) from None
+        return given
+
+    def _column_options(self) -> dict[str, Any]:
+        by_role = {flag: [name for name, role in self.roles.items() if role == flag] for flag in ROLES}
+        options: dict[str, Any] = {flag: by_role[flag] for flag in ("ignore", "trust") if by_role[flag]}
+        for flag in _OF_ONE_COLUMN:
+            if len(by_role[flag]) > 1:
+                raise InputError(f"Only one column can have the role “{ROLES[flag]}”.")
+            if by_role[flag]:
+                options[flag] = by_role[flag][0]
+        if by_role["settings"] or by_role["sensor"]:
+            # Naming any setting ends the guessing, so those that were found are named too.
+            was_given = [name for name, role in self.fleet.roles.items() if role == "settings"]
+            found = [name for name, role in self.taken.items() if role["role"] == "setting" and name not in was_given]
+            options["settings"] = [*by_role["settings"], *(name for name in found if name not in self.roles)]
+        return options
+
+
+def _initial(options: dict[str, Any]) -> dict[str, Any]:
+    lists = {
+        key: ", ".join(f'"{item}"' if "," in item else item for item in options.get(key, []))
+        for key in ("missing", "event_words")
+    }
+    return options | lists | {"day_first": {True: "day", False: "month", None: ""}[options.get("day_first")]}

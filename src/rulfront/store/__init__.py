@@ -1,1 +1,0 @@
-"""The study folder and its format. Nothing here imports torch."""

@@ -1,0 +1,98 @@
+"""What a study keeps of each run, and of each data set."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rulfront.predictors.contract import Saved, prefixed, under
+
+
+@dataclass(frozen=True)
+class Run:
+    """One method and seed on one data set.
+
+    `units` are the positions of the held-out units. `held_out` and `test` are RULs [rules, steps] in the fleet's time
+    unit, where `rules` gives each decision rule's `nasa_weight`. A yardstick has no `model`, nor has a
+    predictor that cannot be saved. A run with a `failure` has nothing else;
+    `retry` says that the cause was not the method's own divergence.
+
+    `recent` [cuts, rules, steps] are RULs for the same held-out steps when their records are cut into short pieces, and
+    `recent_history` [cuts, steps] is each step's `History` then.
+    """
+
+    dataset: str
+    method: str
+    seed: int
+    seconds: float
+    failure: str | None = None
+    retry: bool = False
+    units: np.ndarray = field(default_factory=lambda: np.empty(0, int), repr=False)
+    rules: tuple[float, ...] = (0.0,)
+    held_out: np.ndarray = field(default_factory=lambda: np.empty((1, 0)), repr=False)
+    test: np.ndarray = field(default_factory=lambda: np.empty((1, 0)), repr=False)
+    recent: np.ndarray = field(default_factory=lambda: np.empty((0, 1, 0)), repr=False)
+    recent_history: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.int8), repr=False)
+    curves: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    model: Saved | None = None
+    parameters: int | None = None
+
+    def light(self) -> "Run":
+        """Without its model's arrays, but with their count."""
+        if self.model is None:
+            return self
+        return replace(self, model=replace(self.model, arrays={}), parameters=self.parameters or self.model.parameters)
+
+    def __str__(self) -> str:
+        return f"{self.method}, seed {self.seed}, on {self.dataset}"
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Scored steps. `rul` is uncapped, and a lower bound for a running unit; `weight` is for the RMSE.
+
+    It is 0 where the label is unknown, or where a large fleet's sample leaves the step out.
+    """
+
+    ids: list[str]
+    unit: np.ndarray
+    age: np.ndarray
+    rul: np.ndarray
+    weight: np.ndarray
+    origin: np.ndarray  # by unit
+    failed: np.ndarray  # by unit
+    asset: np.ndarray  # by unit
+    age_known: np.ndarray  # by unit
+
+    def rows_of(self, units: np.ndarray) -> np.ndarray:
+        """The positions of these units' steps, in order."""
+        return np.flatnonzero(np.isin(np.arange(len(self.ids)), units)[self.unit])
+
+
+@dataclass(frozen=True)
+class SimulatedOutcomes:
+    """Forecasts, each with its History, and with a RUL that was drawn from it and never seen."""
+
+    predicted: np.ndarray
+    remaining: np.ndarray
+    history: np.ndarray
+
+
+_ABOUT = ("dataset", "method", "seed", "seconds", "failure", "retry", "rules")
+_ARRAYS = ("units", "held_out", "test", "recent", "recent_history")
+
+
+def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    about = {name: getattr(run, name) for name in (*_ABOUT, "parameters")}
+    arrays = {name: getattr(run, name) for name in _ARRAYS} | prefixed("curve.", run.curves)
+    if run.model is not None:
+        about["model"] = {"kind": run.model.kind, "about": run.model.about}
+        arrays |= prefixed("model.", run.model.arrays)
+    return arrays, about
+
+
+def run_from_file(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Run:
+    fields: dict[str, Any] = {name: about[name] for name in _ABOUT} | {name: arrays[name] for name in _ARRAYS}
+    fields["rules"] = tuple(about["rules"])
+    run = Run(**fields, curves=under("curve.", arrays), parameters=about.get("parameters"))
+    return replace(run, model=Saved(**about["model"], arrays=under("model.", arrays))) if "model" in about else run

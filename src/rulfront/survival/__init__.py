@@ -1,0 +1,1 @@
+"""Lifetime estimators and laws, calibration and proper scores. Arrays in, arrays out."""

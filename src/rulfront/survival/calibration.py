@@ -1,0 +1,235 @@
+"""From a predicted RUL to a survival curve: what followed similar predictions on held-out units, survivors included.
+
+Steps are grouped by prediction, and each group gets a Kaplan-Meier curve. At each horizon the chances of failing are
+then made to fall as the prediction rises (isotonic regression), which pools groups wherever they cannot be told apart.
+So a model that knows nothing gives every unit about the fleet's own risk, whatever it predicts.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Protocol
+
+import numpy as np
+import scipy
+
+from rulfront.errors import InputError
+from rulfront.fleet.histories import History
+from rulfront.predictors.forecast import Curve
+from rulfront.survival.evidence import fewest_for_interval
+
+_INTERVALS = 125
+# Groups end at this many quantiles of the predictions that were followed by a failure, and of all predictions.
+_FAILING_GROUPS, _ALL_GROUPS = 60, 20
+# Groups are blurred over this many neighbours, divided by the root of the number of failures. Tuned on the simulators.
+_BLUR = 4.0
+# A kind of history is calibrated apart if it precedes this share of the failures, or this many.
+_OWN_SHARE, _OWN_FAILURES = 0.6, 60
+# Pooled groups would tie. This tilt, too small to matter otherwise, keeps them in the order that the model gave.
+_TILT = 1e-3
+# Conformal prediction narrows each tail by one unit's worth. Only this share of that is needed, as a unit gives many
+# errors, and the mean of the runs errs less than the single runs that are calibrated. Tuned on the simulators.
+_CONFORMAL_SHARE = 0.25
+_LEAST_TAIL = 0.004
+# An interval that ends at the cap cannot miss above. Its lower end takes over that tail while the chance of outlasting
+# the cap rises by this much.
+_HANDOVER = 0.1
+
+
+class Calibrated(Protocol):
+    """What a model needs of its calibration, in any format."""
+
+    @property
+    def failures(self) -> int: ...
+
+    def supports(self, level: float) -> bool: ...
+
+    def bounds(self, history: int, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Predicted values [knots], and the interval at each [2, knots]."""
+
+    def failure_chance(self, predicted: np.ndarray, history: np.ndarray, horizon: float) -> np.ndarray: ...
+
+    def usual_chance(self, horizon: float) -> float:
+        """The chance of failing within the horizon for a unit drawn at random from those in service."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Held-out steps: the prediction, the time then `remaining` on record, and whether that ended in failure."""
+
+    predicted: np.ndarray
+    remaining: np.ndarray
+    failed: np.ndarray
+    weight: np.ndarray
+    asset: np.ndarray
+    history: np.ndarray
+
+    @staticmethod
+    def joined(parts: list["Outcomes"]) -> "Outcomes":
+        return Outcomes(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Outcomes)))
+
+    def take(self, which: np.ndarray) -> "Outcomes":
+        return Outcomes(*(getattr(self, f.name)[which] for f in fields(Outcomes)))
+
+    def failures(self, cap: float) -> int:
+        """The assets that failed within the cap of one of these steps."""
+        return len(np.unique(self.asset[self.failed & (self.remaining <= cap)]))
+
+
+@dataclass(frozen=True)
+class CalibrationTable:
+    """`lasting` [knots, horizons] is the survival curve that follows each predicted value in `knots`.
+
+    Its first column is short of 1 by the chance that a step is the very row on which the unit failed.
+    """
+
+    knots: np.ndarray
+    lasting: np.ndarray
+    cap: float
+
+    @staticmethod
+    def fit(seen: Outcomes, cap: float) -> "CalibrationTable":
+        group = np.searchsorted(_group_edges(seen, cap), seen.predicted)
+        group = np.unique(group, return_inverse=True)[1]
+        blur = _BLUR / np.sqrt(max(seen.failures(cap), 1))
+        weight, weighted, failing, at_risk = (
+            scipy.ndimage.gaussian_filter1d(sums, blur, axis=0, mode="constant", truncate=3)
+            for sums in (
+                np.bincount(group, seen.weight),
+                np.bincount(group, seen.weight * seen.predicted),
+                *_life_table(seen, group, cap),
+            )
+        )
+        hazard = np.clip(failing / np.maximum(at_risk, 1e-9 * weight[:, None]), 0, 1)
+        lasting = np.cumprod(1 - hazard, axis=1)
+        # A group's say at a horizon is the weight of its steps whose outcome is known by then.
+        censored = np.maximum(at_risk[:, :-1] - failing[:, :-1] - at_risk[:, 1:], 0)
+        followed = np.cumprod(
+            1 - censored / np.maximum(at_risk[:, :-1] - failing[:, :-1], 1e-9 * weight[:, None]), axis=1
+        )
+        say = weight[:, None] * np.column_stack([np.ones(len(weight)), np.maximum(followed, 1e-6)])
+        ordered = [
+            scipy.optimize.isotonic_regression(column, weights=w).x for column, w in zip(lasting.T, say.T, strict=True)
+        ]
+        knots, distinct = np.unique(np.round(weighted / weight / cap, 9) * cap, return_index=True)
+        return CalibrationTable(knots, np.minimum.accumulate(np.array(ordered).T, axis=1)[distinct], cap)
+
+    @property
+    def horizons(self) -> np.ndarray:
+        return np.linspace(0, self.cap, self.lasting.shape[1])
+
+    def failure_chance(self, predicted: np.ndarray, horizon: float) -> np.ndarray:
+        """For a unit that is in service, and so did not fail on this very row."""
+        in_service = self.lasting / np.maximum(self.lasting[:, :1], 1e-12)
+        survival = np.maximum.accumulate(Curve.with_mean(self.horizons, in_service).survival(horizon))
+        return 1 - np.interp(predicted, self.knots, survival).clip(0, 1) ** (1 + _TILT * (1 - predicted / self.cap))
+
+    def bounds(self, level: float, failures: int) -> np.ndarray:
+        """[2, knots]: the interval for the capped RUL."""
+        beyond_cap = self.lasting[:, -1]
+        # Survivors inform a curve too: where a tenth fail, it rests on ten times as many units as failures.
+        one_unit = (1 - beyond_cap) / max(failures, 1)
+        tail = np.maximum(1 - (1 + level) / 2 * (1 + _CONFORMAL_SHARE * one_unit), min(_LEAST_TAIL, (1 - level) / 2))
+        lower_tail = tail * (1 + np.clip((beyond_cap - tail) / _HANDOVER, 0, 1))
+        return np.array([self._quantile(lower_tail), self._quantile(1 - tail)])
+
+    def _quantile(self, levels: np.ndarray) -> np.ndarray:
+        failed_by = 1 - self.lasting
+        rise = np.maximum(np.diff(failed_by, axis=1), 1e-12)
+        return np.clip((levels[:, None] - failed_by[:, :-1]) / rise, 0, 1).mean(axis=1) * self.cap
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A table for each History, the fleet's `usual` survival curve, and the furthest that any record reached."""
+
+    tables: list[CalibrationTable]
+    usual: CalibrationTable
+    failures: int
+    reach: float
+
+    @staticmethod
+    def fit(whole: Outcomes, recent: list[Outcomes], cap: float) -> "Calibration":
+        """`whole` are the held-out records as they are, and `recent` the same records cut into pieces."""
+        failures, pooled = whole.failures(cap), CalibrationTable.fit(whole, cap)
+        everything, tables = Outcomes.joined([whole, *recent]), []
+        for history in History:
+            source = whole if history == History.FROM_NEW else everything
+            own = source.take(source.history == history)
+            enough = own.failures(cap) >= max(min(_OWN_SHARE * failures, _OWN_FAILURES), 1)
+            tables.append(CalibrationTable.fit(own, cap) if enough else pooled)
+        usual = CalibrationTable.fit(Outcomes(**vars(whole) | {"predicted": np.full(len(whole.predicted), cap)}), cap)
+        return Calibration(tables, usual, failures, cap if whole.failed.all() else min(whole.remaining.max(), cap))
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, np.ndarray], cap: float, failures: int) -> "Calibration":
+        tables = [CalibrationTable(arrays[f"{name}.knots"], arrays[f"{name}.lasting"], cap) for name in _SAVED_AS]
+        return Calibration(tables[:-1], tables[-1], failures, arrays["reach"].item())
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"reach": np.array([self.reach], float)}
+        for name, table in zip(_SAVED_AS, [*self.tables, self.usual], strict=True):
+            arrays |= {f"{name}.knots": table.knots, f"{name}.lasting": table.lasting}
+        return arrays
+
+    def supports(self, level: float) -> bool:
+        return self.failures >= fewest_for_interval(level)
+
+    def bounds(self, history: int, level: float) -> tuple[np.ndarray, np.ndarray]:
+        table = self.tables[history]
+        low, high = table.bounds(level, self.failures)
+        return table.knots, np.array([np.minimum(low, self.reach), high])
+
+    def failure_chance(self, predicted: np.ndarray, history: np.ndarray, horizon: float) -> np.ndarray:
+        chance = np.empty(len(predicted))
+        for kind, table in enumerate(self.tables):
+            chance[history == kind] = table.failure_chance(predicted[history == kind], horizon)
+        return chance
+
+    def usual_chance(self, horizon: float) -> float:
+        return float(self.usual.failure_chance(self.usual.knots, horizon)[0])
+
+
+_SAVED_AS = (*(f"history_{history.value}" for history in History), "usual")
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"--level must lie between 0 and 1, such as 0.9, not {level:g}.")
+
+
+def interval(
+    calibration: Calibrated, predicted: np.ndarray, history: np.ndarray, level: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The low and high ends for each step, which always hold its prediction."""
+    low, high = predicted.astype(float), predicted.astype(float)
+    for kind in np.unique(history).tolist():
+        knots, (lows, highs) = calibration.bounds(kind, level)
+        own = predicted[history == kind]
+        low[history == kind] = np.minimum(np.interp(own, knots, lows), own)
+        high[history == kind] = np.maximum(np.interp(own, knots, highs), own)
+    return low, high
+
+
+def _group_edges(seen: Outcomes, cap: float) -> np.ndarray:
+    failing = seen.failed & (seen.remaining <= cap)
+    edges = [np.quantile(seen.predicted, np.linspace(0, 1, _ALL_GROUPS + 1)[1:-1])]
+    if failing.any():
+        edges.append(np.quantile(seen.predicted[failing], np.linspace(0, 1, _FAILING_GROUPS + 1)[1:-1]))
+    return np.unique(np.concatenate(edges))
+
+
+def _life_table(seen: Outcomes, group: np.ndarray, cap: float) -> tuple[np.ndarray, np.ndarray]:
+    """The weight that fails in each interval of the horizon, and that at risk in it, as [groups, 1 + intervals].
+
+    The first column is for failing on the row itself. A record that stops within an interval counts for its share.
+    """
+    position = np.minimum(np.round(seen.remaining * (_INTERVALS / cap), 6), _INTERVALS + 1)
+    last = np.ceil(position).astype(int)
+    shape = group.max() + 1, _INTERVALS + 2
+
+    def tally(weight: np.ndarray) -> np.ndarray:
+        return np.bincount(group * shape[1] + last, weight, shape[0] * shape[1]).reshape(shape)
+
+    reaching = np.cumsum(tally(seen.weight)[:, ::-1], axis=1)[:, ::-1]
+    unwatched = tally(seen.weight * ~seen.failed * (last - position))
+    return tally(seen.weight * seen.failed)[:, :-1], (reaching - unwatched)[:, :-1]

@@ -1,1 +1,0 @@
-"""Trained runs, tried on other readings than their own: those of another data set, or faulty ones."""

@@ -1,0 +1,1 @@
+"""`run`, `select` and `backtest`, end to end."""

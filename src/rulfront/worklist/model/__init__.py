@@ -1,0 +1,1 @@
+"""The chosen model: how a study becomes one, and its file."""

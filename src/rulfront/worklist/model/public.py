@@ -1,0 +1,107 @@
+"""The chosen model, as users hold it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from rulfront.array_files import Damaged, check_format, read_arrays, write_arrays
+from rulfront.datasets.sources import Data, current_fleet
+from rulfront.errors import InputError
+from rulfront.files import FileKind, PathLike
+from rulfront.ingest.as_of import Moment
+from rulfront.tables.read import TableLike
+from rulfront.worklist.judged import PredictOptions
+from rulfront.worklist.model.file import FORMAT, LoadedModel, from_file
+from rulfront.worklist.table import work_list
+
+if TYPE_CHECKING:
+    from rulfront.predictors.neural.backbones import Backbone
+
+# The description at the head of the file says so, and that survives most damage.
+MODEL_FILE = FileKind("a rulfront model", rb'(?s)\A.{8}\{"__metadata__".*\\"kind\\": \\"model\\"')
+_SHOWN = "dataset method cap lead_time validation weibull runner_up runner_up_within_noise policy explanation notices"
+
+
+class Model:
+    """A chosen model, from `select` or `load_model`. It needs neither its study nor the training data."""
+
+    def __init__(self, arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequence[Any]) -> None:
+        # The file's content is kept as it came, so that a model of any format is saved again unchanged.
+        self._arrays, self._about = arrays, about
+        self._served = from_file(arrays, about, own)
+
+    def __repr__(self) -> str:
+        card = self._served.card
+        return "\n".join([*card.explanation, *(f"Warning: {found}" for found in card.notices)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The choice, the reasons for it, the policy and the warnings, as `rulfront select --json` prints them."""
+        card = self._served.card
+        return card.model_dump(mode="json", include=set(_SHOWN.split())) | {"warnings": list(map(str, card.notices))}
+
+    def save(self, path: PathLike) -> None:
+        """Write the model. An existing file is replaced only if it is a model too."""
+        MODEL_FILE.guard(path)
+        write_arrays(path, self._arrays, self._about)
+
+    def predict(
+        self,
+        data: Data | None = None,
+        *,
+        history: bool = False,
+        horizon: float | None = None,
+        level: float = 0.9,
+        as_of: Moment | None = None,
+        jobs: int | None = None,
+        events: TableLike | None = None,
+        failures: TableLike | None = None,
+        replacements: TableLike | None = None,
+        assets: TableLike | None = None,
+        alarms: TableLike | None = None,
+        event_words: Mapping[str, str] | None = None,
+        missing: Sequence[str] = (),
+        day_first: bool | None = None,
+        config: PathLike | None = None,
+    ) -> pd.DataFrame:
+        """The work list, most urgent first. Its `attrs` hold the "notices", and a "summary" of spares."""
+        asked = PredictOptions(history, horizon, level, jobs)
+        asked.horizon_for(self._served.card)
+        logs = {"events": events, "failures": failures, "replacements": replacements, "event_words": event_words}
+        options = logs | {
+            "assets": assets,
+            "alarms": alarms,
+            "missing": missing,
+            "day_first": day_first,
+            "config": config,
+        }
+        return work_list(self._served, current_fleet(data, self._served.card.layout, as_of=as_of, **options), asked)
+
+    def export(self, path: PathLike, *, level: float = 0.9) -> None:
+        """Write one ONNX file, once it has been checked against this model. Needs the `onnx` extra."""
+        from rulfront.worklist.onnx.export import export
+
+        export(self._served, path, level)
+
+
+def loaded(model: Model) -> LoadedModel:
+    """What is inside it, for the package's own use."""
+    return model._served
+
+
+def load_model(path: PathLike, *, backbone: "Backbone | None" = None, models: Sequence[Any] = ()) -> Model:
+    """Open a saved model. No code is stored in it, so give your own `backbone` or `models` again if it has any."""
+    if not Path(path).is_file():
+        raise InputError(f"{path}: there is no such model file. Make one with `rulfront select STUDY -o MODEL`.")
+    try:
+        arrays, about = read_arrays(path)
+    except Damaged as error:
+        raise Damaged(f"{error} Copy it again, or remove it and repeat `rulfront select`.") from error
+    check_format(path, about.get("format"), FORMAT)
+    try:
+        return Model(arrays, about, [backbone, *models])
+    except (ValidationError, KeyError) as error:
+        raise Damaged(f"{path}: this is not a rulfront model. Make one with `rulfront select`.") from error

@@ -1,0 +1,219 @@
+"""From a study to a model: choose a candidate, calibrate it, set its policy, and say why."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rulfront.errors import InputError, find_name
+from rulfront.features.usual import Usual
+from rulfront.fleet.histories import History
+from rulfront.fleet.weights import usual_step
+from rulfront.ingest.logs.assets import mean_costs
+from rulfront.notices import Notice, cautions, notice
+from rulfront.phrases import counted, listing, point, span, weibull_sentence
+from rulfront.policy import choice
+from rulfront.policy.candidates import Candidate, HeldOut, last_reading
+from rulfront.policy.choice import SelectionOptions
+from rulfront.policy.comparison import Follow
+from rulfront.policy.costs import Money
+from rulfront.policy.pricing import price
+from rulfront.predictors.age import AgeCurve, FittedAge
+from rulfront.predictors.blend import Blend
+from rulfront.predictors.contract import WHY_UNSAVED, Saved
+from rulfront.predictors.degradation import FittedDegradation
+from rulfront.predictors.neural.backbones import BACKBONES
+from rulfront.study.folder import Study
+from rulfront.survival.calibration import Calibration
+from rulfront.survival.evidence import fewest_for_interval
+from rulfront.survival.lifetimes import failures_are_rare
+from rulfront.worklist.model.file import Card, to_file
+from rulfront.worklist.model.members import about_members
+from rulfront.worklist.model.public import Model
+from rulfront.worklist.model.unscored import without_failures
+
+# A model relies on a sensor if its RMSE is this many times higher without it.
+_VITAL = 1.5
+
+
+def choose(study: Study, dataset: str | None, wishes: SelectionOptions, own: Sequence[Any] = ()) -> Model:
+    names = list(study.manifest.datasets)
+    if dataset is None and len(names) > 1:
+        raise InputError(f"{study.path} holds {listing(names)}, and a model serves one. Choose it with --dataset.")
+    dataset = find_name(dataset or names[0], names, "data set")
+    entry, lead_time = study.manifest.datasets[dataset], wishes.lead_time
+    if not 0 <= lead_time < entry.cap:
+        raise InputError(f"--lead-time must be 0 or more, and under the cap of {entry.cap:g}; it is {lead_time:g}.")
+    if not 0 <= wishes.every < entry.cap - lead_time:
+        raise InputError(
+            f"--every must be 0 or more, and with the lead time under {entry.cap:g} {entry.layout.time_unit}, which is "
+            "as far as forecasts reach."
+        )
+
+    if entry.unscored:
+        return without_failures(study, dataset, wishes)
+
+    held, priced, preface = HeldOut.of(study, dataset), None, []
+    held, unsaved = _saved_only(held, wishes.method)
+    step, no_preference = (
+        usual_step(held.steps.age, held.lengths),
+        SelectionOptions(wishes.method, lead_time=lead_time, every=wishes.every),
+    )
+    if (costs := mean_costs(entry.layout.assets)) and wishes == no_preference:
+        wishes = replace(wishes, failure_cost=costs[0], replacement_cost=costs[1])
+        preface = [
+            f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
+        ]
+    if wishes.failure_cost is not None and wishes.replacement_cost is not None:
+        # A unit that crosses the threshold waits for the next list. Under wear-out the rule must allow for the longest
+        # wait, as it misses almost nothing. Where failures are rare it misses many anyway, and the mean wait counts.
+        wait = max(wishes.every - step, 0) / (2 if failures_are_rare(held.steps.failed) else 1)
+        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time + wait)
+        # With rare failures, a rule's cost is too noisy to choose the model by.
+        settled = (
+            choice.as_wished(held, wishes, None, entry.layout)
+            if wishes.method or failures_are_rare(held.steps.failed)
+            else None
+        )
+        priced = price(held, money, settled, wishes, entry.layout.time_unit)
+        chosen = priced.choice
+    else:
+        chosen = choice.as_wished(held, wishes, study.manifest.declared_rmse_weight, entry.layout)
+    shown_to_save = priced is not None and priced.policy["follow"] == Follow.MODEL
+    # A saving that has been shown settles whether the sensors help.
+    if shown_to_save:
+        chosen = replace(chosen, notices=[])
+    elif not failures_are_rare(held.steps.failed):
+        chosen = replace(chosen, notices=choice.against_age(held, chosen.name))
+
+    candidate = held.candidates[chosen.name]
+    members = _members(study, dataset, candidate)
+    calibration = Calibration.fit(*held.outcomes(chosen.name), entry.cap)
+    brier = float(choice.brier_shares(held, [chosen.name]).sum())
+    explanation = [
+        *(priced.explanation if priced else []),
+        *preface,
+        *chosen.reasons,
+        *unsaved,
+        *_standing(held, chosen.name, brier, entry.layout.time_unit),
+    ]
+    if candidate.nasa_weight:
+        explanation.append(
+            f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
+        )
+    explanation += about_members(members, entry.layout.offsets)
+    explanation.append(f"The model averages {counted(len(members), 'run')}. {_calibrated(calibration)}")
+    if not held.shared_units.all():
+        explanation.append(f"Some units were never held out. With --seeds {entry.folds}, all would count as evidence.")
+    if entry.weibull and chosen.name == AgeCurve.name:
+        explanation.append(weibull_sentence(entry.weibull, entry.layout.time_unit))
+    if entry.simulated:
+        explanation.append("The data is simulated.")
+    steps = held.steps
+    known_ages = steps.age[steps.age_known[steps.unit]]
+    card = Card(
+        format=2,
+        dataset=dataset,
+        method=chosen.name,
+        cap=entry.cap,
+        layout=entry.layout,
+        failures=calibration.failures,
+        oldest=float(steps.age.max()),
+        seldom_older=float(np.quantile(known_ages, 0.9)) if len(known_ages) > len(steps.age) / 2 else None,
+        usual_step=step,
+        trained_until=last_reading(steps, entry.layout),
+        trained_on=entry.hashes["training units"],
+        every=wishes.every,
+        trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
+        trained_with_ages=bool(steps.age_known.mean() > 0.5),
+        lead_time=lead_time,
+        policy=priced.policy if priced else None,
+        validation=dict(zip(("rmse", "nasa", "brier"), [*held.values(chosen.name).tolist(), brier], strict=True)),
+        weibull=entry.weibull,
+        runner_up=chosen.runner_up,
+        runner_up_within_noise=chosen.within_noise,
+        relies_on=_relied_on(study, dataset, members),
+        best_exportable=_best_exportable(study, held),
+        explanation=explanation,
+        notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
+    )
+    usual = Usual.from_arrays(members[0].arrays, "encoder.") if study.is_format_1 else study.usual_readings(dataset)
+    return Model(*to_file(card, members, calibration, usual), own)
+
+
+def _saved_only(held: HeldOut, wanted: str | None) -> tuple[HeldOut, list[str]]:
+    """Without the candidates that cannot be saved, and a sentence on those."""
+    unsaved = [name for name, candidate in held.candidates.items() if candidate.runs[0].model is None]
+    if not unsaved:
+        return held, []
+    offered = [name for name in held.offered if name not in unsaved]
+    why = f"{listing(unsaved)} cannot be selected: {WHY_UNSAVED}."
+    if not offered or (wanted and find_name(wanted, list(held.candidates), "candidate") in unsaved):
+        raise InputError(why)
+    return replace(held, offered=offered), [why]
+
+
+def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
+    members = []
+    for finished in candidate.runs:
+        run = study.run(dataset, candidate.method, finished.seed)
+        assert run is not None and run.model is not None
+        rule = {"nasa_weight": candidate.nasa_weight} if candidate.nasa_weight else {}
+        members.append(replace(run.model, about=run.model.about | rule))
+    return members
+
+
+def _relied_on(study: Study, dataset: str, members: list[Saved]) -> list[str]:
+    """The sensors without which a forecast says little."""
+    sensors, noted = study.manifest.datasets[dataset].layout.sensors, study.notes("signals").get(dataset)
+    if members[0].kind == FittedAge.kind:
+        return []
+    if members[0].kind == FittedDegradation.kind:
+        return [sensor for sensor in sensors if any(member.about["signal"] == sensor for member in members)]
+    vital = (
+        [one["name"] for one in noted["signals"] if one["clear"] and one["rmse"] > _VITAL * noted["rmse"]]
+        if noted
+        else []
+    )
+    return [sensor for sensor in sensors if sensor in vital]
+
+
+def _best_exportable(study: Study, held: HeldOut) -> str | None:
+    own = {name for name, entry in study.manifest.methods.items() if entry.backbone not in (None, *BACKBONES)}
+    doubtful = {*own, Blend.name} if own else own
+    doubtful |= {name for name, entry in study.manifest.methods.items() if entry.own}
+    safe = [name for name in held.offered if held.candidates[name].method not in doubtful]
+    return min(safe, key=lambda name: held.values(name)[0], default=None)
+
+
+def _standing(held: HeldOut, name: str, brier: float, time_unit: str) -> list[str]:
+    """The candidate's held-out scores, and whether a yardstick does as well."""
+    values, labels = held.values(name), ["RMSE", "NASA score per unit"]
+    scores = f"{point(values, labels)} and Brier score {brier:.3g}; no test result was used"
+    units = f"{int(held.shared_units.sum()):,} held-out units, which it did not learn from"
+    if failures_are_rare(held.steps.failed):
+        return [f"On {units}, it has {scores}."]
+    lines = [f"On {units}, its forecasts are typically {span(values[0], time_unit)} off. It has {scores}."]
+    for yardstick in (yardstick for yardstick in held.yardsticks if held.values(yardstick)[0] <= values[0]):
+        lines.append(
+            f"On RMSE it does not beat {yardstick}, a simple model, with {point(held.values(yardstick), labels)}."
+        )
+    return lines
+
+
+def _calibrated(calibration: Calibration) -> str:
+    count = "the held-out failures of " + counted(calibration.failures, "asset")
+    if calibration.supports(0.9):
+        return f"Its intervals and chances are calibrated on {count}, and on any units still running."
+    needed = fewest_for_interval(0.9)
+    return f"Its intervals only show the errors seen in {count}: 90% intervals need {needed}."
+
+
+def _study_cautions(study: Study, dataset: str, held: HeldOut) -> list[Notice]:
+    found, steps = cautions(study.manifest.datasets[dataset].notices), held.steps
+    if study.is_format_1 and (failures_are_rare(steps.failed) or not steps.age_known.all()):
+        found.append(notice("format-1-study"))
+    if missing := study.missing_runs(dataset):
+        found.append(notice("unfinished-study", runs=missing))
+    return found

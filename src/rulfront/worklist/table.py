@@ -1,0 +1,193 @@
+"""The work list: the judged units in order, with their reasons, a summary and the notices."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rulfront.fleet.fleet import Fleet
+from rulfront.ingest.from_table import Current
+from rulfront.metrics import HEALTH_CLASSES, Scale
+from rulfront.notices import Notice, Severity, notice
+from rulfront.survival.calibration import Calibration
+from rulfront.survival.evidence import fewest_for_interval
+from rulfront.worklist.actions import ACTIONS, standing_out
+from rulfront.worklist.alerts import is_quiet, silences
+from rulfront.worklist.assessment import Assessment, PredictOptions, assess
+from rulfront.worklist.due import due_columns
+from rulfront.worklist.jobs import best_jobs
+from rulfront.worklist.model.file import Card, LoadedModel
+from rulfront.worklist.reasons import reasons
+from rulfront.worklist.resemblance import resemblances, similarity_members
+from rulfront.worklist.spares import chance_of_spare, counts
+
+# A tenth of the units are expected past `seldom_older`. This share of at least this many shows an older fleet.
+_MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
+# Reasons are sought for forecasts under this share of the cap, and each takes several more forecasts.
+_SHORTENED, _MOST_EXPLAINED = 0.99, 500
+_WHOLE_FLEET, _FAR_SICKER = 100, 4
+
+
+def work_list(
+    model: LoadedModel, current: Current, asked: PredictOptions, assessment: Assessment | None = None
+) -> pd.DataFrame:
+    """Its `attrs` hold the notices and the summary."""
+    assessment = assessment or assess(model, current, asked)
+    fleet, owner, horizon = assessment.fleet, assessment.owner, asked.horizon_for(model.card)
+    place = _places(model, assessment, horizon)
+    frame, omitted = _table(model, assessment, place)
+    frame = frame.iloc[np.lexsort((assessment.steps, place[owner]))].reset_index(drop=True)
+    chances = assessment.forecasts.chance[assessment.latest][~fleet.failed]
+    noticed = [
+        *current.notices,
+        *_notices(model, fleet, horizon, asked.level),
+        *omitted,
+        *_drift(model, chances, horizon),
+    ]
+    noticed += _about_the_date(model.card, assessment, current.as_of)
+    if asked.jobs is not None:
+        frame, left_over = best_jobs(frame, asked.jobs, model.card, current.assets)
+        noticed += left_over
+    frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
+    frame.attrs["summary"] = _summary(model, assessment, current.as_of, asked)
+    return frame
+
+
+def _places(model: LoadedModel, assessment: Assessment, horizon: float) -> np.ndarray:
+    """Each unit's place in the list. A quiet unit comes no later than just behind those known to be at risk."""
+    latest = assessment.latest
+    rul, action, quiet = assessment.forecasts.rul[latest], assessment.action[latest], assessment.ranked_up[latest]
+    can_wait = (action != ACTIONS.index("replace")) & (model.card.format > 1)
+    at_risk = (action <= ACTIONS.index("plan")) & (rul <= Scale(model.card.cap).critical)
+    at_risk |= standing_out(model, assessment.forecasts.chance[latest], horizon)
+    ranked_as = np.where(quiet, np.minimum(rul, rul[at_risk & ~quiet].max(initial=0)), rul)
+    return np.lexsort((rul, quiet, ranked_as, can_wait, assessment.fleet.failed)).argsort()
+
+
+def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tuple[pd.DataFrame, list[Notice]]:
+    card, fleet, owner, latest, forecasts = (
+        model.card,
+        assessment.fleet,
+        assessment.owner,
+        assessment.latest,
+        assessment.forecasts,
+    )
+    origins = np.array([unit.origin for unit in fleet.units])[owner]
+    explained, omitted = _most_urgent(assessment, place, card.cap)
+    explanations = _explanations(model, fleet, explained)
+    for position in np.flatnonzero(assessment.quiet[latest]).tolist():
+        explanations["reasons"][position] = explanations["reasons"][position].replace(" (now ", " (last ")
+    columns = {
+        "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
+        "time": card.layout.shown_time(fleet.stacked("age")[assessment.steps] + origins),
+        "rul": forecasts.rul,
+        "rul_low": forecasts.low,
+        "rul_high": assessment.high,
+        "p_fail": forecasts.chance,
+        "health": np.array(HEALTH_CLASSES, object)[Scale(card.cap).health(forecasts.rul)],
+        "action": np.array(ACTIONS, object)[assessment.action],
+        "warnings": np.where(latest, assessment.warnings[owner], ""),
+        "at_least": assessment.at_least,
+        "component": np.array([unit.component or "" for unit in fleet.units], object)[owner],
+        **due_columns(forecasts.age + origins, assessment.wait, card.lead_time, card.layout),
+        **{name: np.where(latest, texts[owner], "") for name, texts in explanations.items()},
+        "quiet": assessment.quiet,
+    }
+    return pd.DataFrame(columns), omitted
+
+
+def _summary(model: LoadedModel, assessment: Assessment, as_of: float | None, asked: PredictOptions) -> dict[str, Any]:
+    card, fleet, horizon = model.card, assessment.fleet, asked.horizon_for(model.card)
+    in_service = assessment.latest & ~assessment.forecasts.has_failed
+    failing = assessment.forecasts.chance[in_service]
+    spare = chance_of_spare(
+        model, assessment.outlook, assessment.forecasts.chance, assessment.action, assessment.wait, horizon
+    )[in_service]
+    parts = np.array([unit.component or "" for unit in fleet.units], object)[~fleet.failed]
+    quiet = assessment.quiet[in_service]
+    evidence = model.calibration.failures, asked.level
+    return {
+        "dataset": card.dataset,
+        "as_of": None if as_of is None else card.layout.shown_time(np.array([as_of])).tolist()[0],
+        "time_unit": card.layout.time_unit,
+        "horizon": horizon,
+        "level": asked.level,
+        "cap": card.cap,
+        "lead_time": card.lead_time,
+        "actions": {name: int((assessment.action[assessment.latest] == i).sum()) for i, name in enumerate(ACTIONS)},
+        "quiet": int(assessment.quiet.sum()),
+        **counts(failing, spare, quiet, *evidence),
+        "components": {
+            part: counts(failing[parts == part], spare[parts == part], quiet[parts == part], *evidence)
+            for part in card.layout.component_logs
+        },
+    }
+
+
+def _about_the_date(card: Card, assessment: Assessment, as_of: float | None) -> list[Notice]:
+    found = []
+    if quiet := int(assessment.quiet.sum()):
+        found.append(
+            notice("quiet-units", count=quiet, expected=float(assessment.forecasts.chance[assessment.quiet].sum()))
+        )
+    unread = assessment.fleet.failed & is_quiet(silences(assessment.fleet, as_of), card)
+    if card.layout.logs and card.layout.date_unit and unread.any():
+        found.append(
+            notice("failed-and-unread", units=[assessment.fleet.units[i].id for i in np.flatnonzero(unread).tolist()])
+        )
+    if as_of is not None and card.trained_until is not None and card.trained_until > as_of + card.usual_step / 2:
+        found.append(
+            notice("trained-on-later-rows", until=card.layout.shown_time(np.array([card.trained_until])).tolist()[0])
+        )
+    return found
+
+
+def _most_urgent(assessment: Assessment, place: np.ndarray, cap: float) -> tuple[np.ndarray, list[Notice]]:
+    """The positions of the units to explain: those whose forecasts are short at all, as far as the limit allows."""
+    order = np.lexsort((place, assessment.quiet[assessment.latest]))
+    worth_it = (assessment.outlook.rul < _SHORTENED * cap) | (assessment.action == ACTIONS.index("replace"))
+    short = order[worth_it[assessment.latest][order]]
+    omitted = [notice("reasons-limited", units=_MOST_EXPLAINED)] if len(short) > _MOST_EXPLAINED else []
+    return short[:_MOST_EXPLAINED], omitted
+
+
+def _explanations(model: LoadedModel, fleet: Fleet, explained: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns of text, with a cell for every unit."""
+    similar = similarity_members(model.members)
+    columns = {name: np.full(len(fleet), "", object) for name in (["reasons", "resembles"] if similar else ["reasons"])}
+    if not len(explained):
+        return columns
+    units = fleet.take(explained)
+    # A model that is not shown to gain from the sensors would give noise for reasons.
+    if not any(found.code.endswith("no-better-than-age") for found in model.card.notices):
+        # The members agree on what they go by, so one speaks for all.
+        columns["reasons"][explained] = reasons(
+            model.members[0], model.usual, units, model.card.cap, model.card.layout.offsets
+        )
+    if similar:
+        columns["resembles"][explained] = resemblances(similar, units)
+    return columns
+
+
+def _notices(model: LoadedModel, fleet: Fleet, horizon: float, level: float) -> list[Notice]:
+    card, calibration, percent = model.card, model.calibration, 100 * level
+    found = [notice("work-list-units", time_unit=card.layout.time_unit, percent=percent, horizon=horizon, cap=card.cap)]
+    found += card.notices
+    if card.seldom_older is not None and (running := ~fleet.failed & fleet.age_known).sum() >= _ENOUGH_UNITS:
+        older = float(np.mean(fleet.ends[running] > card.seldom_older))
+        if older >= _MANY_OLDER:
+            found.append(notice("older-than-training", share=older, age=card.seldom_older))
+    if isinstance(calibration, Calibration) and horizon > calibration.reach:
+        found.append(notice("horizon-past-follow-up", reach=calibration.reach, horizon=horizon))
+    if not (calibration.supports(level) or card.imagined):
+        needed = fewest_for_interval(level)
+        found.append(notice("level-unsupported", failures=card.failures, percent=percent, needed=needed))
+    return found
+
+
+def _drift(model: LoadedModel, chances: np.ndarray, horizon: float) -> list[Notice]:
+    """A whole fleet that looks far sicker than it was in training is more likely misread."""
+    usual = model.calibration.usual_chance(horizon) * len(chances)
+    if model.card.imagined or len(chances) < _WHOLE_FLEET or chances.sum() < _FAR_SICKER * max(usual, 2):
+        return []
+    return [notice("sicker-than-training", expected=float(chances.sum()), usual=usual)]
