@@ -37,7 +37,7 @@ def trained(folder, name, seed, units=None, methods=METHODS):
 def in_service(simulated, model):
     """The work list's rows at every step of fresh units before they fail, with the true RUL."""
     fleet = simulated.fleet
-    rows = model.predict(replace(fleet, units=[replace(unit, life=None) for unit in fleet.units]), history=True)
+    rows = model.predict(fleet.with_units([replace(unit, life=None) for unit in fleet.units]), history=True)
     failure_time = {unit.id: life + unit.origin for unit, life in zip(fleet.units, simulated.lives, strict=True)}
     rows["true"] = rows["unit"].map(failure_time) - rows["time"]
     return rows[rows["true"] > 0]
@@ -74,7 +74,7 @@ def wear_out_with_noise(folder, seed):
     rng, fleet = np.random.default_rng(seed), simulators.late_entry(200, seed).fleet
     units = [replace(unit, readings=rng.normal(size=unit.readings.shape)) for unit in fleet.units]
     study = rulfront.run(
-        replace(fleet, units=units), Path(folder) / f"blind-{seed}", methods=METHODS, workers=0, quiet=True
+        fleet.with_units(units), Path(folder) / f"blind-{seed}", methods=METHODS, workers=0, quiet=True
     )
     return verdict(study)
 
@@ -97,7 +97,7 @@ def late(folder, seed):
     cost = np.where(pulls >= whole.lives, FAILURE, REPLACEMENT).sum() / np.minimum(pulls, whole.lives).sum()
 
     recent = [since(unit.until(unit.life - 15), unit.life - 44) for unit in whole.fleet.units[:40]]
-    forty = model.predict(replace(whole.fleet, units=recent))
+    forty = model.predict(whole.fleet.with_units(recent))
     return [
         policy["follow"],
         fixed_age_cost(lives, policy["fixed_age"] or np.inf) / best,

@@ -70,7 +70,7 @@ def rmse(squares, weights):
 def cut_short(oldest, draw):
     torch.set_num_threads(1)
     full, rng = rulfront.load("cmapss:FD004").train, np.random.default_rng(draw)
-    seen = replace(full, units=[unit.until(rng.integers(60, oldest + 1)) for unit in full.units])
+    seen = full.with_units([unit.until(rng.integers(60, oldest + 1)) for unit in full.units])
     squares, whole = tracks(seen, full), validation_weights(full, 125)
     visible, weights = squares[full.stacked("age") <= np.repeat(seen.ends, full.lengths)], validation_weights(seen, 125)
     others = [rmse(tracks(seen, full, m, drop=True), whole) for m in ("survival", "baseline")]
@@ -92,7 +92,7 @@ def begun_late():
     rows.append(["Whole records", rmse(tracks(full, full)[kept], weights), ""])
     for name, known in (("Begun late, age known", True), ("Begun late, age unknown", False)):
         units = [replace(since(u, u.age[s]), age_known=known) for u, s in zip(full.units, starts, strict=True)]
-        late = replace(full, units=units)
+        late = full.with_units(units)
         rows.append([name, rmse(tracks(late, late), weights), blended(late) if known else ""])
     table("FD002 begun late", ["Records", "RMSE of `survival`", "Of `blend`"], rows)
 

@@ -107,7 +107,7 @@ def spares(model, name, seed, periods=40):
     for period in range(periods):
         size, day = (1500, 60) if name in RARE else (40, 300)
         whole = plant(name, 1000 * seed + period, size, day + HORIZON + 1)
-        whole = replace(whole, units=[u for u in whole.units if u.age[0] <= day - u.origin < u.end])
+        whole = whole.with_units([u for u in whole.units if u.age[0] <= day - u.origin < u.end])
         summary = model.predict(whole.as_of(day), horizon=HORIZON).attrs["summary"]
         age = day - np.array([unit.origin for unit in whole.units])
         fails = whole.failed & (whole.ends <= age + HORIZON)
@@ -121,7 +121,7 @@ def with_noise(name, seed):
     fleet, rng = plant(name, seed, 1500 if name in RARE else None), np.random.default_rng(seed)
     if name not in RARE:
         units = [replace(unit, readings=rng.normal(size=unit.readings.shape)) for unit in fleet.units]
-        fleet = replace(fleet, units=units)
+        fleet = fleet.with_units(units)
     return replayed(fleet, SIZES[name in RARE][1])[0]["verdict"]
 
 

@@ -55,7 +55,7 @@ def reasons(seed):
     names, (fresh, faults), rows = [None, *METHODS[:2], *METHODS[3:7]], with_faults(200, seed + 500), []
     for name, model in zip(names, models(with_faults(60, seed)[0], names), strict=True):
         sick, healthy = (
-            model.predict(replace(fresh, units=[unit.until(unit.life - ahead) for unit in fresh.units]))
+            model.predict(fresh.with_units([unit.until(unit.life - ahead) for unit in fresh.units]))
             for ahead in (20, 100)
         )
         first = sick["reasons"].str.split().str[0] == sick["unit"].map(faults)

@@ -3,14 +3,13 @@
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rulfront.datasets.simulators import simulate
-from rulfront.fleet.fleet import Problem, last_steps
+from rulfront.fleet.problem import Problem
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
@@ -22,14 +21,11 @@ HOSTILE = ['</script><img src=x onerror="alert(1)">', 'a&b_c%d$e#{f}~^\\g "q" \'
 
 def small_dataset(units=20):
     train, whole = simulate(units), simulate(12, seed=1)
-    test = replace(
-        whole,
-        units=[
-            unit.until(unit.end * share) for unit, share in zip(whole.units, np.linspace(0.05, 0.95, 12), strict=True)
-        ],
+    test = whole.with_units(
+        [unit.until(unit.end * share) for unit, share in zip(whole.units, np.linspace(0.05, 0.95, 12), strict=True)],
     )
     layout = Layout(sensors=train.sensors, settings=train.settings)
-    return Dataset("small", Problem(train, Scale(), test, last_steps(test)), layout, whole.ends - test.ends)
+    return Dataset("small", Problem(train, Scale(), test, test.lasts), layout, whole.ends - test.ends)
 
 
 def as_table(fleet):
@@ -54,7 +50,7 @@ def dated(fleet):
 
 def cut_short(fleet, low, high, seed=0):
     rng = np.random.default_rng(seed)
-    return replace(fleet, units=[unit.until(rng.integers(low, high + 1)) for unit in fleet.units])
+    return fleet.with_units([unit.until(rng.integers(low, high + 1)) for unit in fleet.units])
 
 
 def cli(*arguments, **options):

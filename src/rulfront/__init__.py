@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from rulfront.analysis.placing import evaluate_and_place, place
     from rulfront.analysis.results import load_study
     from rulfront.analysis.transfer import score
-    from rulfront.datasets.sources import load
+    from rulfront.datasets.sources import check, load
     from rulfront.errors import InputError
-    from rulfront.fleet.fleet import Fleet, Unit
-    from rulfront.ingest.audit.summary import check
+    from rulfront.fleet.fleet import Fleet
+    from rulfront.fleet.unit import Unit
     from rulfront.metrics import nasa_score, rmse
     from rulfront.predictors.contract import Predictor
     from rulfront.predictors.estimator import Estimator
@@ -65,10 +65,10 @@ _HOMES = {
     "analysis.placing": ["evaluate_and_place", "place"],
     "analysis.results": ["load_study"],
     "analysis.transfer": ["score"],
-    "datasets.sources": ["load"],
+    "datasets.sources": ["check", "load"],
     "errors": ["InputError"],
-    "fleet.fleet": ["Fleet", "Unit"],
-    "ingest.audit.summary": ["check"],
+    "fleet.fleet": ["Fleet"],
+    "fleet.unit": ["Unit"],
     "metrics": ["nasa_score", "rmse"],
     "predictors.contract": ["Predictor"],
     "predictors.estimator": ["Estimator"],

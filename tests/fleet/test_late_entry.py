@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,8 +5,8 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 from rulfront.datasets import simulators
 from rulfront.fleet import weights
-from rulfront.fleet.histories import History, cut_up, fleet_histories
-from rulfront.fleet.splitters import CalendarCut
+from rulfront.fleet.histories import cut_up, fleet_histories
+from rulfront.survival.history import History
 from rulfront.survival.laws import LogNormal, Weibull, weibull_intervals
 from rulfront.survival.lifetimes import Lifetimes, Lives, is_incident_cohort
 
@@ -82,15 +80,6 @@ def test_pieces_keep_every_step_and_lose_the_ending():
     assert (known.stacked("readings") == fleet.stacked("readings")).all() and not known.failed.any()
     assert set(fleet_histories(known, 125)) == {h for h in History if "AGELESS" not in h.name}
     assert set(fleet_histories(hidden, 125)) == {h for h in History if "AGELESS" in h.name}
-
-
-def test_a_calendar_cut_knows_nothing_later():
-    whole = simulators.simulate(12)
-    fleet = replace(whole, units=[replace(unit, origin=40.0 * i) for i, unit in enumerate(whole.units)])
-    split, failure_dates = CalendarCut(300).split(fleet), fleet.ends + 40 * np.arange(12)
-    assert len(split.train) == 8 and all(unit.end + unit.origin <= 300 for unit in split.train.units)
-    assert split.train.failed.tolist() == (failure_dates[:8] <= 300).tolist()
-    assert split.units.tolist() == np.flatnonzero(~split.train.failed).tolist() and split.held_out.failed.all()
 
 
 @pytest.mark.parametrize("name", simulators.SIMULATORS)

@@ -44,7 +44,7 @@ def test_weighted_validation_recovers_the_score_on_full_lives():
 
 def test_folds_partition_spread_failures_and_keep_assets_together():
     fleet = cut_short(simulate(60), 100, 240)
-    fleet = replace(fleet, units=[replace(unit, asset=str(i // 2)) for i, unit in enumerate(fleet.units)])
+    fleet = fleet.with_units([replace(unit, asset=str(i // 2)) for i, unit in enumerate(fleet.units)])
     folds = np.array([held_out(fleet, seed) for seed in range(1, 11)])
     assert (folds[:5].sum(axis=0) == 1).all() and (folds[5:].sum(axis=0) == 1).all()
     assert (folds[:, ::2] == folds[:, 1::2]).all() and (folds[:5] != folds[5:]).any()
@@ -55,7 +55,7 @@ def test_few_failures_give_fewer_folds_or_a_refusal():
     whole = simulate(9)
 
     def failing(count):
-        return replace(whole, units=[unit if i < count else unit.until(50) for i, unit in enumerate(whole.units)])
+        return whole.with_units([unit if i < count else unit.until(50) for i, unit in enumerate(whole.units)])
 
     assert (sum(held_out(failing(3), seed) for seed in (1, 2, 3)) == 1).all()
     with pytest.raises(InputError, match="at least 3"):

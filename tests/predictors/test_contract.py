@@ -14,16 +14,14 @@ from support import cut_short, one_of
 import rulfront
 from rulfront.array_files import read_arrays, write_arrays
 from rulfront.datasets.simulators import simulate, since
-from rulfront.fleet.fleet import Problem
-from rulfront.format1.predictors import entrants as released_entrants
+from rulfront.fleet.problem import Problem
 from rulfront.metrics import Scale
 from rulfront.predictors.blend import Blend
-from rulfront.predictors.contract import Fitted, Predictor, Saved
+from rulfront.predictors.contract import Predictor, Saved
 from rulfront.predictors.forest import Forest
-from rulfront.study import plan
+from rulfront.predictors.kinds import restore
 from rulfront.study.job import PlannedRun, work
 from rulfront.study.methods import OTHER_PREDICTORS, NetworkOptions, entrants
-from rulfront.worklist.model.file import restore
 
 CAP = 125.0
 FLAT = OWN_BACKBONES["flat"]
@@ -36,17 +34,12 @@ SERVED = {
 }
 # A blend of every member takes thirty fits.
 SERVED["blend"] = Blend([SERVED["age"], Forest(trees=10)])
-PREDICTORS = {
-    **SERVED,
-    **{yardstick.name: yardstick for yardstick in plan.YARDSTICKS},
-    "format 1": released_entrants([SERVED["survival"]], TRAIN)[0],
-}
 torch.set_num_threads(1)
 
 
-@pytest.fixture(scope="module", params=PREDICTORS)
+@pytest.fixture(scope="module", params=SERVED)
 def predictor(request):
-    return PREDICTORS[request.param]
+    return SERVED[request.param]
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +56,7 @@ def fresh():
     kept = np.arange(len(second)) % 7 != 3
     second = replace(second, age=second.age[kept], readings=second.readings[kept], settings=second.settings[kept])
     units = [first, second, since(third, 90), replace(since(fourth, 120), age_known=False), fifth.until(1)]
-    return replace(whole, units=units)
+    return whole.with_units(units)
 
 
 def test_the_suite_covers_every_kind_of_predictor():
@@ -86,8 +79,8 @@ def test_a_forecast_is_a_survival_curve_whose_area_is_the_rul(fitted, fresh):
 
 def test_later_rows_and_the_ending_change_no_earlier_forecast(fitted, fresh):
     for unit in fresh.units[:4]:
-        whole = fitted.predict(replace(fresh, units=[unit])).rul
-        early = fitted.predict(replace(fresh, units=[unit.until(unit.age[30])])).rul
+        whole = fitted.predict(fresh.with_units([unit])).rul
+        early = fitted.predict(fresh.with_units([unit.until(unit.age[30])])).rul
         np.testing.assert_allclose(whole[:31], early, atol=1e-3)
 
 
@@ -103,25 +96,22 @@ def test_neither_the_batch_nor_the_steps_asked_for_matter(fitted, fresh):
 def test_an_unknown_age_is_not_read(name, fresh):
     fitted, unit = SERVED[name].fit(TRAIN, CAP, np.random.default_rng(1)), fresh.units[3]
     shifted = replace(unit, age=unit.age - unit.age[0], life=None)
-    np.testing.assert_allclose(*(fitted.predict(replace(fresh, units=[u])).rul for u in (unit, shifted)), atol=1e-3)
+    np.testing.assert_allclose(*(fitted.predict(fresh.with_units([u])).rul for u in (unit, shifted)), atol=1e-3)
 
 
 def test_held_out_labels_do_not_matter_and_a_run_repeats(predictor):
-    job = PlannedRun("fleet", predictor, 2, judges_recent=False)
+    job = PlannedRun("fleet", predictor, 2)
     first = work(Problem(TRAIN, Scale(CAP)), job)
     units = [
         replace(unit, life=unit.life + 50) if unit.failed and position in first.units else unit
         for position, unit in enumerate(TRAIN.units)
     ]
-    second = work(Problem(replace(TRAIN, units=units), Scale(CAP)), job)
+    second = work(Problem(TRAIN.with_units(units), Scale(CAP)), job)
     assert first.failure is None and first.held_out.size
     np.testing.assert_array_equal(first.held_out, second.held_out)
 
 
-def test_saving_and_loading_keep_the_forecast(predictor, fitted, fresh, tmp_path):
-    if predictor in plan.YARDSTICKS:
-        assert not isinstance(fitted, Fitted)
-        return
+def test_saving_and_loading_keep_the_forecast(fitted, fresh, tmp_path):
     saved = Saved.of(fitted)
     write_arrays(tmp_path / "file", saved.arrays, saved.about)
     arrays, about = read_arrays(tmp_path / "file")
@@ -140,7 +130,7 @@ def test_it_can_be_selected_and_onnx_keeps_the_forecast(name, fresh, tmp_path):
     for whole in (unit for unit in fresh.units if unit.age_known):
         for unit in (whole, whole.until(whole.age[0] + 20), whole.until(whole.age[0] + 70)):
             found = session.run(None, {"readings": np.c_[unit.settings, unit.readings], "age": unit.age})
-            expected = model.predict(replace(fresh, units=[unit])).loc[0, ["rul", "rul_low", "rul_high"]]
+            expected = model.predict(fresh.with_units([unit])).loc[0, ["rul", "rul_low", "rul_high"]]
             np.testing.assert_allclose(np.ravel(found), expected.to_numpy(float), atol=0.01)
 
 

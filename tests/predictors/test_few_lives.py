@@ -14,7 +14,7 @@ from rulfront import Fleet, Unit
 from rulfront.datasets import simulators
 from rulfront.features.loads import loads, switching
 from rulfront.features.named import Features
-from rulfront.fleet.fleet import Limit, last_steps
+from rulfront.fleet.fleet import Limit
 from rulfront.predictors import kernel
 from rulfront.predictors.blend import blend_weights
 from rulfront.predictors.degradation_fit import Degradation
@@ -73,10 +73,10 @@ def test_each_feature_has_a_name_that_says_what_it_is():
     units = [Unit(str(pace), age, np.column_stack([pace * age, 0 * age]), life=200) for pace in (1, 1.1, 1.2)]
     fleet = Fleet(units, ["wear", "dead"])
     features = Features.fit(fleet, 100)
-    found = dict(zip(features.names(fleet), features.of(fleet, last_steps(fleet)).T, strict=True))
+    found = dict(zip(features.names(fleet), features.of(fleet, fleet.lasts).T, strict=True))
     assert not any("dead" in name for name in found) and found["age"] == pytest.approx([2] * 3)
     # A straight line has one slope at every span. Compression bends it far from the middle, so it is read midway.
-    found = dict(zip(features.names(fleet), features.of(fleet, last_steps(fleet) - 90).T, strict=True))
+    found = dict(zip(features.names(fleet), features.of(fleet, fleet.lasts - 90).T, strict=True))
     slopes = 100 * np.array([1, 1.1, 1.2]) * features.signals.normaliser.scale[0, 0] / features.signals.spread[0]
     for span in ("short", "medium", "long"):
         assert found[f"wear: {span} trend"] == pytest.approx(slopes, rel=0.04)
@@ -91,7 +91,7 @@ def test_a_setting_is_a_load_if_units_differ_by_it_and_a_switch_if_it_jumps():
 def test_a_load_reaches_the_predictor():
     train, fresh = (simulators.load_driven(40, seed).fleet for seed in (0, 1))
     # The sensors show the load too. Without them only the setting can tell the life.
-    train, fresh = (replace(f, units=[replace(u, readings=0 * u.readings) for u in f.units]) for f in (train, fresh))
+    train, fresh = (f.with_units([replace(u, readings=0 * u.readings) for u in f.units]) for f in (train, fresh))
     error = Forest().fit(train, 100, np.random.default_rng(0)).predict(fresh).rul - fresh.stacked("remaining").clip(
         max=100
     )
@@ -105,5 +105,5 @@ def test_degradation_finds_when_an_exact_path_meets_its_limit_with_no_failure(po
     paths = [5 + sign * 10 * (age / life) ** power + rng.normal(0, 0.01, len(age)) for life in lives]
     units = [Unit(str(number), age, path[:, None]) for number, path in enumerate(paths)]
     fleet = Fleet(units, ["wear"], limit=Limit("wear", 5 + sign * 10, rising=sign > 0))
-    forecast = Degradation().fit(fleet, 100, rng).predict(fleet, last_steps(fleet))
+    forecast = Degradation().fit(fleet, 100, rng).predict(fleet, fleet.lasts)
     assert forecast.rul == pytest.approx(lives - 60, abs=4)

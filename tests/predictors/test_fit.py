@@ -12,7 +12,7 @@ from rulfront.datasets.simulators import simulate
 from rulfront.fleet.splitters import AssetFold
 from rulfront.methods import GABA, Method, Uncertainty
 from rulfront.methods.method import BUILT_IN, named
-from rulfront.predictors import yardsticks
+from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.neural import schedules
 from rulfront.predictors.neural.backbones import LIFE, WINDOW
 from rulfront.predictors.neural.examples import prepare
@@ -126,25 +126,10 @@ def test_a_running_units_last_row_is_never_a_failure():
 
 def test_life_learns_more_than_age_tells():
     split, errors = AssetFold(1).split(simulate(40)), []
-    for predictor in (NetworkPredictor("plain", Method("plain"), LIFE, 8), yardsticks.AgeAlone()):
+    for predictor in (NetworkPredictor("plain", Method("plain"), LIFE, 8), AgeCurve()):
         forecast = predictor.fit(split.train, 125, np.random.default_rng(1)).predict(split.held_out)
         errors.append(rmse(np.minimum(split.held_out.stacked("remaining"), 125), forecast.rul))
     assert errors[0] < 0.75 * errors[1]
-
-
-def test_age_yardstick_matches_its_definition():
-    fleet = simulate(15)
-    lives, ages = fleet.ends, np.array([1.0, 100, 190])
-    expected = [np.average(np.minimum(lives - age, 125), weights=(lives >= age) / lives) for age in ages]
-    table = yardsticks.AgeAlone().fit(fleet, 125, np.random.default_rng(0))
-    assert table.predict(fleet.take([lives.argmax()]), ages.astype(int) - 1).rul == pytest.approx(expected)
-
-
-def test_the_yardsticks_bins_hold_equal_weights():
-    rng = np.random.default_rng(0)
-    column, weights = rng.normal(size=20_000), rng.uniform(size=20_000)
-    by_bin = np.bincount(np.searchsorted(yardsticks.bin_edges(column, weights), column), weights)
-    np.testing.assert_allclose(by_bin, np.full(63, weights.sum() / 63), atol=1)
 
 
 def test_batches_are_one_stream_of_draws_by_weight():

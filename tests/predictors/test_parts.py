@@ -58,7 +58,7 @@ def test_sensors_are_standard_within_each_condition_and_constants_are_zero():
 def test_sensors_give_the_condition_where_settings_are_missing():
     fleet = simulate(10)
     normaliser = Normaliser.fit(fleet)
-    blind = replace(fleet, units=[replace(unit, settings=np.nan * unit.settings) for unit in fleet.units])
+    blind = fleet.with_units([replace(unit, settings=np.nan * unit.settings) for unit in fleet.units])
     assert (normaliser.apply(blind).condition == normaliser.apply(fleet).condition).all()
 
 

@@ -10,9 +10,9 @@ from rulfront import Fleet, Unit
 from rulfront.datasets import simulators
 from rulfront.features import summary
 from rulfront.predictors.age import AgeCurve, FittedAge
-from rulfront.predictors.forecast import Curve
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
 from rulfront.predictors.trees import HazardTrees
+from rulfront.survival.curves import Curve
 from rulfront.survival.laws import Weibull
 
 
@@ -58,7 +58,7 @@ def test_the_summary_matches_pandas_and_large_readings_are_compressed_not_cut():
         found[:, 2 * list(summary.FEATURES).index("medium trend") + 1], 1000 * medium_trend, atol=1
     )
     larger = [replace(unit, readings=unit.readings * factor) for factor in (1e2, 1e4)]
-    latest = [summariser.features(replace(fleet, units=[u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
+    latest = [summariser.features(fleet.with_units([u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
     assert found[-1, 1] < latest[0] < latest[1] < 4 * found[-1, 1]
 
 

@@ -1,7 +1,6 @@
 """Fleets unlike the sample: counted in cycles, with no failure yet, and with sensors that are noise."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,7 +52,7 @@ def in_use(server, fleet, model, **fields):
 def test_a_fleet_counted_in_cycles(server):
     fleet = simulators.flat_then_fast(50, 3).fleet
     running = [unit.until(unit.end - left) for unit, left in zip(fleet.units[40:], range(2, 62, 6), strict=True)]
-    table = as_table(replace(fleet, units=[*fleet.units[:40], *running]))
+    table = as_table(fleet.with_units([*fleet.units[:40], *running]))
     number, model, said = trained(server, "Cycles", table, methods=["age", "trees"])
     assert "Pays on held-out units" in said and "no calendar to replay" in said
     api, pages = in_use(server, number, model)
@@ -62,7 +61,7 @@ def test_a_fleet_counted_in_cycles(server):
     job, last = api.items("jobs?show=open")[0], running[0].end
     assert job["unit"] == running[0].id
     assert api.patch(f"jobs/{job['id']}", json={"state": "done", "version": 1, "time": last}).ok
-    rest = as_table(replace(fleet, units=fleet.units[41:42]))
+    rest = as_table(fleet.with_units(fleet.units[41:42]))
     assert api.post("readings", json={"rows": rest[rest["cycle"] > running[1].end].to_dict("records")}).ok
     assert api.settled()["error"] is None
     states = {one["unit"]: one["state"] for one in api.items("jobs")}
@@ -73,7 +72,7 @@ def test_a_fleet_counted_in_cycles(server):
 @pytest.mark.slow
 def test_a_fleet_with_a_limit_and_no_failure_is_not_yet_shown(server):
     fleet = simulators.drift_to_limit(20, 0).fleet
-    table = as_table(replace(fleet, units=[unit.until(90) for unit in fleet.units if unit.life > 90]))
+    table = as_table(fleet.with_units([unit.until(90) for unit in fleet.units if unit.life > 90]))
     number, model, said = trained(server, "Limit", table.drop(columns="failed"), fails_when="wear>=10")
     assert "Not yet shown" in said and "no forecast can be tested against failures" in said
     assert "no evidence yet" in in_use(server, number, model, despite="on")[1][""]

@@ -18,7 +18,7 @@ from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
 from rulfront.datasets.simulators import simulate
-from rulfront.fleet.fleet import Problem
+from rulfront.fleet.problem import Problem
 from rulfront.predictors.age import AgeCurve
 from rulfront.study.job import PlannedRun
 from rulfront.study.stacks import Stacks
@@ -127,7 +127,7 @@ def test_a_run_that_kills_its_worker_fails_alone(data, expected, tmp_path):
 
 
 def test_each_worker_keeps_to_a_fold_and_helps_with_the_last():
-    jobs = [PlannedRun("fleet", AgeCurve(), seed, judges_recent=False) for seed in (1, 2, 3) for _ in range(4)]
+    jobs = [PlannedRun("fleet", AgeCurve(), seed) for seed in (1, 2, 3) for _ in range(4)]
     stacks = Stacks(jobs)
     taken = [[stacks.next_for(lane) for lane in (0, 1)] for _ in range(7)]
     assert [[job and job.seed for job in pair] for pair in taken] == [[1, 2]] * 4 + [[3, 3]] * 2 + [[None, None]]

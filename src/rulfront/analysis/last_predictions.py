@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.unit import Unit
 from rulfront.phrases import counted
 
 # More distinct values than this are no classes.

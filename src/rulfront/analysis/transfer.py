@@ -19,9 +19,9 @@ from rulfront.ingest.options import TableOptions
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.predictors.contract import WHY_UNSAVED, Fitted
+from rulfront.predictors.kinds import restore
 from rulfront.study.folder import Study
 from rulfront.study.records import Steps
-from rulfront.worklist.model.file import restore
 from rulfront.worklist.model.public import Model, load_model, loaded
 
 _HELD_OUT = "`rulfront front` on the study has their held-out scores."
@@ -112,15 +112,15 @@ def _labelled(target: Dataset, cap: float) -> tuple[Fleet, np.ndarray, dict[str,
     """The units, the steps to score, and those steps' columns."""
     if target.test is not None:
         fleet, steps, true = target.test, target.problem.test_steps, target.test_rul
-        weights = np.ones(fleet.lengths.sum())
+        weights = np.ones(len(fleet.age))
     elif target.train.failed.any():
         fleet, weights = target.train, thinned(validation_weights(target.train, cap), target.train, cap)
         steps = np.flatnonzero(weights)
-        true = fleet.stacked("remaining")[steps]
+        true = fleet.remaining[steps]
     else:
         raise InputError(f"{target.name}: no unit has failed, so there is nothing to score against.")
-    unit = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
-    time = fleet.stacked("age")[steps] + np.array([one.origin for one in fleet.units])[unit]
+    unit = fleet.owner[steps]
+    time = fleet.age[steps] + np.array([one.origin for one in fleet.units])[unit]
     columns = {
         "unit": np.array([one.id for one in fleet.units], object)[unit],
         "time": target.layout.shown_time(time),

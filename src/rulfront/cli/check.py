@@ -31,7 +31,7 @@ def check(
     from rulfront.ingest.config import write_config
 
     datasets = load_all(data, options)
-    audits = [summary.check(dataset) for dataset in datasets]
+    audits = [summary.audit(dataset) for dataset in datasets]
     for found in audits:
         notice(*found.notices)
         if found.columns and not as_json:

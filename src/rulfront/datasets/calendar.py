@@ -22,19 +22,19 @@ def in_service(lives: Fleet, places: int, days: int, seed: int) -> Fleet:
             if installed + unit.end >= 0:
                 units.append(since(unit, -installed).until(days - 1 - installed))
             installed += unit.end
-    return replace(lives, units=units)
+    return lives.with_units(units)
 
 
 def dated_table(fleet: Fleet) -> pd.DataFrame:
     """A row for each step, with time 0 on DAY_ZERO. `failed` marks the row on which a unit failed."""
-    owner, age = np.repeat(np.arange(len(fleet)), fleet.lengths), fleet.stacked("age")
-    origins = np.array([unit.origin for unit in fleet.units])
+    owner, age = fleet.owner, fleet.age
+    origins = fleet.origins
     columns = {
         "unit": np.array([unit.id for unit in fleet.units])[owner],
         "date": DAY_ZERO + pd.to_timedelta(age + origins[owner], unit="D"),
         "age": age,
-        **dict(zip(fleet.settings, fleet.stacked("settings").T, strict=True)),
-        **dict(zip(fleet.sensors, fleet.stacked("readings").T, strict=True)),
+        **dict(zip(fleet.settings, fleet.setting_values.T, strict=True)),
+        **dict(zip(fleet.sensors, fleet.readings.T, strict=True)),
         "failed": (fleet.failed[owner] & (age == fleet.ends[owner])).astype(int),
     }
     return pd.DataFrame(columns)

@@ -11,7 +11,9 @@ import numpy as np
 import platformdirs
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, Problem, Unit, last_steps
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.problem import Problem
+from rulfront.fleet.unit import Unit
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
@@ -42,10 +44,10 @@ def read_cmapss(subset: str) -> Dataset:
     labels = _numbers(f"RUL_{name}.txt", len(test), 1)[:, 0]
     return Dataset(
         name,
-        Problem(train, Scale(), test, last_steps(test)),
+        Problem(train, Scale(), test, test.lasts),
         Layout(sensors=SENSORS, settings=SETTINGS),
         labels,
-        rows=int(train.lengths.sum()),
+        rows=len(train.age),
         benchmark=True,
     )
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rulfront.datasets.simulators import SENSORS, SETTINGS, simulate
-from rulfront.fleet.fleet import Fleet, Problem, last_steps
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.problem import Problem
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
@@ -16,10 +17,10 @@ def demo() -> Dataset:
     test = Fleet([u.until(np.floor(u.end * rng.uniform(0.25, 0.97))) for u in whole.units], SENSORS, SETTINGS)
     return Dataset(
         "demo (simulated)",
-        Problem(train, Scale(), test, last_steps(test)),
+        Problem(train, Scale(), test, test.lasts),
         Layout(sensors=SENSORS, settings=SETTINGS),
         whole.ends - test.ends,
-        rows=int(train.lengths.sum()),
+        rows=len(train.age),
         simulated=True,
         noticed=(notice("simulated"),),
     )

@@ -13,7 +13,9 @@ import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.fleet.cap import default_cap
-from rulfront.fleet.fleet import Fleet, Problem, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.problem import Problem
+from rulfront.fleet.unit import Unit
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rulfront.datasets.simulators import flat_then_fast
-from rulfront.fleet.fleet import Unit
+from rulfront.fleet.unit import Unit
 
 _LIVES_A_PUMP = 20
 

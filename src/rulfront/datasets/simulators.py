@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.unit import Unit
 
 SENSORS = tuple(f"sensor_{i}" for i in range(1, 11))
 SETTINGS = ("load", "speed")
@@ -54,7 +55,7 @@ def late_entry(units: int, seed: int, watched: float = 90) -> Simulated:
     entries = rng.integers(1, 330, len(whole))
     alive = np.flatnonzero(entries < whole.ends)[:units].tolist()
     records = [since(whole.units[i], entries[i]).until(entries[i] + watched) for i in alive]
-    return Simulated(replace(whole, units=records), whole.ends[alive])
+    return Simulated(whole.with_units(records), whole.ends[alive])
 
 
 def rare_failures(units: int, seed: int, warned: float = 0.6, watched: int = 150) -> Simulated:

@@ -10,13 +10,16 @@ import numpy as np
 from rulfront.datasets.cmapss import SUBSETS, read_cmapss, read_units
 from rulfront.datasets.demo import demo
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.fleet.cap import default_cap
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.problem import Problem
 from rulfront.ingest.as_of import Moment
+from rulfront.ingest.audit.summary import Audit, audit
 from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.from_table import Current, read_current, read_dataset
 from rulfront.ingest.layout import Layout
-from rulfront.ingest.options import Guesses, TableOptions
+from rulfront.ingest.options import TableOptions
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.tables.read import TableLike
@@ -30,17 +33,21 @@ def load(data: Data | None = None, **options: Unpack[TableOptions]) -> Dataset:
     `options` are the command's table options, such as `unit="asset"` or `fails_when="capacity<1.4"`, and `data` may be
     left to the `config` file. The result has the fleets `train` and `test`, and the labels `test_rul`.
     """
-    return _load(data, options, Guesses())
+    return _load(data, options)
 
 
-def _load(given_data: Data | None, given_options: Mapping[str, Any], guesses: Guesses) -> Dataset:
+def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
+    """Audit a data set. The arguments are those of `load`."""
+    return audit(load(data, **options))
+
+
+def _load(given_data: Data | None, given_options: Mapping[str, Any]) -> Dataset:
     options = dict(given_options)
     name = options.pop("name", None)
     data, chosen = chosen_options(given_data, options)
-    guesses.check(chosen)
-    dataset = _named(data, guesses)
+    dataset = _named(data)
     if dataset is None:
-        dataset = read_dataset(data, chosen, guesses)
+        dataset = read_dataset(data, chosen)
     else:
         given = [key for key, value in options.items() if is_set(key, value) and value is not False]
         if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):
@@ -52,14 +59,12 @@ def _load(given_data: Data | None, given_options: Mapping[str, Any], guesses: Gu
     return replace(dataset, name=name or dataset.name)
 
 
-def load_all(
-    data: Data | Sequence[Data] | None, options: Mapping[str, Any], guesses: Guesses | None = None
-) -> list[Dataset]:
+def load_all(data: Data | Sequence[Data] | None, options: Mapping[str, Any]) -> list[Dataset]:
     """Read each data set that `data` names; "cmapss" stands for its four subsets."""
     items: list[Data | None] = []
     for item in [data] if isinstance(data, str) or not isinstance(data, Sequence) else data:
         items += [f"cmapss:{s}" for s in SUBSETS] if isinstance(item, str) and item.lower() == "cmapss" else [item]
-    datasets = [_load(item, options, guesses or Guesses()) for item in items]
+    datasets = [_load(item, options) for item in items]
     names = [dataset.name for dataset in datasets]
     if not names or len(set(names)) < len(names) or "mean" in names:
         raise InputError(
@@ -83,7 +88,7 @@ def current_fleet(
     kind, _, subset = source.partition(":") if isinstance(source, str) else ("", "", "")
     if kind.lower() == "cmapss" and subset and not layout.offsets:
         return Current(read_units(subset, "test"), [], layout.assets)
-    dataset = _named(source, Guesses(), layout)
+    dataset = _named(source, layout)
     if dataset is None:
         return read_current(source, layout, options, as_of)
     if dataset.layout.offsets != layout.offsets:
@@ -97,13 +102,13 @@ def is_table(data: Data) -> bool:
     return not isinstance(data, Fleet | Dataset)
 
 
-def _named(data: Data, guesses: Guesses, layout: Layout | None = None) -> Dataset | None:
+def _named(data: Data, layout: Layout | None = None) -> Dataset | None:
     """The data set for anything but a table."""
     if isinstance(data, Dataset):
         return data
     if isinstance(data, Fleet):
         layout = Layout(sensors=tuple(data.sensors), settings=tuple(data.settings))
-        return Dataset("fleet", Problem(data, Scale(guesses.cap(data))), layout, rows=int(data.lengths.sum()))
+        return Dataset("fleet", Problem(data, Scale(default_cap(data))), layout, rows=int(data.lengths.sum()))
     if not isinstance(data, str):
         return None
     kind, _, rest = data.partition(":")

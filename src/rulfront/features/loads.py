@@ -28,7 +28,7 @@ def loads(fleet: Fleet) -> np.ndarray:
 
 
 def _standardised(fleet: Fleet) -> np.ndarray:
-    settings = fleet.stacked("settings")
+    settings = fleet.setting_values
     mean, factor = standardise(settings)
     return (settings - mean) * factor
 

@@ -78,10 +78,10 @@ class Features:
 
     def pieces(self, fleet: Fleet, steps: np.ndarray | None) -> Iterator[np.ndarray]:
         """The same, for a few units at a time."""
-        return (self._of_piece(units, wanted) for units, wanted in in_pieces(fleet, steps, 50_000))
+        return (self._of_piece(units, wanted) for units, wanted in in_pieces(fleet, steps))
 
     def _of_piece(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
-        values, age = self.signals.of(fleet), fleet.stacked("age") / self.cap
+        values, age = self.signals.of(fleet), fleet.age / self.cap
         on_record = elapsed(age, fleet.lengths)
         jumps = np.abs(np.diff(values, axis=0, prepend=0)) * (on_record > 0)[:, None]
         means = running_means(np.column_stack([values, jumps, on_record]), age, fleet.lengths, LOG_DECAY, REACH, steps)
@@ -123,7 +123,7 @@ class Features:
 def _worth_having(fleet: Fleet, values: np.ndarray) -> np.ndarray:
     """[features of a signal, signals]: a load has a level and accumulates; a sensor accumulates only if it counts."""
     settings, sensors = len(fleet.settings), len(fleet.sensors)
-    readings = spaced(fleet.stacked("readings"), 20_000)
+    readings = spaced(fleet.readings, 20_000)
     whole = np.isnan(readings) | ((readings >= 0) & (readings == np.rint(readings)))
     counts = whole.all(axis=0) & (np.mean(readings == 0, axis=0) > 0.2)
 

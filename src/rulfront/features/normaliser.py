@@ -44,7 +44,7 @@ class Normaliser:
 
     @staticmethod
     def fit(fleet: Fleet) -> "Normaliser":
-        settings, readings, k = fleet.stacked("settings"), fleet.stacked("readings"), len(fleet.settings)
+        settings, readings, k = fleet.setting_values, fleet.readings, len(fleet.settings)
         centre, factor = standardise(np.c_[settings, readings])
         scaled = (np.c_[settings, readings] - centre) * factor
         held = standardise(np.diff(scaled[:, :k], axis=0) ** 2)[0] < 0.2
@@ -81,12 +81,12 @@ class Normaliser:
     def locate(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
         """Each stacked step's standardised settings [n, k], NaN where missing, and its operating condition [n]."""
         k = len(self.held)
-        settings = (fleet.stacked("settings") - self.centre[:k]) * self.factor[:k]
+        settings = (fleet.setting_values - self.centre[:k]) * self.factor[:k]
         if np.isnan(settings).any():
             settings = np.where(self.held > 0, fill_forward(settings, fleet.lengths), settings)
         if len(self.places) == 1:
             return settings, np.zeros(len(settings), int)
-        sensors = fleet.stacked("readings") - self.centre[k:]
+        sensors = fleet.readings - self.centre[k:]
         sensors *= self.factor[k:]
         # Sensors are bounded so that a wild one cannot outvote the settings.
         sensors.clip(-3, 3, out=sensors)
@@ -107,12 +107,12 @@ class Normaliser:
         """In double precision, the standardised settings and each sensor's z, NaN where missing; and the conditions."""
         settings, condition = self.locate(fleet)
         settings = settings.astype(float)
-        return settings, self._z(fleet.stacked("readings").astype(float), settings, condition), condition
+        return settings, self._z(fleet.readings.astype(float), settings, condition), condition
 
     def apply(self, fleet: Fleet, *, compress: bool = False) -> Normalised:
         """A z beyond the bounds is clipped, or with `compress` grows on as the log of its excess."""
         settings, condition = self.locate(fleet)
-        raw = self._z(fleet.stacked("readings"), settings, condition)
+        raw = self._z(fleet.readings, settings, condition)
         z = np.maximum(raw, self.bounds[0])
         np.minimum(z, self.bounds[1], out=z)
         if compress:
@@ -160,10 +160,10 @@ def fill_forward(values: np.ndarray, lengths: np.ndarray, span: int = 1) -> np.n
 
 def repeats(fleet: Fleet) -> np.ndarray:
     """[n, s]: for how many steps each sensor has shown its present value."""
-    readings = fleet.stacked("readings")
+    readings = fleet.readings
     steps, changed = np.arange(len(readings), dtype=np.int32)[:, None], np.ones(readings.shape, bool)
     changed[1:] = readings[1:] != readings[:-1]
-    changed[np.cumsum(fleet.lengths) - fleet.lengths] = True
+    changed[fleet.firsts] = True
     return steps + 1 - np.maximum.accumulate(np.where(changed, steps, 0))
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Signals:
         switches = np.flatnonzero(switching(fleet))
         normaliser = Normaliser.fit(_with_settings(fleet, switches))
         _, z, condition = normaliser.unclipped(_with_settings(fleet, switches))
-        values = np.column_stack([fleet.stacked("settings"), z])
+        values = np.column_stack([fleet.setting_values, z])
         middle, spread = middle_and_spread(values)
         sensors = ((values - middle) / spread)[:, len(fleet.settings) :]
         steps = _steps(sensors, condition, fleet.lengths)
@@ -69,7 +69,7 @@ class Signals:
     def of(self, fleet: Fleet) -> np.ndarray:
         """[n, k + s + p], compressed. A missing value is the one before it, or the fleet's middle."""
         _, z, condition = self.normaliser.unclipped(_with_settings(fleet, self.switches))
-        distances = (np.column_stack([fleet.stacked("settings"), z]) - self.middle) / self.spread
+        distances = (np.column_stack([fleet.setting_values, z]) - self.middle) / self.spread
         values = _filled(distances, fleet.lengths)
         indices = np.empty((len(values), self.projections.shape[2]))
         for label, projection in enumerate(self.projections):
@@ -110,5 +110,6 @@ def _noise(values: np.ndarray, lengths: np.ndarray) -> float:
 def _with_settings(fleet: Fleet, positions: np.ndarray) -> Fleet:
     if len(positions) == len(fleet.settings):
         return fleet
-    units = [replace(unit, settings=unit.settings[:, positions]) for unit in fleet.units]
-    return replace(fleet, units=units, settings=[fleet.settings[i] for i in positions.tolist()])
+    return fleet.but(
+        setting_values=fleet.setting_values[:, positions], settings=tuple(fleet.settings[i] for i in positions)
+    )

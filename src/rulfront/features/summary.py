@@ -72,7 +72,7 @@ class Summariser:
         distance = (z - self.middle) / self.spread
         signals = np.column_stack([settings, np.sign(distance) * np.log1p(np.abs(distance))])
         signals = np.nan_to_num(fill_forward(signals, fleet.lengths), copy=False)
-        age = fleet.stacked("age") / self.cycle
+        age = fleet.age / self.cycle
         contrasts = CONTRASTS @ running_means(signals, age, fleet.lengths, LOG_DECAY, REACH, steps)
         known_age = np.where(np.repeat(fleet.age_known, fleet.lengths), age, UNKNOWN_AGE)
         record = np.minimum(elapsed(age, fleet.lengths), SETTLED)

@@ -10,7 +10,8 @@ from rulfront.features.history import jumps
 from rulfront.features.loads import loads
 from rulfront.features.normaliser import Normaliser
 from rulfront.fleet.conditions import spaced
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.unit import Unit
 
 _MOST_ROWS = 200_000
 
@@ -34,12 +35,12 @@ class Usual:
         normaliser = Normaliser.fit(fleet)
         sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(_MOST_ROWS / fleet.lengths.mean()))))
         _, z, _ = normaliser.unclipped(sample)
-        remaining = sample.stacked("remaining")
+        remaining = sample.remaining
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             seen = np.nan_to_num(np.nanquantile(z, [0.0005, 0.9995], axis=0))
             z[remaining < min(cap, np.quantile(remaining, 0.75))] = np.nan
             level, jitter = np.nanmedian(z, axis=0), np.nanmean(np.abs(jumps(z, sample.lengths)), axis=0)
-            medians = [np.nanquantile(column, 0.5, method="lower") for column in sample.stacked("settings").T]
+            medians = [np.nanquantile(column, 0.5, method="lower") for column in sample.setting_values.T]
         return Usual(
             normaliser, np.nan_to_num(level), np.nan_to_num(jitter), np.where(loads(sample), medians, np.nan), seen
         )
@@ -68,7 +69,7 @@ class Usual:
 
     def with_usual(self, fleet: Fleet, unit: Unit, columns: list[int]) -> list[Unit]:
         """The unit once for each of `columns`, with that one as usual throughout its record."""
-        alone, count = replace(fleet, units=[unit]), len(fleet.settings)
+        alone, count = fleet.with_units([unit]), len(fleet.settings)
         settings, z, condition = self.normaliser.unclipped(alone)
         # A reading that never moved would be as unusual as any.
         up_and_down = np.where(np.arange(len(unit)) % 2, 0.5, -0.5)[:, None]
@@ -88,5 +89,5 @@ class Usual:
         (unit,) = alone.units
         settings = unit.settings.copy()
         settings[:, column] = self.load[column]
-        located = self.normaliser.locate(replace(alone, units=[replace(unit, settings=settings)]))
+        located = self.normaliser.locate(alone.with_units([replace(unit, settings=settings)]))
         return replace(unit, settings=settings, readings=self.normaliser.readings_at(*located, z))

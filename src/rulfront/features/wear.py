@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.fleet import Fleet
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Wear:
     @staticmethod
     def find(values: np.ndarray, fleet: Fleet, first_candidate: int) -> "Wear":
         """Among the stacked signals `values`, from the column `first_candidate` on. It needs a failure."""
-        lasts = last_steps(fleet)
+        lasts = fleet.lasts
         at_start, at_failure = values[lasts - fleet.lengths + 1], values[lasts[fleet.failed]]
         start, limit = np.median(at_start, axis=0), np.median(at_failure, axis=0)
         # Among few failures, some signal agrees by luck. So each is taken to scatter by a little more.

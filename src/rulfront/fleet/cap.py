@@ -4,7 +4,7 @@ import numpy as np
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import rests_on_limit
-from rulfront.survival.lifetimes import fleet_lifetimes
+from rulfront.fleet.weights import fleet_lifetimes
 
 _ROUND = np.array([1, 1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 4.5, 5, 6, 7, 8, 9, 10])
 # The proportion that the customary cap of 125 has to the median life on C-MAPSS.
@@ -44,7 +44,7 @@ def _projected_life(fleet: Fleet) -> float:
 
 def follow_up(fleet: Fleet) -> float:
     """The longest horizon over which enough steps were followed."""
-    return float(np.quantile(fleet.stacked("remaining"), 1 - _FOLLOWED))
+    return float(np.quantile(fleet.remaining, 1 - _FOLLOWED))
 
 
 def rounded(value: float) -> float:

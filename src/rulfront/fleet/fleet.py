@@ -1,72 +1,22 @@
-"""Units and fleets."""
+"""A fleet's lives, as columns and offsets."""
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.metrics import Scale
+from rulfront.fleet.unit import Unit
+from rulfront.survival.lifetimes import Lives
 
-
-@dataclass(frozen=True, eq=False)
-class Unit:
-    """One life: `readings` [steps, sensors] and `settings` [steps, settings] at increasing `age`. NaN is missing.
-
-    `life` is the age at failure, or None for a unit still running. `asset` groups the lives of one machine, and
-    `origin` is the time at age 0 on the user's own clock. Where `age_known` is false, `age` is only a clock: the unit
-    had been in service for an unknown time before its first row. Where a machine has several lives at once, `component`
-    says whose this is.
-    """
-
-    id: str
-    age: np.ndarray
-    readings: np.ndarray
-    settings: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
-    life: float | None = None
-    asset: str | None = None
-    origin: float = 0.0
-    age_known: bool = field(default=True, kw_only=True)
-    component: str | None = field(default=None, kw_only=True)
-
-    def __post_init__(self) -> None:
-        age = np.asarray(self.age, dtype=float)
-        readings, settings = np.asarray(self.readings, np.float32), np.asarray(self.settings, np.float32)
-        settings = settings if settings.size else np.empty((len(age), 0), np.float32)
-        if not (readings.ndim == settings.ndim == 2 and 0 < len(age) == len(readings) == len(settings)):
-            raise InputError(f"Unit {self.id}: give one row of readings, and of settings if any, for each age.")
-        if not (age[0] >= 0 and np.isfinite(age[-1]) and (age[1:] > age[:-1]).all()):
-            raise InputError(f"Unit {self.id}: ages must be finite, 0 or more, and increasing.")
-        if self.life is not None and not age[-1] <= self.life < np.inf:
-            raise InputError(f"Unit {self.id}: its life of {self.life:g} ends before its last row, at {age[-1]:g}.")
-        for name, value in {"id": str(self.id), "age": age, "readings": readings, "settings": settings}.items():
-            object.__setattr__(self, name, value)
-
-    def __len__(self) -> int:
-        return len(self.age)
-
-    @property
-    def failed(self) -> bool:
-        return self.life is not None
-
-    @property
-    def end(self) -> float:
-        """The age at failure, or the last age seen."""
-        return float(self.age[-1] if self.life is None else self.life)
-
-    @property
-    def remaining(self) -> np.ndarray:
-        """The RUL at each step; a lower bound on it for a unit still running."""
-        return self.end - self.age
-
-    def until(self, age: float) -> "Unit":
-        """The unit as it was known at `age`."""
-        seen = self.age <= age
-        life = self.life if self.end <= age else None
-        return replace(self, age=self.age[seen], readings=self.readings[seen], settings=self.settings[seen], life=life)
+BY_STEP = ("age", "readings", "setting_values")
+BY_LIFE = ("ids", "assets", "components", "origins", "age_known", "failure_ages")
+_OF_THE_WHOLE = ("sensors", "settings", "window_sensors", "limit")
 
 
 @dataclass(frozen=True)
@@ -78,110 +28,216 @@ class Limit:
     rising: bool
 
 
-@dataclass(frozen=True, eq=False)
 class Fleet:
     """Units of unequal length with the same named sensors and settings.
 
-    `window_sensors` are a benchmark's customary inputs for windowed networks; None means all. `limit` is what the user
-    has said of how lives end.
+    The units' steps lie end to end, and life i has those from `offsets[i]` to `offsets[i + 1]`. `window_sensors` are a
+    benchmark's customary inputs for windowed networks; None means all. `limit` is what the user has said of how lives
+    end. The other columns are those of `Unit`, with NaN as the failure age of a unit still running.
     """
 
-    units: Sequence[Unit]
-    sensors: Sequence[str]
-    settings: Sequence[str] = ()
-    window_sensors: tuple[str, ...] | None = field(default=None, kw_only=True)
-    limit: Limit | None = field(default=None, kw_only=True)
+    age: np.ndarray  # [steps]
+    readings: np.ndarray  # [steps, sensors]
+    setting_values: np.ndarray  # [steps, settings]
+    offsets: np.ndarray  # [lives + 1]
+    ids: np.ndarray  # [lives], as are the rest
+    assets: np.ndarray
+    components: np.ndarray
+    origins: np.ndarray
+    age_known: np.ndarray
+    failure_ages: np.ndarray
 
-    def __post_init__(self) -> None:
-        for name in ("units", "sensors", "settings"):
-            object.__setattr__(self, name, tuple(getattr(self, name)))
-        if not self.units or len({unit.id for unit in self.units}) < len(self.units):
+    def __init__(
+        self,
+        units: Sequence[Unit],
+        sensors: Sequence[str],
+        settings: Sequence[str] = (),
+        *,
+        window_sensors: tuple[str, ...] | None = None,
+        limit: Limit | None = None,
+    ) -> None:
+        units = list(units)
+        self.sensors = tuple(sensors)
+        self.settings = tuple(settings)
+        self.window_sensors = window_sensors
+        self.limit = limit
+        if not units or len({unit.id for unit in units}) < len(units):
             raise InputError("A fleet needs at least one unit, and a different id for each.")
-        for unit in self.units:
+        for unit in units:
             if (unit.readings.shape[1], unit.settings.shape[1]) != (len(self.sensors), len(self.settings)):
                 raise InputError(f"Unit {unit.id}: its columns do not match the fleet's sensors and settings.")
+        self.age = np.concatenate([unit.age for unit in units])
+        self.readings = np.concatenate([unit.readings for unit in units])
+        self.setting_values = np.concatenate([unit.settings for unit in units])
+        self.offsets = offsets_of([len(unit) for unit in units])
+        self.ids = np.array([unit.id for unit in units], object)
+        self.assets = np.array([unit.asset for unit in units], object)
+        self.components = np.array([unit.component for unit in units], object)
+        self.origins = np.array([unit.origin for unit in units], float)
+        self.age_known = np.array([unit.age_known for unit in units], bool)
+        self.failure_ages = np.array([unit.life for unit in units], float)
+
+    @staticmethod
+    def from_columns(**columns: Any) -> "Fleet":
+        """Nothing is checked or copied."""
+        fleet = object.__new__(Fleet)
+        vars(fleet).update({"window_sensors": None, "limit": None} | columns)
+        return fleet
+
+    @staticmethod
+    def concatenate(parts: Sequence["Fleet"]) -> "Fleet":
+        if len(parts) == 1:
+            return parts[0]
+        columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in (*BY_STEP, *BY_LIFE)}
+        return parts[0].but(offsets=offsets_of(np.concatenate([part.lengths for part in parts])), **columns)
+
+    def but(self, **changes: Any) -> "Fleet":
+        """With some columns replaced. The others are shared."""
+        return Fleet.from_columns(**self.__getstate__() | changes)
+
+    def with_units(self, units: Sequence[Unit]) -> "Fleet":
+        return Fleet(units, self.sensors, self.settings, window_sensors=self.window_sensors, limit=self.limit)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*BY_STEP, "offsets", *BY_LIFE, *_OF_THE_WHOLE)}
 
     def __len__(self) -> int:
-        return len(self.units)
+        return len(self.ids)
 
     def __repr__(self) -> str:
         return f"Fleet({len(self)} units, {int(self.failed.sum())} failed, {len(self.sensors)} sensors)"
 
     @cached_property
+    def units(self) -> tuple[Unit, ...]:
+        """Views of the columns."""
+        return tuple(map(self.unit, range(len(self))))
+
+    def unit(self, position: int) -> Unit:
+        steps = slice(self.offsets[position], self.offsets[position + 1])
+        failure_age = float(self.failure_ages[position])
+        return Unit(
+            id=self.ids[position],
+            age=self.age[steps],
+            readings=self.readings[steps],
+            settings=self.setting_values[steps],
+            life=None if np.isnan(failure_age) else failure_age,
+            asset=self.assets[position],
+            origin=float(self.origins[position]),
+            age_known=bool(self.age_known[position]),
+            component=self.components[position],
+        )
+
+    def stacked(self, name: str) -> np.ndarray:
+        """A copy of the units' `age`, `readings`, `settings` or `remaining`, end to end."""
+        return np.array(getattr(self, "setting_values" if name == "settings" else name))
+
+    @property
     def lengths(self) -> np.ndarray:
-        return np.array([len(unit) for unit in self.units])
+        return np.diff(self.offsets)
 
     @property
-    def ends(self) -> np.ndarray:
-        return np.array([unit.end for unit in self.units])
+    def firsts(self) -> np.ndarray:
+        """[lives]: the position of each one's first step."""
+        return self.offsets[:-1]
 
     @property
-    def entries(self) -> np.ndarray:
-        """Each unit's age at its first row."""
-        return np.array([unit.age[0] for unit in self.units])
+    def lasts(self) -> np.ndarray:
+        return self.offsets[1:] - 1
 
     @property
-    def age_known(self) -> np.ndarray:
-        return np.array([unit.age_known for unit in self.units])
+    def owner(self) -> np.ndarray:
+        """[steps]: the position of each one's life."""
+        return np.repeat(np.arange(len(self)), self.lengths)
 
     @property
     def failed(self) -> np.ndarray:
-        return np.array([unit.failed for unit in self.units])
+        return ~np.isnan(self.failure_ages)
 
-    def take(self, indices: Iterable[int]) -> "Fleet":
-        return replace(self, units=[self.units[i] for i in indices])
+    @property
+    def entries(self) -> np.ndarray:
+        """[lives]: the age at the first step."""
+        return self.age[self.firsts]
 
-    def as_of(self, time: float) -> "Fleet":
-        """The fleet as it was known at `time` on the user's own clock: no later row, unit or failure."""
-        # The margin keeps a row that lies on the date from being lost to rounding.
-        ages = time + 1e-12 * abs(time) - np.array([unit.origin for unit in self.units])
-        seen = [unit.until(age) for unit, age in zip(self.units, ages, strict=True) if unit.age[0] <= age]
-        return replace(self, units=seen)
+    @property
+    def ends(self) -> np.ndarray:
+        """[lives]: the age at failure, or the last age seen."""
+        return np.where(self.failed, self.failure_ages, self.age[self.lasts])
 
-    def stacked(self, name: str) -> np.ndarray:
-        """The units' `age`, `readings`, `settings` or `remaining`, end to end."""
-        return np.concatenate([getattr(unit, name) for unit in self.units])
+    @property
+    def remaining(self) -> np.ndarray:
+        """[steps]: the RUL; a lower bound on it for a unit still running."""
+        return np.repeat(self.ends, self.lengths) - self.age
+
+    @property
+    def lives(self) -> Lives:
+        return Lives(self.entries, self.ends, self.failed)
+
+    def take(self, lives: Sequence[int] | np.ndarray | slice) -> "Fleet":
+        """The lives at these positions. A slice of them shares its steps with this fleet."""
+        lengths = self.lengths[lives]
+        offsets = offsets_of(lengths)
+        steps: slice | np.ndarray
+        if isinstance(lives, slice):
+            first = self.offsets[lives.start or 0]
+            steps = slice(first, first + offsets[-1])
+        else:
+            steps = np.arange(offsets[-1]) + np.repeat(self.firsts[lives] - offsets[:-1], lengths)
+        return self._subset(lives, steps, offsets)
+
+    def keep(self, steps: np.ndarray) -> "Fleet":
+        """Only the steps at these sorted positions, and the lives that have any of them."""
+        lengths = np.diff(np.searchsorted(steps, self.offsets))
+        return self._subset(lengths > 0, steps, offsets_of(lengths[lengths > 0]))
+
+    def _subset(self, lives: Any, steps: Any, offsets: np.ndarray) -> "Fleet":
+        by_life = {name: getattr(self, name)[lives] for name in BY_LIFE}
+        by_step = {name: getattr(self, name)[steps] for name in BY_STEP}
+        return self.but(offsets=offsets, **by_life, **by_step)
+
+    def unlabelled(self) -> "Fleet":
+        return self.but(failure_ages=np.full(len(self), np.nan))
+
+    def with_channels(self, sensors: Sequence[str], settings: Sequence[str]) -> "Fleet":
+        """With these columns, whether they are sensors or settings here."""
+        if (self.sensors, self.settings) == (tuple(sensors), tuple(settings)):
+            return self
+        names = [*self.settings, *self.sensors]
+        values = np.column_stack([self.setting_values, self.readings])
+        return self.but(
+            sensors=tuple(sensors),
+            settings=tuple(settings),
+            readings=values.take([names.index(name) for name in sensors], axis=1),
+            setting_values=values.take(np.array([names.index(name) for name in settings], int), axis=1),
+        )
 
     def digest(self) -> str:
-        """A hash of the units' records and endings."""
-        names = [self.sensors, self.settings, [(u.id, u.asset, u.end, u.failed, len(u)) for u in self.units]]
+        """A hash of the units' records and endings. Studies store it, so it must not change."""
+        by_life = self.ids, self.assets, self.ends, self.failed, self.lengths
+        names = [self.sensors, self.settings, list(zip(*(column.tolist() for column in by_life), strict=True))]
         if not self.age_known.all():
             names.append(self.age_known.tolist())
         digest = hashlib.sha256(json.dumps(names).encode())
-        for unit in self.units:
-            for array in (unit.age, unit.settings, unit.readings):
-                digest.update(array.tobytes())
+        for start, stop in pairwise(self.offsets.tolist()):
+            for column in (self.age, self.setting_values, self.readings):
+                digest.update(column[start:stop].tobytes())
         return digest.hexdigest()
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
-    """All that a run may see of a data set. The test units in it carry no labels."""
-
-    train: Fleet
-    scale: Scale
-    test: Fleet | None = None
-    # Which steps of the stacked test units get a prediction.
-    test_steps: np.ndarray = field(default_factory=lambda: np.empty(0, int))
-
-    def __post_init__(self) -> None:
-        if not 0 < self.scale.cap < np.inf:
-            raise InputError(f"--cap must be a positive number, not {self.scale.cap:g}.")
-        if self.test is not None and self.test.failed.any():
-            raise ValueError("Test units must not carry their lives: those are the labels.")
+def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(lengths, dtype=np.int64))
 
 
-def last_steps(fleet: Fleet) -> np.ndarray:
-    """The position of each unit's last step among the stacked steps."""
-    return np.cumsum(fleet.lengths) - 1
+def life_groups(fleet: Fleet, cells: int = 1_000_000) -> list[slice]:
+    """Runs of whole lives with about this many readings, so that work on one fits the processor's cache."""
+    steps = cells // (len(fleet.sensors) + len(fleet.settings) + 4) + 1
+    cuts = np.flatnonzero(np.diff(fleet.firsts // steps)) + 1
+    return [slice(start, stop) for start, stop in pairwise([0, *cuts.tolist(), len(fleet)])]
 
 
-def in_pieces(fleet: Fleet, steps: np.ndarray | None, size: int = 100_000) -> Iterator[tuple[Fleet, np.ndarray]]:
-    """Groups of whole units of about `size` rows, each with the positions in it of the sorted `steps`, or of all."""
-    ends = np.cumsum(fleet.lengths)
-    starts = ends - fleet.lengths
-    for units in np.split(np.arange(len(fleet)), np.flatnonzero(np.diff(starts // size)) + 1):
-        start, stop = starts[units[0]], ends[units[-1]]
+def in_pieces(fleet: Fleet, steps: np.ndarray | None) -> Iterator[tuple[Fleet, np.ndarray]]:
+    """The groups of lives that have any of the sorted `steps`, each with their positions in it. None is every step."""
+    for lives in life_groups(fleet):
+        start, stop = fleet.offsets[[lives.start, lives.stop]]
         wanted = np.arange(start, stop) if steps is None else steps[slice(*np.searchsorted(steps, [start, stop]))]
         if len(wanted):
-            yield fleet if len(units) == len(fleet) else fleet.take(units), wanted - start
+            yield fleet.take(lives), wanted - start

@@ -1,25 +1,15 @@
 """How much of its past a unit shows, and the short recent records that a user may give in place of whole ones."""
 
-from dataclasses import replace
-from enum import IntEnum
-
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.survival.history import History
 
 # In shares of the cap: a record that starts at a greater age starts late. It is then a glimpse, brief or long.
 LATE_START = 0.24
 LENGTHS = (0.1, 0.3)
 # The shortest and longest piece that records are cut into, in shares of the cap.
 _PIECES = (0.15, 2.0)
-
-
-class History(IntEnum):
-    """What a forecast had to go on. Each is calibrated apart, as less history means larger errors."""
-
-    FROM_NEW = 0
-    LATE_GLIMPSE, LATE_BRIEF, LATE_LONG = 1, 2, 3
-    AGELESS_GLIMPSE, AGELESS_BRIEF, AGELESS_LONG = 4, 5, 6
 
 
 def histories(age: np.ndarray, lengths: np.ndarray, age_known: np.ndarray, cap: float) -> np.ndarray:
@@ -31,7 +21,7 @@ def histories(age: np.ndarray, lengths: np.ndarray, age_known: np.ndarray, cap: 
 
 
 def fleet_histories(fleet: Fleet, cap: float) -> np.ndarray:
-    return histories(fleet.stacked("age"), fleet.lengths, fleet.age_known, cap)
+    return histories(fleet.age, fleet.lengths, fleet.age_known, cap)
 
 
 def cut_up(fleet: Fleet, cap: float, rng: np.random.Generator, *, hide_age: float) -> Fleet:
@@ -40,23 +30,24 @@ def cut_up(fleet: Fleet, cap: float, rng: np.random.Generator, *, hide_age: floa
     The stacked steps are those of `fleet`, in the same order, and keep their labels there. A piece loses its age with
     the chance `hide_age`.
     """
-    pieces: list[Unit] = []
     shortest, longest = np.log(_PIECES)
-    for unit in fleet.units:
-        count = int((unit.age[-1] - unit.age[0]) / (_PIECES[0] * cap)) + 2
-        spans = cap * np.exp(rng.uniform(shortest, longest, min(count, 2 * len(unit))))
+    firsts, age_known = [], []
+    for start, stop, known in zip(fleet.firsts.tolist(), fleet.offsets[1:].tolist(), fleet.age_known, strict=True):
+        age = fleet.age[start:stop]
+        count = int((age[-1] - age[0]) / (_PIECES[0] * cap)) + 2
+        spans = cap * np.exp(rng.uniform(shortest, longest, min(count, 2 * len(age))))
         # The first cut falls anywhere in a piece, so that young units are cut like the others.
-        cuts = unit.age[0] + np.cumsum(spans) - rng.uniform() * spans[0]
-        bounds = np.unique([0, *np.searchsorted(unit.age, cuts), len(unit)])
-        for rows in map(slice, bounds[:-1], bounds[1:]):
-            piece = replace(
-                unit,
-                id=str(len(pieces)),
-                age=unit.age[rows],
-                readings=unit.readings[rows],
-                settings=unit.settings[rows],
-                life=None,
-                age_known=unit.age_known and rng.uniform() >= hide_age,
-            )
-            pieces.append(piece)
-    return replace(fleet, units=pieces)
+        cuts = age[0] + np.cumsum(spans) - rng.uniform() * spans[0]
+        own = np.unique([0, *np.searchsorted(age, cuts[cuts <= age[-1]])])
+        firsts.append(start + own)
+        age_known.append(rng.uniform(size=len(own)) >= hide_age if known else np.zeros(len(own), bool))
+    owner = np.repeat(np.arange(len(fleet)), list(map(len, firsts)))
+    pieces = fleet.but(
+        offsets=np.append(np.concatenate(firsts), len(fleet.age)),
+        ids=np.arange(len(owner)).astype(str).astype(object),
+        assets=fleet.assets[owner],
+        components=fleet.components[owner],
+        origins=fleet.origins[owner],
+        age_known=np.concatenate(age_known),
+    )
+    return pieces.unlabelled()

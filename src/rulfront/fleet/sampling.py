@@ -8,7 +8,7 @@ from rulfront.fleet.fleet import Fleet
 def sample_of_units(fleet: Fleet, most_rows: int, rng: np.random.Generator) -> np.ndarray:
     """[units]: how many units each stands for, or 0 if it is left out. Failed units get up to half of the room."""
     stands_for = np.ones(len(fleet))
-    if fleet.lengths.sum() <= most_rows:
+    if len(fleet.age) <= most_rows:
         return stands_for
     for group, others in ((fleet.failed, ~fleet.failed), (~fleet.failed, fleet.failed)):
         room = most_rows - min(fleet.lengths[others].sum(), most_rows // 2)

@@ -1,12 +1,12 @@
-"""Two ways to keep labels from what they judge: folds by asset, and a cut in calendar time."""
+"""Folds by asset, which keep labels from what they judge."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet
+from rulfront.survival.folds import dealt_out
 
 FOLDS = 5
 FEWEST_FAILURES = 3
@@ -22,10 +22,6 @@ class Split:
     units: np.ndarray
 
 
-class Splitter(Protocol):
-    def split(self, fleet: Fleet) -> Split: ...
-
-
 @dataclass(frozen=True)
 class AssetFold:
     """Seeds double as folds: seed k holds out fold k, and every method gets the same folds."""
@@ -38,26 +34,16 @@ class AssetFold:
         return Split(fleet.take(np.flatnonzero(~held)), fleet.take(units), units)
 
 
-@dataclass(frozen=True)
-class CalendarCut:
-    """Train on what was known at `time`, and judge the units then in service by their whole records."""
-
-    time: float
-
-    def split(self, fleet: Fleet) -> Split:
-        in_service = [unit.age[0] <= self.time - unit.origin < unit.end for unit in fleet.units]
-        units = np.flatnonzero(in_service)
-        return Split(fleet.as_of(self.time), fleet.take(units), units)
-
-
 def failing_assets(fleet: Fleet) -> int:
-    return len({unit.asset or unit.id for unit in fleet.units if unit.failed})
+    return len(np.unique(asset_numbers(fleet)[fleet.failed]))
 
 
 def asset_numbers(fleet: Fleet) -> np.ndarray:
     """[units]: the assets, numbered from 0 in order of appearance."""
     numbers: dict[str, int] = {}
-    return np.array([numbers.setdefault(unit.asset or unit.id, len(numbers)) for unit in fleet.units])
+    return np.array(
+        [numbers.setdefault(asset or name, len(numbers)) for asset, name in zip(fleet.assets, fleet.ids, strict=True)]
+    )
 
 
 def rests_on_limit(fleet: Fleet) -> bool:
@@ -92,14 +78,3 @@ def held_out(fleet: Fleet, seed: int) -> np.ndarray:
     shuffle, fold = divmod(seed - 1, folds)
     asset = asset_numbers(fleet)
     return dealt_out(np.bincount(asset, fleet.failed), folds, np.random.default_rng(shuffle))[asset] == fold
-
-
-def dealt_out(failures: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """[assets]: the fold of each, given how many `failures` it has."""
-    order = rng.permutation(len(failures))
-    dealt, load = np.empty(len(failures), int), np.zeros((2, folds))
-    for asset in order[np.argsort(-failures[order].astype(float), kind="stable")]:
-        # To the fold with the fewest failures, then the fewest assets. One without failures goes by assets alone.
-        dealt[asset] = np.lexsort(load if failures[asset] else load[:1])[0]
-        load[:, dealt[asset]] += (1, failures[asset])
-    return dealt

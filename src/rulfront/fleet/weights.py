@@ -7,7 +7,7 @@ matter: a weight of 1 / length looks into a step's future and favours short live
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.survival.lifetimes import Lifetimes, Lives, censoring_survival
+from rulfront.survival.lifetimes import Lifetimes, ages_mostly_known, censoring_survival
 
 # No step may stand for more than 20 others, or a single life would decide the score.
 LEAST_CHANCE = 0.05
@@ -33,23 +33,23 @@ def is_field_data(fleet: Fleet) -> bool:
 
 
 def lifetimes_from_new(fleet: Fleet) -> Lifetimes:
-    return Lifetimes.estimate(Lives.of(fleet).from_new())
+    return Lifetimes.estimate(fleet.lives.from_new())
 
 
 def training_weights(fleet: Fleet) -> np.ndarray:
     if not is_field_data(fleet):
         return life_shares(fleet)
-    return time_in_service(fleet.stacked("age"), fleet.lengths)
+    return time_in_service(fleet.age, fleet.lengths)
 
 
 def validation_weights(fleet: Fleet, cap: float) -> np.ndarray:
     """Weights for the RMSE of the stacked steps, which sum to the number of units. An unknown label weighs 0."""
     if not is_field_data(fleet):
         return whole_life_weights(fleet, cap)
-    remaining, failed = fleet.stacked("remaining"), np.repeat(fleet.failed, fleet.lengths)
+    remaining, failed = fleet.remaining, np.repeat(fleet.failed, fleet.lengths)
     known = failed | (remaining >= cap)
     chance = censoring_survival(remaining, failed, np.minimum(remaining, cap))
-    weights = time_in_service(fleet.stacked("age"), fleet.lengths) * known / np.maximum(chance, LEAST_CHANCE)
+    weights = time_in_service(fleet.age, fleet.lengths) * known / np.maximum(chance, LEAST_CHANCE)
     return weights * len(fleet) / weights.sum()
 
 
@@ -58,7 +58,7 @@ def thinned(weights: np.ndarray, fleet: Fleet, cap: float) -> np.ndarray:
     scored = weights > 0
     if scored.sum() <= _MOST_SCORED:
         return weights
-    near_failure = fleet.stacked("remaining") < cap
+    near_failure = fleet.remaining < cap
     kept = np.zeros(len(weights))
     for stratum in (np.flatnonzero(scored & near_failure), np.flatnonzero(scored & ~near_failure)):
         if len(stratum):
@@ -84,8 +84,9 @@ def usual_step(age: np.ndarray, lengths: np.ndarray) -> float:
 def life_shares(fleet: Fleet) -> np.ndarray:
     """Each stacked step's share of its unit's whole life, the unseen part included, so that lives weigh the same."""
     lifetimes = lifetimes_from_new(fleet)
-    seen = [1.0 if u.failed else u.end / max(lifetimes.mean_beyond(u.end), 1e-300) for u in fleet.units]
-    return np.repeat(np.array(seen) / fleet.lengths, fleet.lengths)
+    seen = np.ones(len(fleet))
+    seen[~fleet.failed] = [end / max(lifetimes.mean_beyond(end), 1e-300) for end in fleet.ends[~fleet.failed]]
+    return np.repeat(seen / fleet.lengths, fleet.lengths)
 
 
 def whole_life_weights(fleet: Fleet, cap: float) -> np.ndarray:
@@ -98,8 +99,8 @@ def whole_life_weights(fleet: Fleet, cap: float) -> np.ndarray:
     weights = life_shares(fleet)
     if fleet.failed.all():
         return weights
-    remaining, failed = fleet.stacked("remaining"), np.repeat(fleet.failed, fleet.lengths)
-    revealed_at = fleet.stacked("age") + np.minimum(remaining, cap)
+    remaining, failed = fleet.remaining, np.repeat(fleet.failed, fleet.lengths)
+    revealed_at = fleet.age + np.minimum(remaining, cap)
     chance = censoring_survival(fleet.ends, fleet.failed, revealed_at)
     capped = remaining >= cap
     weights = weights * (failed | capped) / np.maximum(chance, LEAST_CHANCE)
@@ -108,3 +109,11 @@ def whole_life_weights(fleet: Fleet, cap: float) -> np.ndarray:
     if share > 0 and weights[capped].any() and weights[~capped].any():
         weights *= np.where(capped, share / weights[capped].sum(), (1 - share) / weights[~capped].sum())
     return weights * len(fleet) / weights.sum()
+
+
+def fleet_lifetimes(fleet: Fleet) -> Lifetimes:
+    """From the units of known age, where those include most failures. Otherwise time since the first row stands in."""
+    lives = fleet.lives
+    if ages_mostly_known(fleet.age_known, fleet.failed):
+        lives = lives.take(fleet.age_known)
+    return Lifetimes.estimate(lives)

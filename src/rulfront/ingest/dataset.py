@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.problem import Problem
 from rulfront.ingest.inference.roles import Description
 from rulfront.ingest.layout import Layout
 from rulfront.notices import Notice, remarks, warnings_among

@@ -1,7 +1,6 @@
 """A user's tables become a data set to train on, or a fleet to predict for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -9,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, Limit, Problem, last_steps
+from rulfront.fleet.cap import default_cap
+from rulfront.fleet.fleet import Fleet, Limit
+from rulfront.fleet.problem import Problem
 from rulfront.ingest.as_of import Moment, NoCalendar, known_by
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.inference.description import infer, with_found_settings
@@ -23,7 +24,7 @@ from rulfront.ingest.logs.alarms import infer_alarm_signals, read_alarms, unlike
 from rulfront.ingest.logs.assets import Assets, read_assets, with_assets
 from rulfront.ingest.logs.events import with_newer_logs
 from rulfront.ingest.names import TAGS, VALUES
-from rulfront.ingest.options import Guesses, Options
+from rulfront.ingest.options import Options
 from rulfront.ingest.records import Records, sort_records
 from rulfront.ingest.tags import signal_names
 from rulfront.ingest.units import open_readings, with_unit_column
@@ -35,10 +36,10 @@ from rulfront.tables.read import TableLike, read_table, table_name
 from rulfront.tables.time_of_day import with_times_of_day
 
 
-def read_dataset(source: TableLike, options: Options, guesses: Guesses, as_of: Moment | None = None) -> Dataset:
+def read_dataset(source: TableLike, options: Options, as_of: Moment | None = None) -> Dataset:
     if (options.test is None) != (options.test_rul is None):
         raise InputError("--test FILE and --test-rul COL go together: give both or neither.")
-    inferred = infer(source, options, guesses, as_of)
+    inferred = infer(source, options, as_of)
     records, layout, table = inferred.records, inferred.layout, inferred.records.table
     train = build_fleet(records, ages.with_ages(records, inferred.lives, layout), layout)
 
@@ -53,15 +54,15 @@ def read_dataset(source: TableLike, options: Options, guesses: Guesses, as_of: M
         table.notices.append(notice("alarms-counted", signals=len(layout.alarms), **spans))
     names = signal_names(table, layout.tag, layout.value)
     signal = layout.fails_when and names.require(parse_threshold(layout.fails_when)[0])
-    train = replace(train, limit=_limit(signal, layout))
-    scale = Scale(guesses.cap(train) if options.cap is None else options.cap)
+    train = train.but(limit=_limit(signal, layout))
+    scale = Scale(default_cap(train) if options.cap is None else options.cap)
     if layout.first_row == "presumed new":
         layout = layout.but(shortest_presumed=scale.cap / 2)
 
     test, labels = _test(options, layout, table.notices)
     return Dataset(
         table_name(source),
-        Problem(train, scale) if test is None else Problem(train, scale, test, last_steps(test)),
+        Problem(train, scale) if test is None else Problem(train, scale, test, test.lasts),
         layout,
         labels,
         rows=len(table),

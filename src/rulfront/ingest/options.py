@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict
 
 from rulfront.files import PathLike
-from rulfront.fleet.cap import default_cap
-from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.layout import FirstRow
 from rulfront.tables.read import TableLike
 
@@ -109,17 +107,3 @@ class TableOptions(TypedDict, total=False):
     cap: float | None
     test: TableLike | None
     test_rul: str | None
-
-
-class Guesses:
-    """The part of reading that a study's format fixes, so that an old study can be given its data again."""
-
-    reads_ages = True
-    # Whether to look past a table's plain reading: for tags, faulty crossings, inspections and the like.
-    looks_closer = True
-
-    def check(self, options: Options) -> None:
-        """Refuse the options that this format lacks."""
-
-    def cap(self, fleet: Fleet) -> float:
-        return default_cap(fleet)

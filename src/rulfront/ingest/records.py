@@ -104,7 +104,7 @@ def level_codes(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     return positions[codes], list(levels)
 
 
-def sort_records(table: Table, layout: Layout, *, merge_ids: bool = True) -> Records:
+def sort_records(table: Table, layout: Layout) -> Records:
     unit = table.require(layout.unit)
     codes, cells = table.codes(unit)
     table.refuse((cells == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
@@ -114,7 +114,7 @@ def sort_records(table: Table, layout: Layout, *, merge_ids: bool = True) -> Rec
             "Check --unit, or split the table."
         )
     time = times(table, table.require(layout.time), layout)
-    names = merged_ids(table, codes, list(cells), time) if merge_ids else list(cells)
+    names = merged_ids(table, codes, list(cells), time)
     assets = sorted(set(names), key=natural)
     position = {asset: i for i, asset in enumerate(assets)}
     codes = np.array([position[name] for name in names])[codes]

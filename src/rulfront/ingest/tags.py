@@ -37,7 +37,7 @@ class Tags:
         return next((i for i, own in enumerate(self.names) if spelling(own) == spelling(name)), None)
 
 
-def infer_tag_columns(table: Table, options: Options, *, by_name: bool) -> Options:
+def infer_tag_columns(table: Table, options: Options) -> Options:
     """The options with both columns of a long table, or with neither."""
     if options.tag or options.value:
         tag = table.require(*([options.tag] if options.tag else TAGS))
@@ -46,7 +46,7 @@ def infer_tag_columns(table: Table, options: Options, *, by_name: bool) -> Optio
         table.find(*(name for name in TAGS if key(name) != key(options.unit or ""))),
         table.find(*VALUES),
     )
-    if not (by_name and tag_column and value) or options.sensors is not None:
+    if not (tag_column and value) or options.sensors is not None:
         return options
     # A name that is fixed for each unit is no tag.
     units, tags = (table.codes(column)[0].astype(np.int64) for column in (options.unit or tag_column, tag_column))

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.fleet.splitters import dealt_out
 from rulfront.policy.costs import Basis, Figures, Money, PeriodSeen, first, missed
 from rulfront.policy.long_run import LongRun
 from rulfront.policy.thresholds import Rules
 from rulfront.survival.evidence import FEWEST_FOR_SAVING
+from rulfront.survival.folds import dealt_out
 from rulfront.survival.lifetimes import Lives, ages_mostly_known
 
 MODEL_RULE = "this model's rule"

@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.weights import shows_whole_lives
+from rulfront.fleet.weights import fleet_lifetimes, shows_whole_lives
 from rulfront.predictors.contract import Saved, State
-from rulfront.predictors.forecast import Curve
+from rulfront.survival.curves import Curve
 from rulfront.survival.laws import Weibull
-from rulfront.survival.lifetimes import Lives, ages_mostly_known, fleet_lifetimes
+from rulfront.survival.lifetimes import ages_mostly_known
 
 _HORIZONS = 51
 
@@ -23,7 +23,7 @@ class AgeCurve:
         return {}
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedAge":
-        lives = Lives.of(train)
+        lives = train.lives
         exposure = max((lives.end - lives.entry).sum(), cap)
         ageless = Weibull(float(np.log(exposure / lives.failed.sum())), 1.0)
         if not ages_mostly_known(train.age_known, train.failed):
@@ -57,12 +57,12 @@ class FittedAge:
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
         wanted = slice(None) if steps is None else steps
-        ages, position = np.unique(fleet.stacked("age")[wanted], return_inverse=True)
+        ages, position = np.unique(fleet.age[wanted], return_inverse=True)
         log_survival = self.law.log_survival(ages[:, None] + self.horizons)
         by_age = np.exp(log_survival - log_survival[:, :1])
         curves = Curve.with_mean(self.horizons, np.vstack([by_age, np.exp(self.ageless.log_survival(self.horizons))]))
         rows = np.where(np.repeat(fleet.age_known, fleet.lengths)[wanted], position, -1)
-        return Curve(self.horizons, curves.lasting.astype(np.float32)[rows], curves.rul[rows])
+        return Curve(self.horizons, curves.surviving.astype(np.float32)[rows], curves.rul[rows])
 
     def state(self) -> State:
         laws: dict[str, Any] = {

@@ -58,7 +58,7 @@ class Blend:
         return {}
 
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedBlend":
-        seed, errors = seed_of(rng), np.zeros((len(self.members), train.lengths.sum()))
+        seed, errors = seed_of(rng), np.zeros((len(self.members), len(train.age)))
 
         def fitted_on(fleet: Fleet) -> list[Any]:
             return [member.fit(fleet, cap, np.random.default_rng(seed)) for member in self.members]
@@ -66,7 +66,7 @@ class Blend:
         for fold in range(fold_count(train) if failing_assets(train) >= FEWEST_FAILURES else 0):
             split = AssetFold(fold + 1).split(train)
             rows = np.repeat(np.isin(np.arange(len(train)), split.units), train.lengths)
-            labels = np.minimum(split.held_out.stacked("remaining"), cap)
+            labels = np.minimum(split.held_out.remaining, cap)
             errors[:, rows] = [fitted.predict(split.held_out).rul - labels for fitted in fitted_on(split.train)]
         alike = np.zeros(len(errors), bool)
         weights = blend_weights(errors, validation_weights(train, cap), failing_assets(train), alike)

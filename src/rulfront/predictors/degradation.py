@@ -14,8 +14,8 @@ from rulfront.features.wear import Wear
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.predictors import paths
 from rulfront.predictors.contract import Saved, State
-from rulfront.predictors.forecast import Curve
 from rulfront.predictors.paths import Moments, Shape
+from rulfront.survival.curves import Curve
 
 HORIZONS = np.linspace(0, 1, 51)
 
@@ -35,7 +35,7 @@ class Gauge:
     def read(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
         """The wear [n], NaN where missing, and the loads [n, 1 + loads] after a column of ones."""
         values = self.signals.of(fleet)
-        column = (fleet.stacked("readings") if self.raw else values)[:, self.wear.position].astype(float)
+        column = (fleet.readings if self.raw else values)[:, self.wear.position].astype(float)
         wear = (column - self.wear.start) / (self.wear.limit - self.wear.start)
         wear = np.where(wear < paths.LEAST_WEAR, np.nan, wear.clip(max=paths.WILDEST))
         return wear, np.column_stack([np.ones(len(wear)), values[:, self.loads]])
@@ -43,7 +43,7 @@ class Gauge:
 
 def moments(wear: np.ndarray, clock: np.ndarray, fleet: Fleet, cap: float, steps: np.ndarray) -> Moments:
     terms = np.column_stack(Moments.terms(np.nan_to_num(wear), np.isfinite(wear), clock))
-    age = fleet.stacked("age") / cap
+    age = fleet.age / cap
     return Moments.of(running_means(terms, age, fleet.lengths, paths.LOG_DECAY, paths.REACH, steps))
 
 
@@ -75,8 +75,8 @@ class FittedDegradation:
     stated: bool
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
-        lasting = np.concatenate([self._lasting(units, wanted) for units, wanted in in_pieces(fleet, steps)])
-        return Curve.with_mean(HORIZONS * self.cap, lasting)
+        surviving = np.concatenate([self._lasting(units, wanted) for units, wanted in in_pieces(fleet, steps)])
+        return Curve.with_mean(HORIZONS * self.cap, surviving)
 
     def with_limit_at(self, share: float) -> "FittedDegradation":
         """For a limit this share of the way from new to the real one."""
@@ -84,7 +84,7 @@ class FittedDegradation:
 
     def _lasting(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
         (wear, loads), known = self.gauge.read(fleet), np.repeat(fleet.age_known, fleet.lengths)
-        age = np.where(known, fleet.stacked("age"), elapsed(fleet.stacked("age"), fleet.lengths))
+        age = np.where(known, fleet.age, elapsed(fleet.age, fleet.lengths))
         ahead = (age[steps, None] + HORIZONS * self.cap) / self.typical_age
         curves = []
         for account in self.accounts:

@@ -12,7 +12,7 @@ from rulfront.features.history import jumps
 from rulfront.features.loads import loads
 from rulfront.features.signals import Signals
 from rulfront.features.wear import Wear
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn, sample_of_units
 from rulfront.fleet.splitters import FEWEST_FAILURES
 from rulfront.fleet.weights import usual_step
@@ -47,8 +47,8 @@ class Degradation:
 
         accounts, scores = [], []
         for power, growth in _CLOCKS if fleet.age_known.mean() >= 0.9 else _CLOCKS[:1]:
-            clock = paths.clock_of(fleet.stacked("age") / typical_age, power, growth, np)
-            pace = _pace_by_load(moments(wear, clock, fleet, cap, last_steps(fleet)), unit_loads[last_steps(fleet)])
+            clock = paths.clock_of(fleet.age / typical_age, power, growth, np)
+            pace = _pace_by_load(moments(wear, clock, fleet, cap, fleet.lasts), unit_loads[fleet.lasts])
             seen, usual_pace = moments(wear, clock, fleet, cap, pairs.now), np.exp(unit_loads[pairs.now] @ pace)
             shape, score = _best_shape(power, seen, usual_pace, clock[pairs.later], wear[pairs.later])
             accounts.append(Account(replace(shape, growth=growth), 0.0, pace.tolist()))
@@ -67,7 +67,7 @@ class Degradation:
 def _gauge(fleet: Fleet) -> tuple[Gauge, str]:
     """The gauge, and the name of its signal."""
     signals, limit = Signals.fit(fleet), fleet.limit
-    positions, readings = np.flatnonzero(loads(fleet)), fleet.stacked("readings")
+    positions, readings = np.flatnonzero(loads(fleet)), fleet.readings
     if limit is not None:
         sensor = list(fleet.sensors).index(limit.sensor)
         start = float(np.median(_present(readings[:, sensor], fleet, 0)))
@@ -79,7 +79,7 @@ def _gauge(fleet: Fleet) -> tuple[Gauge, str]:
     if raw:
         failed = fleet.take(np.flatnonzero(fleet.failed))
         when_new = _present(readings[:, sensor], fleet, 0)
-        at_failure = _present(failed.stacked("readings")[:, sensor], failed, -1)
+        at_failure = _present(failed.readings[:, sensor], failed, -1)
         wear = Wear(sensor, float(np.median(when_new)), float(np.median(at_failure)))
     if wear.limit == wear.start:
         # No signal moves. A limit out of reach leaves every forecast at the cap.
@@ -106,9 +106,9 @@ class _Pairs:
     @staticmethod
     def draw(fleet: Fleet, wear: np.ndarray, cap: float, rng: np.random.Generator) -> "_Pairs":
         rows = np.flatnonzero(np.isfinite(wear))
-        unit = np.repeat(np.arange(len(fleet)), fleet.lengths)[rows]
+        unit = fleet.owner[rows]
         # On this axis the units follow one another, too far apart for a pair to span two.
-        axis = fleet.stacked("age")[rows] / cap + unit * (fleet.ends.max() / cap + 2)
+        axis = fleet.age[rows] / cap + unit * (fleet.ends.max() / cap + 2)
         choices = np.searchsorted(axis, axis + 1 + 1e-6) - np.arange(len(rows)) - 1
         if not choices.any():
             raise InputError("`degradation` needs units with two or more readings of its signal, within the cap.")
@@ -153,8 +153,8 @@ def _best_shape(
 
 def _reached(fleet: Fleet, wear: np.ndarray, cap: float, shape: Shape, typical_age: float) -> float:
     """The wear that the smooth path has when a life ends."""
-    age = fleet.stacked("age")
-    clock, lasts = paths.clock_of(age / typical_age, shape.power, shape.growth, np), last_steps(fleet)
+    age = fleet.age
+    clock, lasts = paths.clock_of(age / typical_age, shape.power, shape.growth, np), fleet.lasts
     seen = moments(wear, clock, fleet, cap, lasts)
     paces = np.maximum(seen.covariance[:, -1] / np.maximum(seen.variance[:, -1], 1e-12), _SLOWEST)[:, None]
     if fleet.failed.sum() >= FEWEST_FAILURES or fleet.limit is None:

@@ -1,7 +1,7 @@
 """The examples that `forest`, `kernel` and `similarity` learn from, and how alike two steps are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def _prepare(train: Fleet, cap: float, seed: int) -> TrainingSet:
     failing = np.repeat(sample.failed, sample.lengths) & (rul < 1)
     favour = np.where(failing, max(weight[~failing].sum() / (2 * weight[failing].sum()), 1), 1)
 
-    owner, variants, parts = np.repeat(np.arange(len(sample)), sample.lengths), 1 + _VARIANTS + _RECENT_VARIANTS, []
+    owner, variants, parts = sample.owner, 1 + _VARIANTS + _RECENT_VARIANTS, []
     for variant in range(variants):
         stretch = rng.lognormal(0, _STRETCH if variant else 0, len(sample))
         seen = _stretched(sample, stretch)
@@ -75,7 +75,7 @@ def _prepare(train: Fleet, cap: float, seed: int) -> TrainingSet:
 
 def _labels(train: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
     """The RUL of each step of `sample`, in shares of the cap. A running unit's is what a hazard model expects."""
-    remaining, failed = sample.stacked("remaining") / cap, np.repeat(sample.failed, sample.lengths)
+    remaining, failed = sample.remaining / cap, np.repeat(sample.failed, sample.lengths)
     if failed.all():
         return remaining
     expected = expected_labels(train, sample, cap, seed) / cap
@@ -84,8 +84,7 @@ def _labels(train: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
 
 
 def _stretched(fleet: Fleet, factors: np.ndarray) -> Fleet:
-    units = [replace(unit, age=unit.age * factor, life=None) for unit, factor in zip(fleet.units, factors, strict=True)]
-    return replace(fleet, units=units)
+    return fleet.but(age=fleet.age * factors[fleet.owner]).unlabelled()
 
 
 @dataclass(frozen=True)

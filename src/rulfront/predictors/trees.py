@@ -20,8 +20,8 @@ from rulfront.fleet.weights import is_field_data, time_in_service
 from rulfront.memo import Memo
 from rulfront.metrics import Scale
 from rulfront.predictors.contract import Saved, State, seed_of
-from rulfront.predictors.forecast import Curve
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
+from rulfront.survival.curves import Curve
 
 _FAILURE_DRAWS, _SURVIVAL_DRAWS, _DRAWS_A_STEP = 12_000, 48_000, 3
 _CUTS = 32
@@ -89,9 +89,9 @@ class FittedTrees:
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
         pieces = (self.summariser.features(units, wanted) for units, wanted in in_pieces(fleet, steps))
         log_odds = self.base + np.concatenate([self.trees.total(features) for features in pieces])
-        lasting = np.ones((len(log_odds), len(self.horizons)))
-        np.cumprod(scipy.special.expit(-log_odds.astype(float)), axis=1, out=lasting[:, 1:])
-        return Curve.with_mean(self.horizons, lasting)
+        surviving = np.ones((len(log_odds), len(self.horizons)))
+        np.cumprod(scipy.special.expit(-log_odds.astype(float)), axis=1, out=surviving[:, 1:])
+        return Curve.with_mean(self.horizons, surviving)
 
     def state(self) -> State:
         about = {"base": self.base, "cap": self.cap, "intervals": self.trees.intervals}
@@ -119,7 +119,7 @@ def expected_labels(fleet: Fleet, sample: Fleet, cap: float, seed: int) -> np.nd
     # Where records show whole lives, few labels are missing, and a rough model serves.
     model = HazardTrees() if is_field_data(fleet) else HazardTrees(rounds=40, rate=0.25)
     trees = model.fit(fleet, cap, np.random.default_rng(seed))
-    pieces = [trees.predict(units).mean_beyond(units.stacked("remaining")) for units, _ in in_pieces(sample, None)]
+    pieces = [trees.predict(units).mean_beyond(units.remaining) for units, _ in in_pieces(sample, None)]
     return np.concatenate(pieces)
 
 
@@ -146,11 +146,11 @@ class _Sample:
 
     @staticmethod
     def draw(fleet: Fleet, cap: float, intervals: int, rng: np.random.Generator) -> "_Sample":
-        reached = fleet.stacked("remaining") * (intervals / cap)
+        reached = fleet.remaining * (intervals / cap)
         failing = np.repeat(fleet.failed, fleet.lengths) & (reached < intervals)
         # A record that stops within an interval has outlasted that share of it.
         outlasted = np.where(failing, np.floor(reached), np.minimum(reached, intervals))
-        in_service = time_in_service(fleet.stacked("age"), fleet.lengths)
+        in_service = time_in_service(fleet.age, fleet.lengths)
         failures, failure_weight = _drawn(in_service * failing, _FAILURE_DRAWS, rng)
         survivals, survival_weight = _drawn(in_service * outlasted, _SURVIVAL_DRAWS, rng)
 

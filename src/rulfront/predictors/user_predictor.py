@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rulfront.errors import Diverged
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.fleet import Fleet
 from rulfront.predictors.contract import CODE, Predictor, Saved, State, given_again
 from rulfront.predictors.fingerprint import fingerprint, made_with
 from rulfront.predictors.forecast import Point
@@ -52,8 +52,8 @@ class UserForecaster:
 
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
         """The user's forecast may be a bare array of RULs."""
-        steps = np.arange(fleet.lengths.sum()) if steps is None else steps
-        answer = self.fitted.predict(replace(fleet, units=[replace(unit, life=None) for unit in fleet.units]), steps)
+        steps = np.arange(len(fleet.age)) if steps is None else steps
+        answer = self.fitted.predict(fleet.with_units([replace(unit, life=None) for unit in fleet.units]), steps)
         rul = np.ravel(getattr(answer, "rul", answer)).astype(float)
         if len(rul) != len(steps):
             raise ValueError(f"predict gave {len(rul):,} RULs for {len(steps):,} steps; give one for each of `steps`")
@@ -80,10 +80,10 @@ class FittedUserPredictor(UserForecaster):
 def _refuse_looking_ahead(forecaster: UserForecaster, fleet: Fleet) -> None:
     """A held-out life ends at its failure, so a forecast that reads later rows would score far too well."""
     cuts = np.linspace(0.55, 0.9, len(fleet)) * (fleet.lengths - 1)
-    cut = replace(fleet, units=[unit.until(unit.age[int(row)]) for unit, row in zip(fleet.units, cuts, strict=True)])
-    same_steps = last_steps(fleet) - fleet.lengths + cut.lengths
+    cut = fleet.with_units([unit.until(unit.age[int(row)]) for unit, row in zip(fleet.units, cuts, strict=True)])
+    same_steps = fleet.lasts - fleet.lengths + cut.lengths
     whole, again = (forecaster.predict(fleet, same_steps).rul for _ in range(2))
-    change = np.abs(forecaster.predict(cut, last_steps(cut)).rul - whole).mean()
+    change = np.abs(forecaster.predict(cut, cut.lasts).rul - whole).mean()
     if change > _ROUNDING * forecaster.cap + 4 * np.abs(again - whole).mean():
         raise ValueError(
             f"it looks ahead: its forecasts moved by {change:.3g} when the units' later rows were removed. A forecast "

@@ -15,7 +15,7 @@ from rulfront.ingest.as_of import Moment, NoCalendar, NothingYet
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.from_table import read_dataset
 from rulfront.ingest.layout import PER_DAY, Layout
-from rulfront.ingest.options import Guesses, Options
+from rulfront.ingest.options import Options
 from rulfront.tables.read import TableLike
 
 _MOST_LISTS = 2000
@@ -24,20 +24,20 @@ _MOST_LISTS = 2000
 def first_training_set(table: TableLike, options: Options, start: Moment) -> Dataset:
     """The fleet as it was known at the start. The whole table is looked at only for a refusal, or its time unit."""
     try:
-        dataset = read_dataset(table, options, Guesses(), start)
+        dataset = read_dataset(table, options, start)
         if dataset.layout.date_unit not in (None, "days") and options.time_unit is None:
             # A short past would be counted in hours, and the user's spans are in the unit that `check` shows.
-            unit: Any = read_dataset(table, options, Guesses()).layout.date_unit
-            dataset = read_dataset(table, replace(options, time_unit=unit), Guesses(), start)
+            unit: Any = read_dataset(table, options).layout.date_unit
+            dataset = read_dataset(table, replace(options, time_unit=unit), start)
         if (failures := failing_assets(dataset.train)) >= FEWEST_FAILURES:
             return dataset
     except NothingYet:
         failures = 0
     except InputError:
-        if not (layout := read_dataset(table, options, Guesses()).layout).clock:
+        if not (layout := read_dataset(table, options).layout).clock:
             raise NoCalendar(getattr(table, "source", table), layout.time) from None
         raise
-    whole = read_dataset(table, options, Guesses())
+    whole = read_dataset(table, options)
     if not whole.layout.clock:
         raise NoCalendar(getattr(table, "source", table), whole.layout.time)
     raise InputError(

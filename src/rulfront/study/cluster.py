@@ -18,7 +18,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster
 from distributed.protocol import pickle
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Problem
+from rulfront.fleet.problem import Problem
 from rulfront.study.job import PlannedRun, work
 from rulfront.study.records import Run
 from rulfront.study.stacks import Stacks

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, Problem
-from rulfront.fleet.histories import History, cut_up, fleet_histories
-from rulfront.fleet.sealed import SealedFleet
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.histories import cut_up, fleet_histories
+from rulfront.fleet.problem import Problem
 from rulfront.fleet.splitters import AssetFold
+from rulfront.survival.history import History
 
 _LARGE_FOLD = 100_000
 
@@ -26,15 +27,14 @@ class Fold:
 
     @staticmethod
     def of(problem: Problem, seed: int) -> "Fold":
-        split, test = AssetFold(seed).split(problem.train), problem.test and SealedFleet.of(problem.test)
-        train, held_out = SealedFleet.of(split.train), SealedFleet.of(split.held_out)
-        return Fold(seed, problem.scale.cap, split.units, train, held_out, test)
+        split = AssetFold(seed).split(problem.train)
+        return Fold(seed, problem.scale.cap, split.units, split.train, split.held_out, problem.test)
 
     @cached_property
     def recent_records(self) -> list[Fleet]:
         """The held-out records in pieces, with and without their ages. Few failures are cut up in several ways."""
         held_out, cap = self.held_out, self.cap
-        if held_out.lengths.sum() > _LARGE_FOLD and np.mean(fleet_histories(held_out, cap) == History.FROM_NEW) < 0.5:
+        if len(held_out.age) > _LARGE_FOLD and np.mean(fleet_histories(held_out, cap) == History.FROM_NEW) < 0.5:
             # These records start late as they are, and in numbers.
             return []
         rng, ways = np.random.default_rng(self.seed), int(np.clip(30 // max(held_out.failed.sum(), 1), 1, 4))

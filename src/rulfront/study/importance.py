@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from rulfront.fleet.sampling import drawn, sample_of_units
 from rulfront.fleet.weights import validation_weights
 from rulfront.ingest.dataset import Dataset
 from rulfront.predictors.contract import Forecaster
+from rulfront.predictors.kinds import restore
 from rulfront.study.folder import Study
 from rulfront.study.scored_runs import score_runs, study_scoring
-from rulfront.worklist.model.file import restore
 
 # The rows that are forecast from, over all the columns tried, unless the fewest units have more.
 _MOST_ROWS, _FEWEST_UNITS, _MOST_UNITS = 250_000, 15, 200
@@ -28,7 +27,7 @@ def note_signals(study: Study, dataset: Dataset, methods: Sequence[str], own: Se
     """Record the signals' importance to the one of `methods` with the lowest held-out RMSE, if that is not done."""
     entry = study.manifest.datasets[dataset.name]
     scored = score_runs(study, dataset.name, "validation", study_scoring(entry, "validation"), [])
-    if scored is None or study.is_format_1:
+    if scored is None:
         return
     rmse = dict(zip(scored.scores.methods, scored.scores.values[:, 0].tolist(), strict=True))
     saved = [name for name in methods if name in rmse and scored.runs[name][0].model]
@@ -79,7 +78,7 @@ def _mean_squares(
 ) -> np.ndarray:
     """[1 + columns]: one unit's mean squared error at these steps as it is, and then with each column as usual."""
     (unit,) = alone.units
-    versions = replace(alone, units=[unit, *usual.with_usual(alone, unit, columns)])
+    versions = alone.with_units([unit, *usual.with_usual(alone, unit, columns)])
     wanted = np.add.outer(len(unit) * np.arange(len(versions)), steps)
     predicted = forecaster.predict(versions, wanted.ravel()).rul.reshape(wanted.shape)
     return np.square(predicted - np.minimum(unit.remaining[steps], cap)).mean(axis=1)

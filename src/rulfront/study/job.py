@@ -12,8 +12,9 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from rulfront.errors import CannotBeSaved, Diverged
-from rulfront.fleet.fleet import Fleet, Problem
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
+from rulfront.fleet.problem import Problem
 from rulfront.memo import Memo, unshared_clock
 from rulfront.phrases import listing
 from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
@@ -28,12 +29,9 @@ _FOLDS = Memo[Fold](1)
 
 @dataclass(frozen=True)
 class PlannedRun:
-    """With `judges_recent`, it also predicts the held-out units from short pieces of their records."""
-
     dataset: str
     predictor: Predictor
     seed: int
-    judges_recent: bool
 
     def failed(self, reason: str, *, retry: bool) -> Run:
         return Run(self.dataset, self.predictor.name, self.seed, 0.0, reason, retry)
@@ -65,7 +63,7 @@ def _fitted_and_judged(problem: Problem, job: PlannedRun) -> tuple[Run, Forecast
             raise Diverged("some predictions are not finite")
         return np.atleast_2d(found).astype(np.float32)
 
-    cuts = fold.recent_records if job.judges_recent and isinstance(fitted, Fitted) else []
+    cuts = fold.recent_records if isinstance(fitted, Fitted) else []
     run = Run(
         job.dataset,
         job.predictor.name,

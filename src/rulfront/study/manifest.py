@@ -1,7 +1,7 @@
 """The content of study.json."""
 
 from itertools import product
-from typing import Any, Literal, Self
+from typing import Any, Final, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
@@ -11,7 +11,7 @@ from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.predictors.contract import AGE, CODE, HISTORY, WINDOW
 
-FORMAT = 2
+FORMAT: Final = 2
 
 
 class DatasetEntry(BaseModel):

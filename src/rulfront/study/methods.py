@@ -20,7 +20,6 @@ from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.trees import HazardTrees
 from rulfront.predictors.user_predictor import UserPredictor
-from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.study.variations import Grid, split_settings, with_grid, with_settings
 
 MethodLike: TypeAlias = str | Method | Predictor | tuple[str | Method, str | Backbone]
@@ -57,7 +56,7 @@ def entrants(methods: Sequence[MethodLike], options: NetworkOptions, grid: Grid 
             name = predictor.name
             earlier, earlier_by_name = found.setdefault(name, (predictor, by_name))
             repeated = earlier is not predictor and not (by_name and earlier_by_name)
-            if not isinstance(name, str) or not name.strip() or name in (AgeAlone.name, BoostedTrees.name) or repeated:
+            if not isinstance(name, str) or not name.strip() or repeated:
                 raise InputError(f"The method name '{name}' is empty or taken. Give each method its own.")
     if not found:
         raise InputError("No method was given. Pass --methods, such as baseline,gaba.")

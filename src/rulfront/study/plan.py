@@ -26,29 +26,25 @@ from rulfront.predictors.neural.own_module import TorchModel
 from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.user_predictor import UserPredictor
-from rulfront.predictors.yardsticks import AgeAlone, BoostedTrees
 from rulfront.study.manifest import DatasetEntry, MethodEntry
 from rulfront.study.methods import OTHER_PREDICTORS
 from rulfront.study.variations import unwrapped
 from rulfront.survival.laws import weibull_intervals
-from rulfront.survival.lifetimes import Lives, ages_mostly_known
+from rulfront.survival.lifetimes import ages_mostly_known
 
 MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
 # Past this many steps, comparing each with every example takes as long as all the networks together.
 LARGE = 1_000_000
-YARDSTICKS: tuple[Predictor, ...] = (AgeAlone(), BoostedTrees())
 
 
-def default_methods(study_format: int, datasets: Sequence[Dataset] = ()) -> list[str]:
-    if study_format == 1:
-        return list(DEFAULTS)
+def default_methods(datasets: Sequence[Dataset] = ()) -> list[str]:
     return [Degradation.name] if is_unscored(datasets) else [*DEFAULTS, *without_networks(datasets)]
 
 
 def without_networks(datasets: Sequence[Dataset]) -> list[str]:
     """The other default methods."""
-    large = any(dataset.train.lengths.sum() > LARGE for dataset in datasets)
+    large = any(len(dataset.train.age) > LARGE for dataset in datasets)
     return [name for name in OTHER_PREDICTORS if not (large and name in (KernelRidge.name, Similarity.name))]
 
 
@@ -56,11 +52,8 @@ def is_unscored(datasets: Sequence[Dataset]) -> bool:
     return any(rests_on_limit(dataset.train) for dataset in datasets)
 
 
-def check_entrants(datasets: Sequence[Dataset], entrants: Sequence[Predictor], study_format: int) -> None:
+def check_entrants(datasets: Sequence[Dataset], entrants: Sequence[Predictor]) -> None:
     """Refuse the methods that this study cannot take."""
-    newer = [entrant.name for entrant in entrants if not isinstance(entrant, NetworkPredictor)]
-    if study_format == 1 and newer:
-        raise InputError(f"This study has format 1, which cannot take {listing(newer)}. Use a new folder.")
     if not is_unscored(datasets):
         return
     names = listing(dataset.name for dataset in datasets if rests_on_limit(dataset.train))
@@ -95,9 +88,9 @@ def _plain(value: object) -> object:
 
 def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
     train, test = dataset.train, dataset.test
-    if train.lengths.sum() > MAX_STEPS:
+    if len(train.age) > MAX_STEPS:
         raise InputError(
-            f"{dataset.name}: {train.lengths.sum():,} steps are over the limit of {MAX_STEPS:,} for training. Use "
+            f"{dataset.name}: {len(train.age):,} steps are over the limit of {MAX_STEPS:,} for training. Use "
             "fewer units, or average their rows over longer periods."
         )
     folds, unscored = fold_count(train, dataset.name), rests_on_limit(train)
@@ -118,7 +111,7 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
         simulated=dataset.simulated,
         benchmark=dataset.benchmark,
         notices=warnings_among(audit.noticed),
-        weibull=weibull_intervals(Lives.of(train).take(train.age_known)) if has_ages else None,
+        weibull=weibull_intervals(train.lives.take(train.age_known)) if has_ages else None,
         unscored=unscored,
     )
 

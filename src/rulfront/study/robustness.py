@@ -14,10 +14,10 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.dataset import Dataset
 from rulfront.phrases import printable
 from rulfront.predictors.contract import WHY_UNSAVED
+from rulfront.predictors.kinds import restore
 from rulfront.study.folder import Study
 from rulfront.study.records import Run
 from rulfront.study.scored_runs import ScoredRuns, run_predictions, score_runs, study_scoring
-from rulfront.worklist.model.file import restore
 
 # From a unit's readings, each sensor's spread in training, and the sensor whose turn it is to fail.
 Fault = Callable[[np.ndarray, np.ndarray, int, np.random.Generator], np.ndarray]
@@ -93,7 +93,7 @@ class _Trial:
         train = self.dataset.train
         normaliser = Normaliser.fit(train)
         settings, z, condition = normaliser.unclipped(train)
-        around_usual = train.stacked("readings") - normaliser.readings_at(settings, condition, np.zeros_like(z))
+        around_usual = train.readings - normaliser.readings_at(settings, condition, np.zeros_like(z))
         return np.nan_to_num(np.nanstd(around_usual, axis=0)) * normaliser.scale.any(axis=0)
 
     def _under_faults(self, run: Run) -> list[Run]:
@@ -122,4 +122,4 @@ class _Trial:
         for position, unit in enumerate(fleet.units):
             dead = varying[(position + seed) % len(varying)]
             units.append(replace(unit, readings=fault(unit.readings, self._spread, dead, rng)))
-        return replace(fleet, units=units)
+        return fleet.with_units(units)

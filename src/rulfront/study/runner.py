@@ -12,8 +12,7 @@ from rulfront.array_files import Damaged
 from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import asset_numbers, rests_on_limit
-from rulfront.fleet.weights import thinned, validation_weights, whole_life_weights
-from rulfront.format1 import predictors as format1
+from rulfront.fleet.weights import thinned, validation_weights
 from rulfront.ingest.dataset import Dataset
 from rulfront.phrases import printable
 from rulfront.predictors.blend import Blend
@@ -22,7 +21,6 @@ from rulfront.study.blending import update_blend
 from rulfront.study.cluster import execute
 from rulfront.study.folder import Study
 from rulfront.study.job import PlannedRun
-from rulfront.study.plan import YARDSTICKS
 from rulfront.study.records import Run, Steps
 from rulfront.study.simulated_outcomes import imagine
 
@@ -43,17 +41,14 @@ def complete(
     trained = [predictor for predictor in predictors if not (blends_runs and isinstance(predictor, Blend))]
     planned = []
     for dataset in datasets:
-        entrants = _set_up(study, dataset, trained)
+        _set_up(study, dataset)
         for seed in range(1, seeds + 1):
-            planned += [
-                PlannedRun(dataset.name, entrant, seed, judges_recent=not study.is_format_1) for entrant in entrants
-            ]
+            planned += [PlannedRun(dataset.name, predictor, seed) for predictor in trained]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
         console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
     if jobs:
-        yardsticks = ", with two simple models to compare against" if study.manifest.yardsticks else ""
-        console.print(f"{len(jobs)} runs to do{yardsticks}.")
+        console.print(f"{len(jobs)} runs to do.")
         # Copies, as a worker knows a problem by its identity, and the caller may change the data between studies.
         problems = {dataset.name: replace(dataset.problem) for dataset in datasets}
         _train(study, execute(problems, jobs, workers, scheduler, console.print), len(jobs), console)
@@ -64,20 +59,13 @@ def complete(
             study.save_imagined(dataset.name, imagine(study, dataset))
 
 
-def _set_up(study: Study, dataset: Dataset, predictors: Sequence[Predictor]) -> Sequence[Predictor]:
-    """Store what the study keeps of a data set, and return all that is to run on it."""
+def _set_up(study: Study, dataset: Dataset) -> None:
+    """Store what the study keeps of a data set."""
     train, cap = dataset.train, dataset.problem.scale.cap
-    if study.is_format_1:
-        entrants, weights = format1.entrants(predictors, train), whole_life_weights(train, cap)
-    elif rests_on_limit(train):
-        entrants, weights = list(predictors), np.zeros(train.lengths.sum())
-    else:
-        entrants, weights = [*predictors, *YARDSTICKS], thinned(validation_weights(train, cap), train, cap)
-    if not study.is_format_1:
-        study.save_usual_readings(dataset.name, Usual.fit(train, cap))
+    weights = np.zeros(len(train.age)) if rests_on_limit(train) else thinned(validation_weights(train, cap), train, cap)
+    study.save_usual_readings(dataset.name, Usual.fit(train, cap))
     for split, steps in _labelled_steps(dataset, weights).items():
         study.save_steps(dataset.name, split, steps)
-    return entrants
 
 
 def _train(study: Study, runs: Generator[Run, None, None], count: int, console: Console) -> None:
@@ -107,7 +95,7 @@ def _settled(study: Study, job: PlannedRun) -> bool:
 def _labelled_steps(dataset: Dataset, weights: np.ndarray) -> dict[str, Steps]:
     """The steps of each split, with their labels."""
     train, test, chosen = dataset.train, dataset.test, dataset.problem.test_steps
-    splits = {"validation": _steps(train, slice(None), train.stacked("remaining"), weights)}
+    splits = {"validation": _steps(train, slice(None), train.remaining, weights)}
     if test is not None:
         steps = _steps(test, chosen, dataset.test_rul, np.ones(len(chosen)))
         splits["test"] = replace(steps, weight=1 / np.bincount(steps.unit)[steps.unit], failed=np.ones(len(test), bool))
@@ -117,11 +105,11 @@ def _labelled_steps(dataset: Dataset, weights: np.ndarray) -> dict[str, Steps]:
 def _steps(fleet: Fleet, chosen: np.ndarray | slice, rul: np.ndarray, weight: np.ndarray) -> Steps:
     return Steps(
         ids=[unit.id for unit in fleet.units],
-        unit=np.repeat(np.arange(len(fleet)), fleet.lengths)[chosen],
-        age=fleet.stacked("age")[chosen],
+        unit=fleet.owner[chosen],
+        age=fleet.age[chosen],
         rul=rul,
         weight=weight,
-        origin=np.array([unit.origin for unit in fleet.units]),
+        origin=fleet.origins,
         failed=fleet.failed,
         asset=asset_numbers(fleet),
         age_known=fleet.age_known,

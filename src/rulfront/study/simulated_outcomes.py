@@ -37,12 +37,12 @@ def imagine(study: Study, dataset: Dataset) -> SimulatedOutcomes:
 def _outcomes(
     fitted: FittedDegradation, fleet: Fleet, cap: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    steps = spaced(np.arange(fleet.lengths.sum()), _STEPS)
+    steps = spaced(np.arange(len(fleet.age)), _STEPS)
     curve = fitted.predict(fleet, steps)
-    in_service = np.flatnonzero(curve.lasting[:, 0] > 0.5)
+    in_service = np.flatnonzero(curve.surviving[:, 0] > 0.5)
     levels = (np.arange(_DRAWS) + rng.uniform(size=(len(in_service), _DRAWS))) / _DRAWS
     remaining = [
-        np.interp(-level, -curve.lasting[step], curve.horizons, right=2 * cap)
+        np.interp(-level, -curve.surviving[step], curve.horizons, right=2 * cap)
         for step, level in zip(in_service, levels, strict=True)
     ]
     predicted, history = curve.rul[in_service], fleet_histories(fleet, cap)[steps[in_service]]

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import torch
 from rich.console import Console
 
+from rulfront.datasets.sources import check
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.ingest.audit.summary import check
 from rulfront.ingest.dataset import Dataset
 from rulfront.phrases import listing, printable
 from rulfront.predictors.contract import Predictor
 from rulfront.predictors.neural.backbones import Backbone, Recipe, as_architecture
 from rulfront.study import plan
-from rulfront.study.folder import Study, claim, format_for
+from rulfront.study.folder import Study, claim
 from rulfront.study.importance import note_signals
 from rulfront.study.manifest import FORMAT, Manifest
 from rulfront.study.methods import MethodLike, NetworkOptions, entrants
@@ -47,7 +47,7 @@ class TrainingOptions:
             raise InputError(f"--device is auto, cpu or cuda, not '{self.device}'.")
         if self.device == "cuda" and self.scheduler is None and not torch.cuda.is_available():
             raise InputError("--device cuda was given, but PyTorch finds no GPU. Use --device cpu.")
-        self.predictors(plan.default_methods(FORMAT))
+        self.predictors(plan.default_methods())
 
     @property
     def names(self) -> Sequence[MethodLike] | None:
@@ -84,9 +84,9 @@ def trained(
     arguments: list[str] | None = None,
 ) -> Iterator[Study]:
     """The study with all its runs, while it is still claimed. `arguments` would repeat it on the command line."""
-    study_format, design, entries = format_for(folder), as_architecture(training.backbone), {}
-    predictors = training.predictors(plan.default_methods(study_format, datasets))
-    plan.check_entrants(datasets, predictors, study_format)
+    design, entries = as_architecture(training.backbone), {}
+    predictors = training.predictors(plan.default_methods(datasets))
+    plan.check_entrants(datasets, predictors)
     for dataset in datasets:
         audit = check(dataset)
         audit.refuse_training()
@@ -94,10 +94,10 @@ def trained(
         lines = *audit.notices, *audit.summary(), *(f"Warning: {warning}" for warning in audit.warnings)
         console.print(*map(printable, lines), sep="\n")
     wanted = Manifest(
-        format=study_format,
+        format=FORMAT,
         datasets=entries,
         methods={predictor.name: plan.method_entry(predictor, training.seeds) for predictor in predictors},
-        yardsticks=[] if plan.is_unscored(datasets) else [yardstick.name for yardstick in plan.YARDSTICKS],
+        yardsticks=[],
         backbone=design.name,
         epochs=training.epochs,
         declared_rmse_weight=declared_weight,

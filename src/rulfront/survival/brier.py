@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rulfront.fleet.splitters import dealt_out
 from rulfront.survival.calibration import CalibrationTable, Outcomes
+from rulfront.survival.folds import dealt_out
 from rulfront.survival.lifetimes import Lives, censoring_survival
 
 # In shares of the cap. The third is the default horizon of p_fail.

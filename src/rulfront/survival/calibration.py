@@ -13,9 +13,9 @@ import numpy as np
 import scipy
 
 from rulfront.errors import InputError
-from rulfront.fleet.histories import History
-from rulfront.predictors.forecast import Curve
+from rulfront.survival.curves import Curve
 from rulfront.survival.evidence import fewest_for_interval
+from rulfront.survival.history import History
 
 _INTERVALS = 125
 # Groups end at this many quantiles of the predictions that were followed by a failure, and of all predictions.
@@ -83,7 +83,7 @@ class CalibrationTable:
     """
 
     knots: np.ndarray
-    lasting: np.ndarray
+    surviving: np.ndarray
     cap: float
 
     @staticmethod
@@ -100,7 +100,7 @@ class CalibrationTable:
             )
         )
         hazard = np.clip(failing / np.maximum(at_risk, 1e-9 * weight[:, None]), 0, 1)
-        lasting = np.cumprod(1 - hazard, axis=1)
+        surviving = np.cumprod(1 - hazard, axis=1)
         # A group's say at a horizon is the weight of its steps whose outcome is known by then.
         censored = np.maximum(at_risk[:, :-1] - failing[:, :-1] - at_risk[:, 1:], 0)
         followed = np.cumprod(
@@ -108,24 +108,25 @@ class CalibrationTable:
         )
         say = weight[:, None] * np.column_stack([np.ones(len(weight)), np.maximum(followed, 1e-6)])
         ordered = [
-            scipy.optimize.isotonic_regression(column, weights=w).x for column, w in zip(lasting.T, say.T, strict=True)
+            scipy.optimize.isotonic_regression(column, weights=w).x
+            for column, w in zip(surviving.T, say.T, strict=True)
         ]
         knots, distinct = np.unique(np.round(weighted / weight / cap, 9) * cap, return_index=True)
         return CalibrationTable(knots, np.minimum.accumulate(np.array(ordered).T, axis=1)[distinct], cap)
 
     @property
     def horizons(self) -> np.ndarray:
-        return np.linspace(0, self.cap, self.lasting.shape[1])
+        return np.linspace(0, self.cap, self.surviving.shape[1])
 
     def failure_chance(self, predicted: np.ndarray, horizon: float) -> np.ndarray:
         """For a unit that is in service, and so did not fail on this very row."""
-        in_service = self.lasting / np.maximum(self.lasting[:, :1], 1e-12)
+        in_service = self.surviving / np.maximum(self.surviving[:, :1], 1e-12)
         survival = np.maximum.accumulate(Curve.with_mean(self.horizons, in_service).survival(horizon))
         return 1 - np.interp(predicted, self.knots, survival).clip(0, 1) ** (1 + _TILT * (1 - predicted / self.cap))
 
     def bounds(self, level: float, failures: int) -> np.ndarray:
         """[2, knots]: the interval for the capped RUL."""
-        beyond_cap = self.lasting[:, -1]
+        beyond_cap = self.surviving[:, -1]
         # Survivors inform a curve too: where a tenth fail, it rests on ten times as many units as failures.
         one_unit = (1 - beyond_cap) / max(failures, 1)
         tail = np.maximum(1 - (1 + level) / 2 * (1 + _CONFORMAL_SHARE * one_unit), min(_LEAST_TAIL, (1 - level) / 2))
@@ -133,7 +134,7 @@ class CalibrationTable:
         return np.array([self._quantile(lower_tail), self._quantile(1 - tail)])
 
     def _quantile(self, levels: np.ndarray) -> np.ndarray:
-        failed_by = 1 - self.lasting
+        failed_by = 1 - self.surviving
         rise = np.maximum(np.diff(failed_by, axis=1), 1e-12)
         return np.clip((levels[:, None] - failed_by[:, :-1]) / rise, 0, 1).mean(axis=1) * self.cap
 
@@ -168,7 +169,7 @@ class Calibration:
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {"reach": np.array([self.reach], float)}
         for name, table in zip(_SAVED_AS, [*self.tables, self.usual], strict=True):
-            arrays |= {f"{name}.knots": table.knots, f"{name}.lasting": table.lasting}
+            arrays |= {f"{name}.knots": table.knots, f"{name}.lasting": table.surviving}
         return arrays
 
     def supports(self, level: float) -> bool:

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from rulfront.fleet.fleet import Fleet
-
 # While more units are still to enter, a failure counts against at least this many. Otherwise the failure of the only
 # young unit on record would end the curve at 0.
 FEWEST_AT_RISK = 5
@@ -22,10 +20,6 @@ class Lives:
     entry: np.ndarray
     end: np.ndarray
     failed: np.ndarray
-
-    @staticmethod
-    def of(fleet: Fleet) -> "Lives":
-        return Lives(fleet.entries, fleet.ends, fleet.failed)
 
     def __len__(self) -> int:
         return len(self.end)
@@ -54,8 +48,8 @@ def censoring_survival(follow_up: np.ndarray, failed: np.ndarray, times: np.ndar
     """The chance that a record is not cut short before each of `times`: the Kaplan-Meier curve of censoring."""
     order = np.lexsort((~failed, follow_up))
     censored_share = ~failed[order] / np.arange(len(order), 0, -1)
-    lasting = np.append(1, np.cumprod(1 - censored_share))
-    return lasting[np.searchsorted(follow_up[order], times * (1 - 1e-12))]
+    surviving = np.append(1, np.cumprod(1 - censored_share))
+    return surviving[np.searchsorted(follow_up[order], times * (1 - 1e-12))]
 
 
 @dataclass(frozen=True)
@@ -107,14 +101,6 @@ def _log_normal(seen: Lives) -> tuple[float, float]:
 
     centre, spread = scipy.optimize.minimize(cost, [logs.max(), 0.3], bounds=[(None, logs.max() + 2), (0.02, 1)]).x
     return centre, spread
-
-
-def fleet_lifetimes(fleet: Fleet) -> Lifetimes:
-    """From the units of known age, where those include most failures. Otherwise time since the first row stands in."""
-    lives = Lives.of(fleet)
-    if ages_mostly_known(fleet.age_known, fleet.failed):
-        lives = lives.take(fleet.age_known)
-    return Lifetimes.estimate(lives)
 
 
 def ages_mostly_known(age_known: np.ndarray, failed: np.ndarray) -> bool:

@@ -24,7 +24,7 @@ from rulfront.ingest.from_table import read_current, read_dataset
 from rulfront.ingest.inference.description import open_described
 from rulfront.ingest.layout import PER_DAY
 from rulfront.ingest.names import TIMES, UNITS
-from rulfront.ingest.options import SOURCES, Guesses, Options, TableOptions
+from rulfront.ingest.options import SOURCES, Options, TableOptions
 from rulfront.ingest.rules import parse_rule
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, cautions
@@ -213,7 +213,7 @@ class _Walk:
             # Spans were given in the first model's time unit, and must stay within reach.
             clock: dict[str, Any] = {"time_unit": layout.date_unit, "time_is": "dates" if layout.date_unit else "clock"}
             options = replace(self.tables.options, **clock)
-            dataset = read_dataset(self.tables.readings, options, Guesses(), calendar.label(date, layout))
+            dataset = read_dataset(self.tables.readings, options, calendar.label(date, layout))
             if dataset.problem.scale.cap <= max(terms.horizon, terms.lead_time + terms.every):
                 dataset = replace(dataset, problem=replace(dataset.problem, scale=self.first.problem.scale))
         self.console.print(f"Training on what was known by {calendar.label(date, layout)}.")
@@ -233,7 +233,7 @@ class _Walk:
 
 def quick_methods(dataset: Dataset) -> list[str]:
     """Those that train in seconds, as a replay may train many times."""
-    large = dataset.train.lengths.sum() > plan.LARGE
+    large = len(dataset.train.age) > plan.LARGE
     return [AgeCurve.name, HazardTrees.name] if large else plan.without_networks([dataset])
 
 

@@ -11,12 +11,10 @@ from rulfront.datasets.sources import Data, load_all
 from rulfront.environment import keeping_environment
 from rulfront.errors import InputError
 from rulfront.files import PathLike
-from rulfront.format1.reader import ReleasedGuesses
-from rulfront.ingest.options import SOURCES, Guesses, TableOptions
+from rulfront.ingest.options import SOURCES, TableOptions
 from rulfront.pareto.preference import checked_weight
 from rulfront.predictors.neural.backbones import Backbone, Recipe
 from rulfront.study import plan
-from rulfront.study.folder import format_for
 from rulfront.study.methods import MethodLike
 from rulfront.study.robustness import note_robustness
 from rulfront.study.training import TrainingOptions, progress_console, trained
@@ -64,8 +62,8 @@ def studied(
     robustness: bool,
 ) -> tuple[Results, Analysis | None]:
     """The study, and the analysis that its report shows, if there is anything to compare."""
-    declared, study_format = None if rmse_weight is None else checked_weight(rmse_weight), format_for(study)
-    datasets = load_all(data, options, ReleasedGuesses() if study_format == 1 else Guesses())
+    declared = None if rmse_weight is None else checked_weight(rmse_weight)
+    datasets = load_all(data, options)
     arguments = None if training.own or training.recipe else _arguments(data, options)
     with trained(study, datasets, training, progress_console(quiet), declared, arguments) as opened:
         if not plan.is_unscored(datasets):

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulfront.fleet.histories import History
 from rulfront.metrics import Scale
 from rulfront.policy.comparison import Follow
+from rulfront.survival.history import History
 from rulfront.worklist.model.file import Card, LoadedModel
 
 ACTIONS = ("failed", "replace", "plan", "monitor", "keep running")

@@ -7,8 +7,9 @@ import numpy as np
 
 from rulfront.features.normaliser import repeats
 from rulfront.features.usual import Usual
-from rulfront.fleet.fleet import Fleet, Unit, in_pieces, last_steps
+from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import LATE_START
+from rulfront.fleet.unit import Unit
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.worklist.model.file import Card, LoadedModel
@@ -43,7 +44,7 @@ def unit_warnings(
     """
     card, texts, suspect = model.card, [], []
     by_record = {"no recent reading": quiet, "crossed the threshold earlier": recovered & ~fleet.failed}
-    for sensor, blind in zip(card.relies_on, unread(fleet, card)[last_steps(fleet)].T, strict=True):
+    for sensor, blind in zip(card.relies_on, unread(fleet, card)[fleet.lasts].T, strict=True):
         by_record[f"no forecast without recent readings of {sensor}"] = blind & ~fleet.failed
     by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
     for position, (unit, found) in enumerate(zip(fleet.units, by_readings, strict=True)):
@@ -57,7 +58,7 @@ def unread(fleet: Fleet, card: Card) -> np.ndarray:
     """[steps, sensors relied on]: where each has long had no reading, or none yet."""
     columns = [list(fleet.sensors).index(sensor) for sensor in card.relies_on]
     if not columns:
-        return np.zeros((fleet.lengths.sum(), 0), bool)
+        return np.zeros((len(fleet.age), 0), bool)
     longest, by_unit = max(_LONG_UNREAD * card.cap, 3 * card.usual_step), []
     for unit in fleet.units:
         missing = np.isnan(unit.readings.take(columns, axis=1))
@@ -80,9 +81,9 @@ def _about_readings(whole: Fleet, usual: Usual, card: Card) -> list[list[str]]:
     # A sensor that is not used may have stood still throughout training.
     used = normaliser.scale.any(axis=0)
     needed = int(np.ceil(stuck_from[used].max(initial=_RECENT_ROWS)))
-    fleet = replace(whole, units=[latest_rows(unit, needed) for unit in whole.units])
+    fleet = whole.with_units([latest_rows(unit, needed) for unit in whole.units])
     settings, condition = normaliser.locate(fleet)
-    last = last_steps(fleet)
+    last = fleet.lasts
     recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])
     raw = normaliser.apply(fleet).raw[recent]
     # A sensor with few levels, or one that soars before a failure, often leaves the bulk in training too.
@@ -93,8 +94,8 @@ def _about_readings(whole: Fleet, usual: Usual, card: Card) -> list[list[str]]:
     strange = normaliser.strange(settings, condition)[recent].any(axis=1)
     for column, values in card.layout.categories.items():
         one_hot = [list(fleet.settings).index(f"{column}={value}") for value in values]
-        strange |= fleet.stacked("settings")[last][:, one_hot].sum(axis=1) == 0
-    absent = np.isnan(np.c_[fleet.stacked("settings"), fleet.stacked("readings")][recent]).all(axis=1)
+        strange |= fleet.setting_values[last][:, one_hot].sum(axis=1) == 0
+    absent = np.isnan(np.c_[fleet.setting_values, fleet.readings][recent]).all(axis=1)
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
     stuck = (repeats(fleet)[last] >= stuck_from) & used
     # A counter may stay at one value for as long as a record lasts.

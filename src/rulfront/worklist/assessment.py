@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
 from rulfront.ingest.from_table import Current
 from rulfront.ingest.layout import Layout
@@ -68,9 +68,9 @@ class Assessment:
 
 def assess(model: LoadedModel, current: Current, asked: PredictOptions, earlier: Earlier | None = None) -> Assessment:
     card, horizon, fleet = model.card, asked.horizon_for(model.card), _aligned(current.fleet, model.card.layout)
-    steps = np.arange(fleet.lengths.sum()) if asked.history else last_steps(fleet)
-    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)[steps]
-    latest = steps == last_steps(fleet)[owner]
+    steps = np.arange(len(fleet.age)) if asked.history else fleet.lasts
+    owner = fleet.owner[steps]
+    latest = steps == fleet.lasts[owner]
     in_service, silence = latest & ~fleet.failed[owner], silences(fleet, current.as_of)[owner]
     quiet = in_service & is_quiet(silence, card) & (current.as_of is not None or card.layout.date_unit is not None)
     # A model of format 1 gives the list that it always gave, unless it is asked for a date.
@@ -81,7 +81,7 @@ def assess(model: LoadedModel, current: Current, asked: PredictOptions, earlier:
     histories = fleet_histories(fleet, card.cap)[steps]
     outlook = Outlook(model.calibration, card.cap, rul, histories, elapsed)
     low, high = interval(model.calibration, rul, histories, asked.level)
-    age, has_failed = fleet.stacked("age")[steps] + elapsed, latest & ~in_service
+    age, has_failed = fleet.age[steps] + elapsed, latest & ~in_service
     as_read = Forecasts(age, histories, rul, lowest, low, outlook.chance(horizon), has_failed)
     rul, low, high = outlook.carried(low, high, asked.level)
     forecasts, adrift = replace(as_read, rul=rul, lowest=np.minimum(lowest, rul), low=low), quiet & (elapsed > 0)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rulfront.fleet.histories import History
 from rulfront.ingest.layout import Layout
 from rulfront.policy.comparison import Follow
+from rulfront.survival.history import History
 from rulfront.worklist.actions import ACTIONS, Forecasts, followed
 from rulfront.worklist.model.file import LoadedModel
 

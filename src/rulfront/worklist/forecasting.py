@@ -5,7 +5,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet, in_pieces
-from rulfront.fleet.sealed import StackedFleet
 from rulfront.threads import in_threads
 from rulfront.worklist.actions import remembers_crossings
 from rulfront.worklist.model.file import LoadedModel
@@ -30,10 +29,10 @@ def predicted_rul(model: LoadedModel, fleet: Fleet, steps: np.ndarray | None) ->
     """The mean over the model's members."""
 
     def mean(piece: tuple[Fleet, np.ndarray]) -> np.ndarray:
-        units = StackedFleet.of(piece[0]) if model.is_plain else piece[0]
+        units = piece[0]
         return np.mean([member.predict(units, piece[1]).rul for member in model.members], axis=0, dtype=float)
 
-    pieces = list(in_pieces(fleet, steps, _ROWS_AT_ONCE))
+    pieces = list(in_pieces(fleet, steps))
     # A user's own model may not bear being called from several threads, and torch has threads of its own.
     parts = in_threads(mean, pieces) if model.is_plain and len(pieces) > 1 else list(map(mean, pieces))
     return np.concatenate(parts)
@@ -47,7 +46,7 @@ def ruls_and_lowest(
         rul = predicted_rul(model, fleet, steps)
         return rul, rul
     keys = [(unit.id, unit.origin, float(unit.age[0]), unit.age_known) for unit in fleet.units]
-    starts, wanted = np.cumsum(fleet.lengths) - fleet.lengths, np.ones(fleet.lengths.sum(), bool)
+    starts, wanted = fleet.firsts, np.ones(len(fleet.age), bool)
     everywhere = np.empty(len(wanted))
     for key, unit, start in zip(keys, fleet.units, starts.tolist(), strict=True):
         if (known := earlier.get(key)) and known.rows < len(unit) and unit.age[known.rows - 1] == known.age:

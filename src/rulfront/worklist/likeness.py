@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rulfront.fleet.conditions import spaced
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.unit import Unit
 from rulfront.worklist.alerts import latest_rows
 from rulfront.worklist.model.file import LoadedModel
 
@@ -27,9 +28,9 @@ _MOVED, _FEWEST_FOR_DRIFT = 1.5, 10
 def present_states(model: LoadedModel, fleet: Fleet) -> np.ndarray:
     """[units, sensors]: the mean z of each unit's last rows, NaN where a sensor has no reading in them."""
     rows = int(np.clip(_PRESENT * model.card.cap / model.card.usual_step, 1, _MOST_ROWS))
-    recent = replace(fleet, units=[latest_rows(unit, rows) for unit in fleet.units])
+    recent = fleet.with_units([latest_rows(unit, rows) for unit in fleet.units])
     _, z, _ = model.usual.normaliser.unclipped(recent)
-    owner = np.repeat(np.arange(len(recent)), recent.lengths)
+    owner = recent.owner
     is_present = np.cumsum(recent.lengths)[owner] - np.arange(len(owner)) <= rows
     return pd.DataFrame(z[is_present]).groupby(owner[is_present]).mean().to_numpy(np.float32)
 
@@ -76,7 +77,7 @@ class PastLives:
                 rows.append((*about, unit.origin + unit.age[step], unit.remaining[step], unit.failed))
                 cut.append(_up_to(unit, step, str(len(cut))))
         moments = pd.DataFrame(rows, columns=["unit", "component", "life", "time", "left", "failed"])
-        states = present_states(model, replace(fleet, units=cut)) if cut else np.empty((0, len(fleet.sensors)))
+        states = present_states(model, fleet.with_units(cut)) if cut else np.empty((0, len(fleet.sensors)))
         return PastLives(moments, np.nan_to_num(states).clip(-_FURTHEST, _FURTHEST))
 
     def nearest(self, state: np.ndarray, unit: str, component: str) -> list[dict[str, Any]]:

@@ -61,8 +61,8 @@ class Outlook:
         own = 1 - np.column_stack([self.calibration.failure_chance(rul, history, horizon) for horizon in horizons])
         usual = 1 - np.array([self.calibration.usual_chance(horizon) for horizon in horizons])
 
-        def hazard(lasting: np.ndarray, start: int) -> np.ndarray:
-            logs = np.log(np.maximum(lasting[..., [start, -1]], 1e-9))
+        def hazard(surviving: np.ndarray, start: int) -> np.ndarray:
+            logs = np.log(np.maximum(surviving[..., [start, -1]], 1e-9))
             return (logs[..., 0] - logs[..., 1]) / (horizons[-1] - horizons[start])
 
         tail = int(_TAIL_FROM / _READ_TO * _POINTS)

@@ -5,13 +5,14 @@ broken.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from rulfront.features.usual import Usual
 from rulfront.fleet.conditions import standardise
-from rulfront.fleet.fleet import Fleet, Unit, in_pieces, last_steps
+from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.unit import Unit
 from rulfront.predictors.contract import Forecaster
 
 _MOST_TRIED, _MOST_GIVEN = 8, 3
@@ -44,7 +45,7 @@ class Oddity:
 def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offsets: Mapping[str, float]) -> list[str]:
     """One text for each unit, at its last step. `offsets` were taken off the columns, and are put back for it."""
     texts, columns = [], usual.columns(fleet)
-    for units, lasts in in_pieces(fleet, last_steps(fleet), 20_000):
+    for units, lasts in in_pieces(fleet, fleet.lasts):
         oddities = [_oddities(usual, units, unit, columns, cap, offsets) for unit in units.units]
         others = [
             other
@@ -54,8 +55,8 @@ def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offs
         if not others:
             texts += [""] * len(units)
             continue
-        changed = replace(units, units=others)
-        ruls, changed_ruls = forecaster.predict(units, lasts).rul, forecaster.predict(changed, last_steps(changed)).rul
+        changed = units.with_units(others)
+        ruls, changed_ruls = forecaster.predict(units, lasts).rul, forecaster.predict(changed, changed.lasts).rul
         by_unit = np.split(changed_ruls, np.cumsum([len(own) for own in oddities])[:-1])
         texts += [
             _strongest(own, longer - rul, rul, cap) for own, rul, longer in zip(oddities, ruls, by_unit, strict=True)
@@ -74,7 +75,7 @@ def _oddities(
 ) -> list[Oddity]:
     """The unit's most unusual columns."""
     normaliser, count, names = usual.normaliser, len(fleet.settings), [*fleet.settings, *fleet.sensors]
-    settings, z, condition = normaliser.unclipped(replace(fleet, units=[unit]))
+    settings, z, condition = normaliser.unclipped(fleet.with_units([unit]))
     found, age = [], unit.age / cap
     for column in columns:
         offset = offsets.get(names[column], 0.0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, last_steps
+from rulfront.fleet.fleet import Fleet
 from rulfront.predictors.blend import FittedBlend
 from rulfront.predictors.contract import Fitted
 from rulfront.predictors.similarity import FittedSimilarity, PastLife
@@ -27,7 +27,7 @@ def resemblances(members: Sequence[FittedSimilarity], fleet: Fleet) -> list[str]
     lives = list(dict.fromkeys(life for member in members for life in member.lives))
     position, shares = {life: i for i, life in enumerate(lives)}, np.zeros((len(fleet), len(lives)))
     for member in members:
-        shares[:, [position[life] for life in member.lives]] += member.resemblance(fleet, last_steps(fleet))
+        shares[:, [position[life] for life in member.lives]] += member.resemblance(fleet, fleet.lasts)
     texts = []
     for unit, own in zip(fleet.units, shares, strict=True):
         own[[not life.failed and unit.id in (life.id, life.id.rpartition("#")[0]) for life in lives]] = 0

@@ -72,14 +72,14 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
         assessment.latest,
         assessment.forecasts,
     )
-    origins = np.array([unit.origin for unit in fleet.units])[owner]
+    origins = fleet.origins[owner]
     explained, omitted = _most_urgent(assessment, place, card.cap)
     explanations = _explanations(model, fleet, explained)
     for position in np.flatnonzero(assessment.quiet[latest]).tolist():
         explanations["reasons"][position] = explanations["reasons"][position].replace(" (now ", " (last ")
     columns = {
         "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
-        "time": card.layout.shown_time(fleet.stacked("age")[assessment.steps] + origins),
+        "time": card.layout.shown_time(fleet.age[assessment.steps] + origins),
         "rul": forecasts.rul,
         "rul_low": forecasts.low,
         "rul_high": assessment.high,

@@ -5,10 +5,10 @@ import numpy as np
 from rulfront.fleet.cap import follow_up
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import asset_numbers, rests_on_limit
-from rulfront.fleet.weights import usual_step
+from rulfront.fleet.weights import fleet_lifetimes, usual_step
 from rulfront.ingest.dataset import Dataset
 from rulfront.notices import Notice, notice
-from rulfront.survival.lifetimes import ages_mostly_known, failures_are_rare, fleet_lifetimes
+from rulfront.survival.lifetimes import ages_mostly_known, failures_are_rare
 
 # Shares, of lives and of endings, from which each is worth a caution.
 _MANY_UNSEEN = 0.15
@@ -46,7 +46,7 @@ def _removed(fleet: Fleet, calendar: bool) -> np.ndarray:
     np.maximum.at(latest, asset, last_seen)
     ended = last_seen < latest[asset]
     if calendar:
-        ended |= last_seen < last_seen.max() - 10 * usual_step(fleet.stacked("age"), fleet.lengths)
+        ended |= last_seen < last_seen.max() - 10 * usual_step(fleet.age, fleet.lengths)
     return ended & ~fleet.failed
 
 

@@ -15,9 +15,9 @@ def find_leaks(fleet: Fleet) -> dict[str, str]:
     if len(failed) < 2:
         return {}
     sample = fleet.take(failed[: max(10, int(np.searchsorted(np.cumsum(fleet.lengths[failed]), 50_000)))])
-    remaining, age = sample.stacked("remaining"), sample.stacked("age")
+    remaining, age = sample.remaining, sample.age
     fraction = age / np.maximum(age + remaining, 1e-300)
-    values = np.c_[sample.stacked("settings"), sample.stacked("readings")]
+    values = np.c_[sample.setting_values, sample.readings]
     firsts, lasts = (np.array([np.r_[u.settings[i], u.readings[i]] for u in fleet.units], float) for i in (0, -1))
     leaks = {}
     for position, name in enumerate((*fleet.settings, *fleet.sensors)):

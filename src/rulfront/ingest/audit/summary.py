@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from rulfront.datasets.sources import Data, load
 from rulfront.errors import InputError
 from rulfront.fleet.conditions import cluster, spaced, standardise, wild
 from rulfront.fleet.fleet import Fleet
@@ -16,7 +14,6 @@ from rulfront.ingest.audit.cautions import field_notices
 from rulfront.ingest.audit.leaks import find_leaks
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.inference.roles import ColumnRole
-from rulfront.ingest.options import TableOptions
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
 from rulfront.phrases import counted, listing
@@ -69,9 +66,7 @@ class Audit:
             raise InputError(f"{self.name}: " + " ".join(str(found) for found in self.noticed if found.code == "leak"))
 
 
-def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
-    """Audit a data set. The arguments are those of `load`."""
-    dataset = load(data, **options)
+def audit(dataset: Dataset) -> Audit:
     fleet = dataset.train
     sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(200_000 / fleet.lengths.mean()))))
     lives = fleet.ends[fleet.failed]
@@ -100,7 +95,7 @@ def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
         censored=len(fleet) - len(lives),
         lifetimes=tuple(np.quantile(lives, [0, 0.5, 1]).tolist()) if len(lives) else (),
         sensors=tuple(fleet.sensors),
-        conditions=int(cluster(sample.stacked("settings"), sample.stacked("readings")).max()) + 1,
+        conditions=int(cluster(sample.setting_values, sample.readings).max()) + 1,
         cap=dataset.problem.scale.cap,
         time_unit=dataset.layout.time_unit,
         leaks=leaks,
@@ -125,9 +120,9 @@ def _failures(fleet: Fleet) -> list[Notice]:
 def _limit_under_settings(fleet: Fleet) -> list[Notice]:
     if fleet.limit is None or not rests_on_limit(fleet) or fleet.lengths.max() < 3:
         return []
-    signal = fleet.stacked("readings")[:, list(fleet.sensors).index(fleet.limit.sensor)]
-    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)
-    changes = pd.DataFrame(np.column_stack([signal, fleet.stacked("settings")])).groupby(owner).diff()
+    signal = fleet.readings[:, list(fleet.sensors).index(fleet.limit.sensor)]
+    owner = fleet.owner
+    changes = pd.DataFrame(np.column_stack([signal, fleet.setting_values])).groupby(owner).diff()
     follows = [name for name, r in zip(fleet.settings, changes.corr()[0][1:], strict=True) if abs(r) > 0.5]
     return [notice("limit-under-settings", fleet.limit.sensor, settings=follows)] if follows else []
 
@@ -146,9 +141,9 @@ def _gaps(fleet: Fleet) -> list[Notice]:
 
 def _sensor_faults(dataset: Dataset) -> list[Notice]:
     fleet = dataset.train
-    missing = sum(np.isnan(unit.readings).sum(axis=0) for unit in fleet.units) / fleet.lengths.sum()
-    low = np.fmin.reduce([np.fmin.reduce(unit.readings) for unit in fleet.units])
-    high = np.fmax.reduce([np.fmax.reduce(unit.readings) for unit in fleet.units])
+    missing = np.isnan(fleet.readings).mean(axis=0)
+    low = np.fmin.reduce(fleet.readings)
+    high = np.fmax.reduce(fleet.readings)
     dead = [name for name, varies in zip(fleet.sensors, high > low, strict=True) if not varies]
     sparse = [f"{name} ({share:.0%})" for name, share in zip(fleet.sensors, missing, strict=True) if share > 0.5]
     found = [notice("sparse-sensors", sensors=sparse)] if sparse else []
@@ -161,7 +156,7 @@ def _sensor_faults(dataset: Dataset) -> list[Notice]:
 
 def _wild_readings(fleet: Fleet) -> list[Notice]:
     found, others = [], []
-    for name, column in zip(fleet.sensors, fleet.stacked("readings").T, strict=True):
+    for name, column in zip(fleet.sensors, fleet.readings.T, strict=True):
         if (code := _error_code(column)) is not None:
             found.append(notice("error-code", name, value=code, share=float(np.mean(column == code))))
         elif len(values := column[wild(column)]):

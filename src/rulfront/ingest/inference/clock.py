@@ -8,13 +8,13 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.lives import ages, endings
-from rulfront.ingest.options import Guesses, Options
+from rulfront.ingest.options import Options
 from rulfront.ingest.records import Records
 from rulfront.notices import notice
 from rulfront.tables.header import key
 
 
-def infer_clock(records: Records, layout: Layout, options: Options, guesses: Guesses) -> tuple[Records, Layout]:
+def infer_clock(records: Records, layout: Layout, options: Options) -> tuple[Records, Layout]:
     """The records with their times in the layout's unit. Dates come to it in days."""
     table = records.table
     pace = endings.rul_pace(records, records.numbers(layout.rul)) if layout.rul else None
@@ -27,7 +27,7 @@ def infer_clock(records: Records, layout: Layout, options: Options, guesses: Gue
     elif options.age or options.installed or options.time_is:
         layout = layout.but(clock=bool(options.age or options.installed or options.time_is == "clock"))
     else:
-        layout = layout.but(clock=_is_shared(records, layout, guesses))
+        layout = layout.but(clock=_is_shared(records, layout))
     if options.age and layout.clock:
         if options.age == layout.time:
             raise InputError(f"{table.source}: '{options.age}' holds dates, not ages. Did you mean --installed?")
@@ -53,12 +53,12 @@ def _with_dates(records: Records, layout: Layout, unit: str | None, rul_pace: fl
     return layout.but(date_unit=unit, clock=True, day_first=day_first, zoned=table.has_zone(layout.time))
 
 
-def _is_shared(records: Records, layout: Layout, guesses: Guesses) -> bool:
+def _is_shared(records: Records, layout: Layout) -> bool:
     # Units installed at different times end more unevenly than they last; records begun in mid-life do the reverse.
     first, last = _ends(records)
     if not (first.min() < 0 or np.median(first) > 2 * np.median(last - first) or _staggered(first, last)):
         return False
-    is_age = guesses.reads_ages and first.min() >= 0
+    is_age = first.min() >= 0
     if is_age and (key(layout.time) in map(key, ages.AGES) or _differs_on_one_date(records, layout)):
         records.table.notices.append(
             notice("assumed-column", layout.time, role="holds each unit's age", option="--age")

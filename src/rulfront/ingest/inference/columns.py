@@ -11,7 +11,7 @@ from rulfront.ingest import words
 from rulfront.ingest.ids import natural
 from rulfront.ingest.layout import COMPONENT, Layout
 from rulfront.ingest.names import COMPONENTS, EVENTS, INSTALLED, RULS, TIMES
-from rulfront.ingest.options import Guesses, Options
+from rulfront.ingest.options import Options
 from rulfront.ingest.records import level_codes
 from rulfront.ingest.tags import signal_names
 from rulfront.notices import notice
@@ -23,25 +23,25 @@ _SETTING = re.compile(r"(op|os|(op|operational|operating)?(setting|condition|mod
 _MOST_LEVELS = 12
 
 
-def infer_columns(table: Table, options: Options, fixed: list[str], guesses: Guesses) -> tuple[Options, Layout]:
+def infer_columns(table: Table, options: Options, fixed: list[str]) -> tuple[Options, Layout]:
     """The options with the table's own names filled in, and the layout as far as the columns show it.
 
     The options already have the columns of the unit and the tags. `fixed` are the columns that came from the assets.
     """
     assert options.unit is not None
     names, unit = signal_names(table, options.tag, options.value), options.unit
-    options = _ending(names, table, _times(names, options, fixed), guesses)
+    options = _ending(names, table, _times(names, options, fixed))
     assert options.time is not None
     taken = {unit, options.time, options.age, options.installed, options.event, options.rul}
     taken |= {*map(names.require, options.ignore)}
     kinds = {column: names.kind(column) for column in names.columns if column not in taken}
     settings = _settings(names, options, kinds, fixed)
     named = [*settings, *map(names.require, options.conditions or ())]
-    left_out = _left_out(names, table, options, kinds, named, guesses)
+    left_out = _left_out(names, table, options, kinds, named)
 
     categories = {}
     for column in (column for column, kind in kinds.items() if kind == "text" and column not in left_out):
-        levels, objection = _levels(table, column, unit, guesses, named=column in named)
+        levels, objection = _levels(table, column, unit, named=column in named)
         if objection:
             left_out[column] = objection
         else:
@@ -76,7 +76,7 @@ def infer_columns(table: Table, options: Options, fixed: list[str], guesses: Gue
         rul=options.rul,
         all_failed=options.all_failed,
         fails_when=options.fails_when,
-        count_dips=options.count_dips or not guesses.looks_closer,
+        count_dips=options.count_dips,
     )
 
 
@@ -121,7 +121,7 @@ def time_column(table: Table, options: Options, fixed: list[str]) -> tuple[str, 
     return time, False
 
 
-def _ending(names: Table, table: Table, options: Options, guesses: Guesses) -> Options:
+def _ending(names: Table, table: Table, options: Options) -> Options:
     """With the columns that say how lives end. A flag beside a RUL says which units it ran out for."""
     logged = options.events is not None or options.failures is not None
     ways = sum(map(bool, [options.event or options.rul, logged, options.fails_when, options.all_failed]))
@@ -133,7 +133,7 @@ def _ending(names: Table, table: Table, options: Options, guesses: Guesses) -> O
     flag = names.find(*EVENTS)
     if flag in [names.require(name) for name in (*options.ignore, *options.trust)]:
         flag = None
-    beside_rul = rul and guesses.looks_closer and options.sensors is None and flag and words.is_flag(names, flag)
+    beside_rul = rul and options.sensors is None and flag and words.is_flag(names, flag)
     if flag and not event and (beside_rul or not (ways or rul)):
         event = _assumed(table, flag, "marks the units that failed", "--event")
     if not (ways or event or rul):
@@ -143,7 +143,7 @@ def _ending(names: Table, table: Table, options: Options, guesses: Guesses) -> O
         )
     means = options.event_means
     if event and not means:
-        opposite = guesses.looks_closer and not options.event_words and words.says_the_opposite(names, event)
+        opposite = not options.event_words and words.says_the_opposite(names, event)
         means = "running" if opposite else "failed"
         if opposite:
             table.notices.append(notice("event-inverted", event))
@@ -161,9 +161,7 @@ def _settings(table: Table, options: Options, kinds: dict[str, str], fixed: list
     return [*by_name, *of_assets]
 
 
-def _left_out(
-    names: Table, table: Table, options: Options, kinds: dict[str, str], named: list[str], guesses: Guesses
-) -> dict[str, str]:
+def _left_out(names: Table, table: Table, options: Options, kinds: dict[str, str], named: list[str]) -> dict[str, str]:
     """The columns that can be no input, each with the reason. Text is judged later."""
     wanted = {*named, *map(names.require, [*options.trust, *(options.sensors or ())])}
     reasons = {}
@@ -176,7 +174,7 @@ def _left_out(
                 raise InputError(f"{table.source}: the sensor '{column}' holds mostly text. Pass that as --missing.")
         elif listed is not None:
             reasons[column] = "is not listed in the config file"
-        elif guesses.looks_closer and key(column) in map(key, EVENTS) and words.is_flag(names, column):
+        elif key(column) in map(key, EVENTS) and words.is_flag(names, column):
             reasons[column] = "is a second mark of failure"
         elif options.tag and kind == "number" and column in table.cells:
             reasons[column] = "is no tag of this long table (--settings keeps it)"
@@ -188,7 +186,7 @@ def _assumed(table: Table, column: str, role: str, option: str) -> str:
     return column
 
 
-def _levels(table: Table, column: str, unit: str, guesses: Guesses, *, named: bool) -> tuple[tuple[str, ...], str]:
+def _levels(table: Table, column: str, unit: str, *, named: bool) -> tuple[tuple[str, ...], str]:
     """The values of a text column, and the objection to using it as a condition, if there is one.
 
     Unless the user names it, it must be fixed for each unit and shared by several: a remark or a status that changes
@@ -208,5 +206,5 @@ def _levels(table: Table, column: str, unit: str, guesses: Guesses, *, named: bo
         return (), "holds text that changes along a record (--settings makes it a condition)"
     if len(levels) > _MOST_LEVELS:
         return (), f"has {len(levels):,} values, where a condition may have {_MOST_LEVELS}"
-    shared = np.mean(sharing[level] > 1) >= 0.5 if guesses.looks_closer else np.median(sharing) >= 3
+    shared = np.mean(sharing[level] > 1) >= 0.5
     return tuple(levels), "" if shared else "has values that too few units share (--settings makes it a condition)"

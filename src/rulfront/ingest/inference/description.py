@@ -18,7 +18,7 @@ from rulfront.ingest.lives import ages
 from rulfront.ingest.lives.cutting import ended_lives
 from rulfront.ingest.logs.assets import read_assets, with_assets
 from rulfront.ingest.logs.events import infer_logs
-from rulfront.ingest.options import Guesses, Options
+from rulfront.ingest.options import Options
 from rulfront.ingest.records import LifeRows, Records, sort_records
 from rulfront.ingest.tags import infer_tag_columns, infer_tag_step
 from rulfront.ingest.units import infer_unit, open_readings, with_unit_column
@@ -44,34 +44,32 @@ class Inferred:
     lives: list[LifeRows]
 
 
-def infer(source: TableLike, options: Options, guesses: Guesses, as_of: Moment | None = None) -> Inferred:
+def infer(source: TableLike, options: Options, as_of: Moment | None = None) -> Inferred:
     table, cut = open_described(source, options), None
-    table = with_times_of_day(table) if guesses.looks_closer else table
+    table = with_times_of_day(table)
     unit = options.unit or infer_unit(table, options.time)
     table = with_unit_column(table, unit, options.time)
     unit, own_columns = table.require(unit), table.columns
     if as_of is not None:
         time, dated = time_column(table, options, [])
         table, cut = known_by(table, unit, time, as_of, dated=dated, day_first=options.day_first)
-    options = infer_tag_columns(table, replace(options, unit=unit), by_name=guesses.looks_closer)
+    options = infer_tag_columns(table, replace(options, unit=unit))
     assets = {} if options.assets is None else read_assets(options.assets, table, unit, options.day_first)
     table = with_assets(table, unit, assets)
-    options, layout = infer_columns(
-        table, options, [name for name in table.columns if name not in own_columns], guesses
-    )
+    options, layout = infer_columns(table, options, [name for name in table.columns if name not in own_columns])
 
-    layout = layout.but(joins_times_of_day=guesses.looks_closer)
-    records = sort_records(table, layout, merge_ids=guesses.looks_closer)
+    layout = layout.but(joins_times_of_day=True)
+    records = sort_records(table, layout)
     check_shape(records, layout)
-    records, layout = infer_clock(records, layout, options, guesses)
+    records, layout = infer_clock(records, layout, options)
     records = cut.applied(records, layout) if cut else records
     layout = layout.but(assets=assets, event_words=words.given_words(options.event_words))
     if layout.event and records.tag(layout.event) is None:
         layout = layout.but(event_words=layout.event_words | words.flag_words(table, layout.event, layout.event_words))
-    layout = infer_logs(records, layout, options, as_released=not guesses.looks_closer)
+    layout = infer_logs(records, layout, options)
     records, lives = ended_lives(records, layout)
-    layout = _with_steps(records, lives, _with_first_row(records, lives, layout, options, guesses), options)
-    return Inferred(_with_offsets(records, layout) if guesses.looks_closer else layout, options, records, lives)
+    layout = _with_steps(records, lives, _with_first_row(records, lives, layout, options), options)
+    return Inferred(_with_offsets(records, layout), options, records, lives)
 
 
 def open_described(source: TableLike, options: Options) -> Table:
@@ -79,13 +77,11 @@ def open_described(source: TableLike, options: Options) -> Table:
     return open_readings(source, expected, options.missing, _DECIMALS.get(options.decimal or ""))
 
 
-def _with_first_row(
-    records: Records, lives: list[LifeRows], layout: Layout, options: Options, guesses: Guesses
-) -> Layout:
+def _with_first_row(records: Records, lives: list[LifeRows], layout: Layout, options: Options) -> Layout:
     if layout.installed == layout.time:
         # That holds for this table. Another may be only an extract.
         return layout.but(first_row="presumed new", began=float(records.time.min()))
-    if not (guesses.reads_ages and layout.clock) or layout.age or layout.installed:
+    if not (layout.clock) or layout.age or layout.installed:
         return layout
     if options.first_row:
         return layout.but(
@@ -139,9 +135,7 @@ def _with_offsets(records: Records, layout: Layout) -> Layout:
 
 def with_found_settings(fleet: Fleet, layout: Layout, notices: list[Notice]) -> tuple[Fleet, Layout]:
     """With the sensors that behave like operating settings moved among the settings."""
-    found = unnamed_settings(
-        fleet.take(np.flatnonzero(np.cumsum(fleet.lengths) - fleet.lengths < 20_000)).stacked("readings")
-    )
+    found = unnamed_settings(fleet.take(np.flatnonzero(fleet.firsts < 20_000)).readings)
     if not found:
         return fleet, layout
     settings = tuple(layout.sensors[i] for i in found)

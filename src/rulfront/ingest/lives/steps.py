@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet, Unit
+from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.unit import Unit
 from rulfront.ingest.layout import COMPONENT, Layout
 from rulfront.ingest.records import LifeRows, Records, level_codes
 from rulfront.notices import notice

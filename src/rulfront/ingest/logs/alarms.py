@@ -65,7 +65,7 @@ def infer_alarm_signals(alarms: Alarms, fleet: Fleet, layout: Layout, window: fl
     if clashes := set(signals.values()) & set(layout.sensors):
         raise InputError(f"The readings have a column '{min(clashes)}', as the alarms would. Rename or --ignore it.")
     if window is None:
-        step = usual_step(fleet.stacked("age"), fleet.lengths)
+        step = usual_step(fleet.age, fleet.lengths)
         window = max(rounded(max(_WINDOW * float(np.median(fleet.ends - fleet.entries)), 1e-9)), step)
     return layout.but(sensors=(*layout.sensors, *signals.values()), alarms=signals, alarm_window=window)
 
@@ -95,7 +95,7 @@ def with_alarms(fleet: Fleet, alarms: Alarms | None, layout: Layout) -> Fleet:
             if (own := times.get((unit.asset or unit.id, code))) is not None:
                 counts[:, position] = _counts(own, unit.age + unit.origin, layout.alarm_window)
         units.append(replace(unit, readings=np.column_stack([unit.readings, counts])))
-    return replace(fleet, units=units, sensors=layout.sensors)
+    return Fleet(units, layout.sensors, fleet.settings)
 
 
 def counts_at_rows(alarms: Alarms, code: str, records: Records, layout: Layout) -> np.ndarray:

@@ -32,14 +32,14 @@ def logs_by_component(layout: Layout, assets: list[str]) -> dict[str | None, Log
     return {part: {meant[name]: entries for name, entries in log.items()} for part, log in logs.items()}
 
 
-def infer_logs(records: Records, layout: Layout, options: Options, *, as_released: bool) -> Layout:
+def infer_logs(records: Records, layout: Layout, options: Options) -> Layout:
     by_component = options.by_component or options.component is not None
     if by_component and not options.logs:
         raise InputError("--by-component needs a log that names components: --failures, --replacements or --events.")
     if not (options.logs or options.recorded):
         return layout
     layout = layout.but(component=options.component, logs=options.logs)
-    orders, layout = read_orders(records, layout, options, by_component=by_component, as_released=as_released)
+    orders, layout = read_orders(records, layout, options, by_component=by_component)
     components = spellings(orders["component"]) if by_component else []
     if by_component and not 0 < len(components) <= _MOST_COMPONENTS:
         raise InputError(

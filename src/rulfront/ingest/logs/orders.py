@@ -23,8 +23,6 @@ from rulfront.tables.header import spelling
 
 # `seen` is false for the entries that lie in the future.
 _COLUMNS = {"asset": object, "component": object, "time": float, "failed": bool, "seen": bool}
-# Format 1 read any planned work as a replacement.
-_RELEASED_PLANNED = ("planned", "preventive", "preventative", "scheduled")
 _WHOLE_MACHINE = {"all", "all components", "all parts", "whole machine", "machine", "complete", *numbers.MISSING}
 _BETWEEN_PARTS = r"\s*[,;/+&]\s*|\s+and\s+"
 
@@ -34,7 +32,7 @@ def as_orders(rows: list[tuple[str, str, float, bool, bool]]) -> pd.DataFrame:
 
 
 def read_orders(
-    records: Records, layout: Layout, options: Options, *, by_component: bool, as_released: bool = False
+    records: Records, layout: Layout, options: Options, *, by_component: bool
 ) -> tuple[pd.DataFrame, Layout]:
     """Every entry that ends a life, and the layout with the words as they were read."""
     frames, known = {}, {**layout.event_words, **words.given_words(options.event_words)}
@@ -45,13 +43,13 @@ def read_orders(
             records.table.tell(notice("empty-log", f"--{option}"))
             continue
         column = _kind_column(entries, option, known, layout.component)
-        kinds, read = _kinds(entries, column, option, known, as_released=as_released)
+        kinds, read = _kinds(entries, column, option, known)
         status = entries.table.find(*STATUSES)
         entries = replace(entries, others=[name for name in entries.others if name not in (column, status)])
         known |= read
         if column is None:
             _mention_unread_words(entries)
-        if status and not as_released:
+        if status:
             kinds = _done_only(entries, kinds, status)
         parts = _components(entries, kinds, layout) if by_component else _whole_machines(entries)
         columns = {"asset": entries.assets, "component": parts, "time": entries.time, "failed": kinds == "failure"}
@@ -131,7 +129,7 @@ def _kind_column(entries: Entries, option: str, known: Mapping[str, EventKind], 
 
 
 def _kinds(
-    entries: Entries, column: str | None, option: str, known: Mapping[str, EventKind], *, as_released: bool
+    entries: Entries, column: str | None, option: str, known: Mapping[str, EventKind]
 ) -> tuple[np.ndarray, dict[str, EventKind]]:
     """Each entry's kind, and that of each word."""
     usual: EventKind = "replacement" if option == "replacements" else "failure"
@@ -139,8 +137,6 @@ def _kinds(
         return np.full(len(entries.time), usual, object), {}
     codes, cells = words.column_words(entries.table, column)
     guessed = {cell: words.kind_of_order(cell) for cell in cells}
-    if as_released:
-        guessed |= {cell: "replacement" for cell in cells if cell.startswith(_RELEASED_PLANNED)}
     if option == "failures":
         # A 0 there says only that nothing failed.
         guessed |= {cell: "none" for cell in cells if cell in words.NO}

@@ -38,7 +38,7 @@ def variants(
     Where there are few units, each variant's indices are also offset.
     """
     lengths, units = fleet.lengths, len(fleet)
-    trend, noise = split_trend(indices, fleet.stacked("age") / cycle, lengths)
+    trend, noise = split_trend(indices, fleet.age / cycle, lengths)
     for _ in range(count):
         shift = np.repeat(rng.integers(len(noise), size=units), lengths)
         sign = np.repeat(rng.choice([-1, 1], units), lengths)[:, None]

@@ -79,7 +79,7 @@ class Encoder:
         else:
             chosen = np.isin(fleet.sensors, fleet.window_sensors or fleet.sensors)
             projections = np.tile(np.eye(len(chosen), dtype=np.float32)[:, chosen], (conditions, 1, 1))
-        age = fleet.stacked("age") / cycle
+        age = fleet.age / cycle
         age_scale = max(float(np.quantile(age, 0.9)) / _USUAL_OLD_AGE, 1.0)
         longest = float(elapsed(age, fleet.lengths).max())
         return cls(
@@ -126,7 +126,7 @@ class Encoder:
     def _at(self, fleet: Fleet, steps: np.ndarray) -> tuple[Inputs, np.ndarray]:
         if self.backbone.window is not None:
             return self.encode(fleet), steps
-        signals, age = self.signals(self.normalised(fleet)), fleet.stacked("age") / self.cycle
+        signals, age = self.signals(self.normalised(fleet)), fleet.age / self.cycle
         values, positions = self.summarise(signals, age, fleet.lengths, fleet.age_known, steps), np.arange(len(steps))
         return Inputs(values, positions, None), positions
 
@@ -141,7 +141,7 @@ class Encoder:
         """`steps` saves normalising again, where the caller has done it."""
         steps, lengths = steps or self.normalised(fleet), fleet.lengths
         if self.backbone.window is None:
-            values = self.summarise(self.signals(steps), fleet.stacked("age") / self.cycle, lengths, fleet.age_known)
+            values = self.summarise(self.signals(steps), fleet.age / self.cycle, lengths, fleet.age_known)
         else:
             values = np.c_[steps.settings, project(steps, self.projections)]
         return Inputs(values, np.repeat(np.cumsum(lengths) - lengths, lengths), self.backbone.window)

@@ -119,7 +119,7 @@ def prepare(
             examples, expected=np.where(examples.exact, examples.rul, np.maximum(expected, examples.rul))
         )
     # Where few units fail, more healthy steps teach little.
-    useful_steps = min(sample.lengths.sum(), 4 * sample.lengths[sample.failed].sum())
+    useful_steps = min(len(sample.age), 4 * sample.lengths[sample.failed].sum())
     return TrainingData(seed, encoder, examples, label_weights, epoch_batches(useful_steps, sample, backbone))
 
 
@@ -139,7 +139,7 @@ def epoch_batches(steps: int, fleet: Fleet, backbone: Architecture) -> int:
 
 def labels(fleet: Fleet, cycle: float, stretch: np.ndarray | float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """A running unit's label is exact only where it is known to have outlasted the cap."""
-    remaining = fleet.stacked("remaining") * stretch / cycle
+    remaining = fleet.remaining * stretch / cycle
     return np.minimum(remaining, CAP).astype(np.float32), np.repeat(fleet.failed, fleet.lengths) | (remaining >= CAP)
 
 
@@ -150,7 +150,7 @@ def with_variants(
     backbone, steps = encoder.backbone, encoder.normalised(fleet)
     real = Examples(encoder.encode(fleet, steps), *labels(fleet, encoder.cycle), weights)
     count = min(backbone.recipe.variants, ENOUGH_STEPS // len(weights)) if backbone.window is None else 0
-    parts, age = [real], fleet.stacked("age") / encoder.cycle
+    parts, age = [real], fleet.age / encoder.cycle
     if count:
         real_indices = encoder.signals(steps)
         for indices, stretch in variants(fleet, real_indices, encoder.cycle, count, unseen, rng):
@@ -164,7 +164,7 @@ def _recent(
     fleet: Fleet, encoder: Encoder, whole: list[Examples], cap: float, rng: np.random.Generator
 ) -> list[Examples]:
     """The real steps or variants of them, seen through short pieces of their records, half of them with no age."""
-    indices, age = encoder.signals(encoder.normalised(fleet)), fleet.stacked("age") / encoder.cycle
+    indices, age = encoder.signals(encoder.normalised(fleet)), fleet.age / encoder.cycle
     sources = [(indices, np.ones(len(age))), *variants(fleet, indices, encoder.cycle, (len(whole) - 1) // 2, 0.0, rng)]
     weight = whole[0].weight * _RECENT_SHARE / (1 - _RECENT_SHARE) * len(whole) / len(sources)
     parts = []

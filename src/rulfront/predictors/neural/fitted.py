@@ -9,11 +9,12 @@ import numpy as np
 from rulfront.fleet.fleet import Fleet
 from rulfront.metrics import NASA_WEIGHTS, Scale
 from rulfront.predictors.contract import Saved, State, prefixed, under
-from rulfront.predictors.forecast import Curve, Forecast, Point
+from rulfront.predictors.forecast import Forecast, Point
 from rulfront.predictors.neural.backbones import Backbone, as_architecture
 from rulfront.predictors.neural.decision_rule import POINTS, chances, decided
 from rulfront.predictors.neural.encoder import Encoder
 from rulfront.predictors.neural.life import LifeWeights
+from rulfront.survival.curves import Curve
 
 
 class Weights(Protocol):
@@ -87,6 +88,6 @@ def _lasting(logits: np.ndarray) -> np.ndarray:
     """Each point's chance stands for the RULs around it, so half of it lies beyond the point, and all of the cap's."""
     at_point = chances(logits)
     from_here = np.cumsum(at_point[:, ::-1], axis=1)[:, ::-1]
-    lasting = from_here - at_point / 2
-    lasting[:, -1] = at_point[:, -1]
-    return np.minimum(lasting, 1)
+    surviving = from_here - at_point / 2
+    surviving[:, -1] = at_point[:, -1]
+    return np.minimum(surviving, 1)

@@ -29,7 +29,7 @@ def check(work: Work, tell: ProgressCallback) -> None:
         tell("Finding the units and their lives", 0.3)
         dataset = load(readings, name=fleet.name, **options)
         tell("Auditing", 0.7)
-        audited, clock, units = summary.check(dataset), Clock.of(dataset.layout), dataset.train.units
+        audited, clock, units = summary.audit(dataset), Clock.of(dataset.layout), dataset.train.units
         found |= {
             "roles": list(map(asdict, audited.columns)),
             "summary": audited.summary()[:3],

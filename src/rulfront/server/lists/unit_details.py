@@ -54,24 +54,24 @@ def unit_details(
 
 def _thinned(fleet: Fleet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The times and mean readings of runs of rows, counted back from each unit's last, and how many each unit has."""
-    owner = np.repeat(np.arange(len(fleet)), fleet.lengths)
+    owner = fleet.owner
     rows_left = np.cumsum(fleet.lengths)[owner] - np.arange(len(owner)) - 1
     lasts = np.flatnonzero(rows_left % -(-fleet.lengths // _MOST_POINTS)[owner] == 0)
-    firsts, readings = np.append(0, lasts[:-1] + 1), fleet.stacked("readings")
+    firsts, readings = np.append(0, lasts[:-1] + 1), fleet.readings
     present = np.add.reduceat(np.isfinite(readings).astype(np.float32), firsts)
     means = np.add.reduceat(np.nan_to_num(readings), firsts) / np.where(present > 0, present, np.nan)
-    origins = np.array([unit.origin for unit in fleet.units])
-    return fleet.stacked("age")[lasts] + origins[owner[lasts]], means, np.bincount(owner[lasts])
+    origins = fleet.origins
+    return fleet.age[lasts] + origins[owner[lasts]], means, np.bincount(owner[lasts])
 
 
 def _looking_back(model: LoadedModel, fleet: Fleet) -> np.ndarray:
     """[units, points, 4]: the time, and the RUL and its range that this model gives for the rows up to then."""
-    starts = np.cumsum(fleet.lengths) - fleet.lengths
+    starts = fleet.firsts
     wanted = starts[:, None] + np.rint(np.outer(fleet.lengths - 1, np.linspace(0, 1, _POINTS_BACK))).astype(int)
     steps, position = np.unique(wanted, return_inverse=True)
     rul = predicted_rul(model, fleet, steps)
     low, high = interval(model.calibration, rul, fleet_histories(fleet, model.card.cap)[steps], 0.9)
-    time = fleet.stacked("age") + np.repeat([unit.origin for unit in fleet.units], fleet.lengths)
+    time = fleet.age + np.repeat([unit.origin for unit in fleet.units], fleet.lengths)
     return np.column_stack([time[steps], rul, low, high])[position.reshape(wanted.shape)]
 
 

@@ -25,7 +25,6 @@ from rulfront.server.runtime.work import ProgressCallback
 from rulfront.server.training import model_files
 from rulfront.study import plan
 from rulfront.study.folder import Study
-from rulfront.study.manifest import FORMAT
 from rulfront.workflows.backtest import backtest, quick_methods
 from rulfront.workflows.run import run
 from rulfront.workflows.select import select
@@ -80,7 +79,7 @@ def _chosen(
     unscored, study = plan.is_unscored([dataset]), folder / model_files.STUDY
     methods = asked["methods"] or (None if unscored else quick_methods(dataset))
     if asked["thorough"]:
-        methods = plan.default_methods(FORMAT, [dataset])
+        methods = plan.default_methods([dataset])
     with _progress(tell, "Training", 0.03, 0.5):
         results = run(dataset, study, methods=methods, workers=config.workers, scheduler=config.scheduler)
     if failures := Study.open(results.path).failures():

@@ -1,41 +1,21 @@
 """A model's file: the table description, the ensemble, its calibration and its policy, and no code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel
 
-from rulfront.errors import InputError
 from rulfront.features.usual import Usual
 from rulfront.format1 import model as format1
-from rulfront.format1.encoder import ReleasedEncoder
 from rulfront.ingest.layout import Layout
 from rulfront.notices import Notice, notice
-from rulfront.predictors.age import FittedAge
-from rulfront.predictors.blend import FittedBlend
 from rulfront.predictors.contract import Fitted, Saved, prefixed, under
-from rulfront.predictors.degradation import FittedDegradation
-from rulfront.predictors.forest import FittedForest
-from rulfront.predictors.kernel import FittedKernel
-from rulfront.predictors.neural.encoder import ClippingEncoder, Encoder
-from rulfront.predictors.neural.fitted import FittedNetwork
-from rulfront.predictors.neural.life import LifeWeights
-from rulfront.predictors.similarity import FittedSimilarity
-from rulfront.predictors.trees import FittedTrees
+from rulfront.predictors.kinds import is_plain, restore
 from rulfront.survival.calibration import Calibrated, Calibration
 
 FORMAT = 2
-_RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
-    FittedAge.kind: FittedAge.restore,
-    FittedTrees.kind: FittedTrees.restore,
-    FittedForest.kind: FittedForest.restore,
-    FittedKernel.kind: FittedKernel.restore,
-    FittedSimilarity.kind: FittedSimilarity.restore,
-    FittedDegradation.kind: FittedDegradation.restore,
-}
-_ENCODERS = {encoder.KIND: encoder for encoder in (Encoder, ClippingEncoder, ReleasedEncoder)}
 
 
 class Card(BaseModel):
@@ -94,13 +74,7 @@ class LoadedModel:
     @property
     def is_plain(self) -> bool:
         """Whether it forecasts with this package's NumPy code alone."""
-        return all(map(_is_plain, self.members))
-
-
-def _is_plain(member: Fitted) -> bool:
-    if isinstance(member, FittedBlend):
-        return all(_is_plain(part.fitted) for part in member.parts)
-    return member.kind in _RESTORERS or (isinstance(member, FittedNetwork) and isinstance(member.network, LifeWeights))
+        return all(map(is_plain, self.members))
 
 
 def to_file(
@@ -125,26 +99,3 @@ def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequenc
         usual = Usual.from_arrays(arrays, "usual.")
         calibration = Calibration.from_arrays(under("calibration.", arrays), card.cap, card.imagined or card.failures)
     return LoadedModel(card, [restore(member, own) for member in saved], calibration, usual)
-
-
-def restore(saved: Saved, own: Sequence[Any] = ()) -> Fitted:
-    """The fitted predictor of this kind. `own` are the user's models and backbones, as files hold no code."""
-    if saved.kind in _RESTORERS:
-        return _RESTORERS[saved.kind](saved)
-    if saved.kind == FittedBlend.kind:
-        return FittedBlend.restore(saved, lambda part: restore(part, own))
-    if saved.kind in _ENCODERS:
-        return FittedNetwork.restore(saved, _ENCODERS[saved.kind], own)
-    # Only these kinds load torch.
-    from rulfront.predictors.estimator import FittedEstimator
-    from rulfront.predictors.neural.own_module import FittedModule
-    from rulfront.predictors.user_predictor import FittedUserPredictor
-
-    users: dict[str, Any] = {
-        FittedEstimator.kind: FittedEstimator,
-        FittedUserPredictor.kind: FittedUserPredictor,
-        FittedModule.KIND: FittedModule,
-    }
-    if saved.kind not in users:
-        raise InputError(f"This rulfront does not know predictors of the kind '{saved.kind}'. Upgrade rulfront.")
-    return users[saved.kind].rebuild(saved, own)

@@ -14,7 +14,7 @@ from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike
 from rulfront.ingest.as_of import Moment
 from rulfront.tables.read import TableLike
-from rulfront.worklist.judged import PredictOptions
+from rulfront.worklist.assessment import PredictOptions
 from rulfront.worklist.model.file import FORMAT, LoadedModel, from_file
 from rulfront.worklist.table import work_list
 

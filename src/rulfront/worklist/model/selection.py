@@ -8,7 +8,6 @@ import numpy as np
 
 from rulfront.errors import InputError, find_name
 from rulfront.features.usual import Usual
-from rulfront.fleet.histories import History
 from rulfront.fleet.weights import usual_step
 from rulfront.ingest.logs.assets import mean_costs
 from rulfront.notices import Notice, cautions, notice
@@ -27,6 +26,7 @@ from rulfront.predictors.neural.backbones import BACKBONES
 from rulfront.study.folder import Study
 from rulfront.survival.calibration import Calibration
 from rulfront.survival.evidence import fewest_for_interval
+from rulfront.survival.history import History
 from rulfront.survival.lifetimes import failures_are_rare
 from rulfront.worklist.model.file import Card, to_file
 from rulfront.worklist.model.members import about_members

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulfront.errors import InputError, find_name
-from rulfront.fleet.histories import History, histories
+from rulfront.fleet.histories import histories
 from rulfront.fleet.splitters import FEWEST_FAILURES
 from rulfront.fleet.weights import usual_step
 from rulfront.notices import Notice, cautions, notice
@@ -13,6 +13,7 @@ from rulfront.predictors.degradation_fit import Degradation
 from rulfront.study.folder import Study
 from rulfront.study.records import Run, Steps
 from rulfront.survival.calibration import Calibration, Outcomes
+from rulfront.survival.history import History
 from rulfront.worklist.model.file import Card, to_file
 from rulfront.worklist.model.members import about_members
 from rulfront.worklist.model.public import Model

@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rulfront.fleet.histories import LATE_START, LENGTHS, History
+from rulfront.fleet.histories import LATE_START, LENGTHS
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
+from rulfront.survival.history import History
 from rulfront.worklist.model.file import LoadedModel
 from rulfront.worklist.onnx.members import member_graph
 from rulfront.worklist.onnx.operations import Record, constant, exact, summarised

@@ -13,8 +13,9 @@ import torch
 
 from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
-from rulfront.fleet.fleet import Fleet, Unit, last_steps
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
+from rulfront.fleet.unit import Unit
 from rulfront.ingest.lives.steps import step_numbers
 from rulfront.metrics import Scale
 from rulfront.predictors.age import FittedAge
@@ -128,5 +129,5 @@ def _expected(model: LoadedModel, trial: dict[str, np.ndarray], level: float) ->
     k = len(layout.setting_names)
     unit = Unit("trial", age, values[:, k:], values[:, :k], age_known=age[-1] - age[0] >= shortest_with_age(layout))
     fleet = Fleet([unit], layout.sensors, layout.setting_names)
-    rul, history = predicted_rul(model, fleet, last_steps(fleet)), fleet_histories(fleet, model.card.cap)[-1:]
+    rul, history = predicted_rul(model, fleet, fleet.lasts), fleet_histories(fleet, model.card.cap)[-1:]
     return np.concatenate([rul, *interval(model.calibration, rul, history, level)])

@@ -72,9 +72,9 @@ def exact(values: float | np.ndarray) -> Tensor:
     return torch.tensor(values, dtype=torch.float64)
 
 
-def area(lasting: Tensor, cap: float) -> Tensor:
+def area(surviving: Tensor, cap: float) -> Tensor:
     """[1]: the mean capped RUL, from the survival at even horizons from 0 to the cap."""
-    return ((lasting[1:] + lasting[:-1]).sum(0, keepdim=True) * exact(cap / 2 / (len(lasting) - 1))).float()
+    return ((surviving[1:] + surviving[:-1]).sum(0, keepdim=True) * exact(cap / 2 / (len(surviving) - 1))).float()
 
 
 def constant(values: np.ndarray) -> Tensor:

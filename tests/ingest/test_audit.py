@@ -71,7 +71,7 @@ def test_histories_that_start_in_mid_life_draw_a_warning(ages_known):
                 life=unit.life - shift,
             )
         )
-    assert any("mid-life" in warning for warning in check(as_table(replace(whole, units=units))).warnings)
+    assert any("mid-life" in warning for warning in check(as_table(whole.with_units(units))).warnings)
     assert not check(as_table(whole)).warnings
 
 

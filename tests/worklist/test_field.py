@@ -19,7 +19,7 @@ def ahead(simulated, day):
     """The units in service `day` days into their records, and how long each really has left."""
     left = simulated.lives - simulated.fleet.entries - day
     units = [unit.until(unit.age[0] + day) for unit, rul in zip(simulated.fleet.units, left, strict=True) if rul > 0]
-    return replace(simulated.fleet, units=units), pd.Series(left[left > 0], [unit.id for unit in units])
+    return simulated.fleet.with_units(units), pd.Series(left[left > 0], [unit.id for unit in units])
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_a_unit_that_crossed_the_threshold_stays_replace(rare_study):
     recovery = np.tile(sick.readings[:10], (30, 1))
     age = sick.age[0] + np.arange(len(sick) + len(recovery))
     unit = replace(sick, age=age, readings=np.r_[sick.readings, recovery], settings=np.empty((0, 0)), life=None)
-    table = dated(replace(simulated.fleet, units=[unit]))
+    table = dated(simulated.fleet.with_units([unit]))
     steps, latest = model.predict(table, history=True), model.predict(table).iloc[0]
     crossed = steps["rul"].cummin() <= model.to_dict()["policy"]["threshold"]
     assert ((steps["action"] == "replace") == crossed).all() and 0 < crossed.mean() < 1
@@ -98,7 +98,7 @@ def test_when_a_fixed_age_wins_the_work_list_follows_it(tmp_path):
 @pytest.mark.parametrize("ages", ["given", "not given"])
 def test_units_given_only_their_last_weeks_are_not_called_healthy(ages, tmp_path):
     whole = simulators.simulate(40, seed=1)
-    recent = replace(whole, units=[simulators.since(u.until(u.life - 15), u.life - 44) for u in whole.units])
+    recent = whole.with_units([simulators.since(u.until(u.life - 15), u.life - 44) for u in whole.units])
     table, options = dated(simulators.simulate(60)), {"age": "hours"} if ages == "given" else {"ignore": ["hours"]}
     study = rulfront.run(
         table, tmp_path, time="date", methods=["baseline"], epochs=12, workers=0, quiet=True, **options
@@ -119,7 +119,7 @@ def test_too_little_evidence_is_said_before_training_and_at_every_later_step(tmp
 
 def test_without_costs_a_long_lead_time_still_orders_in_time(study):
     fleet, model = simulators.simulate(60, seed=2), rulfront.select(study, method="baseline", lead_time=40)
-    steps = model.predict(replace(fleet, units=[replace(unit, life=None) for unit in fleet.units]), history=True)
+    steps = model.predict(fleet.with_units([replace(unit, life=None) for unit in fleet.units]), history=True)
     ordered = steps[steps["action"] == "replace"].groupby("unit")["time"].min()[[unit.id for unit in fleet.units]]
     assert np.mean(ordered + 40 >= fleet.ends) < 0.2
 
@@ -128,7 +128,7 @@ def test_without_costs_a_long_lead_time_still_orders_in_time(study):
 def test_a_network_does_not_learn_that_everything_fails_when_the_records_stop(method, tmp_path):
     def with_meter(simulated):
         units = [replace(u, readings=np.c_[u.readings, u.age], age_known=False) for u in simulated.fleet.units]
-        return replace(simulated.fleet, units=units, sensors=(*simulated.fleet.sensors, "meter"))
+        return rulfront.Fleet(units, [*simulated.fleet.sensors, "meter"])
 
     study = rulfront.run(with_meter(simulators.noise(1500, 3, watched=120)), tmp_path, **QUICK | {"methods": [method]})
     model = rulfront.select(study)

@@ -11,7 +11,7 @@ from rulfront.datasets import simulators
 from rulfront.datasets.sources import current_fleet
 
 LATE = simulators.late_entry(90, 0).fleet
-LATE = replace(LATE, units=[replace(unit, origin=-unit.age[0]) for unit in LATE.units])
+LATE = LATE.with_units([replace(unit, origin=-unit.age[0]) for unit in LATE.units])
 
 
 @pytest.fixture
@@ -119,8 +119,8 @@ def test_many_removals_before_failure_draw_a_caution():
     whole = simulators.simulate(40)
     lives = [unit.until(120) if i % 4 < 2 else unit for i, unit in enumerate(whole.units)]
     in_turn = [replace(unit, asset=str(i // 4), origin=400.0 * i) for i, unit in enumerate(lives)]
-    assert "removed-before-failure" in codes(replace(whole, units=in_turn))
-    assert "removed-before-failure" not in codes(replace(whole, units=lives))
+    assert "removed-before-failure" in codes(whole.with_units(in_turn))
+    assert "removed-before-failure" not in codes(whole.with_units(lives))
 
 
 def test_units_said_to_be_new_in_training_are_not_taken_for_new_in_an_extract():
@@ -132,7 +132,7 @@ def test_units_said_to_be_new_in_training_are_not_taken_for_new_in_an_extract():
 def test_the_oldest_unit_of_a_complete_later_table_keeps_its_age():
     whole = simulators.simulate(30)
     layout = load(dated(whole).drop(columns="hours")).layout
-    later = replace(whole, units=[replace(unit, origin=900 + 30.0 * i) for i, unit in enumerate(whole.units[:2])])
+    later = whole.with_units([replace(unit, origin=900 + 30.0 * i) for i, unit in enumerate(whole.units[:2])])
     assert current_fleet(dated(later), layout)[0].age_known.all()
 
 

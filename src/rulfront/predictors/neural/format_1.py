@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 
 from rulfront.features.normaliser import Normaliser
-from rulfront.format1.runs import KIND
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.encoder import ClippingEncoder
 
@@ -14,7 +13,7 @@ from rulfront.predictors.neural.encoder import ClippingEncoder
 class ReleasedEncoder(ClippingEncoder):
     """It takes every age for known, and has no input for a late start."""
 
-    KIND = KIND
+    KIND = "network/1"
 
     @classmethod
     def restore(cls, arrays: Mapping[str, np.ndarray], backbone: Architecture, cycle: float) -> Self:

@@ -1,7 +1,5 @@
 """Reasons, the signals that matter, and the lives that a unit resembles: true where they should be, and else silent."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -23,7 +21,7 @@ def faulty(units, seed, size=8):
 
 
 def ahead_of_failure(fleet, steps):
-    return replace(fleet, units=[unit.until(unit.life - steps) for unit in fleet.units])
+    return fleet.with_units([unit.until(unit.life - steps) for unit in fleet.units])
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,5 @@
 """A fleet in which no unit has failed yet, with a stated limit."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +15,7 @@ def early(units, seed, until=90):
     """The records up to an age before any failure, and each unit's true RUL then."""
     fleet = simulators.drift_to_limit(units, seed).fleet
     alive = [unit for unit in fleet.units if unit.life > until]
-    rows = as_table(replace(fleet, units=[unit.until(until) for unit in alive])).drop(columns="failed")
+    rows = as_table(fleet.with_units([unit.until(until) for unit in alive])).drop(columns="failed")
     return rows, pd.Series({unit.id: unit.life - until for unit in alive})
 
 

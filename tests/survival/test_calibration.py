@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rulfront.fleet.histories import History
 from rulfront.survival.brier import HORIZONS, Brier, censoring_weights
 from rulfront.survival.calibration import Calibration, CalibrationTable, Outcomes, interval
+from rulfront.survival.history import History
 from rulfront.survival.lifetimes import Lives
 
 CAP = 125.0
@@ -35,7 +35,7 @@ def test_one_group_gives_the_kaplan_meier_curve():
     ends, failed = rng.integers(1, 150, 400).astype(float), rng.random(400) < 0.4
     table = CalibrationTable.fit(outcomes(np.full(400, 60.0), ends, failed, np.arange(400)), CAP)
     expected = stats.ecdf(stats.CensoredData.right_censored(ends, ~failed)).sf.evaluate(np.arange(126))
-    assert table.lasting[0] == pytest.approx(expected)
+    assert table.surviving[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("units", "level"), [(20, 0.9), (100, 0.9), (100, 0.7)])

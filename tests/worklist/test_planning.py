@@ -20,17 +20,19 @@ NOW = until(DATE)
 class Law:
     """Stands in for a calibration: `lasting` is the chance of outlasting a time."""
 
-    lasting: object
+    surviving: object
 
     def failure_chance(self, predicted, history, horizon):
         return np.full(len(predicted), self.usual_chance(horizon))
 
     def usual_chance(self, horizon):
-        return 1 - self.lasting(horizon)
+        return 1 - self.surviving(horizon)
 
 
-def outlook(lasting, rul, elapsed):
-    return Outlook(Law(lasting), 100, np.full(len(elapsed), rul), np.zeros(len(elapsed), int), np.array(elapsed, float))
+def outlook(surviving, rul, elapsed):
+    return Outlook(
+        Law(surviving), 100, np.full(len(elapsed), rul), np.zeros(len(elapsed), int), np.array(elapsed, float)
+    )
 
 
 def test_a_unit_that_fails_at_any_age_is_no_nearer_its_end_for_having_run():
