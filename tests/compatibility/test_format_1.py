@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import os
 import shutil
 
 import numpy as np
@@ -12,7 +13,9 @@ from released import FIXTURES, MODELS, OWN_BACKBONES, PLANT
 from support import one_of
 
 import rulfront
+from rulfront.analysis.study_tables import results_table
 
+KEYS = ["dataset", "method", "seed", "split"]
 QUIET = {"workers": 0, "quiet": True}
 
 
@@ -80,36 +83,52 @@ def test_a_model_selected_from_a_study_has_the_same_ruls(tmp_path):
     np.testing.assert_allclose(np.sort(found["rul"]), pd.read_csv(FIXTURES / "work-list.csv")["rul"], atol=0.01)
 
 
-@pytest.mark.parametrize(
-    ("folder", "data", "options"),
-    [
-        ("plant", "readings.csv", PLANT | {"methods": ["baseline", "survival", "gaba"], "seeds": 3, "epochs": 4}),
-        ("late", "late-entry.csv", {"methods": ["baseline", "survival"], "seeds": 2, "epochs": 2}),
-    ],
-)
-def test_a_study_takes_more_methods_and_seeds_as_the_release_would_have_run_them(folder, data, options, tmp_path):
-    study = shutil.copytree(FIXTURES / folder / "study", tmp_path / "study")
-    before = {path: path.read_bytes() for path in study.glob("runs/*/*")}
-    assert rulfront.run(FIXTURES / folder / data, study, **options, **QUIET).failures() == []
-    assert before == {path: path.read_bytes() for path in before}
-    assert json.loads((study / "study.json").read_text())["format"] == 1
-    found = pd.concat([pd.read_csv(study / name) for name in ("results.csv", "yardsticks.csv")], ignore_index=True)
-    # Other processors round differently, which training magnifies a little.
-    pd.testing.assert_frame_equal(
-        found.drop(columns="seconds"), pd.read_csv(FIXTURES / folder / "grown.csv"), rtol=0.02
-    )
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-def test_a_study_resumes_with_the_released_defaults_and_refuses_what_it_cannot_hold(tmp_path):
-    study, data = shutil.copytree(FIXTURES / "late" / "study", tmp_path / "study"), FIXTURES / "late" / "late-entry.csv"
-    for newer in ({"methods": ["trees"]}, {"age": "age"}):
-        with pytest.raises(rulfront.InputError, match="format 1"):
-            rulfront.run(data, study, seeds=1, epochs=2, **newer, **QUIET)
-    assert len(rulfront.analyse(rulfront.run(data, study, seeds=1, epochs=2, **QUIET)).table()) == 10
+@pytest.mark.parametrize("folder", ["study", "plant/study", "late/study"])
+def test_a_study_opens_with_every_run_and_score_and_is_not_rewritten(folder, tmp_path):
+    study = shutil.copytree(FIXTURES / folder, tmp_path / "study")
+    before = contents(study)
+    stored = pd.concat([pd.read_csv(study / name) for name in ("results.csv", "yardsticks.csv")])
+    found = results_table(rulfront.load_study(study))[stored.columns]
+    pd.testing.assert_frame_equal(*(table.set_index(KEYS).sort_index() for table in (found, stored)))
+    assert contents(study) == before
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="needs an account that permissions bind")
+def test_a_study_in_a_read_only_folder_gives_a_report_and_a_model(tmp_path):
+    study = shutil.copytree(FIXTURES / "study", tmp_path / "study")
+    for path in (study, *study.rglob("*")):
+        path.chmod(0o555)
+    before = contents(study)
+    rulfront.write_report(rulfront.analyse(study), tmp_path / "page.html")
+    rulfront.select(study, tmp_path / "model")
+    assert "boosted trees" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert rulfront.load_model(tmp_path / "model").to_dict()["dataset"] == "small"
+    assert contents(study) == before
+
+
+def test_a_study_takes_no_new_runs_and_is_left_as_it_was(tmp_path):
+    study = shutil.copytree(FIXTURES / "plant" / "study", tmp_path / "study")
+    before = contents(study)
+    with pytest.raises(rulfront.InputError, match=r"format 1.*Use a new folder"):
+        rulfront.run(FIXTURES / "plant" / "readings.csv", study, methods=["baseline"], epochs=4, **PLANT, **QUIET)
+    assert contents(study) == before
+
+
+def test_a_study_with_a_run_missing_or_damaged_is_not_told_to_resume(tmp_path):
+    study = shutil.copytree(FIXTURES / "study", tmp_path / "study")
+    run = next(study.glob("runs/*/survival-*-2.safetensors"))
+    run.write_bytes(b"torn")
+    with pytest.raises(rulfront.InputError, match=r"damaged.*new folder"):
+        rulfront.analyse(study)
+    run.unlink()
+    assert "small: 1 run still to do. Run it again in a new folder." in rulfront.analyse(study).warnings
 
 
 def test_ages_that_a_study_reset_to_zero_give_no_fixed_age(tmp_path):
     study = shutil.copytree(FIXTURES / "late" / "study", tmp_path / "study")
-    rulfront.run(FIXTURES / "late" / "late-entry.csv", study, methods=["baseline"], epochs=2, **QUIET)
     decision = rulfront.select(study, failure_cost=10, replacement_cost=1).to_dict()
     assert decision["policy"]["fixed_age"] is None and "earlier release" in " ".join(decision["warnings"])

@@ -13,7 +13,6 @@ from distributed import LocalCluster
 from support import as_table, compile_latex, small_dataset
 
 import rulfront
-from rulfront.study import runner
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
@@ -42,7 +41,6 @@ def small_world(monkeypatch, tmp_path):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(rulfront, "run", brief, raising=False)
-    monkeypatch.setattr(runner, "YARDSTICKS", ())
     monkeypatch.setattr("rulfront.workflows.select.write_report", lambda *_: None)
     monkeypatch.setattr("rulfront.datasets.sources.demo", lambda *_, **__: replace(DATA, name="demo"))
     monkeypatch.setattr("rulfront.datasets.sources.read_cmapss", lambda name, *_, **__: replace(DATA, name=name))

@@ -23,7 +23,6 @@ from rulfront import Backbone, Estimator, InputError, Recipe, TorchModel, analys
 from rulfront.cli import app
 from rulfront.datasets.simulators import simulate
 from rulfront.predictors.fingerprint import fingerprint
-from rulfront.study import runner
 from rulfront.study.methods import NetworkOptions, entrants
 
 DATA = small_dataset(10)
@@ -40,8 +39,7 @@ def mixed(tmp_path_factory):
 
 @pytest.fixture
 def trained_only(monkeypatch):
-    """For tests that need neither the yardsticks nor the page."""
-    monkeypatch.setattr(runner, "YARDSTICKS", ())
+    """For tests that do not need the page."""
     monkeypatch.setattr("rulfront.workflows.select.write_report", lambda *_: None)
 
 

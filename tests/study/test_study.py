@@ -148,7 +148,7 @@ def test_a_fleet_with_running_units_and_no_test_is_judged_on_its_folds(tmp_path)
 
 @pytest.mark.slow
 def test_age_alone_explains_the_hnei_cells(shared, tmp_path):
-    text = repr(analyse(run(tmp_path, shared / "battery" / "hnei_cycles.csv", seeds=5)))
+    text = repr(analyse(run(tmp_path, shared / "battery" / "hnei_cycles.csv", methods=["baseline", "age"], seeds=5)))
     assert "No model beats age alone" in text and "Age alone explains 99" in text
 
 

@@ -61,20 +61,19 @@ def analyse(
     averaged = [find_name(name, list(read.sets), "data set") for name in mean_of] if mean_of else list(read.sets)
     warnings = list(read.warnings)
     held = _validation(source, read, request, warnings)
-    sets = _with_mean(read, averaged, warnings)
+    sets = _with_mean(read.sets, read.objectives, averaged, warnings)
+    yardstick_sets = _with_mean(read.yardstick_sets, read.objectives, averaged, [])
     pair = _pair(compare, sets, warnings) if compare else None
     fronts: dict[str, Front] = {}
-    for name, everyone in sets.items():
-        if (scores := _candidates(read, everyone)) is None:
-            continue
+    for name, scores in sets.items():
         point = _reference(read, name, scores, averaged, warnings) if reference is None else np.array(reference, float)
         front = find_front(name, scores, read.objectives, point)
         if pair and set(pair) <= set(scores.methods):
             front = with_comparison(front, *pair, read.objectives)
         parts = [] if name in read.sets else [fronts[part] for part in averaged if part in fronts]
-        fronts[name] = _with_rivals(front, everyone, read, held, parts)
+        fronts[name] = _with_rivals(front, yardstick_sets.get(name, scores), read, held, parts)
 
-    held_fronts = fronts if held is read else _plain_fronts(held, averaged)
+    held_fronts = fronts if held is read else _plain_fronts(held, averaged) if held else {}
     recommended = {
         name: found
         for name, front in fronts.items()
@@ -102,30 +101,27 @@ def _validation(source: TableLike, read: Source, request: Request, warnings: lis
         return None
 
 
-def _with_mean(source: Source, averaged: list[str], warnings: list[str]) -> dict[str, Scores]:
-    if len(source.sets) < 2 or not set(averaged) <= set(source.sets):
-        return source.sets
-    mean = mean_scores({name: source.sets[name] for name in averaged}, source.objectives, warnings)
-    return source.sets | ({MEAN: mean} if mean else {})
+def _with_mean(
+    sets: dict[str, Scores], objectives: tuple[Objective, ...], averaged: list[str], warnings: list[str]
+) -> dict[str, Scores]:
+    if len(sets) < 2 or not set(averaged) <= set(sets):
+        return sets
+    mean = mean_scores({name: sets[name] for name in averaged}, objectives, warnings)
+    return sets | ({MEAN: mean} if mean else {})
 
 
-def _candidates(source: Source, everyone: Scores) -> Scores | None:
-    names = [name for name in everyone.methods if name not in source.yardsticks]
-    return everyone.take(names) if names else None
-
-
-def _plain_fronts(source: Source | None, averaged: list[str]) -> dict[str, Front]:
-    fronts = {}
-    for name, everyone in _with_mean(source, averaged, []).items() if source else ():
-        if source and (scores := _candidates(source, everyone)):
-            corner = pareto.default_reference(scores.values, maximise=[goal.maximise for goal in source.objectives])
-            fronts[name] = find_front(name, scores, source.objectives, corner)
-    return fronts
+def _plain_fronts(source: Source, averaged: list[str]) -> dict[str, Front]:
+    maximise = [objective.maximise for objective in source.objectives]
+    return {
+        name: find_front(name, scores, source.objectives, pareto.default_reference(scores.values, maximise=maximise))
+        for name, scores in _with_mean(source.sets, source.objectives, averaged, []).items()
+    }
 
 
 def _with_rivals(front: Front, everyone: Scores, source: Source, held: Source | None, parts: list[Front]) -> Front:
     """With the further measures, and what the methods have to beat. The mean's come from its `parts`."""
-    scores, front = front.scores, replace(front, measures=fit_measures(front, parts))
+    scores = front.scores
+    front = replace(front, measures=fit_measures(front, parts))
     if source.objectives != RUL_OBJECTIVES:
         return front
     shift, rules = _curves(source, held, front.name, scores, parts)
@@ -133,9 +129,7 @@ def _with_rivals(front: Front, everyone: Scores, source: Source, held: Source | 
         front,
         shift=shift,
         rules=rules,
-        yardsticks=[
-            baselines.yardstick(y, everyone, scores.methods) for y in source.yardsticks if y in everyone.methods
-        ],
+        yardsticks=[baselines.yardstick(y, everyone, scores) for y in source.yardsticks if y in everyone.methods],
         raw=baselines.raw_scores(scores) if source.split != "validation" else {},
     )
 

@@ -42,10 +42,12 @@ def mean_curve(curves: list[TradeOffCurve | None], parts: list[Scores], mean: Sc
     return TradeOffCurve(found[0].method, np.array(shared), np.mean(points, axis=0)) if len(shared) > 1 else None
 
 
-def yardstick(name: str, everyone: Scores, candidates: list[str]) -> Yardstick:
-    """Each candidate is tested against the yardstick on RMSE, allowing for the number of candidates."""
-    scores = everyone.take([name, *candidates])
-    values, p = scores.values[0], evidence.p_values(scores.values[:, :1], scores.noise, against=0)[0, :, 0]
+def yardstick(name: str, everyone: Scores, candidates: Scores) -> Yardstick:
+    """Each other candidate is tested against the yardstick on RMSE, allowing for their number."""
+    rivals = [method for method in candidates.methods if method != name]
+    scores = everyone.take([name, *rivals])
+    values = scores.values[0]
+    p = evidence.p_values(scores.values[:, :1], scores.noise, against=0)[0, :, 0]
     better = [method for method, own in zip(scores.methods, scores.values, strict=True) if own[0] < values[0]]
     clearly = [method for method in better if p[scores.methods.index(method)] <= evidence.ALPHA]
     explains = None
@@ -53,7 +55,7 @@ def yardstick(name: str, everyone: Scores, candidates: list[str]) -> Yardstick:
         labels = track.labels(everyone.scoring)
         variance = np.average((labels - np.average(labels, weights=track.weight)) ** 2, weights=track.weight)
         explains = float(1 - values[0] ** 2 / variance) if variance > 0 else None
-    return Yardstick(name, values, better, clearly, explains)
+    return Yardstick(name, values, rivals, better, clearly, explains, everyone.n_units != candidates.n_units)
 
 
 def raw_scores(scores: Scores) -> dict[str, np.ndarray]:

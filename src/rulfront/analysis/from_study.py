@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulfront.analysis.front import YARDSTICK_METHODS
 from rulfront.analysis.protocol import about_data, about_methods
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
@@ -11,6 +12,7 @@ from rulfront.errors import InputError
 from rulfront.pareto.noise import from_seeds
 from rulfront.phrases import listing
 from rulfront.study.folder import Study
+from rulfront.study.records import Run
 from rulfront.study.scored_runs import ScoredRuns, score_runs, study_scoring
 from rulfront.study.scores import RUL_OBJECTIVES, Scores, seed_sem
 
@@ -34,14 +36,16 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
     split = request.split or ("validation" if untested else "test")
     if split == "test" and untested:
         raise InputError(f"{study.path}: {listing(untested)} has no test units. Use --split validation.")
+    methods = study.manifest.methods
+    built_in = [name for name in YARDSTICK_METHODS if name in methods and not methods[name].own]
     source = Source(
         str(study.path),
         {},
         request.objectives,
         split,
         study=study,
-        yardsticks=tuple(study.manifest.yardsticks),
-        inputs={name: entry.inputs for name, entry in study.manifest.methods.items()},
+        yardsticks=tuple(study.manifest.yardsticks or built_in),
+        inputs={name: entry.inputs for name, entry in methods.items()},
         validated=True,
     )
     for name, entry in entries.items():
@@ -52,9 +56,13 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
         scored = score_runs(study, name, split, scoring, source.warnings)
         if scored is None:
             continue
-        source.sets[name], source.rules[name] = scored.scores, scored.rules
-        if request.objectives != RUL_OBJECTIVES:
-            source.sets[name], source.rules[name] = _with_costs(scored, source), {}
+        scores = scored.scores.take([method for method in scored.scores.methods if method in methods])
+        if request.objectives == RUL_OBJECTIVES:
+            source.sets[name] = scores
+            source.rules[name] = scored.rules
+            source.yardstick_sets[name] = scored.yardstick_scores
+        else:
+            source.sets[name] = _with_costs(scores, scored.runs, source)
         source.warnings.extend(_still_warming_up(study, scored))
         source.protocol.append(about_data(name, entry, scoring))
     if not source.sets:
@@ -63,21 +71,21 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
     return source
 
 
-def _with_costs(scored: ScoredRuns, source: Source) -> Scores:
+def _with_costs(scores: Scores, runs: dict[str, list[Run]], source: Source) -> Scores:
     """The scores on the source's objectives, among which are the runs' sizes or times."""
     names = [objective.name for objective in source.objectives]
-    lacking = [m for m, runs in scored.runs.items() if "parameters" in names and runs[0].parameters is None]
-    if users := [method for method in lacking if method not in source.yardsticks]:
-        source.warnings.append(f"{listing(users)} is left out, as its number of parameters is unknown.")
-    methods = [method for method in scored.scores.methods if method not in (*lacking, *source.yardsticks)]
+    if lacking := [m for m in scores.methods if "parameters" in names and runs[m][0].parameters is None]:
+        source.warnings.append(f"{listing(lacking)} is left out, as its number of parameters is unknown.")
+    methods = [method for method in scores.methods if method not in lacking]
     if not methods:
         raise InputError("No method has a number of parameters. Choose other objectives.")
-    scores = scored.scores.take(methods)
-    by_seed = np.full((len(methods), max(run.seed for m in methods for run in scored.runs[m]), len(names)), np.nan)
+    scores = scores.take(methods)
+    by_seed = np.full((len(methods), max(run.seed for m in methods for run in runs[m]), len(names)), np.nan)
     for row, method in enumerate(methods):
-        for run in scored.runs[method]:
+        for run in runs[method]:
             by_seed[row, run.seed - 1] = [getattr(run, name) if name in COSTS else 0 for name in names]
-    costs, cost_runs = np.nanmean(by_seed, axis=1), [runs[np.isfinite(runs[:, 0])] for runs in by_seed]
+    costs = np.nanmean(by_seed, axis=1)
+    cost_runs = [seeds[np.isfinite(seeds[:, 0])] for seeds in by_seed]
     positions = np.array([_SCORES.index(name) if name in _SCORES else -1 for name in names])
 
     def merged(of_scores: np.ndarray, of_costs: np.ndarray) -> np.ndarray:

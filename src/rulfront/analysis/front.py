@@ -7,8 +7,10 @@ import numpy as np
 from rulfront import pareto
 from rulfront.pareto import evidence
 from rulfront.pareto.preference import winner
+from rulfront.predictors.age import AGE_ALONE, AgeCurve
 from rulfront.study.scores import Objective, Scores
 
+YARDSTICK_METHODS = (AgeCurve.name, "trees")
 _POSITIVE = ("rmse", "nasa", "parameters", "seconds")
 _TIE = 1e-9
 
@@ -52,13 +54,22 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Yardstick:
-    """`beaten_by` has a lower RMSE, `clearly` beyond noise. `explains` is the share of the labels' variance."""
+    """A simple model on RMSE: of its `rivals`, `beaten_by` have a lower one, and `clearly` by more than noise.
+
+    `explains` is its share of the labels' variance. A stored one may be scored on `fewer_units` than the front.
+    """
 
     name: str
     values: np.ndarray
+    rivals: list[str]
     beaten_by: list[str]
     clearly: list[str]
     explains: float | None
+    fewer_units: bool
+
+    @property
+    def is_age(self) -> bool:
+        return self.name in (AgeCurve.name, AGE_ALONE)
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,11 @@ class Front:
     yardsticks: list[Yardstick] = field(default_factory=list)
     raw: dict[str, np.ndarray] = field(default_factory=dict)
     measures: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    @property
+    def stored_yardsticks(self) -> list[Yardstick]:
+        """Those that are no method, and so need rows of their own."""
+        return [yardstick for yardstick in self.yardsticks if yardstick.name not in self.scores.methods]
 
     def pick(self, weight: float) -> str:
         """The method that a weight selects."""

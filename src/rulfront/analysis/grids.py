@@ -4,7 +4,7 @@ import numpy as np
 
 from rulfront.analysis.details import ALPHA, BAND, Details
 from rulfront.analysis.findings import Analysis
-from rulfront.analysis.front import Front
+from rulfront.analysis.front import Front, Yardstick
 from rulfront.analysis.grid import Grid
 from rulfront.analysis.measures import by_stage, stage_name
 from rulfront.analysis.protocol import sight
@@ -28,6 +28,10 @@ def in_order(front: Front) -> list[int]:
 
 def verdict_text(front: Front, method: str) -> str:
     return _VERDICTS[front.standing(method)]
+
+
+def yardstick_text(yardstick: Yardstick) -> str:
+    return "yardstick, on fewer units" if yardstick.fewer_units else "yardstick"
 
 
 def spread_note(front: Front) -> str:
@@ -57,7 +61,7 @@ def results_grid(analysis: Analysis, front: Front) -> Grid:
     rows += [
         [m, number(rmse), "–", "no NASA score", "", "", standing[m]] for m, rmse in analysis.rmse_only(front).items()
     ]
-    rows += [[y.name, *map(number, y.values), "yardstick", "", "", ""] for y in front.yardsticks]
+    rows += [[y.name, *map(number, y.values), yardstick_text(y), "", "", ""] for y in front.stored_yardsticks]
     notes = [
         f"{label}: {'higher' if up else 'lower'} is better." for label, up in zip(labels, front.maximise, strict=True)
     ]

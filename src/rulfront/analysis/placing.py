@@ -83,7 +83,7 @@ def place(
     else:
         name, scores = _one_set(own, dataset, warnings)
         parts = [scores]
-    methods = [m for m in parts[0].methods if m not in own.yardsticks and all(m in part.methods for part in parts)]
+    methods = [m for m in parts[0].methods if all(m in part.methods for part in parts)]
     if method is None and len(methods) != 1:
         raise InputError(f"{own.name} holds {listing(methods, 30)}. Choose one with --method.")
     method = find_name(method or methods[0], methods, "method")
@@ -157,9 +157,7 @@ def _placed(own: _Own, reference: Source, wanted: str | None, warnings: list[str
     if not (np.isfinite(values).all() and (values >= 0).all()):
         raise InputError(f"--rmse and --nasa must be finite and 0 or more, not {values[0]:g} and {values[1]:g}.")
     name, scores = _one_set(reference, wanted, warnings)
-    scores = scores.take(
-        _equals(own, [m for m in scores.methods if m not in reference.yardsticks], reference, warnings)
-    )
+    scores = scores.take(_equals(own, scores.methods, reference, warnings))
     rmse_only = reference.mean_rmse_only(list(reference.sets) if name == MEAN else [name])
     name = listing(BOOK_SETS) if reference.name == "book" else name
     shared = {"NASA score": "a mean per unit" if scores.scoring.per_unit else "a sum"}

@@ -6,12 +6,13 @@ from itertools import combinations
 import numpy as np
 
 from rulfront.analysis.findings import Analysis
-from rulfront.analysis.front import Front
+from rulfront.analysis.front import Front, Yardstick
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.protocol import unequal_inputs
 from rulfront.pareto import on_front
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
 from rulfront.phrases import counted, listing, number, point, weibull_sentence
+from rulfront.predictors.age import AGE_ALONE, AgeCurve
 
 
 def weights_text(front: Front, method: str) -> str:
@@ -31,7 +32,7 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
         *_comparison(front, labels),
         *_recommendation(analysis, front),
         *lines,
-        *_yardsticks(front, labels),
+        *(line for yardstick in front.yardsticks for line in _against(yardstick, front.scores.repeats, labels)),
         *unequal_inputs({method: analysis.source.inputs.get(method, []) for method in methods}),
         *_lifetimes(analysis, front),
     ]
@@ -111,7 +112,7 @@ def across_sets(analysis: Analysis) -> list[str]:
         lines.append(
             "These are validation figures. The winner's figure is slightly optimistic, as the same units chose it."
         )
-    return lines
+    return lines + without_age(analysis)
 
 
 def _recommendation(analysis: Analysis, front: Front) -> list[str]:
@@ -210,29 +211,36 @@ def _comparison(front: Front, labels: list[str]) -> list[str]:
     return [f"{pair.first} against {pair.second}, as a single pair: {', '.join(changes)}. {verdict}."]
 
 
-def _yardsticks(front: Front, labels: list[str]) -> list[str]:
-    lines = []
-    for yardstick in front.yardsticks:
-        named = f"{yardstick.name} ({point(yardstick.values, labels)})"
-        if not yardstick.beaten_by:
-            lines.append(f"No model beats {named} on RMSE.")
-        elif front.scores.repeats == 2 and len(yardstick.clearly) < len(yardstick.beaten_by):
-            lines.append(
-                f"{len(yardstick.beaten_by)} of {len(front.scores.methods)} have a lower RMSE than {named}, but two "
-                f"seeds are too few to show that {'for all' if yardstick.clearly else 'this is more than chance'}."
-            )
-        elif not yardstick.clearly:
-            lines.append(f"No model beats {named} on RMSE by more than chance.")
-        else:
-            lines.append(
-                f"{len(yardstick.clearly)} of {len(front.scores.methods)} beat {named} on RMSE by more than chance."
-            )
-        if yardstick.name == "age alone" and (yardstick.explains or 0) > 0.95:
-            lines[-1] += (
-                f" Age alone explains {min(yardstick.explains or 0, 0.999):.1%} of the variance in RUL: these lives "
-                "are so alike that sensors can add little."
-            )
-    return lines
+def _against(yardstick: Yardstick, repeats: int | None, labels: list[str]) -> list[str]:
+    units = ", on the units that it held out" if yardstick.fewer_units else ""
+    named = f"{AGE_ALONE if yardstick.is_age else yardstick.name} ({point(yardstick.values, labels)}{units})"
+    if not yardstick.rivals:
+        said = []
+    elif not yardstick.beaten_by:
+        said = [f"No model beats {named} on RMSE."]
+    elif repeats == 2 and len(yardstick.clearly) < len(yardstick.beaten_by):
+        said = [
+            f"{len(yardstick.beaten_by)} of {len(yardstick.rivals)} have a lower RMSE than {named}, but two "
+            f"seeds are too few to show that {'for all' if yardstick.clearly else 'this is more than chance'}."
+        ]
+    elif not yardstick.clearly:
+        said = [f"No model beats {named} on RMSE by more than chance."]
+    else:
+        said = [f"{len(yardstick.clearly)} of {len(yardstick.rivals)} beat {named} on RMSE by more than chance."]
+    if yardstick.is_age and yardstick.explains and yardstick.explains > 0.95:
+        said.append(
+            f"Age alone explains {min(yardstick.explains, 0.999):.1%} of the variance in RUL: these lives "
+            "are so alike that sensors can add little."
+        )
+    return [" ".join(said)] if said else []
+
+
+def without_age(analysis: Analysis) -> list[str]:
+    """How to learn whether the sensors help, where a study cannot tell."""
+    source = analysis.source
+    if source.study is None or not analysis.is_rul or {AgeCurve.name, AGE_ALONE} & set(source.yardsticks):
+        return []
+    return ["Nothing here shows whether the sensors beat age alone. Repeat the run with `age` in --methods."]
 
 
 def _rarity(analysis: Analysis, front: Front) -> list[str]:

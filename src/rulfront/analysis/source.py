@@ -15,6 +15,9 @@ class Source:
 
     By method, `inputs` says what it sees and `standing` how far its figures can be relied on. `rmse_only` holds, by
     data set, the published methods that have no NASA score. `validated` says that there is a validation split as well.
+
+    `yardsticks` names the simple models that the rest are held against: a study's methods `age` and `trees`, or the
+    yardsticks that it stored, which are in no set. `yardstick_sets` scores them and the methods on the same units.
     """
 
     name: str
@@ -25,6 +28,7 @@ class Source:
     warnings: list[str] = field(default_factory=list)
     study: Study | None = None
     yardsticks: tuple[str, ...] = ()
+    yardstick_sets: dict[str, Scores] = field(default_factory=dict)
     rules: dict[str, dict[str, dict[float, Predictions]]] = field(default_factory=dict)
     inputs: dict[str, list[str]] = field(default_factory=dict)
     standing: dict[str, str] = field(default_factory=dict)

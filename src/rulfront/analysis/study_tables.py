@@ -1,4 +1,4 @@
-"""Write a study's results.csv, predictions.csv and yardsticks.csv."""
+"""Write a study's results.csv and predictions.csv, and yardsticks.csv where it stored yardsticks."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -23,7 +23,8 @@ def write_tables(study: Study) -> None:
     table = results_table(study)[RESULTS]
     yardstick = table["method"].isin(study.manifest.yardsticks)
     write_csv(table[~yardstick], study.path / "results.csv")
-    write_csv(table[yardstick], study.path / "yardsticks.csv")
+    if study.manifest.yardsticks:
+        write_csv(table[yardstick], study.path / "yardsticks.csv")
     write_csv(predictions_table(study, final_split(study)), study.path / "predictions.csv")
 
 

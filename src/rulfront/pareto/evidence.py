@@ -104,8 +104,8 @@ def _sign_flip(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.n
     largest = []
     for size in map(len, np.array_split(np.arange(_DRAWS), 8)):
         flipped = rng.choice([-1.0, 1.0], (size, shares.shape[1])) @ shares.T
-        luck = rng.standard_normal(flipped.shape)
-        seeds = (luck[:, first] - luck[:, second]) * np.sqrt(
+        seed_noise = rng.standard_normal(flipped.shape)
+        seeds = (seed_noise[:, first] - seed_noise[:, second]) * np.sqrt(
             seed_variance / 2 * df / rng.chisquare(df, (size, len(df)))
         )
         largest.append((np.abs(flipped[:, first] - flipped[:, second] + seeds) / spread).max(axis=1))

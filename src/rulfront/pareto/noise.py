@@ -121,7 +121,7 @@ def from_units(shares: np.ndarray) -> Noise:
 def from_folds(shares: np.ndarray, held_out: np.ndarray) -> Noise:
     """From each unit's share of a pooled score [m, units, k], and which runs held it out [runs, units].
 
-    A lucky or unlucky training moves all of a run's units at once. That shows as more spread between the runs than the
+    The randomness of training moves all of a run's units at once. That shows as more spread between the runs than the
     units within them account for.
     """
     noise = from_units(shares[:, None])
@@ -135,8 +135,8 @@ def from_folds(shares: np.ndarray, held_out: np.ndarray) -> Noise:
         pair[a, b] = pair[b, a] = _fold_variances(shares[a] - shares[b], folds)
 
     between, within = pair[:, :, 0][pair[:, :, 1] > 0], pair[:, :, 1][pair[:, :, 1] > 0]
-    luck = 1 - 1 / max(float(np.mean(between / within)), 1) if len(within) else 0.0
-    sample = Sample(shares[:, None], np.sqrt(luck) * folds)
+    seed_variance_share = 1 - 1 / max(float(np.mean(between / within)), 1) if len(within) else 0.0
+    sample = Sample(shares[:, None], np.sqrt(seed_variance_share) * folds)
     own_excess = Variance(np.maximum(own[:, 0] - own[:, 1], 0), np.full_like(own[:, 0], runs - 1))
     pair_excess = excess_of_pairs(pair[:, :, 0], pair[:, :, 1], np.full_like(pair[:, :, 0], runs - 1))
     return replace(noise, own=own_excess, pair=Variance(*pair_excess), samples=(sample,))

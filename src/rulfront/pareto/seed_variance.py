@@ -1,4 +1,4 @@
-"""How much luck in training moves the gap between two methods.
+"""The seed variance of the gap between two methods: how much the randomness of training moves it.
 
 Five runs say little of that for one pair. So each pair borrows from the others, as far as they are seen to be alike:
 the moderated variance of Smyth (2004), "Linear models and empirical Bayes methods".
@@ -7,12 +7,12 @@ the moderated variance of Smyth (2004), "Linear models and empirical Bayes metho
 import numpy as np
 import scipy
 
-# Luck that is underestimated looks like none at all, and is then never doubted. Tuned on benchmarks/evidence.py.
+# Underestimated seed variance looks like none at all, and is then never doubted. Tuned on benchmarks/evidence.py.
 _MARGIN = 1.3
 
 
 def excess_of_pairs(total: np.ndarray, scatter: np.ndarray, df: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[m, m, k] each: the variance that luck adds to each gap, and its degrees of freedom.
+    """[m, m, k] each: the seed variance of each gap, and its degrees of freedom.
 
     `total` is the gap's variance as the runs show it, with `df`. `scatter` is what the units account for, or 0.
     """

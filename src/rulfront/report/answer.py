@@ -6,9 +6,9 @@ from typing import Any
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.recommendation import Recommendation
+from rulfront.analysis.sentences import without_age
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
 from rulfront.phrases import listing, number, point, span
-from rulfront.predictors.age import AGE_ALONE
 
 # A yardstick is worth telling of where the chosen model's error is this many times its own.
 _CLEARLY = 1.05
@@ -37,6 +37,7 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
         *_accuracy(analysis, front, found),
         _how_chosen(analysis, front, found, policy),
         *_on_test(analysis, front, found),
+        *without_age(analysis),
     ]
     if policy and policy.get("follow") == "fixed age":
         headline = f"Replace each unit at the fixed age of {span(policy['fixed_age'], unit)}."
@@ -137,11 +138,12 @@ def _accuracy(analysis: Analysis, front: Front, found: Recommendation) -> list[s
 
     units = "test units" if found.test is not None else "units"
     line = f"On {units} that it never saw, its forecast of the life left is typically {off(values[0])}."
-    if by_age := next((yardstick for yardstick in front.yardsticks if yardstick.name == AGE_ALONE), None):
+    yardsticks = [one for one in front.yardsticks if one.name != found.name and not one.fewer_units]
+    if by_age := next((one for one in yardsticks if one.is_age), None):
         line += f" Going by age alone is {off(by_age.values[0])}."
     if entry:
         line += f" Forecasts look up to {span(entry.cap, entry.layout.time_unit)} ahead."
-    better = [one for one in front.yardsticks if one.name != AGE_ALONE and _CLEARLY * one.values[0] < values[0]]
+    better = [one for one in yardsticks if not one.is_age and _CLEARLY * one.values[0] < values[0]]
     return [line, *(f"A simple model, {one.name}, is more accurate: {off(one.values[0])}." for one in better)]
 
 

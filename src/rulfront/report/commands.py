@@ -12,6 +12,9 @@ def commands(study: Study, dataset: str) -> list[str] | None:
     manifest, folder = study.manifest, study.path.resolve().name
     if manifest.arguments is None or not _all_have_names(manifest):
         return None
+    if study.is_format_1:
+        # Its own folder takes no new runs.
+        folder += "-again"
     options = {
         "output": folder,
         "methods": ",".join(manifest.methods),

@@ -81,8 +81,7 @@ def _stamp(analysis: Analysis) -> str:
     """A hash of the results that the charts show, and of the code that makes them."""
     shown: list[object] = [analysis.source.split, analysis.source.objectives, analysis.weight, analysis.averaged]
     for front in (*analysis.fronts.values(), *analysis.held_fronts.values()):
-        rivals = [yardstick.values.tolist() for yardstick in front.yardsticks]
-        shown += [front.name, front.scores.methods, front.scores.values.tolist(), front.reference.tolist(), rivals]
+        shown += [front.name, front.scores.methods, front.scores.values.tolist(), front.reference.tolist()]
     digest = hashlib.sha256(repr(shown).encode())
     for file in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(file.read_bytes())

@@ -3,7 +3,7 @@
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.grid import Grid
-from rulfront.analysis.grids import in_order, score_cells, spread_note, verdict_text
+from rulfront.analysis.grids import in_order, score_cells, spread_note, verdict_text, yardstick_text
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.protocol import unequal_inputs
 from rulfront.pareto.evidence import SUPPORTED
@@ -27,7 +27,7 @@ def verdict_grid(analysis: Analysis, front: Front) -> Grid:
         for i in order
     ]
     rows += [[method, number(rmse), "–", ""] for method, rmse in analysis.rmse_only(front).items()]
-    rows += [[yardstick.name, *map(number, yardstick.values), "yardstick"] for yardstick in front.yardsticks]
+    rows += [[one.name, *map(number, one.values), yardstick_text(one)] for one in front.stored_yardsticks]
     notes = [spread_note(front), *_about(analysis, front)]
     if front.scores.noise.known.any():
         notes.append("Dominated: supported at the 5% level. Within noise: it is behind, but that could be chance.")
@@ -68,7 +68,7 @@ def _block(analysis: Analysis, fronts: list[Front], each: int) -> list[str]:
     labels = [label.replace("NASA score", "NASA") for front in fronts for label in analysis.labels(front)]
     columns = [_cells(analysis, front) for front in fronts]
     names = dict.fromkeys(name for front in fronts for name in (*front.scores.methods, *analysis.rmse_only(front)))
-    names |= dict.fromkeys(yardstick.name for front in fronts for yardstick in front.yardsticks)
+    names |= dict.fromkeys(yardstick.name for front in fronts for yardstick in front.stored_yardsticks)
     rows = [
         latex_row([latex_text(name), *(cell for own in columns for cell in own.get(name, ["--"] * each))])
         for name in names
@@ -78,7 +78,7 @@ def _block(analysis: Analysis, fronts: list[Front], each: int) -> list[str]:
 
 def _cells(analysis: Analysis, front: Front) -> dict[str, list[str]]:
     """By method, as LaTeX."""
-    found = {yardstick.name: list(map(number, yardstick.values)) for yardstick in front.yardsticks}
+    found = {yardstick.name: list(map(number, yardstick.values)) for yardstick in front.stored_yardsticks}
     found |= {method: [number(rmse), "--"] for method, rmse in analysis.rmse_only(front).items()}
     chosen = analysis.recommended.get(front.name)
     for method, cells in zip(front.scores.methods, score_cells(front), strict=True):
@@ -102,8 +102,9 @@ def _about(analysis: Analysis, front: Front, *, spanning: bool = False) -> list[
         notes.append("Reported, not reproduced.")
     notes += [f"{method}: {standing}." for method, standing in source.standing.items()]
     notes += unequal_inputs(source.inputs)
-    if spanning and front.yardsticks:
-        notes.append(f"The yardsticks, {listing(one.name for one in front.yardsticks)}, are on no front.")
+    if spanning and front.stored_yardsticks:
+        units = ", and are scored on fewer units" if any(one.fewer_units for one in front.yardsticks) else ""
+        notes.append(f"The yardsticks, {listing(one.name for one in front.yardsticks)}, are on no front{units}.")
     if source.study and any(entry.simulated for entry in source.study.manifest.datasets.values()):
         notes.append("The data is simulated.")
     return notes

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -17,11 +17,10 @@ from rulfront.array_files import Damaged, check_format, read_arrays, write_array
 from rulfront.errors import InputError
 from rulfront.features.usual import Usual
 from rulfront.files import PARTIAL, PathLike, write_atomic
-from rulfront.format1 import runs as format1_runs
-from rulfront.format1 import study as format1_study
 from rulfront.memo import Memo
+from rulfront.study import migrations
 from rulfront.study.manifest import FORMAT, Manifest
-from rulfront.study.records import Run, SimulatedOutcomes, Steps, run_file, run_from_file
+from rulfront.study.records import Run, SimulatedOutcomes, Steps, run_file
 
 MANIFEST = "study.json"
 REPORT = "report.html"
@@ -50,9 +49,7 @@ class Study:
         try:
             content = json.loads(file.read_bytes())
             check_format(file, content["format"], FORMAT)
-            if content["format"] == 1:
-                content = format1_study.upgraded_manifest(content)
-            return Study(Path(path), Manifest.model_validate(content))
+            return Study(Path(path), migrations.read_manifest(content))
         except InputError:
             raise
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -60,32 +57,22 @@ class Study:
 
     @property
     def is_format_1(self) -> bool:
+        """Whether it began in format 1, whose runs were read and trained in another way. It takes no new ones."""
         return self.manifest.format == 1
 
     def save_manifest(self) -> None:
-        file, content = self.path / MANIFEST, self.manifest.model_dump(mode="json")
-        if self.is_format_1:
-            content = format1_study.updated_manifest(json.loads(file.read_bytes()), content)
-        write_atomic(file, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+        content = self.manifest.model_dump(mode="json")
+        write_atomic(self.path / MANIFEST, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
     def save_run(self, run: Run) -> None:
-        arrays, about = format1_runs.run_file(vars(run)) if self.is_format_1 else run_file(run)
-        write_arrays(self._run_path(run.dataset, run.method, run.seed), arrays, about)
+        write_arrays(self._run_path(run.dataset, run.method, run.seed), *run_file(run))
 
     def run(self, dataset: str, method: str, seed: int) -> Run | None:
         """A stored run, or None if it has not finished."""
         path = self._run_path(dataset, method, seed)
         if not path.exists():
             return None
-        arrays, about = _read(path)
-        if not self.is_format_1:
-            return run_from_file(arrays, about)
-        entry = self.manifest.methods.get(method)
-        return Run(
-            **format1_runs.run_fields(
-                arrays, about, entry.backbone if entry else None, self.manifest.datasets[dataset].cap
-            )
-        )
+        return migrations.read_run(self.manifest, *self._read(path, remade=method in self.manifest.methods))
 
     def runs(self, dataset: str) -> dict[str, list[Run | None]]:
         """Each method's and yardstick's runs in order of seed, without their models' arrays."""
@@ -119,29 +106,25 @@ class Study:
 
     def save_steps(self, dataset: str, split: str, steps: Steps) -> None:
         arrays = {name: value for name, value in vars(steps).items() if name != "ids"}
-        if self.is_format_1:
-            arrays = format1_study.labels_file(arrays)
         write_arrays(self._labels_path(dataset, split), arrays, {"ids": steps.ids})
 
     def steps(self, dataset: str, split: str) -> Steps:
-        arrays, about = _read(self._labels_path(dataset, split))
-        if self.is_format_1:
-            arrays = format1_study.upgraded_labels(arrays, about["ids"], self.manifest.datasets[dataset].layout)
-        return Steps(about["ids"], **arrays)
+        arrays, about = self._read(self._labels_path(dataset, split))
+        return migrations.read_steps(self.manifest, dataset, arrays, about["ids"])
 
     def save_usual_readings(self, dataset: str, usual: Usual) -> None:
         write_arrays(self._labels_path(dataset, "readings"), usual.to_arrays(""), {})
 
     def usual_readings(self, dataset: str) -> Usual:
         """What the training units' readings were like, for a model to compare others with. Not in format 1."""
-        return Usual.from_arrays(_read(self._labels_path(dataset, "readings"))[0], "")
+        return Usual.from_arrays(self._read(self._labels_path(dataset, "readings"))[0], "")
 
     def save_imagined(self, dataset: str, imagined: SimulatedOutcomes) -> None:
         write_arrays(self._labels_path(dataset, "imagined"), vars(imagined), {})
 
     def imagined(self, dataset: str) -> SimulatedOutcomes:
         """Only for a data set that is unscored."""
-        return SimulatedOutcomes(**_read(self._labels_path(dataset, "imagined"))[0])
+        return SimulatedOutcomes(**self._read(self._labels_path(dataset, "imagined"))[0])
 
     def notes(self, name: str) -> dict[str, Any]:
         """What later commands recorded: "references" for hypervolume, "decisions" from `select`, "signals" and
@@ -167,6 +150,15 @@ class Study:
             raise InputError(f"{self.path}: cannot write here ({error.strerror}).") from error
         with lock:
             yield
+
+    def _read(self, path: Path, *, remade: bool = True) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        """`remade` says that `run` writes such a file again if it is damaged."""
+        try:
+            return read_arrays(path)
+        except Damaged as error:
+            if self.is_format_1 or not remade:
+                raise Damaged(f"{error} Restore it, or run the study again in a new folder.") from error
+            raise Damaged(f"{error} Repeat the `rulfront run` command to make it again.") from error
 
     def _run_path(self, dataset: str, method: str, seed: int) -> Path:
         return self.path / "runs" / slug(dataset) / f"{slug(method)}-{seed}.safetensors"
@@ -203,11 +195,6 @@ def claim(path: PathLike, wanted: Manifest) -> Iterator[Study]:
         lock.release()
 
 
-def format_for(path: PathLike) -> Literal[1, 2]:
-    """The format of the study at `path`, or today's if there is none yet."""
-    return Study.open(path).manifest.format if (Path(path) / MANIFEST).exists() else 2
-
-
 def slug(name: str) -> str:
     """A safe file name that differs for different names, on any file system."""
     return (
@@ -233,6 +220,11 @@ def _merged(folder: Path, wanted: Manifest) -> Manifest:
             )
         return wanted
     study = Study.open(folder)
+    if study.is_format_1:
+        raise InputError(
+            f"{folder}: this study began in format 1, which read and trained in another way, so new runs cannot join "
+            "it. Use a new folder with -o. `front`, `report`, `select` and `score` still work on this one."
+        )
     mended = _mended(study, wanted)
     old = study.manifest.model_copy(
         update={"methods": {m: e for m, e in study.manifest.methods.items() if m not in mended}}
@@ -259,10 +251,3 @@ def _version(path: Path) -> tuple[object, ...]:
         return (path,)
     status = path.stat()
     return path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _read(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    try:
-        return read_arrays(path)
-    except Damaged as error:
-        raise Damaged(f"{error} Repeat the `rulfront run` command to make it again.") from error

@@ -56,6 +56,7 @@ class Manifest(BaseModel):
     format: Literal[1, 2]
     datasets: dict[str, DatasetEntry]
     methods: dict[str, MethodEntry]
+    # Simple models that older studies trained beside the methods. Their stored runs are shown, and no more are made.
     yardsticks: list[str]
     backbone: str
     epochs: int | None
@@ -67,7 +68,7 @@ class Manifest(BaseModel):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        """Fill in the inputs that follow from the settings. Release 62c6e2a recorded none, and said the wrong ones."""
+        """Fill in the inputs that follow from the settings. Older studies recorded none, and said the wrong ones."""
         for name, entry in self.methods.items():
             if entry.backbone and entry.settings.get("window"):
                 entry.settings["variants"] = 0

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from rulfront.features.usual import Usual
-from rulfront.format1 import model as format1
 from rulfront.ingest.layout import Layout
 from rulfront.notices import Notice, notice
 from rulfront.predictors.contract import Fitted, Saved, prefixed, under
 from rulfront.predictors.kinds import is_plain, restore
 from rulfront.survival.calibration import Calibrated, Calibration
+from rulfront.worklist.model import format_1
 
 FORMAT = 2
 
@@ -92,8 +92,9 @@ def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequenc
     calibration: Calibrated
     if card.format == 1:
         card = card.model_copy(update={"notices": [notice("format-1-model")]})
-        saved, usual = format1.members(arrays, about), Usual.from_arrays(arrays, "0.encoder.")
-        calibration = format1.ReleasedCalibration(arrays["knots"], arrays["quantiles"], card.failures)
+        saved = format_1.members(arrays, about)
+        usual = Usual.from_arrays(arrays, "0.encoder.")
+        calibration = format_1.QuantileCalibration(arrays["knots"], arrays["quantiles"], card.failures)
     else:
         saved = [Saved(**member, arrays=under(f"member.{i}.", arrays)) for i, member in enumerate(about["members"])]
         usual = Usual.from_arrays(arrays, "usual.")

@@ -1,4 +1,4 @@
-"""A format-1 model: its card in today's terms, its members, and its calibration on failed units."""
+"""A format-1 model: its members, and its calibration on failed units."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,22 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.format1.runs import saved_network
-from rulfront.predictors.contract import Saved
+from rulfront.predictors.contract import Saved, under
 
 _LEVELS = np.linspace(0, 1, 401)
 
 
-def members(arrays: Mapping[str, np.ndarray], card: Mapping[str, Any]) -> list[Saved]:
-    found = []
-    for prefix in (f"{member}." for member in range(card["members"])):
-        weights = {key.removeprefix(prefix): values for key, values in arrays.items() if key.startswith(prefix)}
-        found.append(saved_network(weights, card["backbone"], card["distribution"], card["cap"], card["nasa_weight"]))
-    return found
+def members(arrays: dict[str, np.ndarray], card: Mapping[str, Any]) -> list[Saved]:
+    network = {key: card[key] for key in ("backbone", "distribution", "cap", "nasa_weight")}
+    return [Saved("network/1", network, under(f"{member}.", arrays)) for member in range(card["members"])]
 
 
 @dataclass(frozen=True)
-class ReleasedCalibration:
+class QuantileCalibration:
     """`quantiles` [knots, 401] of the capped RUL at each predicted value in `knots`, whatever a unit's history."""
 
     knots: np.ndarray
