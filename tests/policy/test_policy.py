@@ -3,8 +3,8 @@ import pytest
 
 from rulfront.policy.comparison import Costing, compare_policies
 from rulfront.policy.costs import Money, PeriodSeen, missed
-from rulfront.policy.long_run import mean_service
-from rulfront.policy.thresholds import Rules
+from rulfront.policy.renewal_reward import mean_service
+from rulfront.policy.thresholds import ControlLimits
 from rulfront.survival.lifetimes import Lives
 
 CAP, MONEY = 125.0, Money(10, 1, 5)
@@ -30,9 +30,9 @@ def costing_of(lives, age_known=True):
 
 
 def policy_for(lives, tracks, age_known=True):
-    costing, rules = costing_of(lives, age_known), Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+    costing, rules = costing_of(lives, age_known), ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
     threshold = rules.thresholds[costing.cheapest(rules, np.arange(len(lives)))[1]]
-    return compare_policies(costing, *costing.cross_checked({"only": rules}), float(threshold))
+    return compare_policies(costing, *costing.cross_validated({"only": rules}), float(threshold)).to_dict()
 
 
 def true_cost(lives, tracks, threshold):
@@ -49,7 +49,7 @@ def fixed_age_cost(lives, age):
 
 
 def estimated_cost(lives, tracks, threshold):
-    costing, rules = costing_of(lives), Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+    costing, rules = costing_of(lives), ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
     pulls = rules.pulls[:, rules.thresholds == threshold]
     assert costing.is_long_run
     return costing.basis.rules(np.arange(len(lives)), pulls, missed(lives, pulls)).cost[0]
@@ -80,8 +80,8 @@ def test_the_period_seen_by_hand():
     basis, units = PeriodSeen(lives, MONEY, np.ones(4), None), np.arange(4)
     pulls = np.array([[40.0], [55], [70], [np.inf]])
     assert basis.rules(units, pulls, missed(lives, pulls)).cost == pytest.approx([12 / (40 + 45 + 50 + 100)])
-    others = basis.alternatives(units, basis.best_age())
-    assert (others.run_to_failure.cost, others.foresight.cost) == pytest.approx((20 / 300, 2 / 298))
+    costs = basis.policies(units, pulls[:, 0], basis.best_age()).cost
+    assert costs == pytest.approx([12 / 235, 20 / 300, 20 / 300, 2 / 298])
 
 
 def test_smoothing_keeps_the_rule_off_the_cliff():
@@ -90,7 +90,7 @@ def test_smoothing_keeps_the_rule_off_the_cliff():
     costs = {threshold: true_cost(*truth, threshold) for threshold in range(5, 40)}
     for _ in range(30):
         lives, tracks = records(rng, 30)
-        rules = Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+        rules = ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
         smooth.append(costs[round(rules.thresholds[costing_of(lives).cheapest(rules, np.arange(30))[1]])])
         plain.append(costs[min(costs, key=lambda threshold: true_cost(lives, tracks, threshold))])
     assert np.mean(smooth) < 1.05 * min(costs.values()) < np.mean(plain)
@@ -99,9 +99,9 @@ def test_smoothing_keeps_the_rule_off_the_cliff():
 def test_a_unit_has_no_say_in_the_rule_that_it_is_judged_by():
     lives, tracks = records(np.random.default_rng(5), 40)
     tracks[0] = tracks[0][0], tracks[0][1] + 25
-    costing, rules = costing_of(lives), Rules.replay(tracks, lives, CAP, MONEY.lead_time)
+    costing, rules = costing_of(lives), ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
     assert rules.pulls[0, costing.cheapest(rules, np.arange(40))[1]] < lives.end[0]
-    assert costing.cross_checked({"only": rules})[0][0] >= lives.end[0]
+    assert costing.cross_validated({"only": rules})[0][0] >= lives.end[0]
 
 
 @pytest.mark.slow
@@ -156,8 +156,8 @@ def test_dear_failures_do_not_make_luck_look_like_a_fixed_age_or_a_rule():
         lives = Lives(entry, entry + np.minimum(left, 150), left <= 150)
         costing = Costing.of(lives, np.ones(600, bool), np.arange(600), np.ones(600), Money(1000, 1))
         ages = [np.arange(first, end + 0.5) for first, end in zip(lives.entry, lives.end, strict=True)]
-        rules = Rules.replay([(age, rng.uniform(100, CAP, len(age))) for age in ages], lives, CAP, 0)
-        follows.append(compare_policies(costing, *costing.cross_checked({"noise": rules}), 100.0)["follow"])
+        rules = ControlLimits.replay([(age, rng.uniform(100, CAP, len(age))) for age in ages], lives, CAP, 0)
+        follows.append(compare_policies(costing, *costing.cross_validated({"noise": rules}), 100.0).follow)
     assert follows.count("run to failure") >= 11
 
 

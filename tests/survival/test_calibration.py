@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rulfront.survival.brier import HORIZONS, Brier, censoring_weights
+from rulfront.survival.brier import HORIZONS, Brier, ipc_weights
 from rulfront.survival.calibration import Calibration, CalibrationTable, Outcomes, interval
 from rulfront.survival.history import History
 from rulfront.survival.lifetimes import Lives
@@ -35,7 +35,7 @@ def test_one_group_gives_the_kaplan_meier_curve():
     ends, failed = rng.integers(1, 150, 400).astype(float), rng.random(400) < 0.4
     table = CalibrationTable.fit(outcomes(np.full(400, 60.0), ends, failed, np.arange(400)), CAP)
     expected = stats.ecdf(stats.CensoredData.right_censored(ends, ~failed)).sf.evaluate(np.arange(126))
-    assert table.surviving[0] == pytest.approx(expected)
+    assert table.survival[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("units", "level"), [(20, 0.9), (100, 0.9), (100, 0.7)])
@@ -92,7 +92,7 @@ def test_censoring_weights_recover_the_brier_score_of_the_full_outcomes():
     rng = np.random.default_rng(4)
     true, watched = rng.exponential(300, 200_000), rng.uniform(0, 150, 200_000)
     ends = np.minimum(true, watched)
-    weights = censoring_weights(0 * true, ends, true <= watched, Lives(0 * true, ends, true <= watched), 90)
+    weights = ipc_weights(0 * true, ends, true <= watched, Lives(0 * true, ends, true <= watched), 90)
     squares = (0.1 - (true <= 90)) ** 2
     assert np.average(squares, weights=weights) == pytest.approx(squares.mean(), rel=0.01)
     assert squares[weights > 0].mean() > 1.3 * squares.mean()
@@ -112,5 +112,5 @@ def test_the_brier_score_leaves_out_the_last_days_when_only_failures_are_known()
     failed = np.arange(100) < 5
     records = Lives(np.zeros(100), np.where(failed, 140.0, 150), failed)
     elapsed = np.array([100.0, 100, 130, 130])
-    weights = censoring_weights(elapsed, np.array([40.0, 50, 10, 20]), np.array([True, False] * 2), records, 45)
+    weights = ipc_weights(elapsed, np.array([40.0, 50, 10, 20]), np.array([True, False] * 2), records, 45)
     assert weights.tolist() == [1, 1, 0, 0]

@@ -1,11 +1,11 @@
-"""What a policy costs per unit of time in service.
+"""Cost rates: what a policy costs per unit of time in service.
 
 Every pull costs a replacement, whether or not the unit would have failed, and ends its time in service. Every failure
 that is not pulled in time costs a failure. There are two bases: the long run, and the period that the records show.
 """
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ AGES_TRIED = 200
 
 @dataclass(frozen=True)
 class Money:
-    """`failure` is the whole cost of a failure, its replacement included."""
+    """c_f, the whole cost of a `failure` with its replacement, and c_p, that of a preventive `replacement`."""
 
     failure: float
     replacement: float
@@ -32,45 +32,12 @@ class Money:
             )
 
 
-@dataclass(frozen=True)
-class Figures:
-    """The `cost` per unit of time, the share of lives `failing`, and the mean `life_lost`. Numbers, or one a rule."""
+class Performance(NamedTuple):
+    """Each [rules]: the `cost` rate, the share of lives that end in `failures`, and the mean `life_lost`."""
 
-    cost: Any
-    failing: Any
-    life_lost: Any
-
-
-@dataclass(frozen=True)
-class Alternatives:
-    fixed_age: Figures
-    run_to_failure: Figures
-    foresight: Figures
-
-
-class Basis(Protocol):
-    """A way to cost policies on some lives. `units` are positions among them, and may repeat."""
-
-    @property
-    def lives(self) -> Lives: ...
-
-    @property
-    def money(self) -> Money: ...
-
-    def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray) -> Figures:
-        """For rules that pull at the ages `pulls` and leave the `risks` of failing, both [units, rules]."""
-
-    @property
-    def wears_out(self) -> bool:
-        """Whether the risk is shown to rise with age. If not, the best of many ages saves only by luck."""
-
-    def best_age(self) -> float | None:
-        """The cheapest fixed age in hindsight, which can only understate a model's saving. None without ages."""
-
-    def alternatives(
-        self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
-    ) -> Alternatives:
-        """`rng` is given when the units are a resample, for any further uncertainty to be drawn with."""
+    cost: np.ndarray
+    failures: np.ndarray
+    life_lost: np.ndarray
 
 
 def missed(lives: Lives, pulls: np.ndarray) -> np.ndarray:
@@ -80,9 +47,10 @@ def missed(lives: Lives, pulls: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class PeriodSeen:
-    """A plain replay of the records. `least_waste` is the life that even foresight loses, as readings come in steps.
+    """A plain replay of the records: the cost rate is (c_p pulls + c_f failures) / the total time in service.
 
-    A unit that is past a rule on its first row is pulled there, at the cost of a replacement.
+    A unit that is past a rule on its first row is pulled there. `least_waste` [lives] is the life that even foresight
+    loses, as readings come in steps. `units` are positions among the lives, and repeat in a resample.
     """
 
     lives: Lives
@@ -91,43 +59,39 @@ class PeriodSeen:
     # Which lives a fixed age can be applied to; None where too few have a known age for that to be a policy.
     aged: np.ndarray | None
 
-    def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray) -> Figures:
+    def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray | None = None) -> Performance:
+        """For rules that pull at the ages `pulls`, [units, rules]. `risks` of failing stand in for the misses seen."""
         lives = self.lives.take(units)
-        pulled = (pulls <= lives.end[:, None]) & ~missed(lives, pulls)
-        exits = np.minimum(pulls, lives.end[:, None])
+        end = lives.end[:, None]
+        misses = missed(lives, pulls)
+        risks = misses if risks is None else risks
+        pulled = (pulls <= end) & ~misses
+        exits = np.minimum(pulls, end)
         spent = self.money.replacement * pulled.sum(axis=0) + self.money.failure * risks.sum(axis=0)
         in_service = (exits - lives.entry[:, None]).sum(axis=0)
-        return Figures(
-            spent / np.maximum(in_service, 1e-12), risks.mean(axis=0), (lives.end[:, None] - exits).mean(axis=0)
-        )
+        return Performance(spent / np.maximum(in_service, 1e-12), risks.mean(axis=0), (end - exits).mean(axis=0))
 
     @property
     def wears_out(self) -> bool:
         return self.aged is not None and wears_out(self.lives.take(self.aged))
 
     def best_age(self) -> float | None:
+        """The cheapest age replacement in hindsight, which can only understate a model's saving."""
         if self.aged is None:
             return None
         ages = np.linspace(0, self.lives.end[self.aged].max(), AGES_TRIED + 1)[1:]
-        return float(ages[self._replayed(np.arange(len(self.lives)), self._pulls_at(ages)).cost.argmin()])
+        costs = self.rules(np.arange(len(self.lives)), self._pulls_at(ages)).cost
+        return float(ages[costs.argmin()])
 
-    def alternatives(
-        self, units: np.ndarray, age: float | None, rng: np.random.Generator | None = None
-    ) -> Alternatives:
-        never = np.full((len(self.lives), 1), np.inf)
+    def policies(
+        self, units: np.ndarray, pulls: np.ndarray, age: float | None, rng: np.random.Generator | None = None
+    ) -> Performance:
+        """Of the model's `pulls` [units], replacement at `age`, running to failure and foresight, in that order."""
+        by_age = self._pulls_at(np.array([age or np.inf, np.inf]))
         foreseen = self.lives.failed & (self.least_waste > 0)
-        just_in_time = np.where(foreseen, self.lives.end - self.least_waste, np.inf)[:, None]
-        at_age = never if age is None else self._pulls_at(np.array([age]))
-        return Alternatives(*(first(self._replayed(units, pulls[units])) for pulls in (at_age, never, just_in_time)))
+        just_in_time = np.where(foreseen, self.lives.end - self.least_waste, np.inf)
+        return self.rules(units, np.array([pulls, *by_age[units].T, just_in_time[units]]).T)
 
     def _pulls_at(self, ages: np.ndarray) -> np.ndarray:
-        assert self.aged is not None
-        return np.where(self.aged[:, None], np.maximum(ages, self.lives.entry[:, None]), np.inf)
-
-    def _replayed(self, units: np.ndarray, pulls: np.ndarray) -> Figures:
-        return self.rules(units, pulls, missed(self.lives.take(units), pulls))
-
-
-def first(figures: Figures) -> Figures:
-    """Those of the first rule."""
-    return Figures(float(figures.cost[0]), float(figures.failing[0]), float(figures.life_lost[0]))
+        applies = False if self.aged is None else self.aged[:, None]
+        return np.where(applies, np.maximum(ages, self.lives.entry[:, None]), np.inf)

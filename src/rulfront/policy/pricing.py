@@ -10,10 +10,19 @@ from rulfront.notices import Notice, notice
 from rulfront.phrases import counted, number
 from rulfront.policy.candidates import HeldOut
 from rulfront.policy.choice import Choice, SelectionOptions, ranked
-from rulfront.policy.comparison import MODEL_RULE, Costing, Follow, compare_policies
+from rulfront.policy.comparison import (
+    FIXED_AGE,
+    FORESIGHT,
+    MODEL,
+    RUN_TO_FAILURE,
+    Comparison,
+    Costing,
+    Follow,
+    compare_policies,
+)
 from rulfront.policy.costs import Money, missed
-from rulfront.policy.long_run import LongRun
-from rulfront.policy.thresholds import NEVER, Rules
+from rulfront.policy.renewal_reward import LongRun
+from rulfront.policy.thresholds import NEVER, ControlLimits
 from rulfront.predictors.age import AgeCurve
 from rulfront.survival.evidence import FEWEST_FOR_SAVING
 from rulfront.survival.lifetimes import Lives
@@ -25,46 +34,48 @@ _SETTLING = 0.25
 
 
 @dataclass(frozen=True)
-class Priced:
+class Pricing:
     choice: Choice
-    policy: dict[str, Any]
-    explanation: list[str]
-    notices: list[Notice]
+    comparison: Comparison
+    false_pull_rate: float
+
+    def to_dict(self, time_unit: str) -> dict[str, Any]:
+        """The policy of a model's card."""
+        return self.comparison.to_dict() | {"time_unit": time_unit, "false_pull_rate": self.false_pull_rate}
 
 
-def price(held: HeldOut, money: Money, chosen: Choice | None, wishes: SelectionOptions, time_unit: str) -> Priced:
+def price(held: HeldOut, money: Money, chosen: Choice | None) -> Pricing:
     """The policy for the candidate already `chosen`, or else for the one with the cheapest rule."""
-    steps, units = held.steps, np.flatnonzero(held.shared_units)
-    stops = np.cumsum(held.lengths)
-    starts = stops - held.lengths
-    lives = held.lives.take(units)
-    spare = np.where(steps.rul > money.lead_time, steps.rul - money.lead_time, np.inf)
-    least_waste = np.nan_to_num(np.minimum.reduceat(spare, starts), posinf=0)[units]
-    costing = Costing.of(lives, steps.age_known[units], steps.asset[units], least_waste, money)
-    failures = int(np.count_nonzero(costing.failures_by_asset))
-    if failures < 2:
+    steps = held.steps
+    units = np.flatnonzero(held.shared_units)
+    slack = np.where(steps.rul > money.lead_time, steps.rul - money.lead_time, np.inf)
+    least_waste = np.nan_to_num(np.minimum.reduceat(slack, held.offsets[:-1]), posinf=0)
+    costing = Costing.of(held.lives.take(units), steps.age_known[units], steps.asset[units], least_waste[units], money)
+    if costing.failed_assets < 2:
         raise InputError("A policy needs held-out failures of two or more assets. Run the study with more --seeds.")
 
-    rows, candidates = [slice(starts[unit], stops[unit]) for unit in units[costing.units]], {}
-    for name in [chosen.name] if chosen else held.offered:
+    rows = [slice(held.offsets[unit], held.offsets[unit + 1]) for unit in units[costing.units]]
+    names = [chosen.name] if chosen else held.offered
+    limits = {}
+    for name in names:
         predicted = held.track(name)
         tracks = [(steps.age[own], predicted[own]) for own in rows]
-        candidates[name] = Rules.replay(tracks, costing.basis.lives, held.cap, money.lead_time)
-    found = {name: costing.cheapest(rules, np.arange(len(rows))) for name, rules in candidates.items()}
+        limits[name] = ControlLimits.replay(tracks, costing.basis.lives, held.cap, money.lead_time)
+    optima = {name: costing.cheapest(limits[name], np.arange(len(rows))) for name in names}
     if chosen is None:
-        names, cheapest = list(found), min(found, key=lambda name: found[name][0])
-        shares = [_net_costs(costing, candidates[name].pulls[:, found[name][1]], found[cheapest][0]) for name in names]
-        chosen = ranked(held, names, np.array(shares), "gives the cheapest replacement rule", names.index(cheapest))
-    threshold = float(candidates[chosen.name].thresholds[found[chosen.name][1]])
+        best = min(names, key=lambda name: optima[name].cost)
+        shares = [
+            _net_costs(costing, limits[name].pulls[:, optima[name].position], optima[best].cost) for name in names
+        ]
+        chosen = ranked(held, names, np.array(shares), "gives the cheapest replacement rule", names.index(best))
+
+    threshold = float(limits[chosen.name].thresholds[optima[chosen.name].position])
     # A threshold on the lifetime curve is a fixed age under another name.
     own_rule = threshold != NEVER and chosen.name != AgeCurve.name
-    pulls, risks = costing.cross_checked(candidates)
-    policy = compare_policies(costing, pulls, risks, threshold if own_rule else None)
-    false_pulls = _false_pull_rate(costing.basis.lives, pulls - money.lead_time, held.cap)
-    policy |= {"time_unit": time_unit, "false_pull_rate": false_pulls}
-    return Priced(
-        chosen, policy, _explanation(policy, wishes, failures, time_unit), _notices(policy, costing, time_unit)
-    )
+    pulls, risks = costing.cross_validated(limits)
+    comparison = compare_policies(costing, pulls, risks, threshold if own_rule else None)
+    false_pull_rate = _false_pull_rate(costing.basis.lives, pulls - money.lead_time, held.cap)
+    return Pricing(chosen, comparison, false_pull_rate)
 
 
 def _false_pull_rate(lives: Lives, marked: np.ndarray, cap: float) -> float:
@@ -76,30 +87,32 @@ def _false_pull_rate(lives: Lives, marked: np.ndarray, cap: float) -> float:
 
 def _net_costs(costing: Costing, pulls: np.ndarray, rate: float) -> np.ndarray:
     """[assets]: what each really cost under a rule, less what its time in service was worth at this rate."""
-    lives, money = costing.basis.lives, costing.basis.money
+    lives = costing.basis.lives
+    money = costing.basis.money
     spent = np.where(missed(lives, pulls[:, None])[:, 0], money.failure, money.replacement * (pulls <= lives.end))
     return np.bincount(costing.assets, spent - rate * np.minimum(pulls, lives.end))
 
 
-def _explanation(policy: dict[str, Any], wishes: SelectionOptions, failures: int, time_unit: str) -> list[str]:
-    cost = {name: row["cost"][0] for name, row in policy["policies"].items()}
-    rival, advice = "running to failure", "Run the units to failure: no replacement ahead of it is shown to pay."
-    if cost["best fixed age"] < cost["run to failure"]:
+def explain(policy: Comparison, options: SelectionOptions, time_unit: str) -> list[str]:
+    cost = [estimate.value for estimate in policy.cost]
+    saving, low, high = policy.saving
+    failures = policy.costing.failed_assets
+    rival = "running to failure"
+    advice = "Run the units to failure: no replacement ahead of it is shown to pay."
+    if policy.fixed_age is not None:
+        age = f"{number(policy.fixed_age)} {time_unit}"
+        rival = f"replacing at the best fixed age of {age}"
+        advice = f"Replace each unit at the fixed age of {age}."
+    elif cost[FIXED_AGE] < cost[RUN_TO_FAILURE]:
         rival = "the cheaper of running to failure and any fixed age"
-    if policy["fixed_age"] is not None:
-        age = f"{number(policy['fixed_age'])} {time_unit}"
-        rival, advice = f"replacing at the best fixed age of {age}", f"Replace each unit at the fixed age of {age}."
-    if policy["follow"] == Follow.MODEL:
-        saving, low, high = policy["saving"]
-        cadence = f", and a list every {wishes.every:g} {time_unit}" if wishes.every else ""
+    if policy.follow == Follow.MODEL and policy.threshold is not None:
+        cadence = f", and a list every {options.every:g} {time_unit}" if options.every else ""
         return [
-            f"Order a replacement once the forecast life left has fallen to {number(policy['threshold'])} {time_unit}, "
-            f"given a lead time of {wishes.lead_time:g} {time_unit}{cadence}.",
+            f"Order a replacement once the forecast life left has fallen to {number(policy.threshold)} {time_unit}, "
+            f"given a lead time of {options.lead_time:g} {time_unit}{cadence}.",
             f"On units that did not set the rule, that costs {saving:.0%} less than {rival} (95% interval for the "
-            f"saving: {low:.0%} to {high:.0%}), and {cost[MODEL_RULE] / cost['perfect foresight']:.2f} times perfect "
-            "foresight.",
+            f"saving: {low:.0%} to {high:.0%}), and {cost[MODEL] / cost[FORESIGHT]:.2f} times perfect foresight.",
         ]
-    saving, low, high = policy["unproven_saving"]
     if low > 0 and failures >= FEWEST_FOR_SAVING:
         return [advice, "The model offers no rule of its own beyond that."]
     if saving < 0.005:
@@ -111,14 +124,15 @@ def _explanation(policy: dict[str, Any], wishes: SelectionOptions, failures: int
     return [advice, f"The model's rule looked {saving:.0%} cheaper than {rival}, but {doubt}. No saving is claimed."]
 
 
-def _notices(policy: dict[str, Any], costing: Costing, time_unit: str) -> list[Notice]:
+def policy_notices(policy: Comparison, time_unit: str) -> list[Notice]:
+    basis = policy.costing.basis
     found = []
-    if policy["follow"] == Follow.FIXED_AGE:
-        found.append(notice("follow-fixed-age", age=policy["fixed_age"], time_unit=time_unit))
-    if policy["follow"] == Follow.RUN_TO_FAILURE:
+    if policy.follow == Follow.FIXED_AGE:
+        found.append(notice("follow-fixed-age", age=policy.fixed_age, time_unit=time_unit))
+    if policy.follow == Follow.RUN_TO_FAILURE:
         found.append(notice("follow-run-to-failure"))
-    if not isinstance(costing.basis, LongRun):
+    if not isinstance(basis, LongRun):
         found.append(notice("period-seen"))
-    elif costing.basis.unseen >= _EXTRAPOLATED:
-        found.append(notice("extrapolated-life", share=costing.basis.unseen))
+    elif basis.unseen >= _EXTRAPOLATED:
+        found.append(notice("extrapolated-life", share=basis.unseen))
     return found

@@ -1,12 +1,12 @@
-"""Order a replacement when the predicted RUL first falls to a threshold. It is made a lead time later."""
+"""Control-limit rules: a replacement is ordered when the RUL first falls to a threshold, and made a lead time later."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import scipy
 
 from rulfront.metrics import Scale
-from rulfront.policy.costs import missed
 from rulfront.survival.lifetimes import Lives
 
 # Below any prediction: the rule that never pulls.
@@ -17,7 +17,7 @@ _SHARES_PULLED = np.geomspace(2e-4, 0.5, 80)
 
 
 @dataclass(frozen=True)
-class Rules:
+class ControlLimits:
     """The age at which each unit is pulled under each threshold, [units, thresholds]; infinite if it never is.
 
     `critical` [units] is the lowest threshold that would have pulled a unit before its record's end.
@@ -28,35 +28,34 @@ class Rules:
     critical: np.ndarray
     cap: float
 
-    @staticmethod
-    def replay(tracks: list[tuple[np.ndarray, np.ndarray]], lives: Lives, cap: float, lead_time: float) -> "Rules":
+    @classmethod
+    def replay(cls, tracks: list[tuple[np.ndarray, np.ndarray]], lives: Lives, cap: float, lead_time: float) -> Self:
         """`tracks` holds each unit's ages and the predictions at them."""
         by_share = np.quantile([predicted.min() for _, predicted in tracks], _SHARES_PULLED)
         thresholds = np.unique(np.concatenate([[NEVER], np.linspace(0, cap, _EVEN_THRESHOLDS), by_share]))
-        pulls, critical = np.empty((len(tracks), len(thresholds))), np.empty(len(tracks))
+        pulls = np.empty((len(tracks), len(thresholds)))
+        critical = np.empty(len(tracks))
         for unit, (age, predicted) in enumerate(tracks):
             lowest = np.minimum.accumulate(predicted)
             first_crossing = np.searchsorted(-lowest, -thresholds)
             pulls[unit] = np.append(age + lead_time, np.inf)[first_crossing]
             critical[unit] = lowest[age + lead_time < lives.end[unit]].min(initial=np.inf)
-        return Rules(thresholds, pulls, critical, cap)
+        return cls(thresholds, pulls, critical, cap)
 
-    def risks(self, lives: Lives, units: np.ndarray, *, smooth: bool) -> np.ndarray:
-        """[all units, thresholds]: which fail first, or with `smooth` the chance that one like each does.
+    def smoothed_risks(self, failed: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """[all units, thresholds]: the chance that a unit like each fails first, K((critical - threshold) / h).
 
-        The cheapest threshold on a sample sits at the edge of a cliff, and new units fall off it. So each failed
-        unit's critical threshold is blurred by a heavy-tailed kernel, with Silverman's width for those among `units`.
+        The cheapest threshold on a sample sits at the edge of a cliff, and new units fall off it. So K is the heavy-
+        tailed distribution function of Student's t, and h = 1.06 s n^(-1/5) (Silverman, 1986) for those among `units`.
         """
-        if not smooth:
-            return missed(lives, self.pulls).astype(float)
-        seen = self.critical[units][lives.failed[units] & np.isfinite(self.critical[units])]
-        count, spread = max(len(seen), 2), seen.std(ddof=1) if len(seen) > 1 else 0
-        width = max(1.06 * spread * count**-0.2, Scale(self.cap).cycle / 2)
+        critical = self.critical[units]
+        critical = critical[failed[units] & np.isfinite(critical)]
+        count = max(len(critical), 2)
+        spread = critical.std(ddof=1) if len(critical) > 1 else 0
+        bandwidth = max(1.06 * spread * count**-0.2, Scale(self.cap).cycle / 2)
         risks = np.zeros(self.pulls.shape)
-        risks[lives.failed] = student_t(
-            min(count - 1, 4), (self.critical[lives.failed, None] - self.thresholds) / width
-        )
-        risks[:, self.thresholds == NEVER] = lives.failed[:, None]
+        risks[failed] = student_t(min(count - 1, 4), (self.critical[failed, None] - self.thresholds) / bandwidth)
+        risks[:, self.thresholds == NEVER] = failed[:, None]
         return risks
 
 

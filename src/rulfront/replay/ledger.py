@@ -63,7 +63,9 @@ class Ledger:
 
     @cached_property
     def outcome(self) -> np.ndarray:
-        failed, warning, period = self.lives["failed"].to_numpy(), self.warning, self.period
+        failed = self.lives["failed"].to_numpy()
+        warning = self.warning
+        period = self.period
         cases = {
             Outcome.MISSED: failed & ~(warning >= period.lead_time - period.margin),
             Outcome.UNTOUCHED: np.isnan(warning),

@@ -12,11 +12,16 @@ import numpy as np
 import pandas as pd
 
 from rulfront.replay.ledger import Ledger
+from rulfront.survival.evidence import Estimate
 
-MODEL, RULE, FIXED_AGE, RUN_TO_FAILURE = "model", "rule", "fixed age", "run to failure"
+MODEL = "model"
+RULE = "rule"
+FIXED_AGE = "fixed age"
+RUN_TO_FAILURE = "run to failure"
 # The rule again, acted on at the reading that meets it and not at the next list.
 RULE_AT_ONCE = "rule at once"
-_DRAWS, _DRAWS_AT_ONCE = 2000, 100
+_DRAWS = 2000
+_DRAWS_AT_ONCE = 100
 # Weighing cannot show a kind of event that the period lacks, so each draw adds about this many misses (Jeffreys).
 _UNSEEN_MISSES = 0.5
 
@@ -57,13 +62,13 @@ def rate_with_backlog(ledger: Ledger, failure: float, replacement: float) -> flo
 
 def with_range(draws: np.ndarray) -> list[float]:
     """[value, low, high] at 95%, from the value and its draws."""
-    low, high = np.quantile(draws[1:], [0.025, 0.975])
-    return [float(draws[0]), float(min(low, draws[0])), float(max(high, draws[0]))]
+    return list(Estimate.of(draws[0], draws[1:]))
 
 
 def _by_asset(ledger: Ledger) -> np.ndarray:
     """[misses, pulls and time in service, assets]"""
-    period, asset = ledger.period, pd.factorize(ledger.lives["unit"])[0]
+    period = ledger.period
+    asset, _ = pd.factorize(ledger.lives["unit"])
     # Where the backlog is the whole fleet, nothing else is left to judge the policy by.
     kept = ~ledger.backlog if ledger.in_service[~ledger.backlog].sum() > 0 else np.ones(len(asset), bool)
     # Units that crossed the rule after the last list are on none, though their time in service counts.

@@ -11,53 +11,48 @@ HORIZONS = (0.06, 0.12, 0.24, 0.48, 0.96)
 _LEAST_FOLLOWED = 0.2
 
 
-def censoring_weights(
+def ipc_weights(
     elapsed: np.ndarray, remaining: np.ndarray, failed: np.ndarray, records: Lives, horizon: float
 ) -> np.ndarray:
-    """For steps this far into the `records`: the inverse chance of a record lasting until the outcome is known.
+    """Inverse probability of censoring weights, G(elapsed) / G(elapsed + min(remaining, horizon)). All are [steps].
 
-    It is 0 where the outcome is unknown. It is 0 too from wherever hardly any record goes on for the whole horizon:
-    only failures are known there, and a model that could tell the date would gain by predicting them for all.
+    G is the censoring survival of the `records`. A weight is 0 where the outcome is unknown, and also wherever hardly
+    any record goes on for the whole horizon: only failures are known there, which would reward telling the date.
     """
-
-    def lasting(times: np.ndarray) -> np.ndarray:
-        return censoring_survival(records.end - records.entry, records.failed, times)
-
-    so_far = lasting(elapsed)
-    comparable = lasting(elapsed + horizon) >= _LEAST_FOLLOWED * so_far
+    times = elapsed + np.array([0 * remaining, np.minimum(remaining, horizon), 0 * remaining + horizon])
+    at_step, at_outcome, at_horizon = censoring_survival(records.end - records.entry, records.failed, times)
     known = failed | (remaining >= horizon)
-    return (known & comparable) * so_far / np.maximum(lasting(elapsed + np.minimum(remaining, horizon)), 1e-300)
+    comparable = at_horizon >= _LEAST_FOLLOWED * at_step
+    return (known & comparable) * at_step / np.maximum(at_outcome, 1e-300)
 
 
 class Brier:
-    """Scores candidates' predictions for one set of steps, as a mean over HORIZONS and over time in service.
+    """BS = the mean over HORIZONS h of sum w (p(h) - [fails within h])^2 / sum w (Graf and others, 1999).
 
-    The chances scored are those that would be served, except that each asset's are calibrated on other assets.
+    The sums are over `steps`, and w is the IPC weight times the time in service. The chances p are those that would be
+    served, except that each asset's are calibrated on other assets.
     """
 
     def __init__(self, steps: Outcomes, elapsed: np.ndarray, records: Lives, cap: float) -> None:
-        self.cap, self.horizons = cap, cap * np.array(HORIZONS)
+        self.cap = cap
+        self.horizons = cap * np.array(HORIZONS)
         _, self.asset = np.unique(steps.asset, return_inverse=True)
         failed_assets = np.bincount(self.asset, steps.failed) > 0
-        self.group = dealt_out(failed_assets, 5, np.random.default_rng(0))[self.asset]
-        self.fails = [steps.failed & (steps.remaining <= horizon) for horizon in self.horizons]
-        in_service = steps.weight * (steps.remaining > 0)
-        self.weights = np.array(
-            [
-                in_service * censoring_weights(elapsed, steps.remaining, steps.failed, records, horizon)
-                for horizon in self.horizons
-            ]
-        )
-        for weights in self.weights:
-            weights /= max(weights.sum(), 1e-300) * len(HORIZONS)
+        self.fold = dealt_out(failed_assets, 5, np.random.default_rng(0))[self.asset]
+        # These are [horizons, steps].
+        self.fails = steps.failed & (steps.remaining <= self.horizons[:, None])
+        weights = np.array([ipc_weights(elapsed, steps.remaining, steps.failed, records, h) for h in self.horizons])
+        weights *= steps.weight * (steps.remaining > 0)
+        self.weights = weights / (np.maximum(weights.sum(axis=1, keepdims=True), 1e-300) * len(HORIZONS))
 
     def shares(self, seen: Outcomes) -> np.ndarray:
-        """[assets]: parts that sum to the score."""
+        """[assets]: parts that sum to the score of these predictions for the same steps."""
         squares = np.zeros(len(seen.predicted))
-        for group in np.unique(self.group):
-            judged = self.group == group
-            table = CalibrationTable.fit(seen if judged.all() else seen.take(~judged), self.cap)
-            for horizon, fails, weights in zip(self.horizons, self.fails, self.weights, strict=True):
-                chance = table.failure_chance(seen.predicted[judged], horizon)
-                squares[judged] += weights[judged] * (chance - fails[judged]) ** 2
+        for fold in np.unique(self.fold):
+            held_out = self.fold == fold
+            table = CalibrationTable.fit(seen if held_out.all() else seen.take(~held_out), self.cap)
+            predicted = seen.predicted[held_out]
+            chances = np.array([table.failure_chance(predicted, horizon) for horizon in self.horizons])
+            errors = chances - self.fails[:, held_out]
+            squares[held_out] = (self.weights[:, held_out] * errors**2).sum(axis=0)
         return np.bincount(self.asset, squares)

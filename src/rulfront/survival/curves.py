@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Curve:
-    """`lasting` [n, k] is the survival at `horizons` [k], which run from 0 to the cap. It is linear between them."""
+    """`surviving` [n, k] is the survival at `horizons` [k], which run from 0 to the cap. It is linear between them."""
 
     horizons: np.ndarray
     surviving: np.ndarray
@@ -25,7 +25,7 @@ class Curve:
         return (1 - share) * self.surviving[:, before] + share * self.surviving[:, before + 1]
 
     def mean_beyond(self, outlasted: np.ndarray) -> np.ndarray:
-        """[n]: the mean capped RUL, given that it exceeds `outlasted` [n]."""
+        """[n]: E[min(RUL, cap) | RUL > t] = t + (the area under S from t on) / S(t), for t = `outlasted` [n]."""
         starts = np.maximum(self.horizons[:-1], outlasted[:, None])
         widths = np.maximum(self.horizons[1:] - starts, 0)
         share = widths / np.diff(self.horizons)

@@ -1,4 +1,4 @@
-"""Weibull and log-normal lifetimes, fitted by maximum likelihood with running units and late entry."""
+"""Weibull and log-normal lifetimes, fitted by maximum likelihood under right censoring and left truncation."""
 
 import math
 from abc import ABC, abstractmethod
@@ -16,14 +16,13 @@ _LOG_SPREADS = (np.log(0.01), np.log(10.0))
 _LOG_LIVES = (-12.0, 12.0)
 # An age of 0 stands for this share of a typical life.
 _YOUNGEST = 1e-12
-_LOG_YOUNGEST = math.log(_YOUNGEST)
 
 
 @dataclass(frozen=True)
 class _LogAges:
     """The logs of the ages at failure, then of those last seen at, then of the distinct ages of entry.
 
-    The tail at each but the failures enters the likelihood `counts` times, which for an entry is negative.
+    The log survival at each but the failures enters the likelihood `counts` times, which for an entry is negative.
     """
 
     logs: np.ndarray
@@ -32,7 +31,8 @@ class _LogAges:
 
     @staticmethod
     def of(lives: Lives) -> "_LogAges":
-        running, (entries, entering) = lives.end[~lives.failed], np.unique(lives.entry, return_counts=True)
+        running = lives.end[~lives.failed]
+        entries, entering = np.unique(lives.entry, return_counts=True)
         ages = np.concatenate([lives.end[lives.failed], running, entries])
         counts = np.append(np.ones(len(running)), -entering)
         return _LogAges(np.log(np.maximum(ages, 1e-300)), int(lives.failed.sum()), counts)
@@ -40,7 +40,10 @@ class _LogAges:
 
 @dataclass(frozen=True)
 class Law(ABC):
-    """The log of a life is `centre` + `spread` x a standard variable, which a subclass defines."""
+    """A log-location-scale law: log T = `centre` + `spread` Z, where a subclass defines the standard variable Z.
+
+    The likelihood is prod f(end)^failed S(end)^(1 - failed) / S(entry) (Meeker and Escobar, 1998).
+    """
 
     centre: float
     spread: float
@@ -60,30 +63,29 @@ class Law(ABC):
         oldest = np.log(lives.end.max())
         exposure = max((lives.end - lives.entry).sum(), lives.end.max())
         guess = start or cls(np.log(exposure / lives.failed.sum()), 1.0)
+        first = [guess.centre, np.log(guess.spread)]
         ages = _LogAges.of(lives)
         found = scipy.optimize.minimize(
             lambda x: -cls(x[0], math.exp(x[1]))._log_likelihood(ages),
-            [guess.centre, np.log(guess.spread)],
+            first,
             bounds=[oldest + np.array(_LOG_LIVES), _LOG_SPREADS],
             method="Nelder-Mead",
-            options={"initial_simplex": [guess.centre, np.log(guess.spread)] - 0.2 * np.eye(3, 2), "xatol": 1e-3},
+            options={"initial_simplex": first - 0.2 * np.eye(3, 2), "xatol": 1e-3},
         )
         return cls(float(found.x[0]), float(np.exp(found.x[1])))
 
     def log_survival(self, age: np.ndarray) -> np.ndarray:
-        return self.log_tail(self._standard(age))
+        log_age = np.log(np.maximum(age, _YOUNGEST * np.exp(self.centre)))
+        return self.log_tail((log_age - self.centre) / self.spread)
 
     def log_likelihood(self, lives: Lives) -> float:
         """Up to a constant that is the same for every law."""
         return self._log_likelihood(_LogAges.of(lives))
 
     def _log_likelihood(self, ages: _LogAges) -> float:
-        z = np.maximum(ages.logs - self.centre, _LOG_YOUNGEST) / self.spread
+        z = np.maximum(ages.logs - self.centre, math.log(_YOUNGEST)) / self.spread
         at_failure = self.log_density(z[: ages.failures]).sum() - ages.failures * math.log(self.spread)
         return float(at_failure + self.log_tail(z[ages.failures :]) @ ages.counts)
-
-    def _standard(self, age: np.ndarray) -> np.ndarray:
-        return (np.log(np.maximum(age, _YOUNGEST * np.exp(self.centre))) - self.centre) / self.spread
 
 
 class Weibull(Law):
@@ -120,7 +122,8 @@ def weibull_intervals(lives: Lives) -> dict[str, list[float | None]] | None:
     if np.log(best.spread) > _LOG_SPREADS[1] - 0.01:
         return None
     drop = scipy.special.stdtrit(max(int(lives.failed.sum()) - 1, 1), 0.975) ** 2 / 2
-    floor, log_lives = best.log_likelihood(lives) - drop, np.log(lives.end.max()) + np.array(_LOG_LIVES)
+    floor = best.log_likelihood(lives) - drop
+    log_lives = np.log(lives.end.max()) + np.array(_LOG_LIVES)
 
     def highest(law_at: Callable[[float], Weibull], limits: tuple[float, float]) -> float:
         return float(-scipy.optimize.minimize_scalar(lambda x: -law_at(x).log_likelihood(lives), bounds=limits).fun)
@@ -132,15 +135,12 @@ def weibull_intervals(lives: Lives) -> dict[str, list[float | None]] | None:
         return lambda log_age: highest(lambda x: Weibull(log_age - z * np.exp(x), np.exp(x)), _LOG_SPREADS)
 
     def interval(profile: Callable[[float], float], value: float, limits: np.ndarray) -> list[float | None]:
-        bounds: list[float | None] = []
-        for limit in limits:
-            crosses = profile(limit) < floor < profile(value)
-            bounds.append(
-                float(np.exp(scipy.optimize.brentq(lambda x: profile(x) - floor, value, limit, xtol=1e-3)))
-                if crosses
-                else None
-            )
-        return [float(np.exp(value)), *bounds]
+        def bound(limit: float) -> float | None:
+            if not profile(limit) < floor < profile(value):
+                return None
+            return math.exp(scipy.optimize.brentq(lambda x: profile(x) - floor, value, limit, xtol=1e-3))
+
+        return [math.exp(value), *map(bound, limits)]
 
     tenth = np.log(-np.log(0.9))
     return {
@@ -157,21 +157,20 @@ def past_infancy(lives: Lives) -> tuple[float, Lives]:
 
 
 def wears_out(lives: Lives) -> bool:
-    """Whether the risk is shown to rise with age past infancy, by the likelihood ratio to a constant hazard."""
+    """Whether the hazard rises past infancy, by the likelihood-ratio test of Weibull against exponential at 5%."""
     _, grown = past_infancy(lives)
     exposure = (grown.end - grown.entry).sum()
     if exposure <= 0:
         return False
-    constant, best = Weibull(float(np.log(exposure / grown.failed.sum())), 1.0), Weibull.fit(grown)
-    return (
-        best.spread < 1
-        and 2 * (best.log_likelihood(grown) - constant.log_likelihood(grown)) > scipy.special.ndtri(0.975) ** 2
-    )
+    weibull = Weibull.fit(grown)
+    exponential = Weibull(float(np.log(exposure / grown.failed.sum())), 1.0)
+    deviance = 2 * (weibull.log_likelihood(grown) - exponential.log_likelihood(grown))
+    return weibull.spread < 1 and deviance > scipy.special.ndtri(0.975) ** 2
 
 
 def _ever_ran(lives: Lives) -> Lives:
     """A unit that is dead on arrival has no place on a scale of log ages."""
     ran = lives.end > 0
-    return (
-        lives.take(ran) if (ran & lives.failed).any() else Lives(lives.entry, np.maximum(lives.end, 1e-9), lives.failed)
-    )
+    if (ran & lives.failed).any():
+        return lives.take(ran)
+    return Lives(lives.entry, np.maximum(lives.end, 1e-9), lives.failed)

@@ -1,6 +1,6 @@
-"""Lifetimes when some units are still running, and some were first seen in mid-life.
+"""Nonparametric lifetimes under right censoring (units still running) and left truncation (late entry).
 
-All of it assumes that when a record starts or stops says nothing about how worn the unit was.
+Both are taken to be non-informative: when a record starts or stops says nothing about how worn the unit was.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import scipy
 # While more units are still to enter, a failure counts against at least this many. Otherwise the failure of the only
 # young unit on record would end the curve at 0.
 FEWEST_AT_RISK = 5
+_TAIL_POINTS = 50
 
 
 @dataclass(frozen=True)
@@ -32,47 +33,56 @@ class Lives:
         return Lives(np.zeros(len(self)), self.end, self.failed)
 
 
-def kaplan_meier(lives: Lives) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The lives' order by end, and in that order the hazard at each end and the share that outlasts it."""
-    order = np.lexsort((~lives.failed, lives.end))
-    not_ended = np.arange(len(lives), 0, -1)
-    # A unit with one row, which is its failure, was at risk for that instant.
-    entries = np.sort(np.minimum(lives.entry, np.nextafter(lives.end, -np.inf)))
-    not_entered = len(lives) - np.searchsorted(entries, lives.end[order])
-    at_risk = np.maximum(not_ended - not_entered, np.minimum(not_ended, FEWEST_AT_RISK))
-    hazard = lives.failed[order] / at_risk
-    return order, hazard, np.cumprod(1 - hazard)
+def kaplan_meier(events: np.ndarray, at_risk: np.ndarray, axis: int = 0) -> np.ndarray:
+    """The product-limit estimate, S(t_j) = prod over i <= j of (1 - d_i / n_i) (Kaplan and Meier, 1958).
+
+    The `events` d, the numbers `at_risk` n > 0 and S share a shape, with time along `axis`. Counts may be weighted.
+    """
+    hazard = np.clip(events / at_risk, 0, 1)
+    return np.cumprod(1 - hazard, axis=axis)
 
 
 def censoring_survival(follow_up: np.ndarray, failed: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The chance that a record is not cut short before each of `times`: the Kaplan-Meier curve of censoring."""
+    """G(t-) = P(C >= t) at each of `times`: the reverse Kaplan-Meier estimate, in which censoring is the event.
+
+    `follow_up` and `failed` are [records]. At a tie, failures leave the risk set first.
+    """
     order = np.lexsort((~failed, follow_up))
-    censored_share = ~failed[order] / np.arange(len(order), 0, -1)
-    surviving = np.append(1, np.cumprod(1 - censored_share))
-    return surviving[np.searchsorted(follow_up[order], times * (1 - 1e-12))]
+    at_risk = np.arange(len(order), 0, -1)
+    survival = np.append(1, kaplan_meier(~failed[order], at_risk))
+    return survival[np.searchsorted(follow_up[order], times * (1 - 1e-12))]
 
 
 @dataclass(frozen=True)
 class Lifetimes:
-    """A fleet's distribution of lives. It starts with one entry a unit, of mass 0 for those still running."""
+    """A discrete distribution: the probability `mass` [points] at each of `lives` [points].
+
+    An estimate starts with one point a unit, of mass 0 if it is censored. The share `unseen` outlasts every record.
+    """
 
     lives: np.ndarray
     mass: np.ndarray
-    # The share of lives that outlast every record.
     unseen: float = 0.0
 
     @staticmethod
     def estimate(seen: Lives) -> "Lifetimes":
-        """Kaplan-Meier with late entry, and a fitted log-normal tail for the lives that outlast every record."""
-        ends, (order, hazard, alive) = seen.end, kaplan_meier(seen)
+        """Kaplan-Meier, with a unit at risk on (entry, end], and a log-normal tail beyond the last record."""
+        order = np.lexsort((~seen.failed, seen.end))
+        events = seen.failed[order]
+        not_ended = np.arange(len(seen), 0, -1)
+        # A unit with one row, which is its failure, was at risk for that instant.
+        entries = np.sort(np.minimum(seen.entry, np.nextafter(seen.end, -np.inf)))
+        not_entered = len(seen) - np.searchsorted(entries, seen.end[order])
+        at_risk = np.maximum(not_ended - not_entered, np.minimum(not_ended, FEWEST_AT_RISK))
+        survival = kaplan_meier(events, at_risk)
+
         mass = np.empty(len(seen))
-        mass[order] = hazard * np.append(1, alive[:-1])
-        if alive[-1] == 0 or not seen.failed.any():
-            return Lifetimes(ends, mass)
-        centre, spread = _log_normal(seen)
-        beyond = scipy.special.log_ndtr((centre - np.log(ends.max())) / spread) + np.log((np.arange(50) + 0.5) / 50)
-        tail = np.exp(centre - spread * scipy.special.ndtri_exp(beyond))
-        return Lifetimes(np.r_[ends, tail], np.r_[mass, np.full(50, alive[-1] / 50)], float(alive[-1]))
+        mass[order] = events / at_risk * np.append(1, survival[:-1])
+        unseen = float(survival[-1])
+        if unseen == 0 or not events.any():
+            return Lifetimes(seen.end, mass)
+        tail_mass = np.full(_TAIL_POINTS, unseen / _TAIL_POINTS)
+        return Lifetimes(np.append(seen.end, _log_normal_tail(seen)), np.append(mass, tail_mass), unseen)
 
     @property
     def mean(self) -> float:
@@ -80,27 +90,40 @@ class Lifetimes:
 
     @property
     def median(self) -> float:
-        return float(np.quantile(self.lives, 0.5, weights=self.mass, method="inverted_cdf"))
+        return float(self.quantile(0.5))
 
     def mean_beyond(self, age: float) -> float:
-        """The expected life of a unit that has reached `age`."""
+        """E[T | T > age]."""
         mass = self.mass * (self.lives > age)
         return float(self.lives @ mass / mass.sum()) if mass.any() else age
 
+    def cdf(self, age: float) -> float:
+        return float(self.mass @ (self.lives <= age))
 
-def _log_normal(seen: Lives) -> tuple[float, float]:
-    """Censored maximum likelihood. The bounds keep a few, or equal, failures from giving an absurd tail."""
+    def quantile(self, levels: float | np.ndarray) -> np.ndarray:
+        return np.quantile(self.lives, levels, weights=self.mass, method="inverted_cdf")
+
+
+def _log_normal_tail(seen: Lives) -> np.ndarray:
+    """Even quantiles of T | T > the last record, for a log-normal T fitted by maximum likelihood.
+
+    The fit's bounds keep a few, or equal, failures from giving an absurd tail.
+    """
     logs = np.log(np.maximum(seen.end, 1e-6 * seen.end.max()))
     log_entries = np.log(seen.entry[seen.entry > 0])
 
-    def cost(parameters: np.ndarray) -> float:
+    def negative_log_likelihood(parameters: np.ndarray) -> float:
         centre, spread = parameters
         z = (logs - centre) / spread
         endings = np.where(seen.failed, z**2 / 2 + np.log(spread), -scipy.special.log_ndtr(-z))
-        return float(endings.mean() + scipy.special.log_ndtr((centre - log_entries) / spread).sum() / len(seen))
+        truncation = scipy.special.log_ndtr((centre - log_entries) / spread)
+        return float(endings.mean() + truncation.sum() / len(seen))
 
-    centre, spread = scipy.optimize.minimize(cost, [logs.max(), 0.3], bounds=[(None, logs.max() + 2), (0.02, 1)]).x
-    return centre, spread
+    bounds = [(None, logs.max() + 2), (0.02, 1)]
+    centre, spread = scipy.optimize.minimize(negative_log_likelihood, [logs.max(), 0.3], bounds=bounds).x
+    levels = (np.arange(_TAIL_POINTS) + 0.5) / _TAIL_POINTS
+    log_survival = scipy.special.log_ndtr((centre - logs.max()) / spread) + np.log(levels)
+    return np.exp(centre - spread * scipy.special.ndtri_exp(log_survival))
 
 
 def ages_mostly_known(age_known: np.ndarray, failed: np.ndarray) -> bool:

@@ -43,11 +43,10 @@ def _course(members: list[FittedDegradation], offsets: Mapping[str, float]) -> s
     else:
         course = f"ever {'faster' if power > 1 else 'more slowly'}, as age to the power {power:.2g}"
     first = members[0]
-    limit = f"the limit of {first.gauge.wear.limit + offsets.get(signal, 0):.12g}"
+    level = first.gauge.wear.limit + offsets.get(signal, 0)
+    limit = f"the limit of {level:.12g}"
     if not first.stated:
-        limit = "the level at which units failed" + (
-            f", about {number(first.gauge.wear.limit + offsets.get(signal, 0))}" * first.gauge.raw
-        )
+        limit = "the level at which units failed" + (f", about {number(level)}" if first.gauge.raw else "")
     if max(math.exp(one.pace[0]) for one in accounts) < _STILL:
         return f"It follows '{signal}', which is not moving toward {limit}. Check the column and the direction."
     return (

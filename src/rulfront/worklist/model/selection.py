@@ -9,15 +9,16 @@ import numpy as np
 from rulfront.errors import InputError, find_name
 from rulfront.features.usual import Usual
 from rulfront.fleet.weights import usual_step
+from rulfront.ingest.layout import Layout
 from rulfront.ingest.logs.assets import mean_costs
 from rulfront.notices import Notice, cautions, notice
 from rulfront.phrases import counted, listing, point, span, weibull_sentence
 from rulfront.policy import choice
 from rulfront.policy.candidates import Candidate, HeldOut, last_reading
-from rulfront.policy.choice import SelectionOptions
+from rulfront.policy.choice import Choice, SelectionOptions
 from rulfront.policy.comparison import Follow
 from rulfront.policy.costs import Money
-from rulfront.policy.pricing import price
+from rulfront.policy.pricing import Pricing, explain, policy_notices, price
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import WHY_UNSAVED, Saved
@@ -37,66 +38,46 @@ from rulfront.worklist.model.unscored import without_failures
 _VITAL = 1.5
 
 
-def choose(study: Study, dataset: str | None, wishes: SelectionOptions, own: Sequence[Any] = ()) -> Model:
+def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Sequence[Any] = ()) -> Model:
     names = list(study.manifest.datasets)
     if dataset is None and len(names) > 1:
         raise InputError(f"{study.path} holds {listing(names)}, and a model serves one. Choose it with --dataset.")
     dataset = find_name(dataset or names[0], names, "data set")
-    entry, lead_time = study.manifest.datasets[dataset], wishes.lead_time
+    entry = study.manifest.datasets[dataset]
+    time_unit = entry.layout.time_unit
+    lead_time = options.lead_time
     if not 0 <= lead_time < entry.cap:
         raise InputError(f"--lead-time must be 0 or more, and under the cap of {entry.cap:g}; it is {lead_time:g}.")
-    if not 0 <= wishes.every < entry.cap - lead_time:
+    if not 0 <= options.every < entry.cap - lead_time:
         raise InputError(
-            f"--every must be 0 or more, and with the lead time under {entry.cap:g} {entry.layout.time_unit}, which is "
+            f"--every must be 0 or more, and with the lead time under {entry.cap:g} {time_unit}, which is "
             "as far as forecasts reach."
         )
 
     if entry.unscored:
-        return without_failures(study, dataset, wishes)
+        return without_failures(study, dataset, options)
 
-    held, priced, preface = HeldOut.of(study, dataset), None, []
-    held, unsaved = _saved_only(held, wishes.method)
-    step, no_preference = (
-        usual_step(held.steps.age, held.lengths),
-        SelectionOptions(wishes.method, lead_time=lead_time, every=wishes.every),
-    )
-    if (costs := mean_costs(entry.layout.assets)) and wishes == no_preference:
-        wishes = replace(wishes, failure_cost=costs[0], replacement_cost=costs[1])
+    held, unsaved = _saved_only(HeldOut.of(study, dataset), options.method)
+    step = usual_step(held.steps.age, held.lengths)
+    preface = []
+    no_preference = SelectionOptions(options.method, lead_time=lead_time, every=options.every)
+    if (costs := mean_costs(entry.layout.assets)) and options == no_preference:
+        options = replace(options, failure_cost=costs[0], replacement_cost=costs[1])
         preface = [
             f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
         ]
-    if wishes.failure_cost is not None and wishes.replacement_cost is not None:
-        # A unit that crosses the threshold waits for the next list. Under wear-out the rule must allow for the longest
-        # wait, as it misses almost nothing. Where failures are rare it misses many anyway, and the mean wait counts.
-        wait = max(wishes.every - step, 0) / (2 if failures_are_rare(held.steps.failed) else 1)
-        money = Money(wishes.failure_cost, wishes.replacement_cost, lead_time + wait)
-        # With rare failures, a rule's cost is too noisy to choose the model by.
-        settled = (
-            choice.as_wished(held, wishes, None, entry.layout)
-            if wishes.method or failures_are_rare(held.steps.failed)
-            else None
-        )
-        priced = price(held, money, settled, wishes, entry.layout.time_unit)
-        chosen = priced.choice
-    else:
-        chosen = choice.as_wished(held, wishes, study.manifest.declared_rmse_weight, entry.layout)
-    shown_to_save = priced is not None and priced.policy["follow"] == Follow.MODEL
-    # A saving that has been shown settles whether the sensors help.
-    if shown_to_save:
-        chosen = replace(chosen, notices=[])
-    elif not failures_are_rare(held.steps.failed):
-        chosen = replace(chosen, notices=choice.against_age(held, chosen.name))
+    chosen, pricing = _choice_and_policy(held, options, step, study.manifest.declared_rmse_weight, entry.layout)
 
     candidate = held.candidates[chosen.name]
     members = _members(study, dataset, candidate)
     calibration = Calibration.fit(*held.outcomes(chosen.name), entry.cap)
-    brier = float(choice.brier_shares(held, [chosen.name]).sum())
+    brier = float(choice.brier_shares(held, [held.track(chosen.name)]).sum())
     explanation = [
-        *(priced.explanation if priced else []),
+        *(explain(pricing.comparison, options, time_unit) if pricing else []),
         *preface,
         *chosen.reasons,
         *unsaved,
-        *_standing(held, chosen.name, brier, entry.layout.time_unit),
+        *_standing(held, chosen.name, brier, time_unit),
     ]
     if candidate.nasa_weight:
         explanation.append(
@@ -107,7 +88,7 @@ def choose(study: Study, dataset: str | None, wishes: SelectionOptions, own: Seq
     if not held.shared_units.all():
         explanation.append(f"Some units were never held out. With --seeds {entry.folds}, all would count as evidence.")
     if entry.weibull and chosen.name == AgeCurve.name:
-        explanation.append(weibull_sentence(entry.weibull, entry.layout.time_unit))
+        explanation.append(weibull_sentence(entry.weibull, time_unit))
     if entry.simulated:
         explanation.append("The data is simulated.")
     steps = held.steps
@@ -124,11 +105,11 @@ def choose(study: Study, dataset: str | None, wishes: SelectionOptions, own: Seq
         usual_step=step,
         trained_until=last_reading(steps, entry.layout),
         trained_on=entry.hashes["training units"],
-        every=wishes.every,
+        every=options.every,
         trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
         lead_time=lead_time,
-        policy=priced.policy if priced else None,
+        policy=pricing.to_dict(time_unit) if pricing else None,
         validation=dict(zip(("rmse", "nasa", "brier"), [*held.values(chosen.name).tolist(), brier], strict=True)),
         weibull=entry.weibull,
         runner_up=chosen.runner_up,
@@ -136,10 +117,34 @@ def choose(study: Study, dataset: str | None, wishes: SelectionOptions, own: Seq
         relies_on=_relied_on(study, dataset, members),
         best_exportable=_best_exportable(study, held),
         explanation=explanation,
-        notices=[*(priced.notices if priced else []), *chosen.notices, *_study_cautions(study, dataset, held)],
+        notices=[*chosen.notices, *_study_cautions(study, dataset, held)],
     )
     usual = Usual.from_arrays(members[0].arrays, "encoder.") if study.is_format_1 else study.usual_readings(dataset)
     return Model(*to_file(card, members, calibration, usual), own)
+
+
+def _choice_and_policy(
+    held: HeldOut, options: SelectionOptions, step: float, declared_weight: float | None, layout: Layout
+) -> tuple[Choice, Pricing | None]:
+    """The choice with its notices, and with costs the policy. `step` is the usual time between readings."""
+    rare = failures_are_rare(held.steps.failed)
+    if options.failure_cost is None or options.replacement_cost is None:
+        chosen = choice.as_wished(held, options, declared_weight, layout)
+        notices = chosen.notices if rare else choice.against_age(held, chosen.name)
+        return replace(chosen, notices=notices), None
+
+    # A unit that crosses the threshold waits for the next list. Under wear-out the rule must allow for the longest
+    # wait, as it misses almost nothing. Where failures are rare it misses many anyway, and the mean wait counts.
+    wait = max(options.every - step, 0) / (2 if rare else 1)
+    money = Money(options.failure_cost, options.replacement_cost, options.lead_time + wait)
+    # With rare failures, a rule's cost is too noisy to choose the model by.
+    settled = choice.as_wished(held, options, None, layout) if options.method or rare else None
+    pricing = price(held, money, settled)
+    notices = policy_notices(pricing.comparison, layout.time_unit)
+    # A saving that has been shown settles whether the sensors help.
+    if pricing.comparison.follow != Follow.MODEL:
+        notices += pricing.choice.notices if rare else choice.against_age(held, pricing.choice.name)
+    return replace(pricing.choice, notices=notices), pricing
 
 
 def _saved_only(held: HeldOut, wanted: str | None) -> tuple[HeldOut, list[str]]:
@@ -166,16 +171,13 @@ def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
 
 def _relied_on(study: Study, dataset: str, members: list[Saved]) -> list[str]:
     """The sensors without which a forecast says little."""
-    sensors, noted = study.manifest.datasets[dataset].layout.sensors, study.notes("signals").get(dataset)
+    sensors = study.manifest.datasets[dataset].layout.sensors
     if members[0].kind == FittedAge.kind:
         return []
     if members[0].kind == FittedDegradation.kind:
         return [sensor for sensor in sensors if any(member.about["signal"] == sensor for member in members)]
-    vital = (
-        [one["name"] for one in noted["signals"] if one["clear"] and one["rmse"] > _VITAL * noted["rmse"]]
-        if noted
-        else []
-    )
+    noted = study.notes("signals").get(dataset) or {"signals": []}
+    vital = [one["name"] for one in noted["signals"] if one["clear"] and one["rmse"] > _VITAL * noted["rmse"]]
     return [sensor for sensor in sensors if sensor in vital]
 
 
@@ -188,17 +190,17 @@ def _best_exportable(study: Study, held: HeldOut) -> str | None:
 
 
 def _standing(held: HeldOut, name: str, brier: float, time_unit: str) -> list[str]:
-    """The candidate's held-out scores, and whether a yardstick does as well."""
-    values, labels = held.values(name), ["RMSE", "NASA score per unit"]
+    """The candidate's held-out scores, and whether a baseline does as well."""
+    values = held.values(name)
+    labels = ["RMSE", "NASA score per unit"]
     scores = f"{point(values, labels)} and Brier score {brier:.3g}; no test result was used"
     units = f"{int(held.shared_units.sum()):,} held-out units, which it did not learn from"
     if failures_are_rare(held.steps.failed):
         return [f"On {units}, it has {scores}."]
     lines = [f"On {units}, its forecasts are typically {span(values[0], time_unit)} off. It has {scores}."]
-    for yardstick in (yardstick for yardstick in held.yardsticks if held.values(yardstick)[0] <= values[0]):
-        lines.append(
-            f"On RMSE it does not beat {yardstick}, a simple model, with {point(held.values(yardstick), labels)}."
-        )
+    for other in held.baselines:
+        if other != name and held.values(other)[0] <= values[0]:
+            lines.append(f"On RMSE it does not beat {other}, a simple model, with {point(held.values(other), labels)}.")
     return lines
 
 
@@ -211,8 +213,8 @@ def _calibrated(calibration: Calibration) -> str:
 
 
 def _study_cautions(study: Study, dataset: str, held: HeldOut) -> list[Notice]:
-    found, steps = cautions(study.manifest.datasets[dataset].notices), held.steps
-    if study.is_format_1 and (failures_are_rare(steps.failed) or not steps.age_known.all()):
+    found = cautions(study.manifest.datasets[dataset].notices)
+    if study.is_format_1 and (failures_are_rare(held.steps.failed) or not held.steps.age_known.all()):
         found.append(notice("format-1-study"))
     if missing := study.missing_runs(dataset):
         found.append(notice("unfinished-study", runs=missing))

@@ -22,10 +22,11 @@ from rulfront.worklist.model.public import Model
 _NEAR_FAILURE, _TOO_LATE = 0.4, 0.12
 
 
-def without_failures(study: Study, dataset: str, wishes: SelectionOptions) -> Model:
-    entry, name = study.manifest.datasets[dataset], Degradation.name
-    find_name(wishes.method or name, [name], "candidate")
-    if wishes.failure_cost is not None:
+def without_failures(study: Study, dataset: str, options: SelectionOptions) -> Model:
+    entry = study.manifest.datasets[dataset]
+    name = Degradation.name
+    find_name(options.method or name, [name], "candidate")
+    if options.failure_cost is not None:
         raise InputError(
             f"{study.path}: a replacement rule can be costed only on failures, and {FEWEST_FAILURES} are needed. Leave "
             "out --failure-cost and --replacement-cost: units are then marked for replacement as they near the limit."
@@ -36,12 +37,13 @@ def without_failures(study: Study, dataset: str, wishes: SelectionOptions) -> Mo
         causes = " ".join(study.failures()[:1]) or "Repeat the `rulfront run` command to resume."
         raise InputError(f"{study.path}: its runs are not finished. {causes}")
 
-    imagined, steps = study.imagined(dataset), study.steps(dataset, "validation")
-    everyone, lengths = np.ones(len(imagined.predicted)), np.bincount(steps.unit)
+    steps = study.steps(dataset, "validation")
+    lengths = np.bincount(steps.unit)
+    history = histories(steps.age, lengths, steps.age_known, entry.cap)
+    drawn = study.imagined(dataset)
+    ones = np.ones(len(drawn.predicted))
     # Every draw is a life of its own, so that the calibration blurs none of them.
-    outcomes = Outcomes(
-        imagined.predicted, imagined.remaining, everyone > 0, everyone, np.arange(len(everyone)), imagined.history
-    )
+    outcomes = Outcomes(drawn.predicted, drawn.remaining, ones > 0, ones, np.arange(len(ones)), drawn.history)
     explanation = [
         "Too few units have failed to compare methods, so the model is degradation, which needs no failure.",
         *about_members(members, entry.layout.offsets),
@@ -58,13 +60,11 @@ def without_failures(study: Study, dataset: str, wishes: SelectionOptions) -> Mo
         imagined=entry.units,
         oldest=float(steps.age.max()),
         usual_step=usual_step(steps.age, lengths),
-        trained_from_new=bool(
-            np.mean(histories(steps.age, lengths, steps.age_known, entry.cap) == History.FROM_NEW) > 0.5
-        ),
+        trained_from_new=bool(np.mean(history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
         trained_until=last_reading(steps, entry.layout),
-        lead_time=wishes.lead_time,
-        every=wishes.every,
+        lead_time=options.lead_time,
+        every=options.every,
         policy=None,
         validation={},
         runner_up=None,
@@ -81,7 +81,7 @@ def _on_the_few_failures(runs: list[Run], steps: Steps, cap: float) -> list[Noti
     """One or two failures cannot show that forecasts are right, but can show that they are wrong."""
     late = []
     for run in (run for run in runs if not run.failure):
-        rows = np.flatnonzero(np.isin(steps.unit, run.units))
+        rows = steps.rows_of(run.units)
         near = steps.failed[steps.unit[rows]] & (steps.rul[rows] <= _NEAR_FAILURE * cap)
         late += (run.held_out[0] - steps.rul[rows])[near].tolist()
     return [notice("limit-met-early", late=float(np.mean(late)))] if late and np.mean(late) > _TOO_LATE * cap else []
