@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import altair as alt
@@ -96,3 +98,10 @@ def test_a_report_does_not_replace_another_kind_of_file(tmp_path):
     (tmp_path / "data.csv").write_text("mine")
     with pytest.raises(InputError, match="not a page"):
         write_report(analyse("book"), tmp_path / "data.csv")
+
+
+def test_a_page_and_figures_are_made_without_loading_altair(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "rulfront", "report", "book", "--figures", "figures"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert "rulfront.report.page" in log and "altair" not in log
+    assert (tmp_path / "figures" / "front-all.svg").exists()

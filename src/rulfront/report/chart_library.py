@@ -5,7 +5,6 @@ from functools import cache
 from importlib.metadata import version
 
 import platformdirs
-import vl_convert
 
 from rulfront.errors import InputError
 from rulfront.files import write_atomic
@@ -18,6 +17,8 @@ def chart_library() -> str:
     path = platformdirs.user_cache_path("rulfront") / f"vega-{VEGA_LITE}-{version('vl-convert-python')}.js"
     with suppress(OSError, UnicodeError):
         return path.read_bytes().decode()
+    import vl_convert
+
     script = vl_convert.javascript_bundle(vl_version=VEGA_LITE).replace("</script", r"<\/script")  # type: ignore[call-arg]
     with suppress(InputError):
         write_atomic(path, script)

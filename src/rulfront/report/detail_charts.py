@@ -1,16 +1,15 @@
-"""The charts that explain one method. Each takes its data, so that the page can reuse it for every method."""
+"""The charts that explain one method. They hold no data, so that the page can reuse them for every method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-import altair as alt
-
-from rulfront.report.theme import BLUE, GREY, INK, ORANGE, themed
+from rulfront.report.theme import BLUE, CONFIG, GREY, INK, ORANGE
+from rulfront.report.vega_lite import Spec, channel, mark
 
 _HEIGHT = 200
 _SIDES = ["early", "late"]
+_EPOCHS = channel("epoch:Q", title="Epoch", axis={"tickMinStep": 1, "format": "d"})
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,9 @@ class Canvas:
     def timed(self, title: str) -> str:
         return f"{title}, {self.unit}" if self.unit else title
 
-    def finished(self, chart: Any) -> Any:
-        fit = alt.AutoSizeParams(type="fit-x", contains="padding")
-        return themed(chart.properties(width=self.width, height=_HEIGHT, autosize=fit))
+    def finished(self, chart: Spec) -> Spec:
+        fit = {"type": "fit-x", "contains": "padding"}
+        return chart | {"width": self.width, "height": _HEIGHT, "autosize": fit, "config": CONFIG}
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class ChartKind:
 
     title: str
     caption: str
-    draw: Callable[[Any, Canvas], Any]
+    draw: Callable[[Canvas], Spec]
     columns: dict[str, str]
 
     def described(self, canvas: Canvas) -> str:
@@ -43,83 +42,82 @@ class ChartKind:
         return self.caption.format(capped=capped)
 
 
-def _two(field: str, values: list[str]) -> Any:
-    return alt.Color(f"{field}:N", scale=alt.Scale(domain=values, range=[BLUE, ORANGE]), title=None)
+def _two(field: str, values: list[str]) -> Spec:
+    return channel(f"{field}:N", scale={"domain": values, "range": [BLUE, ORANGE]}, title=None)
 
 
-def _dash(field: str, values: list[str]) -> Any:
-    return alt.StrokeDash(f"{field}:N", scale=alt.Scale(domain=values, range=[[1, 0], [5, 3]]), title=None)
+def _colour_and_dash(field: str, values: list[str]) -> Spec:
+    dash = channel(f"{field}:N", scale={"domain": values, "range": [[1, 0], [5, 3]]}, title=None)
+    return {"color": _two(field, values), "strokeDash": dash}
 
 
-def _at_cap(base: Any, **position: Any) -> Any:
-    return base.transform_aggregate(rows="count()").mark_rule(color=INK, strokeDash=[1, 3]).encode(**position)
+def _at_cap(axis: str, canvas: Canvas) -> list[Spec]:
+    rule = mark("rule", {axis: {"datum": canvas.cap}}, color=INK, strokeDash=[1, 3])
+    return [rule | {"transform": [{"aggregate": [{"op": "count", "as": "rows"}]}]}] if canvas.cap else []
 
 
-def _scatter(data: Any, canvas: Canvas) -> Any:
-    base = alt.Chart(data)
-    x = alt.X("true:Q", title=canvas.timed("True life left") + (f" (capped at {canvas.cap:g})" if canvas.cap else ""))
-    y = partial(alt.Y, title=canvas.timed("Forecast"))
-    shape = alt.Shape("side:N", scale=alt.Scale(domain=_SIDES, range=["circle", "triangle-up"]), title=None)
-    layers = [
-        base.mark_line(color=GREY, strokeWidth=1).encode(x, y("true:Q")),
-        base.mark_point(filled=True, size=26, opacity=0.75).encode(x, y("predicted:Q"), _two("side", _SIDES), shape),
-    ]
-    if canvas.cap:
-        layers.append(_at_cap(base, x=alt.datum(canvas.cap)))
-    return canvas.finished(alt.layer(*layers))
+def _scatter(canvas: Canvas) -> Spec:
+    capped = f" (capped at {canvas.cap:g})" if canvas.cap else ""
+    x = channel("true:Q", title=canvas.timed("True life left") + capped)
+    y = channel("predicted:Q", title=canvas.timed("Forecast"))
+    shape = channel("side:N", scale={"domain": _SIDES, "range": ["circle", "triangle-up"]}, title=None)
+    diagonal = mark("line", {"x": x, "y": y | {"field": "true"}}, color=GREY, strokeWidth=1)
+    encoding = {"x": x, "y": y, "color": _two("side", _SIDES), "shape": shape}
+    points = mark("point", encoding, filled=True, size=26, opacity=0.75)
+    return canvas.finished({"layer": [diagonal, points, *_at_cap("x", canvas)]})
 
 
-def _stages(data: Any, canvas: Canvas) -> Any:
+def _stages(canvas: Canvas) -> Spec:
     measures = ["RMSE", "mean error (+ is late)"]
-    both = (
-        alt.Chart(data)
-        .transform_calculate(**{"RMSE": "datum.rmse", "mean": "datum.bias"})
-        .transform_fold(["RMSE", "mean"])
-    )
-    bars = both.transform_calculate(key=f"datum.key == 'mean' ? '{measures[1]}' : datum.key").mark_bar()
-    x = alt.X("stage:N", sort=None, title=canvas.timed("True life left"), axis=alt.Axis(labelAngle=0))
-    y = alt.Y("value:Q", title=canvas.timed("Error"), axis=alt.Axis(tickCount=5))
-    return canvas.finished(bars.encode(x, y, _two("key", measures), xOffset="key:N"))
+    folding = [
+        {"calculate": "datum.rmse", "as": "RMSE"},
+        {"calculate": "datum.bias", "as": "mean"},
+        {"fold": ["RMSE", "mean"]},
+        {"calculate": f"datum.key == 'mean' ? '{measures[1]}' : datum.key", "as": "key"},
+    ]
+    x = channel("stage:N", sort=None, title=canvas.timed("True life left"), axis={"labelAngle": 0})
+    y = channel("value:Q", title=canvas.timed("Error"), axis={"tickCount": 5})
+    bars = mark("bar", {"x": x, "y": y, "color": _two("key", measures), "xOffset": channel("key:N")})
+    return canvas.finished(bars | {"transform": folding})
 
 
-def _spread(data: Any, canvas: Canvas) -> Any:
+def _spread(canvas: Canvas) -> Spec:
     title = canvas.timed("Forecast − true life left")
-    x = alt.X("start:Q", bin="binned", title=title, axis=alt.Axis(tickCount=6, labelOverlap=True))
-    y = alt.Y("share:Q", title="Share of forecasts", axis=alt.Axis(format="%", tickCount=5))
-    return canvas.finished(alt.Chart(data).mark_bar(binSpacing=1).encode(x, alt.X2("end:Q"), y, _two("side", _SIDES)))
+    x = channel("start:Q", bin="binned", title=title, axis={"tickCount": 6, "labelOverlap": True})
+    y = channel("share:Q", title="Share of forecasts", axis={"format": "%", "tickCount": 5})
+    encoding = {"x": x, "x2": {"field": "end"}, "y": y, "color": _two("side", _SIDES)}
+    return canvas.finished(mark("bar", encoding, binSpacing=1))
 
 
-def _worst(data: Any, canvas: Canvas) -> Any:
-    x = alt.X("share:Q", title="Share of the NASA score", axis=alt.Axis(format="%", tickCount=3))
-    y = alt.Y("unit:N", sort=None, title=None, axis=alt.Axis(labelLimit=canvas.width / 2, ticks=False, labelPadding=6))
-    return canvas.finished(alt.Chart(data).mark_bar().encode(x, y, _two("side", _SIDES), tooltip="unit:N"))
+def _worst(canvas: Canvas) -> Spec:
+    x = channel("share:Q", title="Share of the NASA score", axis={"format": "%", "tickCount": 3})
+    y = channel(
+        "unit:N", sort=None, title=None, axis={"labelLimit": canvas.width / 2, "ticks": False, "labelPadding": 6}
+    )
+    return canvas.finished(mark("bar", {"x": x, "y": y, "color": _two("side", _SIDES), "tooltip": channel("unit:N")}))
 
 
-def _tracks(data: Any, canvas: Canvas) -> Any:
-    lines, base = ["predicted", "true"], alt.Chart(width=canvas.width - 65, height=56)
-    x = alt.X("age:Q", title=canvas.timed("Age"), scale=alt.Scale(zero=False), axis=alt.Axis(labelOverlap=True))
-    y = alt.Y("rul:Q", title="Life left", axis=alt.Axis(tickCount=2))
-    layers = [base.mark_line(strokeWidth=1.6).encode(x, y, _two("line", lines), _dash("line", lines))]
-    if canvas.cap:
-        layers.append(_at_cap(base, y=alt.datum(canvas.cap)))
-    header = alt.Header(labelOrient="top", labelAnchor="start", labelPadding=2, labelLimit=canvas.width - 65)
-    return themed(alt.layer(*layers, data=data).facet(row=alt.Row("unit:N", title=None, header=header), spacing=8))
+def _tracks(canvas: Canvas) -> Spec:
+    width = canvas.width - 65
+    x = channel("age:Q", title=canvas.timed("Age"), scale={"zero": False}, axis={"labelOverlap": True})
+    y = channel("rul:Q", title="Life left", axis={"tickCount": 2})
+    lines = mark("line", {"x": x, "y": y, **_colour_and_dash("line", ["predicted", "true"])}, strokeWidth=1.6)
+    unit = {"layer": [lines, *_at_cap("y", canvas)], "width": width, "height": 56}
+    header = {"labelOrient": "top", "labelAnchor": "start", "labelPadding": 2, "labelLimit": width}
+    rows = channel("unit:N", title=None, header=header)
+    return {"facet": {"row": rows}, "spec": unit, "spacing": 8, "config": CONFIG}
 
 
-def _by_epoch(title: str, data: Any, canvas: Canvas) -> Any:
-    tasks, chart = ["RUL", "health"], alt.Chart(data).mark_line(strokeWidth=1.8)
-    scale, axis = alt.Scale(type="log", padding=8), alt.Axis(format="~g", tickCount=4)
-    y = alt.Y("value:Q", title=f"{title} (log scale)", scale=scale, axis=axis)
-    return canvas.finished(chart.encode(_epochs(), y, _two("task", tasks), _dash("task", tasks)))
+def _by_epoch(title: str, canvas: Canvas) -> Spec:
+    scale = {"type": "log", "padding": 8}
+    y = channel("value:Q", title=f"{title} (log scale)", scale=scale, axis={"format": "~g", "tickCount": 4})
+    encoding = {"x": _EPOCHS, "y": y, **_colour_and_dash("task", ["RUL", "health"])}
+    return canvas.finished(mark("line", encoding, strokeWidth=1.8))
 
 
-def _own_loss(data: Any, canvas: Canvas) -> Any:
-    chart = alt.Chart(data).mark_line(strokeWidth=1.8, color=BLUE)
-    return canvas.finished(chart.encode(_epochs(), alt.Y("value:Q", title="Loss", axis=alt.Axis(tickCount=5))))
-
-
-def _epochs() -> Any:
-    return alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1, format="d"))
+def _own_loss(canvas: Canvas) -> Spec:
+    y = channel("value:Q", title="Loss", axis={"tickCount": 5})
+    return canvas.finished(mark("line", {"x": _EPOCHS, "y": y}, strokeWidth=1.8, color=BLUE))
 
 
 _BY_TASK = {"task": "Task", "epoch": "Epoch", "value": "Value"}

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import altair as alt
 import numpy as np
 from scipy.special import ndtri
 
@@ -11,6 +10,7 @@ from rulfront.analysis.front import Front
 from rulfront.metrics import nasa_cost
 from rulfront.report.detail_charts import Canvas
 from rulfront.report.theme import BLUE, GREY, INK, ORANGE
+from rulfront.report.vega_lite import Spec, channel, mark
 
 _QUANTILES = ndtri((np.arange(200) + 0.5) / 200)
 # The sliders' ends: the lean toward early in RMSEs, and the halvings of the spread.
@@ -50,26 +50,25 @@ def explorer_data(analysis: Analysis, front: Front) -> dict[str, Any] | None:
     }
 
 
-def explorer_charts(explorer: dict[str, Any], labels: list[str], canvas: Canvas) -> dict[str, Any]:
+def explorer_charts(explorer: dict[str, Any], labels: list[str], canvas: Canvas) -> dict[str, Spec]:
     """Charts on the data named real, synthetic, errors and cost, which the page supplies."""
-    real, synthetic, errors, cost = (alt.Chart(alt.NamedData(name)) for name in ("real", "synthetic", "errors", "cost"))
-    x = alt.X("x:Q", title=canvas.timed("RMSE"), scale=alt.Scale(domain=explorer["x"], nice=False, zero=False))
-    scale, axis = alt.Scale(type="log", domain=explorer["y"], nice=False), alt.Axis(tickCount=4, format="~r")
-    y = alt.Y("y:Q", title=f"{labels[1]}, log scale", scale=scale, axis=axis)
-    fill = alt.Fill("front:N", scale=alt.Scale(domain=[True, False], range=[BLUE, "white"]), legend=None)
-    among = alt.layer(
-        real.mark_point(size=55, stroke=GREY, strokeWidth=1.2, opacity=1, clip=True).encode(
-            x, y, fill, tooltip="method:N"
-        ),
-        synthetic.mark_point(
-            shape="diamond", size=190, fill=ORANGE, stroke=INK, strokeWidth=1, opacity=1, clip=True
-        ).encode(x, y),
+    x = channel("x:Q", title=canvas.timed("RMSE"), scale={"domain": explorer["x"], "nice": False, "zero": False})
+    scale = {"type": "log", "domain": explorer["y"], "nice": False}
+    y = channel("y:Q", title=f"{labels[1]}, log scale", scale=scale, axis={"tickCount": 4, "format": "~r"})
+    fill = channel("front:N", scale={"domain": [True, False], "range": [BLUE, "white"]}, legend=None)
+    methods = {"x": x, "y": y, "fill": fill, "tooltip": channel("method:N")}
+    shown = {"opacity": 1, "clip": True}
+    real = mark("point", methods, size=55, stroke=GREY, strokeWidth=1.2, **shown)
+    synthetic = mark(
+        "point", {"x": x, "y": y}, shape="diamond", size=190, fill=ORANGE, stroke=INK, strokeWidth=1, **shown
     )
-    error = alt.X("x:Q", title=canvas.timed("Error") + ": − early, + late", scale=alt.Scale(nice=False))
-    over = alt.layer(
-        errors.mark_area(color=ORANGE, opacity=0.45).encode(error, alt.Y("y:Q", axis=None)),
-        cost.mark_line(color=INK, strokeWidth=1.8).encode(
-            error, alt.Y("y:Q", title="NASA cost of one error", axis=alt.Axis(orient="left", grid=True, tickCount=5))
-        ),
-    ).resolve_scale(y="independent")
-    return {"among": canvas.finished(among), "over": canvas.finished(over)}
+    error = channel("x:Q", title=canvas.timed("Error") + ": − early, + late", scale={"nice": False})
+    penalty = channel("y:Q", title="NASA cost of one error", axis={"orient": "left", "grid": True, "tickCount": 5})
+    errors = mark("area", {"x": error, "y": channel("y:Q", axis=None)}, color=ORANGE, opacity=0.45)
+    cost = mark("line", {"x": error, "y": penalty}, color=INK, strokeWidth=1.8)
+    over = _layered(errors=errors, cost=cost) | {"resolve": {"scale": {"y": "independent"}}}
+    return {"among": canvas.finished(_layered(real=real, synthetic=synthetic)), "over": canvas.finished(over)}
+
+
+def _layered(**by_data: Spec) -> Spec:
+    return {"layer": [layer | {"data": {"name": name}} for name, layer in by_data.items()]}

@@ -2,11 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import altair as alt
 import vl_convert
-from altair.utils.schemapi import debug_mode
 
 from rulfront.analysis import grids
 from rulfront.analysis.details import details
@@ -16,12 +14,26 @@ from rulfront.errors import InputError, find_name
 from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.phrases import listing, printable
 from rulfront.report.detail_charts import KINDS, Canvas
-from rulfront.report.front_chart import FrontView, attainment_chart, front_view, layers_of, some_lie_far, sweep_chart
+from rulfront.report.front_chart import (
+    ATTAINMENT,
+    AXIS_ROOM,
+    SWEEP,
+    FrontView,
+    attainment_chart,
+    front_view,
+    layers_of,
+    some_lie_far,
+    sweep_chart,
+)
 from rulfront.report.labels import wrapped
 from rulfront.report.markup import latex, latex_text, markdown
 from rulfront.report.paper_tables import spanning_table, verdict_grid
 from rulfront.report.theme import VEGA_LITE
+from rulfront.report.vega_lite import Spec
 from rulfront.study.folder import slug
+
+if TYPE_CHECKING:
+    import altair
 
 _KINDS = {
     ".svg": FileKind("a chart", rb'\A<svg [^>]*class="marks"'),
@@ -32,20 +44,31 @@ _KINDS = {
 }
 # A column is drawn this many pixels wide, so that the smallest text, of 11 pixels, prints at 7.7 points.
 COLUMN_INCHES, _COLUMN_PIXELS = 3.5, 360
-# What the vertical axis and the margins take.
-AXIS_ROOM = 68
 _MARKS = {"bars": "Bars", "shift": "Dashed"}
-ATTAINMENT = "What the methods together reach with one seed (best), with most (median) and with every seed (worst)."
-SWEEP = "Labels give nasa_weight: 0 is MSE alone, and 1 the NASA cost alone."
 
 
 def charts(
     analysis: Analysis, dataset: str | None = None, method: str | None = None, *, columns: int = 2
-) -> dict[str, alt.TopLevelMixin]:
+) -> dict[str, "altair.TopLevelMixin"]:
     """One data set's charts by name: "front" and, where the source allows, others and those that explain `method`.
 
     The defaults are the first data set, and the method recommended there. They are laid out for one or two `columns`.
     """
+    import altair
+    from altair.utils.schemapi import debug_mode
+
+    found: dict[str, altair.TopLevelMixin] = {}
+    with debug_mode(False):
+        for name, spec in chart_specs(analysis, dataset, method, columns=columns).items():
+            kind: Any = altair.LayerChart if "layer" in spec else altair.FacetChart if "facet" in spec else altair.Chart
+            found[name] = kind.from_dict(spec, validate=False)
+    return found
+
+
+def chart_specs(
+    analysis: Analysis, dataset: str | None = None, method: str | None = None, *, columns: int = 2
+) -> dict[str, Spec]:
+    """The same as `charts`, as Vega-Lite."""
     if columns not in (1, 2):
         raise InputError(f"--columns is 1 or 2, not {columns}.")
     name = find_name(dataset or next(iter(analysis.fronts)), list(analysis.fronts), "data set")
@@ -55,30 +78,27 @@ def charts(
         default = recommended.method
     method = find_name(method or default, front.scores.methods, "method")
 
-    def titled(chart: Any, title: str, *notes: str) -> Any:
+    def titled(chart: Spec, title: str, *notes: str) -> Spec:
         lines = [line for note in notes for line in wrapped(note, 1.17 * width)]
-        return chart.properties(
-            title=alt.Title(wrapped(title, 0.9 * width), subtitle=lines, fontSize=13, frame="bounds")
-        )
-
-    with debug_mode(False):
-        found, inner = {}, width - AXIS_ROOM
-        views = {"front": front_view(analysis, front, inner)}
-        if some_lie_far(analysis, front):
-            views["everyone"] = front_view(analysis, front, inner, everyone=True)
-        views |= {
-            f"objective{k + 1}": front_view(analysis, front, inner, against=k) for k in range(2, len(front.maximise))
+        return chart | {
+            "title": {"text": wrapped(title, 0.9 * width), "subtitle": lines, "fontSize": 13, "frame": "bounds"}
         }
-        for kind, view in views.items():
-            found[kind] = titled(view.chart, heading, *_key(analysis, front, view))
-        if (sweep := sweep_chart(analysis, front, inner)) is not None:
-            found["sweep"] = titled(sweep, "The hybrid loss's sweep", f"{heading}. {SWEEP}")
-        if len(front.scores.methods) > 1 and (surfaces := attainment_chart(analysis, front, inner)) is not None:
-            found["attainment"] = titled(surfaces, "Attainment over seeds", f"{heading}. {ATTAINMENT}")
-        canvas = Canvas(width, analysis.source.time_unit(name), front.scores.scoring.cap)
-        for kind, rows in details(analysis, name, [method]).charts.get(method, {}).items():
-            about = f"{method} on {name}. {KINDS[kind].described(canvas)}"
-            found[kind] = titled(KINDS[kind].draw({"values": rows}, canvas), KINDS[kind].title, about)
+
+    inner = width - AXIS_ROOM
+    views = {"front": front_view(analysis, front, inner)}
+    if some_lie_far(analysis, front):
+        views["everyone"] = front_view(analysis, front, inner, everyone=True)
+    for k in range(2, len(front.maximise)):
+        views[f"objective{k + 1}"] = front_view(analysis, front, inner, against=k)
+    found = {kind: titled(view.chart, heading, *_key(analysis, front, view)) for kind, view in views.items()}
+    if sweep := sweep_chart(analysis, front, inner):
+        found["sweep"] = titled(sweep, "The hybrid loss's sweep", f"{heading}. {SWEEP}")
+    if len(front.scores.methods) > 1 and (surfaces := attainment_chart(analysis, front, inner)):
+        found["attainment"] = titled(surfaces, "Attainment over seeds", f"{heading}. {ATTAINMENT}")
+    canvas = Canvas(width, analysis.source.time_unit(name), front.scores.scoring.cap)
+    for kind, rows in details(analysis, name, [method]).charts.get(method, {}).items():
+        about = f"{method} on {name}. {KINDS[kind].described(canvas)}"
+        found[kind] = titled(KINDS[kind].draw(canvas) | {"data": {"values": rows}}, KINDS[kind].title, about)
     return found
 
 
@@ -91,7 +111,7 @@ def write_figures(analysis: Analysis, folder: PathLike, *, columns: int = 1, met
     for name, front in analysis.fronts.items():
         plain_name = name.isascii() and name.isalnum() and sum(n.lower() == name.lower() for n in analysis.fronts) == 1
         stem = name if plain_name and len(name) <= 40 else slug(name)
-        for kind, chart in charts(analysis, name, method, columns=columns).items():
+        for kind, chart in chart_specs(analysis, name, method, columns=columns).items():
             svg, inches = to_svg(chart), columns * COLUMN_INCHES
             # An SVG has 96 pixels to the inch, and the converter makes each a point.
             files[f"{kind}-{stem}.svg"] = _resized(svg, 96 * inches)
@@ -117,7 +137,8 @@ def write_figures(analysis: Analysis, folder: PathLike, *, columns: int = 1, met
 
 
 def to_svg(chart: Any) -> str:
-    spec = _drawable(chart.to_dict(validate=False))
+    """From a Vega-Lite spec, or an Altair chart."""
+    spec = _drawable(chart if isinstance(chart, dict) else chart.to_dict(validate=False))
     return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
 
 

@@ -2,9 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
-import altair as alt
 import numpy as np
 
 from rulfront.analysis.findings import Analysis
@@ -15,11 +13,17 @@ from rulfront.pareto.geometry import minimised
 from rulfront.phrases import point
 from rulfront.report.axis import leaders
 from rulfront.report.plot import Plot
-from rulfront.report.theme import BLUE, GREY, INK, ORANGE, themed
+from rulfront.report.theme import BLUE, GREY, INK, ORANGE
+from rulfront.report.vega_lite import Spec, channel, encoded, filtered
 
+# What the vertical axis and the margins take.
+AXIS_ROOM = 68
+ATTAINMENT = "What the methods together reach with one seed (best), with most (median) and with every seed (worst)."
+SWEEP = "Labels give nasa_weight: 0 is MSE alone, and 1 the NASA cost alone."
 _SLATE = "#4d5763"
 # Among more methods than this, error bars start switched off.
 _FEW = 12
+_TOOLTIP = [channel("method:N"), channel("scores:N")]
 _SURFACES = {"best": [2, 2], "median": [1, 0], "worst": [7, 4]}
 
 
@@ -36,7 +40,7 @@ class Layer:
 class FrontView:
     """`shown` are the positions of the methods within the axes, and `numbered` those that a number stands for."""
 
-    chart: Any
+    chart: Spec
     shown: list[int]
     numbered: list[int]
 
@@ -72,38 +76,35 @@ def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool =
     names, titles = [scores.methods[i] for i in shown], _titles(analysis, front)
     height = int(np.clip(2600 * len(shown) / width, max(0.5 * width, 230), 900))
     plot = Plot.fit(values, sem, [titles[0], titles[against]], width, height)
-    switches = {layer.name: alt.param(layer.name, value=layer.on) for layer in layers_of(front)}
-    winner = alt.param("winner", value=-1)
+    switches = {layer.name: layer.on for layer in layers_of(front)}
 
     layers = _rivals(plot, front, analysis.labels(front))
     if "seeds" in switches:
         seeds = np.concatenate([scores.runs.get(name, np.empty((0, len(titles))))[:, pair] for name in names])
-        dots = plot.marks(seeds, method=[name for name in names for _ in scores.runs.get(name, ())])
-        runs = dots.mark_point(size=14, filled=True, color=INK, opacity=0.4, clip=True).encode(tooltip="method:N")
-        layers.append(runs.transform_filter("seeds"))
+        style = {"size": 14, "filled": True, "color": INK, "opacity": 0.4, "clip": True}
+        runs = plot.marks("point", seeds, style, method=[name for name in names for _ in scores.runs.get(name, ())])
+        layers.append(filtered(encoded(runs, tooltip=channel("method:N")), "seeds"))
     if "bars" in switches:
         starts, ends = (np.concatenate([values + sem * [way, 0], values + sem * [0, way]]) for way in (-1, 1))
         bars = plot.segments(starts, ends, {"color": "#98a1ad", "opacity": 0.7}, index=2 * shown)
-        layers.append(bars.transform_filter("bars || datum.index == winner"))
+        layers.append(filtered(bars, "bars || datum.index == winner"))
     numbers, colours = [str(order.index(i) + 1) for i in shown], [BLUE if rank == 1 else _SLATE for rank in ranks]
     labels, numbered = plot.labels(names, numbers, values, colours)
     described = [point(scores.values[i], analysis.labels(front)) for i in shown]
-    dots = plot.marks(values, method=names, scores=described, rank=ranks, index=shown)
-    dots = dots.encode(tooltip=["method:N", "scores:N"])
-    layers += [
-        *labels,
-        dots.mark_point(size=55, color=GREY, fill="white", strokeWidth=1.4, opacity=1).transform_filter(
-            "datum.rank > 1"
-        ),
-        dots.mark_point(size=95, color=BLUE, filled=True, opacity=1).transform_filter("datum.rank == 1"),
-        dots.mark_point(size=260, color=ORANGE, strokeWidth=2.5, opacity=1).transform_filter("datum.index == winner"),
-    ]
-    # `add_params` would copy every layer twice.
-    chart = themed(plot.chart(layers).properties(params=[one.param for one in (winner, *switches.values())]))
-    return FrontView(chart, shown, [shown[i] for i in numbered])
+    layers += labels
+    styles: dict[str, Spec] = {
+        "datum.rank > 1": {"size": 55, "color": GREY, "fill": "white", "strokeWidth": 1.4, "opacity": 1},
+        "datum.rank == 1": {"size": 95, "color": BLUE, "filled": True, "opacity": 1},
+        "datum.index == winner": {"size": 260, "color": ORANGE, "strokeWidth": 2.5, "opacity": 1},
+    }
+    for condition, style in styles.items():
+        dots = plot.marks("point", values, style, method=names, scores=described, rank=ranks, index=shown)
+        layers.append(filtered(encoded(dots, tooltip=_TOOLTIP), condition))
+    params = [{"name": name, "value": value} for name, value in {"winner": -1, **switches}.items()]
+    return FrontView(plot.chart(layers) | {"params": params}, shown, [shown[i] for i in numbered])
 
 
-def sweep_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
+def sweep_chart(analysis: Analysis, front: Front, width: int) -> Spec | None:
     """None unless the source has two or more methods named hybrid:N."""
     found = [(re.fullmatch(r"hybrid:(\d*\.?\d+)", method), i) for i, method in enumerate(front.scores.methods)]
     sweep = sorted((float(match[1]), i) for match, i in found if match)
@@ -114,12 +115,11 @@ def sweep_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
     plot = Plot.fit(values, 0 * values, _titles(analysis, front), width, 230)
     line = plot.line(values, color=BLUE, strokeWidth=1.5)
     labels, _ = plot.labels(weights, weights, values, [INK] * len(rows))
-    return themed(
-        plot.chart([line, *labels, plot.marks(values).mark_point(filled=True, color=BLUE, size=60, opacity=1)])
-    )
+    dots = plot.marks("point", values, {"filled": True, "color": BLUE, "size": 60, "opacity": 1})
+    return plot.chart([line, *labels, dots])
 
 
-def attainment_chart(analysis: Analysis, front: Front, width: int) -> Any | None:
+def attainment_chart(analysis: Analysis, front: Front, width: int) -> Spec | None:
     """What the methods together reach with the best seed, with most seeds, and with every seed."""
     if not (surfaces := attainment_surfaces(front)):
         return None
@@ -128,9 +128,9 @@ def attainment_chart(analysis: Analysis, front: Front, width: int) -> Any | None
     far = [axis.low if up else axis.high for axis, up in zip((plot.x, plot.y), front.maximise, strict=True)]
     paths = [_stairs(np.array([[own[0, 0], far[1]], *own, [far[0], own[-1, 1]]])) for own in surfaces.values()]
     names = np.repeat(list(surfaces), list(map(len, paths)))
-    dashes = alt.StrokeDash("surface:N", scale=alt.Scale(domain=list(_SURFACES), range=list(_SURFACES.values())))
-    lines = plot.marks(np.concatenate(paths), surface=names).mark_line(clip=True, color=BLUE, strokeWidth=1.8)
-    return themed(plot.chart([lines.encode(dashes.title(None), order="order:Q")]))
+    dashes = channel("surface:N", scale={"domain": list(_SURFACES), "range": list(_SURFACES.values())}, title=None)
+    lines = plot.marks("line", np.concatenate(paths), {"clip": True, "color": BLUE, "strokeWidth": 1.8}, surface=names)
+    return plot.chart([encoded(lines, strokeDash=dashes, order=channel("order:Q"))])
 
 
 def _leaders(analysis: Analysis, front: Front) -> np.ndarray:
@@ -146,7 +146,7 @@ def _titles(analysis: Analysis, front: Front) -> list[str]:
     return [f"{name} ({'higher' if up else 'lower'} is better)" for name, up in zip(names, front.maximise, strict=True)]
 
 
-def _rivals(plot: Plot, front: Front, labels: list[str]) -> list[Any]:
+def _rivals(plot: Plot, front: Front, labels: list[str]) -> list[Spec]:
     """The front's border and hypervolume, and the curves to beat. These exist for two objectives only."""
     if len(front.maximise) != 2:
         return []
@@ -155,15 +155,15 @@ def _rivals(plot: Plot, front: Front, labels: list[str]) -> list[Any]:
     inside = corners[np.where(front.maximise, corners > reference, corners < reference).all(axis=1)]
     if len(inside):
         outline = np.array([[inside[0, 0], reference[1]], *_stairs(inside), [reference[0], inside[-1, 1]], reference])
-        style: dict[str, Any] = {"interpolate": "linear-closed", "fill": BLUE, "fillOpacity": 0.08, "strokeOpacity": 0}
-        layers.append(plot.line(outline, avoided=False, **style).transform_filter("area"))
+        style: Spec = {"interpolate": "linear-closed", "fill": BLUE, "fillOpacity": 0.08, "strokeOpacity": 0}
+        layers.append(filtered(plot.line(outline, avoided=False, **style), "area"))
     layers.append(plot.line(_stairs(corners), color=BLUE, strokeWidth=2))
     if front.shift:
         shifted = plot.line(front.shift.points, color=GREY, strokeDash=[6, 4], strokeWidth=1.2)
-        layers.append(shifted.transform_filter("shift"))
+        layers.append(filtered(shifted, "shift"))
     for curve in front.rules:
         path = plot.line(curve.points, avoided=False, color=ORANGE, strokeDash=[2, 2], strokeWidth=1.6)
-        layers += [layer.transform_filter("rules") for layer in (path, _rule_marks(plot, curve, labels))]
+        layers += [filtered(layer, "rules") for layer in (path, _rule_marks(plot, curve, labels))]
     return layers
 
 
@@ -171,8 +171,8 @@ def _stairs(corners: np.ndarray) -> np.ndarray:
     return np.column_stack([np.repeat(corners[:, 0], 2)[1:], np.repeat(corners[:, 1], 2)[:-1]])
 
 
-def _rule_marks(plot: Plot, curve: TradeOffCurve, labels: list[str]) -> Any:
+def _rule_marks(plot: Plot, curve: TradeOffCurve, labels: list[str]) -> Spec:
     names = [f"{curve.method}:{weight:g}" for weight in curve.settings]
-    marks = plot.marks(curve.points, method=names, scores=[point(values, labels) for values in curve.points])
+    described = [point(values, labels) for values in curve.points]
     style = {"shape": "triangle-up", "filled": True, "color": ORANGE, "size": 50, "opacity": 1, "clip": True}
-    return marks.mark_point(**style).encode(tooltip=["method:N", "scores:N"])
+    return encoded(plot.marks("point", curve.points, style, method=names, scores=described), tooltip=_TOOLTIP)

@@ -1,10 +1,6 @@
 """The report: one HTML file that needs no network."""
 
 import base64
-import hashlib
-import json
-import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +13,13 @@ from rulfront.analysis.mean import MEAN
 from rulfront.analysis.policy_grid import policy_grid
 from rulfront.files import PathLike, write_atomic
 from rulfront.report.answer import answer
+from rulfront.report.chart_library import chart_library
 from rulfront.report.commands import commands
+from rulfront.report.page_charts import drawings
 from rulfront.report.signals import signals_shown
 from rulfront.report.templating import PAGE, TEMPLATES
 from rulfront.study.folder import REPORT, Study
 
-_SCRIPTS = re.compile(r'(?s)id="data">(.*?)</script>\s*<script type="module">(.*?)</script>')
 _SPLITS = {"test": "test units", "validation": "held-out training units", None: ""}
 
 
@@ -32,8 +29,7 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
     study, names = analysis.source.study, list(analysis.fronts)
     decisions = study.notes("decisions") if study else {}
     explained = {name: details(analysis, name) for name in names}
-    stamp = _stamp(analysis)
-    drawn, bundle = (study and _drawn_before(Path(path), stamp)) or _drawn_anew(analysis, explained)
+    drawn = drawings(analysis, explained)
     sets = [
         _set(analysis, analysis.fronts[name], explained[name], own, decisions.get(name))
         for name, own in zip(names, drawn["sets"], strict=True)
@@ -49,43 +45,9 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
         first=first,
         across=sentences.across_sets(analysis),
         data=drawn | {"sets": [one["data"] for one in sets], "first": first},
-        bundle=bundle,
+        bundle=chart_library(),
     )
-    write_atomic(path, page + _seal(page, stamp))
-
-
-def _drawn_anew(analysis: Analysis, explained: dict[str, Details]) -> tuple[dict[str, Any], str]:
-    """The charts, and the script library that draws them."""
-    from rulfront.report.chart_library import chart_library
-    from rulfront.report.page_charts import drawings
-
-    return drawings(analysis, explained), chart_library()
-
-
-def _drawn_before(path: Path, stamp: str) -> tuple[dict[str, Any], str] | None:
-    """The same from the page that is there, if it shows these very results. Charts take most of a page's time."""
-    with suppress(OSError, ValueError):
-        page = path.read_bytes().decode()
-        if (found := _SCRIPTS.search(page)) and page.endswith(_seal(page, stamp)):
-            return json.loads(found[1]), found[2]
-    return None
-
-
-def _seal(page: str, stamp: str) -> str:
-    """A last line that holds only while the page's charts are whole, and are of the results with this stamp."""
-    scripts = _SCRIPTS.search(page)
-    return f"\n<!-- {hashlib.sha256(f'{stamp}{scripts and scripts[0]}'.encode()).hexdigest()} -->\n"
-
-
-def _stamp(analysis: Analysis) -> str:
-    """A hash of the results that the charts show, and of the code that makes them."""
-    shown: list[object] = [analysis.source.split, analysis.source.objectives, analysis.weight, analysis.averaged]
-    for front in (*analysis.fronts.values(), *analysis.held_fronts.values()):
-        shown += [front.name, front.scores.methods, front.scores.values.tolist(), front.reference.tolist()]
-    digest = hashlib.sha256(repr(shown).encode())
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+    write_atomic(path, page)
 
 
 def write_unscored_report(study: Study, decision: dict[str, Any]) -> None:
@@ -99,12 +61,12 @@ def write_unscored_report(study: Study, decision: dict[str, Any]) -> None:
 
 def notebook_html(analysis: Analysis) -> str:
     """Static, so that it shows in any notebook viewer."""
-    from rulfront.report.figures import charts, to_svg
+    from rulfront.report.figures import chart_specs, to_svg
 
     sets = [
         {
             "name": name,
-            "image": base64.b64encode(to_svg(charts(analysis, name)["front"]).encode()).decode(),
+            "image": base64.b64encode(to_svg(chart_specs(analysis, name)["front"]).encode()).decode(),
             "results": grids.results_grid(analysis, front),
         }
         for name, front in analysis.fronts.items()

@@ -1,10 +1,7 @@
-"""All that the report's script draws, as plain JSON. None of it depends on which model was selected."""
+"""All that the report's script draws, as plain JSON."""
 
 from dataclasses import asdict
 from typing import Any
-
-import altair as alt
-from altair.utils.schemapi import debug_mode
 
 from rulfront.analysis import grids
 from rulfront.analysis.details import Details
@@ -15,18 +12,24 @@ from rulfront.phrases import number
 from rulfront.report.answer import about_method
 from rulfront.report.detail_charts import KINDS, Canvas
 from rulfront.report.explorer import SLIDERS, explorer_charts, explorer_data
-from rulfront.report.figures import ATTAINMENT, AXIS_ROOM, SWEEP
-from rulfront.report.front_chart import attainment_chart, front_view, layers_of, some_lie_far, sweep_chart
+from rulfront.report.front_chart import (
+    ATTAINMENT,
+    AXIS_ROOM,
+    SWEEP,
+    attainment_chart,
+    front_view,
+    layers_of,
+    some_lie_far,
+    sweep_chart,
+)
 
 # Labels are placed for a known size, so each chart is laid out twice: the widths of the front and of the rest.
 _WIDTHS = {"wide": (930, 440), "narrow": (340, 340)}
 
 
 def drawings(analysis: Analysis, explained: dict[str, Details]) -> dict[str, Any]:
-    with debug_mode(False):
-        sets = [_for_script(analysis, front, explained[name]) for name, front in analysis.fronts.items()]
     return {
-        "sets": sets,
+        "sets": [_for_script(analysis, front, explained[name]) for name, front in analysis.fronts.items()],
         "titles": [[name, kind.title] for name, kind in KINDS.items()],
         "columns": {name: list(kind.columns.items()) for name, kind in KINDS.items()},
         "sliders": SLIDERS,
@@ -49,12 +52,12 @@ def _for_script(analysis: Analysis, front: Front, explained: Details) -> dict[st
             ]
             for name, everyone in views.items()
         }
-        drawn = {kind: KINDS[kind].draw(alt.NamedData("rows"), canvas) for kind in sorted(kinds)}
+        drawn: dict[str, Any] = {kind: KINDS[kind].draw(canvas) | {"data": {"name": "rows"}} for kind in sorted(kinds)}
         drawn["sweep"] = sweep_chart(analysis, front, width - AXIS_ROOM)
         drawn["attainment"] = attainment_chart(analysis, front, width - AXIS_ROOM) if len(methods) > 1 else None
         drawn |= explorer_charts(explorer, labels, canvas) if explorer else {}
-        specs[size] = {name: _spec(chart) for name, chart in drawn.items() if chart is not None}
-        specs[size]["fronts"] = {name: [_spec(view.chart) for view in own] for name, own in fronts.items()}
+        specs[size] = {name: chart for name, chart in drawn.items() if chart is not None}
+        specs[size]["fronts"] = {name: [view.chart for view in own] for name, own in fronts.items()}
     # The slider chooses, so it works on validation where there is any.
     chooser = analysis.held_fronts.get(front.name, front)
     ranges, front_ranges = ([asdict(one) for one in found] for found in (chooser.ranges, chooser.front_ranges))
@@ -83,7 +86,3 @@ def _for_script(analysis: Analysis, front: Front, explained: Details) -> dict[st
         "explorer": explorer,
         "unit": unit or "",
     }
-
-
-def _spec(chart: Any) -> dict[str, Any]:
-    return dict(chart.to_dict(validate=False))

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import altair as alt
 import numpy as np
 
 from rulfront.report.axis import Axis
 from rulfront.report.labels import FONT_SIZE, Label, Sheet, crowds, text_width, wrapped
-from rulfront.report.theme import BLUE, inline
+from rulfront.report.theme import BLUE, CONFIG
+from rulfront.report.vega_lite import Spec, channel, encoded, mark
 
 # Up to this many points, a name may hang on a line. Among more, lines would tangle, and a number stands for it.
 _FEW = 12
@@ -31,28 +31,30 @@ class Plot:
         x, y = Axis.fit(points[:, 0], errors[:, 0], 0, width), Axis.fit(points[:, 1], errors[:, 1], height, 0)
         return Plot(x, y, titles, width, height)
 
-    def marks(self, points: Any, **columns: Any) -> Any:
+    def marks(self, kind: str, points: Any, style: Spec, **columns: Any) -> Spec:
         points = np.reshape(points, (-1, 2))
         fields = {"x": _drawable(points[:, 0], self.x), "y": _drawable(points[:, 1], self.y), **columns}
         lists = [values.tolist() if isinstance(values, np.ndarray) else values for values in fields.values()]
         rows = [dict(zip(fields, row, strict=True)) | {"order": i} for i, row in enumerate(zip(*lists, strict=True))]
-        x = alt.X("x:Q", **_channel(self.x, self.titles[0], self.width))
-        return inline(rows).encode(x, alt.Y("y:Q", **_channel(self.y, self.titles[1], self.height)))
+        x = _position("x:Q", self.x, self.titles[0], self.width)
+        y = _position("y:Q", self.y, self.titles[1], self.height)
+        return mark(kind, {"x": x, "y": y}, **style) | {"data": {"values": rows}}
 
-    def line(self, points: np.ndarray, *, avoided: bool = True, **style: Any) -> Any:
+    def line(self, points: np.ndarray, *, avoided: bool = True, **style: Any) -> Spec:
         """A line through the points, in their order."""
         if avoided:
             self.drawn.append(self.pixels(points))
-        return self.marks(points).mark_line(clip=True, **style).encode(order="order:Q")
+        return encoded(self.marks("line", points, style | {"clip": True}), order=channel("order:Q"))
 
-    def segments(self, starts: Any, ends: Any, style: dict[str, Any], **columns: Any) -> Any:
+    def segments(self, starts: Any, ends: Any, style: Spec, **columns: Any) -> Spec:
         ends = np.reshape(ends, (-1, 2))
-        marks = self.marks(starts, x2=_drawable(ends[:, 0], self.x), y2=_drawable(ends[:, 1], self.y), **columns)
-        return marks.mark_rule(clip=True, **style).encode(x2="x2:Q", y2="y2:Q")
+        columns |= {"x2": _drawable(ends[:, 0], self.x), "y2": _drawable(ends[:, 1], self.y)}
+        rules = self.marks("rule", starts, style | {"clip": True}, **columns)
+        return encoded(rules, x2={"field": "x2"}, y2={"field": "y2"})
 
     def labels(
         self, names: list[str], numbers: list[str], points: np.ndarray, colours: list[str]
-    ) -> tuple[list[Any], list[int]]:
+    ) -> tuple[list[Spec], list[int]]:
         """The layers, and the positions of the points that were not named in full. A name is never shortened."""
         pixels, widest = self.pixels(points), min(0.45 * self.width, 200)
         sheet, groups = Sheet(pixels, self.drawn, self.width, self.height), crowds(pixels)
@@ -77,13 +79,14 @@ class Plot:
         layers = [self.segments(starts, ends, {"color": "#66707d", "strokeWidth": 0.8})] if leaders else []
         for colour in dict.fromkeys(colours):
             own = [label for label, first in placed if colours[first] == colour]
-            text = self.marks([self._data(label.x, label.y) for label in own], text=[label.text for label in own])
+            places = [self._data(label.x, label.y) for label in own]
             style = {"fontSize": FONT_SIZE, "fontWeight": "bold" if colour == BLUE else "normal", "baseline": "middle"}
-            layers.append(text.mark_text(color=colour, **style).encode(text="text:N"))
+            text = self.marks("text", places, style | {"color": colour}, text=[label.text for label in own])
+            layers.append(encoded(text, text=channel("text:N")))
         return layers, sorted(numbered)
 
-    def chart(self, layers: list[Any]) -> Any:
-        return alt.layer(*layers).properties(width=self.width, height=self.height)
+    def chart(self, layers: list[Spec]) -> Spec:
+        return {"layer": layers, "width": self.width, "height": self.height, "config": CONFIG}
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         return np.column_stack([self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])])
@@ -96,17 +99,16 @@ def _drawable(values: np.ndarray, axis: Axis) -> np.ndarray:
     return np.maximum(values, axis.low / 1000) if axis.log else values
 
 
-def _channel(axis: Axis, title: str, length: int) -> dict[str, Any]:
+def _position(field: str, axis: Axis, title: str, length: int) -> Spec:
     large = max(map(abs, axis.ticks), default=0) >= 1e4 and (axis.log or axis.high - axis.low > 0.01 * abs(axis.high))
     lines = wrapped(f"{title}, log scale" if axis.log else title, 1.15 * length)
-    return {
-        "scale": alt.Scale(type="log" if axis.log else "linear", domain=[axis.low, axis.high], nice=False),
-        "axis": alt.Axis(
-            title=lines if len(lines) > 1 else lines[0],
-            values=axis.ticks,
-            tickCount=30,
-            format=".4~s" if large else ",.12~r",
-            labelOverlap="greedy",
-            labelSeparation=6,
-        ),
+    scale = {"type": "log" if axis.log else "linear", "domain": [axis.low, axis.high], "nice": False}
+    guide = {
+        "title": lines if len(lines) > 1 else lines[0],
+        "values": axis.ticks,
+        "tickCount": 30,
+        "format": ".4~s" if large else ",.12~r",
+        "labelOverlap": "greedy",
+        "labelSeparation": 6,
     }
+    return channel(field, scale=scale, axis=guide)
