@@ -100,7 +100,9 @@ def test_published_rows_keep_their_standing_and_two_lack_a_nasa_score():
 def test_with_noise_for_sensors_no_model_is_recommended(tmp_path):
     fleet, rng = simulate(15), np.random.default_rng(0)
     fleet = fleet.with_units([replace(unit, readings=rng.normal(size=unit.readings.shape)) for unit in fleet.units])
-    study = rulfront.run(fleet, tmp_path, methods=["baseline", "kernel"], seeds=3, epochs=2, workers=0, quiet=True)
+    study = rulfront.run(
+        fleet, tmp_path, methods=["baseline", "kernel", "age"], seeds=3, epochs=2, workers=0, quiet=True
+    )
     page, summary = (tmp_path / "report.html").read_text(), " ".join(analyse(study).summary())
     assert "<h1>Do not rely on a model yet." in page and "Which signals matter" not in page
     assert "No model is recommended" in summary and "pick" not in summary

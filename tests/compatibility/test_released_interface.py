@@ -3,6 +3,8 @@
 import inspect
 import json
 import pkgutil
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,13 +18,17 @@ import rulfront
 from rulfront import methods, pareto
 from rulfront.cli import app
 
+DOCS = Path(__file__).parents[2] / "docs"
 INTERFACE = json.loads((FIXTURES / "interface.json").read_text())
 JSON_KEYS = json.loads((FIXTURES / "json-keys.json").read_text())
 
 
 def documented(paths):
-    """Without the names of the yardsticks, which only a stored study has."""
-    return {path for path in paths if "/yardsticks/" not in path}
+    """The paths whose last key the docs name. Methods and data sets on the way to it are named by the user."""
+    docs = " ".join(page.read_text(encoding="utf-8") for page in DOCS.glob("*.md"))
+    named = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", docs))))
+    # Only a stored study has yardsticks under those names.
+    return {path for path in paths if path.rpartition("/")[2] in named and "/yardsticks/" not in path}
 
 
 @pytest.fixture

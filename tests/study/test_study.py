@@ -131,7 +131,7 @@ def test_own_methods_and_backbones_join_and_can_be_deployed(tmp_path):
 
 
 def test_window_trains_through_a_study(tmp_path):
-    fleet = replace(simulate(5), units=[replace(u.until(25), life=25.0) for u in simulate(5).units])
+    fleet = simulate(5).with_units([replace(u.until(25), life=25.0) for u in simulate(5).units])
     study = run(tmp_path, fleet, backbone="window", seeds=1, epochs=2)
     assert not study.failures() and len(study.run("fleet", "baseline", 1).curves["rul_loss"]) == 2
 

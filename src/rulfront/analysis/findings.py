@@ -46,8 +46,7 @@ class Analysis:
             "mean_of": self.averaged,
             "rmse_weight": {"value": self.weight, "origin": self.weight_origin},
             "summary": self.summary(),
-            "protocol": self.source.protocol,
-            "protocol_paragraph": self.protocol(),
+            "protocol": self._protocol_sentences(),
             "warnings": self.warnings,
         }
 
@@ -86,9 +85,12 @@ class Analysis:
 
     def protocol(self) -> str:
         """How the figures were obtained and tested, as one paragraph."""
+        return " ".join(self._protocol_sentences())
+
+    def _protocol_sentences(self) -> list[str]:
         from rulfront.analysis.sentences import about_testing
 
-        return " ".join([*self.source.protocol, *about_testing(self)])
+        return [*self.source.protocol, *about_testing(self)]
 
     def rmse_only(self, front: Front) -> dict[str, float]:
         """The published methods that have no NASA score."""
