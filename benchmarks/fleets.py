@@ -15,7 +15,7 @@ import rulfront
 from rulfront.datasets.simulators import since
 from rulfront.fleet.splitters import AssetFold
 from rulfront.fleet.weights import validation_weights
-from rulfront.study.methods import NetworkOptions, entrants
+from rulfront.study.methods import NetworkOptions, predictors_for
 
 
 def validation_rmse(data, **options):
@@ -52,7 +52,7 @@ def tracks(seen, full, method="survival", *, drop=False):
     """Train on `seen`, fold by fold, and predict every step of the held-out units' `full` records."""
     predicted, (predictor,) = (
         np.empty(full.lengths.sum()),
-        entrants([method], NetworkOptions("life", None, None, "cpu")),
+        predictors_for([method], NetworkOptions("life", None, None, "cpu")),
     )
     for seed in range(1, 6):
         split = AssetFold(seed).split(seen)

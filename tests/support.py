@@ -3,15 +3,23 @@
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rulfront.datasets.simulators import simulate
+from rulfront.executors import THREADS
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.problem import Problem
+from rulfront.ingest.as_of import on_layouts_clock
+from rulfront.ingest.config import chosen_options
+from rulfront.ingest.current import LatestLives, with_newer_options
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
+from rulfront.ingest.parsing import Parsing
+from rulfront.ingest.readings import read_readings
 from rulfront.metrics import Scale
 
 COMMAND = [sys.executable, "-m", "rulfront"]
@@ -82,3 +90,13 @@ def compile_latex(folder):
 def one_of(case, *, quick):
     """A case of a parametrised test, which is marked slow unless it is among the `quick`."""
     return pytest.param(case, marks=[] if case in quick else [pytest.mark.slow])
+
+
+def current_fleet(data, layout, events=None, as_of=None, **given):
+    """What goes with a table's latest lives, and those as a `fleet`, as `predict` reads them."""
+    source, options = chosen_options(data, given | {"events": events})
+    layout = with_newer_options(layout, options)
+    cut = None if as_of is None else on_layouts_clock(as_of, layout, "the table")
+    with read_readings(source, Parsing(layout, cut), THREADS) as readings:
+        lives = LatestLives(readings, layout, options)
+        return SimpleNamespace(fleet=Fleet.concatenate(list(lives.whole())), **vars(lives.current))

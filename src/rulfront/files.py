@@ -49,7 +49,7 @@ class FileKind:
         return not content or re.search(self.mark, content) is not None
 
 
-def write_atomic(path: PathLike, content: bytes | str) -> None:
+def write_atomic(path: PathLike, content: bytes | memoryview | str) -> None:
     """Replace `path` in one step, so that a crash or a full disk leaves the old file or the new one, never a part.
 
     A link is written through, and a file keeps its permissions.

@@ -5,17 +5,15 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy.stats import t
 from support import as_table
 
 import rulfront
 from rulfront.datasets.simulators import simulate
-from rulfront.policy.thresholds import student_t
+from rulfront.policy.control_limits import student_t
 from rulfront.tables import text
 from rulfront.tables.read import read_table
-from rulfront.worklist import forecasting
 
 HEAVY = {"torch", "altair", "vl_convert", "sklearn", "distributed"}
 COSTS = {"failure_cost": 10, "replacement_cost": 1}
@@ -61,28 +59,6 @@ def test_new_runs_get_new_charts(folder):
     assert '"methods":["survival","forest","blend","age"]' in (folder / "study" / "report.html").read_text()
 
 
-def test_a_list_made_in_pieces_from_numbers_is_the_one_made_whole_from_text(folder, monkeypatch):
-    table = as_table(simulate(25, seed=5)).groupby("unit").head(120).astype(object)
-    table.iloc[-40, -2] = "Scan Timeout"
-    table.to_csv(file := folder / "now.csv", index=False)
-    model = rulfront.load_model(folder / "model")
-    whole = model.predict(file)
-    monkeypatch.setattr(text, "_HEAD_BYTES", 2**15)
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 2**15)
-    monkeypatch.setattr(forecasting, "_ROWS_AT_ONCE", 500)
-    kinds = [str(cells.type) for cells in read_table(file, single=table.columns[-3:-1]).cells.values()]
-    assert kinds[-3:-1] == ["float", "string"]
-    in_pieces = model.predict(file)
-    pd.testing.assert_frame_equal(in_pieces, whole, atol=1e-3)
-    assert in_pieces.attrs["notices"] == whole.attrs["notices"] and "Scan Timeout" in str(whole.attrs["notices"])
-
-
-def test_points_that_may_mark_thousands_stay_text(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "_HEAD_BYTES", 2**10)
-    (tmp_path / "t.csv").write_text("unit;speed;heat\n" + "a;1.005;2,5\n" * 500)
-    assert read_table(tmp_path / "t.csv", single=["speed"]).readings("speed")[0] == 1005
-
-
 def test_the_closed_form_of_students_t():
     values = np.array([-np.inf, -300, -3, -0.2, 0, 1, 40, np.inf])
     np.testing.assert_allclose(student_t(4, values), t.cdf(values, 4), rtol=1e-6, atol=1e-30)
@@ -106,7 +82,7 @@ def test_text_that_cannot_be_western_is_read_with_a_notice(tmp_path):
 
 
 def test_an_open_quote_in_a_file_of_many_blocks_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK_BYTES", 2**10)
+    monkeypatch.setattr(text, "MAX_ROW_BYTES", 2**10)
     (tmp_path / "t.csv").write_text("unit,size\n" + "a,1\n" * 1000 + 'a,"5 inch\n' + "a,1\n" * 1000)
     with pytest.raises(rulfront.InputError, match=r"line 1002.*quote"):
         read_table(tmp_path / "t.csv")

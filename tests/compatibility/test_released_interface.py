@@ -83,8 +83,8 @@ def test_the_python_workflow(folder):
 
     flat, huber = OWN_BACKBONES["flat"], methods.Method("huber", torch.nn.HuberLoss(), methods.GABA())
     training = {"seeds": 3, "epochs": 1, "backbone": "life", "workers": 0, "scheduler": None, "device": "cpu"}
-    entrants = ["survival", huber, ("amnl", flat)]
-    study = rulfront.run("fleet.csv", "s", methods=entrants, rmse_weight=0.5, quiet=True, **training, **options)
+    predictors_for = ["survival", huber, ("amnl", flat)]
+    study = rulfront.run("fleet.csv", "s", methods=predictors_for, rmse_weight=0.5, quiet=True, **training, **options)
     assert study.failures() == []
 
     analysis = rulfront.analyse(study, reference=[90, 1e9], split="test", compare=["huber", "survival"])

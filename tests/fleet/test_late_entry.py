@@ -7,8 +7,8 @@ from rulfront.datasets import simulators
 from rulfront.fleet import weights
 from rulfront.fleet.histories import cut_up, fleet_histories
 from rulfront.survival.history import History
-from rulfront.survival.laws import LogNormal, Weibull, weibull_intervals
 from rulfront.survival.lifetimes import Lifetimes, Lives, is_incident_cohort
+from rulfront.survival.parametric import LogNormal, Weibull, weibull_intervals
 
 LAW = stats.weibull_min(3, scale=200)
 

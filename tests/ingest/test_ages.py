@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from released import FIXTURES
-from support import as_table, dated
+from support import as_table, current_fleet, dated
 
 from rulfront import InputError, check, load
 from rulfront.datasets import simulators
-from rulfront.datasets.sources import current_fleet
 
 LATE = simulators.late_entry(90, 0).fleet
 LATE = LATE.with_units([replace(unit, origin=-unit.age[0]) for unit in LATE.units])
@@ -44,7 +43,7 @@ def test_an_age_in_any_unit_is_converted_and_is_no_sensor(table, per_day):
     data = load(table.assign(hours=table["hours"] / 24 * per_day), age="hours")
     assert_real_ages(data.train, atol=0.3)
     assert data.layout.time == "date" and "hours" not in data.train.sensors
-    assert_real_ages(current_fleet(table.assign(hours=table["hours"] / 24 * per_day), data.layout)[0], atol=0.3)
+    assert_real_ages(current_fleet(table.assign(hours=table["hours"] / 24 * per_day), data.layout).fleet, atol=0.3)
 
 
 def test_an_installation_date_on_any_one_row_gives_the_age(table):
@@ -72,8 +71,8 @@ def test_without_ages_the_failures_decide_whether_units_were_new(table):
 def test_a_later_export_does_not_make_old_units_new():
     table = dated(simulators.simulate(30)).drop(columns="hours")
     layout = load(table).layout
-    assert current_fleet(table, layout)[0].age_known.all()
-    assert not current_fleet(table[table["date"] > "2024-02-15"], layout)[0].age_known.any()
+    assert current_fleet(table, layout).fleet.age_known.all()
+    assert not current_fleet(table[table["date"] > "2024-02-15"], layout).fleet.age_known.any()
 
 
 def test_a_life_that_the_log_began_has_a_known_age(table):
@@ -126,14 +125,14 @@ def test_many_removals_before_failure_draw_a_caution():
 def test_units_said_to_be_new_in_training_are_not_taken_for_new_in_an_extract():
     table = dated(simulators.simulate(10)).drop(columns="hours")
     layout = load(table, installed="date").layout
-    assert not current_fleet(table.groupby("unit").tail(30), layout)[0].age_known.any()
+    assert not current_fleet(table.groupby("unit").tail(30), layout).fleet.age_known.any()
 
 
 def test_the_oldest_unit_of_a_complete_later_table_keeps_its_age():
     whole = simulators.simulate(30)
     layout = load(dated(whole).drop(columns="hours")).layout
     later = whole.with_units([replace(unit, origin=900 + 30.0 * i) for i, unit in enumerate(whole.units[:2])])
-    assert current_fleet(dated(later), layout)[0].age_known.all()
+    assert current_fleet(dated(later), layout).fleet.age_known.all()
 
 
 def test_a_meter_that_runs_at_each_units_own_pace_draws_a_caution(table):

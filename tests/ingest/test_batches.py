@@ -7,7 +7,7 @@ import pytest
 from rulfront.datasets.sources import load
 from rulfront.ingest.batches import Spelling, as_one
 from rulfront.ingest.options import Options
-from rulfront.tables.read import read_table
+from rulfront.tables.assemble import from_frame
 
 RNG = np.random.default_rng(0)
 RIGHT = pd.DataFrame({"unit": np.repeat(list("abcd"), 30), "cycle": np.tile(np.arange(1, 31), 4)})
@@ -15,7 +15,9 @@ RIGHT = RIGHT.assign(heat=RNG.normal(size=120), wear=RNG.normal(size=120))
 
 
 def readings(*frames):
-    table = as_one("All", [read_table(frame) for frame in frames], Options(), Spelling())
+    table = as_one(
+        "All", [from_frame(frame, f"batch {number}") for number, frame in enumerate(frames)], Options(), Spelling()
+    )
     return load(table, all_failed=True).train.stacked("readings")
 
 

@@ -1,6 +1,7 @@
 """Ordinary tables that can be misread in silence, or refused for the wrong reason. The files are synthetic."""
 
 import uuid
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
-from support import as_table
+from support import as_table, current_fleet
 
 from rulfront import InputError, check, load, run, select
 from rulfront.datasets.simulators import simulate
-from rulfront.datasets.sources import current_fleet
 from rulfront.tables.read import read_table
 
 CASES = Path(__file__).parent.parent / "fixtures" / "cases"
@@ -107,7 +107,7 @@ def test_an_error_code_is_named_and_can_be_cleared():
     assert "16% of 'temp' is -9999" in warned(check(CASES / "error-code.csv"))
     cleared = load(CASES / "error-code.csv", missing="-9999")
     assert np.nanmin(cleared.train.stacked("readings")) > 0 and "-9999" not in warned(check(cleared))
-    assert np.nanmin(current_fleet(CASES / "error-code.csv", cleared.layout)[0].stacked("readings")) > 0
+    assert np.nanmin(current_fleet(CASES / "error-code.csv", cleared.layout).fleet.stacked("readings")) > 0
 
 
 def test_a_historians_states_are_missing_and_counted():
@@ -222,9 +222,9 @@ def test_the_order_of_dates_in_training_is_applied_to_another_table_with_a_notic
         )
 
     layout, extract = load(dated(CLEAN)).layout, dated(CLEAN.query("cycle < 5"))
-    fleet, notices, *_ = current_fleet(extract, layout)
+    fleet, notices = attrgetter("fleet", "notices")(current_fleet(extract, layout))
     assert np.diff(fleet.units[0].age) == pytest.approx(1) and "read as day/month" in " ".join(map(str, notices))
-    fleet, notices, *_ = current_fleet(extract, layout, day_first=False)
+    fleet, notices = attrgetter("fleet", "notices")(current_fleet(extract, layout, day_first=False))
     assert np.diff(fleet.units[0].age).min() > 27 and not notices
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from plant import DAYS, START, lives_of, plant
+from support import current_fleet
 
 import rulfront
 from rulfront import InputError, check, load
-from rulfront.datasets.sources import current_fleet
 from rulfront.ingest.words import kind_of_order
 
 TABLES, LIVES = plant()
@@ -111,13 +111,13 @@ def test_an_installation_date_gives_the_age_where_the_log_does_not():
 def test_prediction_reads_by_the_same_description_and_says_what_it_lacks():
     dataset, files = loaded(), {name: table for name, table in TABLES.items() if name != "data"}
     latest = {(unit.asset, unit.component): unit for unit in dataset.train.units}
-    for unit in current_fleet(TABLES["data"], dataset.layout, **files)[0].units:
+    for unit in current_fleet(TABLES["data"], dataset.layout, **files).fleet.units:
         trained = latest[unit.asset, unit.component]
         assert all(
             np.array_equal(getattr(unit, part), getattr(trained, part)) for part in ("age", "readings", "settings")
         )
     later = TABLES["data"].assign(datetime=TABLES["data"]["datetime"] + DAY)
-    assert {"stale-log", "alarms-lacking"} <= {found.code for found in current_fleet(later, dataset.layout)[1]}
+    assert {"stale-log", "alarms-lacking"} <= {found.code for found in current_fleet(later, dataset.layout).notices}
 
 
 def test_the_assets_costs_set_the_policy_and_the_list_is_by_machine_and_component(tmp_path):

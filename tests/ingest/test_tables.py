@@ -1,12 +1,12 @@
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import as_table, cut_short
+from support import as_table, current_fleet, cut_short
 
 from rulfront import InputError, check, load
 from rulfront.datasets.simulators import simulate
-from rulfront.datasets.sources import current_fleet
-from rulfront.ingest import records
 
 FLEET = cut_short(simulate(12), 120, 300)
 SETTINGS = ["load", "speed"]
@@ -90,7 +90,7 @@ def test_a_log_splits_an_assets_history_into_lives():
         "p#3": ([1, 2], None, "p"),
         "q#1": ([1, 2, 3], None, "q"),
     }
-    assert {u.id: len(u) for u in current_fleet(table, dataset.layout)[0].units} == {"p": 2, "q": 3}
+    assert {u.id: len(u) for u in current_fleet(table, dataset.layout).fleet.units} == {"p": 2, "q": 3}
     with pytest.raises(InputError, match="'paint' is not a known kind"):
         load(table, events=log.assign(type="paint"))
 
@@ -106,7 +106,9 @@ def test_a_log_that_does_not_fit_the_readings_is_pointed_out():
     assert (
         "1 failure in the log that no readings" in dataset.warnings[0] and "q#1 comes long after" in dataset.warnings[1]
     )
-    fleet, notices, *_ = current_fleet(table, dataset.layout, log.assign(event="replacement"))
+    fleet, notices = attrgetter("fleet", "notices")(
+        current_fleet(table, dataset.layout, log.assign(event="replacement"))
+    )
     assert [unit.id for unit in fleet.units] == ["p"] and "left out: q" in str(notices[-1])
 
 
@@ -152,6 +154,6 @@ def test_limits_and_unknown_options(table, monkeypatch):
         load(table, units="unit")
     with pytest.raises(InputError, match="--unit cannot describe it"):
         load("demo", unit="x")
-    monkeypatch.setattr(records, "MAX_UNITS", 5)
+    monkeypatch.setattr("rulfront.ingest.units.MAX_UNITS", 5)
     with pytest.raises(InputError, match="over the limit"):
         load(table)

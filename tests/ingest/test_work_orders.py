@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from plant import START, lives_of, plant, saved
+from support import current_fleet
 
 from rulfront import InputError, load
-from rulfront.datasets.sources import current_fleet
 from rulfront.ingest.words import kind_of_order
 
 TABLES, LIVES = plant()

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from rulfront.policy.comparison import Costing, compare_policies
-from rulfront.policy.costs import Money, PeriodSeen, missed
+from rulfront.policy.control_limits import ControlLimits
+from rulfront.policy.costs import Costs, PeriodSeen, missed
 from rulfront.policy.renewal_reward import mean_service
-from rulfront.policy.thresholds import ControlLimits
 from rulfront.survival.lifetimes import Lives
 
-CAP, MONEY = 125.0, Money(10, 1, 5)
+CAP, MONEY = 125.0, Costs(10, 1, 5)
 
 
 def records(rng, units, *, late=False, false_alarms=0.0, blind=False):
@@ -154,7 +154,7 @@ def test_dear_failures_do_not_make_luck_look_like_a_fixed_age_or_a_rule():
         rng, entry = np.random.default_rng(seed), np.random.default_rng(seed).uniform(200, 1500, 600)
         left = rng.geometric(1 / 5000, 600)
         lives = Lives(entry, entry + np.minimum(left, 150), left <= 150)
-        costing = Costing.of(lives, np.ones(600, bool), np.arange(600), np.ones(600), Money(1000, 1))
+        costing = Costing.of(lives, np.ones(600, bool), np.arange(600), np.ones(600), Costs(1000, 1))
         ages = [np.arange(first, end + 0.5) for first, end in zip(lives.entry, lives.end, strict=True)]
         rules = ControlLimits.replay([(age, rng.uniform(100, CAP, len(age))) for age in ages], lives, CAP, 0)
         follows.append(compare_policies(costing, *costing.cross_validated({"noise": rules}), 100.0).follow)

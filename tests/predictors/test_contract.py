@@ -20,8 +20,9 @@ from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Predictor, Saved
 from rulfront.predictors.forest import Forest
 from rulfront.predictors.kinds import restore
+from rulfront.study.fold import Fold
 from rulfront.study.job import PlannedRun, work
-from rulfront.study.methods import OTHER_PREDICTORS, NetworkOptions, entrants
+from rulfront.study.methods import OTHER_PREDICTORS, NetworkOptions, predictors_for
 
 CAP = 125.0
 FLAT = OWN_BACKBONES["flat"]
@@ -30,7 +31,8 @@ METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl",
 METHODS |= {"ridge": RIDGE, "module": MODULE}
 METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "blend")}
 SERVED = {
-    predictor.name: predictor for predictor in entrants(list(METHODS.values()), NetworkOptions("life", None, 2, "cpu"))
+    predictor.name: predictor
+    for predictor in predictors_for(list(METHODS.values()), NetworkOptions("life", None, 2, "cpu"))
 }
 # A blend of every member takes thirty fits.
 SERVED["blend"] = Blend([SERVED["age"], Forest(trees=10)])
@@ -101,12 +103,12 @@ def test_an_unknown_age_is_not_read(name, fresh):
 
 def test_held_out_labels_do_not_matter_and_a_run_repeats(predictor):
     job = PlannedRun("fleet", predictor, 2)
-    first = work(Problem(TRAIN, Scale(CAP)), job)
+    first = work(Fold(Problem(TRAIN, Scale(CAP)), 2), job)
     units = [
         replace(unit, life=unit.life + 50) if unit.failed and position in first.units else unit
         for position, unit in enumerate(TRAIN.units)
     ]
-    second = work(Problem(TRAIN.with_units(units), Scale(CAP)), job)
+    second = work(Fold(Problem(TRAIN.with_units(units), Scale(CAP)), 2), job)
     assert first.failure is None and first.held_out.size
     np.testing.assert_array_equal(first.held_out, second.held_out)
 

@@ -14,6 +14,7 @@ from rulfront import Fleet, Unit
 from rulfront.datasets import simulators
 from rulfront.features.loads import loads, switching
 from rulfront.features.named import Features
+from rulfront.features.scan import features_of
 from rulfront.fleet.fleet import Limit
 from rulfront.predictors import kernel
 from rulfront.predictors.blend import blend_weights
@@ -73,10 +74,10 @@ def test_each_feature_has_a_name_that_says_what_it_is():
     units = [Unit(str(pace), age, np.column_stack([pace * age, 0 * age]), life=200) for pace in (1, 1.1, 1.2)]
     fleet = Fleet(units, ["wear", "dead"])
     features = Features.fit(fleet, 100)
-    found = dict(zip(features.names(fleet), features.of(fleet, fleet.lasts).T, strict=True))
+    found = dict(zip(features.names(fleet), features_of(features, fleet, fleet.lasts).T, strict=True))
     assert not any("dead" in name for name in found) and found["age"] == pytest.approx([2] * 3)
     # A straight line has one slope at every span. Compression bends it far from the middle, so it is read midway.
-    found = dict(zip(features.names(fleet), features.of(fleet, fleet.lasts - 90).T, strict=True))
+    found = dict(zip(features.names(fleet), features_of(features, fleet, fleet.lasts - 90).T, strict=True))
     slopes = 100 * np.array([1, 1.1, 1.2]) * features.signals.normaliser.scale[0, 0] / features.signals.spread[0]
     for span in ("short", "medium", "long"):
         assert found[f"wear: {span} trend"] == pytest.approx(slopes, rel=0.04)

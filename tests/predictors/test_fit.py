@@ -13,9 +13,10 @@ from rulfront.fleet.splitters import AssetFold
 from rulfront.methods import GABA, Method, Uncertainty
 from rulfront.methods.method import BUILT_IN, named
 from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.built_in import TrainingFold
 from rulfront.predictors.neural import schedules
 from rulfront.predictors.neural.backbones import LIFE, WINDOW
-from rulfront.predictors.neural.examples import prepare
+from rulfront.predictors.neural.examples import training_data
 from rulfront.predictors.neural.fit import fit
 from rulfront.predictors.neural.life import LifeWeights
 from rulfront.predictors.neural.life_trainer import LifeTrainer
@@ -30,7 +31,7 @@ torch.set_num_threads(1)
 
 @pytest.fixture(scope="module", params=[LIFE, WINDOW], ids=["life", "window"])
 def fold(request):
-    return prepare(small_dataset().train, 125, 1, request.param)
+    return training_data(TrainingFold(small_dataset().train, 125, 1), request.param)
 
 
 def untrained(fold):
@@ -54,7 +55,7 @@ def test_every_method_steps_on_either_backbone(fold, method, device):
 @pytest.fixture(scope="module", params=["whole lives", "bounds", "expected labels"])
 def life_fold(request):
     fleet = simulate(12) if request.param == "whole lives" else cut_short(simulate(30), 60, 230)
-    fold = prepare(fleet, 125, 1, LIFE)
+    fold = training_data(TrainingFold(fleet, 125, 1), LIFE)
     assert (fold.examples.expected is None) == (request.param == "whole lives")
     return replace(fold, examples=replace(fold.examples, expected=None)) if request.param == "bounds" else fold
 
@@ -106,7 +107,7 @@ def test_no_two_methods_give_the_same_update():
 
 
 def test_no_two_methods_train_the_same_network():
-    fold = prepare(small_dataset().train, 125, 1, LIFE)
+    fold = training_data(TrainingFold(small_dataset().train, 125, 1), LIFE)
     trunks = {m.name: fit(fold, m, 6, CPU)[0].trunk[0].weight for m in METHODS}
     assert torch.equal(trunks["gaba"], fit(fold, BUILT_IN["gaba"], 6, CPU)[0].trunk[0].weight)
     assert [pair for pair in combinations(trunks, 2) if torch.equal(trunks[pair[0]], trunks[pair[1]])] == []
@@ -114,7 +115,7 @@ def test_no_two_methods_train_the_same_network():
 
 def test_a_running_units_last_row_is_never_a_failure():
     fleet = cut_short(simulate(30), 60, 230)
-    fold = prepare(fleet, 125, 1, LIFE)
+    fold = training_data(TrainingFold(fleet, 125, 1), LIFE)
     running = np.flatnonzero(~fold.examples.exact & (fold.examples.rul == 0))
     assert len(running) >= (~fleet.failed).sum() > 0
     assert fold.examples.expected[running].min() > 0 and np.median(fold.examples.expected[running]) > 30
@@ -133,7 +134,7 @@ def test_life_learns_more_than_age_tells():
 
 
 def test_batches_are_one_stream_of_draws_by_weight():
-    fold = prepare(small_dataset().train, 125, 3, LIFE)
+    fold = training_data(TrainingFold(small_dataset().train, 125, 3), LIFE)
     schedule, drawn = schedules.OneCycle(LIFE.recipe, fold, untrained(fold)), []
     for _ in range(3):
         for batch in schedule.batches():
@@ -145,7 +146,7 @@ def test_batches_are_one_stream_of_draws_by_weight():
 
 
 def test_the_books_schedule():
-    fold = prepare(small_dataset().train, 125, 1, LIFE)
+    fold = training_data(TrainingFold(small_dataset().train, 125, 1), LIFE)
     schedule = schedules.Plateau(WINDOW.recipe, fold, untrained(fold), lambda _: 1.0 if len(rates) == 15 else 2.0)
     assert sorted(np.concatenate(schedule.batches())) == list(range(len(fold.examples.rul)))
     rates, going = [], True

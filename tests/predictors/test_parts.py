@@ -10,7 +10,8 @@ from rulfront import Fleet, Unit
 from rulfront.datasets.simulators import simulate
 from rulfront.features import history
 from rulfront.features.health_index import fit_indices, project
-from rulfront.features.normaliser import Normaliser, fill_forward
+from rulfront.features.normaliser import Normaliser
+from rulfront.features.scan import Scan
 from rulfront.metrics import nasa_cost
 from rulfront.predictors.neural.augment import split_trend
 from rulfront.predictors.neural.backbones import WINDOW
@@ -19,28 +20,26 @@ from rulfront.predictors.neural.encoder import Inputs
 from rulfront.predictors.neural.network import Network, decide
 
 
+def scan_of(*ages):
+    return Scan(Fleet([Unit(str(i), age, np.zeros((len(age), 1))) for i, age in enumerate(ages)], ["x"]))
+
+
 def test_history_matches_pandas_averages_across_gaps():
     rng = np.random.default_rng(0)
     series = pd.Series(rng.normal(size=120)).mask(rng.random(120) < 0.3 * (np.arange(120) > 0))
     rows = series.dropna().index.to_numpy()
     means = [series.ewm(span=span).mean() for span in history.SPANS]
     means += [series.where(series.index < first).expanding().mean() for first in history.FIRSTS]
-    found = history.history_features(series.dropna().to_numpy(np.float32)[:, None], rows + 1.0, np.array([len(rows)]))
+    found = history.history_features(
+        scan_of(rows + 1.0), series.dropna().to_numpy(np.float32)[:, None], 1.0, np.arange(len(rows))
+    )
     np.testing.assert_allclose(found, (history.CONTRASTS @ np.array(means)).T[rows], atol=1e-5)
-
-
-@pytest.mark.parametrize("steps", [[299], [0, 7, 7, 120, 300, 301, 1200], [1100, 40]], ids=["last", "some", "unsorted"])
-def test_means_at_a_few_steps_are_those_of_the_whole_pass(steps):
-    rng, lengths = np.random.default_rng(0), np.array([300, 1, 500, 400, 200])
-    age = np.concatenate([rng.uniform(0, 900) + rng.exponential(2, length).cumsum() for length in lengths])
-    given = rng.normal(size=(len(age), 3)), age, lengths, history.LOG_DECAY, history.REACH
-    np.testing.assert_allclose(history.running_means(*given, np.array(steps)), history.running_means(*given)[steps])
 
 
 def test_filling_uses_only_the_units_own_past():
     values = np.array([[1], [np.nan], [3], [np.nan], [5], [np.nan]])
-    np.testing.assert_equal(fill_forward(values, np.array([3, 3])).ravel(), [1, 1, 3, np.nan, 5, 5])
-    np.testing.assert_equal(fill_forward(values, np.array([6]), 2).ravel(), [1, 1, 3, 2, 5, 4])
+    np.testing.assert_equal(scan_of(range(3), range(3)).filled("x", values).ravel(), [1, 1, 3, np.nan, 5, 5])
+    np.testing.assert_equal(scan_of(range(6)).filled("x", values, 2).ravel(), [1, 1, 3, 2, 5, 4])
 
 
 def test_sensors_are_standard_within_each_condition_and_constants_are_zero():
@@ -48,9 +47,9 @@ def test_sensors_are_standard_within_each_condition_and_constants_are_zero():
     for unit in fleet.units:
         unit.readings[:, 0] = 518.67
     normaliser = Normaliser.fit(fleet)
-    steps = normaliser.apply(fleet)
+    steps = normaliser.apply(Scan(fleet))
     assert set(steps.condition) == {0, 1, 2} and not steps.z[:, 0].any()
-    assert not normaliser.strange(*normaliser.locate(fleet)).any()
+    assert not normaliser.strange(*normaliser.locate(Scan(fleet))).any()
     for z in (steps.z[steps.condition == c, 1:] for c in range(3)):
         np.testing.assert_allclose([z.mean(axis=0), z.std(axis=0) - 1], 0, atol=1e-3)
 
@@ -59,7 +58,7 @@ def test_sensors_give_the_condition_where_settings_are_missing():
     fleet = simulate(10)
     normaliser = Normaliser.fit(fleet)
     blind = fleet.with_units([replace(unit, settings=np.nan * unit.settings) for unit in fleet.units])
-    assert (normaliser.apply(blind).condition == normaliser.apply(fleet).condition).all()
+    assert (normaliser.apply(Scan(blind)).condition == normaliser.apply(Scan(fleet)).condition).all()
 
 
 def test_continuous_settings_are_removed_and_the_index_finds_the_wear():
@@ -70,7 +69,7 @@ def test_continuous_settings_are_removed_and_the_index_finds_the_wear():
         for i, x in enumerate(loads)
     ]
     fleet = Fleet(units, ["a", "b", "c"], ["load"])
-    steps = Normaliser.fit(fleet).apply(fleet)
+    steps = Normaliser.fit(fleet).apply(Scan(fleet))
     indices = project(steps, fit_indices(steps, fleet.lengths, 1))
     assert indices.shape[1] == 1 and abs(np.corrcoef(indices[:, 0], fleet.stacked("age"))[0, 1]) > 0.94
 

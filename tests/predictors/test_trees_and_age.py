@@ -9,11 +9,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from rulfront import Fleet, Unit
 from rulfront.datasets import simulators
 from rulfront.features import summary
+from rulfront.features.scan import features_of
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
 from rulfront.predictors.trees import HazardTrees
 from rulfront.survival.curves import Curve
-from rulfront.survival.laws import Weibull
+from rulfront.survival.parametric import Weibull
 
 
 def test_the_tables_give_what_scikit_learns_trees_give():
@@ -48,7 +49,7 @@ def test_the_age_curve_is_the_weibulls_mean_residual_life():
 def test_the_summary_matches_pandas_and_large_readings_are_compressed_not_cut():
     fleet = simulators.flat_then_fast(20, 0).fleet
     summariser, unit = summary.Summariser.fit(fleet, 1.0), fleet.units[0]
-    found = summariser.features(fleet.take([0]), np.arange(len(unit)))
+    found = features_of(summariser, fleet.take([0]), np.arange(len(unit)))
     normaliser = summariser.normaliser
     z = (unit.readings[:, 1].astype(float) - normaliser.mean[0, 1]) * normaliser.scale[0, 1]
     distance = (z - summariser.middle[1]) / summariser.spread[1]
@@ -58,7 +59,7 @@ def test_the_summary_matches_pandas_and_large_readings_are_compressed_not_cut():
         found[:, 2 * list(summary.FEATURES).index("medium trend") + 1], 1000 * medium_trend, atol=1
     )
     larger = [replace(unit, readings=unit.readings * factor) for factor in (1e2, 1e4)]
-    latest = [summariser.features(fleet.with_units([u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
+    latest = [features_of(summariser, fleet.with_units([u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
     assert found[-1, 1] < latest[0] < latest[1] < 4 * found[-1, 1]
 
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from rulfront import InputError
 from rulfront.ingest.rules import parse_rule
+from rulfront.replay.cost_rates import running_rates, with_range
 from rulfront.replay.ledger import Ledger, Outcome, Period
-from rulfront.replay.money import running_rates, with_range
 from rulfront.replay.verdict import judgement
 
 NEVER, COSTS = np.inf, (10, 1)

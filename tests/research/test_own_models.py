@@ -23,7 +23,7 @@ from rulfront import Backbone, Estimator, InputError, Recipe, TorchModel, analys
 from rulfront.cli import app
 from rulfront.datasets.simulators import simulate
 from rulfront.predictors.fingerprint import fingerprint
-from rulfront.study.methods import NetworkOptions, entrants
+from rulfront.study.methods import NetworkOptions, predictors_for
 
 DATA = small_dataset(10)
 QUICK = {"workers": 0, "quiet": True}
@@ -209,7 +209,7 @@ def test_a_grid_is_one_study(tmp_path, trained_only):
 
 
 def test_a_recipe_reaches_the_networks():
-    (network,) = entrants(["gaba"], NetworkOptions("life", Recipe(epochs=4, batch=32), None, "cpu"))
+    (network,) = predictors_for(["gaba"], NetworkOptions("life", Recipe(epochs=4, batch=32), None, "cpu"))
     assert (network.settings()["epochs"], network.settings()["batch"]) == (4, 32)
 
 

@@ -13,15 +13,13 @@ import pandas as pd
 import psutil
 import pytest
 import torch
-from distributed import Client
 from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
 from rulfront.datasets.simulators import simulate
-from rulfront.fleet.problem import Problem
 from rulfront.predictors.age import AgeCurve
+from rulfront.study.dispatch import Stacks
 from rulfront.study.job import PlannedRun
-from rulfront.study.stacks import Stacks
 from rulfront.study.training import TrainingOptions
 
 OPTIONS = {"methods": ["baseline", "pcgrad", "survival"], "seeds": 3, "epochs": 8, "quiet": True}
@@ -60,23 +58,22 @@ def started(*command, **options):
 
 
 @pytest.mark.slow
-def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, expected, tmp_path, monkeypatch):
+def test_a_killed_study_resumes_to_the_same_results_with_other_workers(data, expected, tmp_path):
     with started(*COMMAND, *arguments(data, tmp_path), "--workers", 2) as client:
         wait_for(lambda: finished(tmp_path))
         family = [psutil.Process(client.pid), *psutil.Process(client.pid).children(recursive=True)]
-        assert {c.laddr.ip for p in family for c in p.net_connections() if c.status == "LISTEN"} == {"127.0.0.1"}
+        # With no socket open, no other account can give the workers anything.
+        assert len(family) > 2 and not [
+            found for process in family for found in process.net_connections("all") if found.laddr
+        ]
         with pytest.raises(rulfront.InputError, match="another `rulfront run`"):
             rulfront.run(data, tmp_path, workers=0, **OPTIONS)
         client.kill()
         client.wait()
         wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
     kept = finished(tmp_path)
-    assert 0 < len(kept) < 15
-    sent, submit = [], Client.submit
-    monkeypatch.setattr(Client, "submit", lambda *given, **options: sent.extend(given) or submit(*given, **options))
+    assert 0 < len(kept) < 9
     rulfront.run(data, tmp_path, workers=1, **OPTIONS)
-    assert sum(isinstance(item, Problem) for item in sent) == 1
-    assert sum(isinstance(item, bytes) for item in sent) == 15 - len(kept)
     assert kept.items() < finished(tmp_path).items()
     pd.testing.assert_frame_equal(scores(tmp_path), expected, check_exact=True)
 

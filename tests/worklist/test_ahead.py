@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 import pumps
 import pytest
+from support import current_fleet
 
 from rulfront.datasets.calendar import dated_table, in_service
 from rulfront.datasets.simulators import flat_then_fast
-from rulfront.datasets.sources import current_fleet, load
+from rulfront.datasets.sources import load
 from rulfront.worklist.assessment import PredictOptions, assess
 from rulfront.worklist.demand import DemandForecast, horizons_of
 from rulfront.worklist.likeness import PastLives, drift, present_states
 from rulfront.worklist.model.public import loaded
+from rulfront.worklist.states import LifeStates, advanced
 
 DATE = pd.Timestamp("2022-04-20")
 FRESH = dated_table(in_service(flat_then_fast(3000, 21).fleet, 400, 260, 21))
@@ -20,7 +22,8 @@ NOW = pumps.until(DATE, FRESH)
 
 def assessment(model, table=NOW):
     current = current_fleet(table, loaded(model).card.layout, as_of=DATE)
-    return assess(loaded(model), current, PredictOptions()), current.as_of
+    states = LifeStates.concatenate(advanced(loaded(model), [current.fleet]))
+    return assess(loaded(model), states, current, PredictOptions()), current.as_of
 
 
 def days_left(units):

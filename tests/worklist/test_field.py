@@ -75,9 +75,7 @@ def test_noise_saves_nothing_and_nothing_is_replaced(tmp_path):
         assert not work["action"].isin(["replace", "plan"]).any()
         assert work["p_fail"].mean() == pytest.approx(30 / 5000, rel=0.4)
     found = rulfront.analyse(study).to_dict()["datasets"]["fleet"]
-    assert [y["rmse"] for y in found["yardsticks"].values()] == pytest.approx(
-        [found["methods"]["age"]["rmse"]] * 2, rel=0.05
-    )
+    assert found["methods"]["trees"]["rmse"] == pytest.approx(found["methods"]["age"]["rmse"], rel=0.05)
     unpriced = rulfront.select(study)
     assert "better than age alone" in repr(unpriced) and "replace" not in set(unpriced.predict(fleet)["action"])
 
@@ -89,7 +87,7 @@ def test_when_a_fixed_age_wins_the_work_list_follows_it(tmp_path):
     assert policy["follow"] == "fixed age" and 100 < policy["fixed_age"] < 160
     assert ((work["action"] == "replace") == (work["time"] + 3 > policy["fixed_age"])).all()
     assert "the actions follow that age" in " ".join(work.attrs["notices"])
-    old = replace(fleet := simulators.simulate(300, 2), units=[u.until(240) for u in fleet.units if len(u) > 241])
+    old = (fleet := simulators.simulate(300, 2)).with_units([u.until(240) for u in fleet.units if len(u) > 241])
     assert "older than nine tenths" in " ".join(model.predict(old).attrs["notices"])
     assert "older than nine tenths" not in " ".join(work.attrs["notices"])
     assert "B10 life" in repr(model) and "The risk rises with age" in repr(rulfront.analyse(study))

@@ -174,7 +174,7 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path)
         pd.concat(parts), tmp_path / "s", methods=[method], all_failed=True, settings=["load"], **QUICK
     )
     model = select(study)
-    assert model._served.card.layout.step > 1 and len(model._served.usual.normaliser.trend)
+    assert model._loaded.card.layout.step > 1 and len(model._loaded.usual.normaliser.trend)
     assert_onnx_agrees(model, tmp_path / "m.onnx", parts[0])
 
 
@@ -189,7 +189,7 @@ def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeyp
     monkeypatch.setattr(export, "_converted", lambda *given, **how: traced.append(original(*given, **how)) or traced[0])
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
     monkeypatch.setattr(export, "_converted", lambda *_, **__: traced[0])
-    model._served.members[0].network.rul[-1].bias.data += 0.01
+    model._loaded.members[0].network.rul[-1].bias.data += 0.01
     with pytest.raises(InputError, match="differs from the model"):
         model.export(tmp_path / "wrong.onnx")
     assert not (tmp_path / "wrong.onnx").exists()

@@ -74,7 +74,7 @@ def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recom
         return Recommendation(name, method, True, *rest)
     held = HeldOut.of(source.study, dataset)
     layout = manifest.datasets[dataset].layout
-    chosen = choice.as_wished(held, choice.SelectionOptions(rmse_weight=weight), manifest.declared_rmse_weight, layout)
+    chosen = choice.by_options(held, choice.SelectionOptions(rmse_weight=weight), manifest.declared_rmse_weight, layout)
     notices = chosen.notices if failures_are_rare(held.steps.failed) else choice.against_age(held, chosen.name)
     rest = chosen.reasons, notices, chosen.runner_up, chosen.within_noise
     return Recommendation(chosen.name, held.candidates[chosen.name].method, False, *rest)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from rulfront.cli.options import Horizon, Json, Seeds, Workers, names, table_options, with_options
+from rulfront.cli.options import Horizon, Json, Scheduler, Seeds, Workers, names, table_options, with_options
 from rulfront.cli.output import notice, say, say_grid, say_json, warn
 
 
@@ -31,6 +31,7 @@ def backtest(
     methods: Annotated[str | None, Option(metavar="A,B", help="Default: those that need no network.")] = None,
     seeds: Seeds = 5,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
@@ -55,6 +56,7 @@ def backtest(
             methods=names(methods),
             seeds=seeds,
             workers=workers,
+            scheduler=scheduler,
             **options,
         )
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from rulfront.cli.options import DATA_HELP, Json, table_options, with_options
+from rulfront.cli.options import DATA_HELP, Json, Scheduler, table_options, with_options
 from rulfront.cli.output import notice, say, say_grid, say_json
 from rulfront.errors import InputError
 
@@ -21,16 +21,19 @@ def check(
     save_config: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Write what was inferred, to edit and to give as --config.")
     ] = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
     """Say how a fleet's tables are read, and audit them: lifetimes, gaps, sensors, conditions and leaks."""
     from rulfront.analysis.grid import Grid
     from rulfront.datasets.sources import load_all
+    from rulfront.executors import executor_for
     from rulfront.ingest.audit import summary
     from rulfront.ingest.config import write_config
 
-    datasets = load_all(data, options)
+    with executor_for(scheduler) as executor:
+        datasets = load_all(data, options, executor)
     audits = [summary.audit(dataset) for dataset in datasets]
     for found in audits:
         notice(*found.notices)

@@ -20,6 +20,7 @@ Horizon = Annotated[
 ]
 Seeds = Annotated[int, Option(help="Runs of each method. Each is judged on another fifth of the units.")]
 Workers = Annotated[int | None, Option(help="Local workers. Default: one a core; 0 trains in this process.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on an existing Dask cluster.")]
 Weight = Annotated[float | None, Option(metavar="W", help="Preference: 1 is accuracy only, 0 safety only.")]
 LateCost = Annotated[float | None, Option(help="The cost of predicting one time unit late.")]
 EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]

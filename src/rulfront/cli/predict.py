@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from rulfront.cli.options import DATA_HELP, Horizon, Json, Level, newer_files, with_options
+from rulfront.cli.options import DATA_HELP, Horizon, Json, Level, Scheduler, newer_files, with_options
 from rulfront.cli.output import notice, say, say_grid, say_json
 from rulfront.files import refuse_overwrite
 
@@ -29,6 +29,7 @@ def predict(
     history: Annotated[bool, Option("--history", help="Write every step, not just each unit's latest.")] = False,
     horizon: Horizon = None,
     level: Level = 0.9,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     options: dict[str, Any],
 ) -> None:
@@ -40,7 +41,7 @@ def predict(
         refuse_overwrite(output, model, data)
         work_file.check_destination(output)
     asked: dict[str, Any] = {"history": history, "horizon": horizon, "level": level, "as_of": as_of, "jobs": jobs}
-    frame = load_model(model).predict(data, **asked, **options)
+    frame = load_model(model).predict(data, scheduler=scheduler, **asked, **options)
     notice(*frame.attrs["notices"])
     if output:
         work_file.write_work_list(frame, output)

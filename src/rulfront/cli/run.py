@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from rulfront.cli.options import DATA_HELP, Seeds, Weight, Workers, names, table_options, with_options
+from rulfront.cli.options import DATA_HELP, Scheduler, Seeds, Weight, Workers, names, table_options, with_options
 from rulfront.cli.output import notice, say, say_analysis, warn
 
 _IN_PLAIN_WORDS = (
@@ -23,15 +23,15 @@ def run(
         str | None,
         Option(
             metavar="A,B",
-            help="Default: ten networks, age, trees, forest, kernel, similarity, degradation, blend. "
-            "Also: cnn, lstm, hybrid.",
+            help="Default: survival, age, trees, forest, kernel, degradation, blend; and on a benchmark the "
+            "book's nine and similarity too. Also: cnn, lstm, hybrid.",
         ),
     ] = None,
     seeds: Seeds = 5,
     epochs: Annotated[int | None, Option(help="Default: 30 for life, at most 500 for window.")] = None,
     backbone: Annotated[str, Option(metavar="life|window", help="The network.")] = "life",
     workers: Workers = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Use an existing Dask cluster.")] = None,
+    scheduler: Scheduler = None,
     device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
     rmse_weight: Weight = None,
     grid: Annotated[
@@ -41,6 +41,7 @@ def run(
     options: dict[str, Any],
 ) -> None:
     """Train the methods, or resume a study, and print their front."""
+    from rulfront.report.console import console_progress
     from rulfront.study.training import TrainingOptions
     from rulfront.study.variations import typed
     from rulfront.workflows.run import studied
@@ -49,9 +50,10 @@ def run(
     tried = {key.strip(): list(map(typed, names(values) or [])) for key, _, values in settings}
     training = TrainingOptions(names(methods), seeds, epochs, backbone, workers, scheduler, device, grid=tried)
     try:
-        study, analysis = studied(
-            data or None, output, training, options, rmse_weight, quiet=False, robustness=robustness
-        )
+        with console_progress() as progress:
+            study, analysis = studied(
+                data or None, output, training, options, progress, rmse_weight, robustness=robustness
+            )
     except KeyboardInterrupt:
         notice("Stopped. Finished runs are kept: repeat the command to resume.")
         raise typer.Exit(130) from None

@@ -10,17 +10,18 @@ import numpy as np
 from rulfront.datasets.cmapss import SUBSETS, read_cmapss, read_units
 from rulfront.datasets.demo import demo
 from rulfront.errors import InputError
+from rulfront.executors import THREADS, Executor, executor_for
 from rulfront.fleet.cap import default_cap
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.problem import Problem
-from rulfront.ingest.as_of import Moment
 from rulfront.ingest.audit.summary import Audit, audit
 from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.dataset import Dataset
-from rulfront.ingest.from_table import Current, read_current, read_dataset
+from rulfront.ingest.from_table import read_dataset
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.options import TableOptions
 from rulfront.metrics import Scale
+from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.tables.read import TableLike
 
@@ -36,35 +37,40 @@ def load(data: Data | None = None, **options: Unpack[TableOptions]) -> Dataset:
     return _load(data, options)
 
 
-def check(data: Data | None = None, **options: Unpack[TableOptions]) -> Audit:
-    """Audit a data set. The arguments are those of `load`."""
-    return audit(load(data, **options))
+def check(data: Data | None = None, *, scheduler: str | None = None, **options: Unpack[TableOptions]) -> Audit:
+    """Audit a data set. The arguments are those of `load`, and the address of a Dask `scheduler` to read on."""
+    with executor_for(scheduler) as executor:
+        return audit(_load(data, options, executor))
 
 
-def _load(given_data: Data | None, given_options: Mapping[str, Any]) -> Dataset:
+def _load(given_data: Data | None, given_options: Mapping[str, Any], executor: Executor = THREADS) -> Dataset:
     options = dict(given_options)
     name = options.pop("name", None)
     data, chosen = chosen_options(given_data, options)
     dataset = _named(data)
     if dataset is None:
-        dataset = read_dataset(data, chosen)
+        dataset = read_dataset(data, chosen, executor=executor)
     else:
         given = [key for key, value in options.items() if is_set(key, value) and value is not False]
         if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):
             flags = listing(f"--{option.replace('_', '-')}" for option in given)
             raise InputError(f"{dataset.name} is not a table, so {flags} cannot describe it. Leave that out.")
-        dataset = replace(dataset, trusted=(*dataset.trusted, *chosen.trust))
+        dataset = replace(
+            dataset, trusted=(*dataset.trusted, *chosen.trust), built_in=dataset.built_in or isinstance(data, str)
+        )
         if chosen.cap is not None:
             dataset = replace(dataset, problem=replace(dataset.problem, scale=Scale(chosen.cap)))
     return replace(dataset, name=name or dataset.name)
 
 
-def load_all(data: Data | Sequence[Data] | None, options: Mapping[str, Any]) -> list[Dataset]:
+def load_all(
+    data: Data | Sequence[Data] | None, options: Mapping[str, Any], executor: Executor = THREADS
+) -> list[Dataset]:
     """Read each data set that `data` names; "cmapss" stands for its four subsets."""
     items: list[Data | None] = []
     for item in [data] if isinstance(data, str) or not isinstance(data, Sequence) else data:
         items += [f"cmapss:{s}" for s in SUBSETS] if isinstance(item, str) and item.lower() == "cmapss" else [item]
-    datasets = [_load(item, options) for item in items]
+    datasets = [_load(item, options, executor) for item in items]
     names = [dataset.name for dataset in datasets]
     if not names or len(set(names)) < len(names) or "mean" in names:
         raise InputError(
@@ -73,27 +79,18 @@ def load_all(data: Data | Sequence[Data] | None, options: Mapping[str, Any]) -> 
     return datasets
 
 
-def current_fleet(
-    data: Data | None, layout: Layout, events: TableLike | None = None, as_of: Moment | None = None, **given: Any
-) -> Current:
-    """The units to predict for: a table's latest lives, or a benchmark's test units.
-
-    Of a config file, only the sources, the words, `missing` and the order of dates count. The layout says the rest.
-    """
-    source, options = chosen_options(data, given | {"events": events})
-    if not is_table(source) and as_of is not None:
-        raise InputError("--as-of needs a table with a calendar. Give the table itself, or leave --as-of out.")
-    if isinstance(source, Fleet):
-        return Current(source, [], layout.assets)
-    kind, _, subset = source.partition(":") if isinstance(source, str) else ("", "", "")
+def named_fleet(data: Data, layout: Layout) -> tuple[Fleet, list[Notice]]:
+    """The units to predict for, of anything but a table: a fleet itself, or a benchmark's test units."""
+    if isinstance(data, Fleet):
+        return data, []
+    kind, _, subset = data.partition(":") if isinstance(data, str) else ("", "", "")
     if kind.lower() == "cmapss" and subset and not layout.offsets:
-        return Current(read_units(subset, "test"), [], layout.assets)
-    dataset = _named(source, layout)
-    if dataset is None:
-        return read_current(source, layout, options, as_of)
+        return read_units(subset, "test"), []
+    dataset = _named(data, layout)
+    assert dataset is not None
     if dataset.layout.offsets != layout.offsets:
         raise InputError(f"{dataset.name} was read with other offsets than the model's. Give the table itself.")
-    return Current(dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else [], layout.assets)
+    return dataset.test or dataset.train, list(dataset.noticed) if dataset.simulated else []
 
 
 def is_table(data: Data) -> bool:

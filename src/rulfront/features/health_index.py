@@ -6,8 +6,8 @@ This is slow feature analysis. It uses no labels, so units still running teach i
 import numpy as np
 import scipy
 
-from rulfront.features.history import jumps
 from rulfront.features.normaliser import Normalised
+from rulfront.features.scan import jumps
 
 MOST_INDICES = 12
 # Pure noise has a variance of 1 times its step-to-step noise. An index must exceed the noise floor by this factor.

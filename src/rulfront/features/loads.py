@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulfront.features.history import jumps
+from rulfront.features.scan import jumps
 from rulfront.fleet.conditions import standardise
 from rulfront.fleet.fleet import Fleet
 

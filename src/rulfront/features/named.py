@@ -1,24 +1,23 @@
 """Features for any fleet, each with a name that a person can read. Time here is in shares of the cap."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from rulfront.features.history import elapsed, running_means
 from rulfront.features.loads import loads
+from rulfront.features.scan import Averages, Scan, key_of
 from rulfront.features.signals import Signals
 from rulfront.features.wear import Wear
 from rulfront.fleet.conditions import spaced
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import LATE_START
 
 # Exponential averages over four spans, then the plain means of the whole record and of its start.
-LOG_DECAY = np.array([-1 / 0.01, -1 / 0.05, -1 / 0.2, -1 / 0.6, 0, 0])
 # The margin keeps a row that lies on the edge from changing sides with the rounding of its time unit.
-REACH = np.array([np.inf] * 5 + [0.05 - 1e-6])
+AVERAGES = Averages.of([-1 / 0.01, -1 / 0.05, -1 / 0.2, -1 / 0.6], [np.inf, 0.05 - 1e-6])
 _LATEST, _SHORT, _MEDIUM, _LONG, _WHOLE, _FIRST = range(6)
 # A trend is the slope between two averages, each taken to lie at the mean time of its rows.
 TRENDS = {
@@ -39,54 +38,59 @@ _SETTLED = 0.3
 
 @dataclass(frozen=True)
 class Features:
-    """`kept` are positions among all the features. `floor` is each signal's least value, from which it accumulates."""
+    """`kept` are positions among all the features. `floor` is each signal's least value, from which it accumulates.
+
+    Of a wide fleet it reads only the `sensors` at some positions.
+    """
 
     signals: Signals
     wear: Wear
     floor: np.ndarray
     kept: np.ndarray
     cap: float
+    sensors: np.ndarray | None = None
 
     @staticmethod
-    def fit(fleet: Fleet, cap: float) -> "Features":
+    def fit(fleet: Fleet, cap: float, sensors: np.ndarray | None = None) -> "Features":
+        fleet = fleet.with_sensors(sensors)
         signals = Signals.fit(fleet)
-        values = signals.of(fleet)
+        values = signals.of(Scan(fleet))
         wear = Wear.find(values, fleet, signals.settings)
         kept = np.concatenate([_worth_having(fleet, values).ravel(), np.ones(len(TRENDS) + len(_OF_A_UNIT), bool)])
-        return Features(signals, wear, values.min(axis=0), np.flatnonzero(kept), cap)
+        return Features(signals, wear, values.min(axis=0), np.flatnonzero(kept), cap, sensors)
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray], cap: float) -> "Features":
         position, start, limit = arrays["features.wear"].tolist()
         wear = Wear(int(position), start, limit)
-        return Features(Signals.from_arrays(arrays), wear, arrays["features.floor"], arrays["features.kept"], cap)
+        floor, kept = arrays["features.floor"], arrays["features.kept"]
+        return Features(Signals.from_arrays(arrays), wear, floor, kept, cap, arrays.get("features.sensors"))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         wear = np.array([self.wear.position, self.wear.start, self.wear.limit])
         own = {"features.wear": wear, "features.floor": self.floor, "features.kept": self.kept}
+        if self.sensors is not None:
+            own["features.sensors"] = self.sensors
         return self.signals.to_arrays() | own
 
+    @property
+    def key(self) -> bytes:
+        return key_of(self.to_arrays())
+
     def names(self, fleet: Fleet) -> list[str]:
-        signals = self.signals.names(fleet)
+        signals = self.signals.names(fleet.with_sensors(self.sensors))
         own = [f"{signal}: {feature}" for feature in _OF_A_SIGNAL for signal in signals]
         to_limit = [f"{signals[self.wear.position]}: time to its limit at the {trend}" for trend in TRENDS]
         return np.array([*own, *to_limit, *_OF_A_UNIT], object)[self.kept].tolist()
 
-    def of(self, fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
-        """[steps, features]"""
-        return np.concatenate(list(self.pieces(fleet, steps)))
-
-    def pieces(self, fleet: Fleet, steps: np.ndarray | None) -> Iterator[np.ndarray]:
-        """The same, for a few units at a time."""
-        return (self._of_piece(units, wanted) for units, wanted in in_pieces(fleet, steps))
-
-    def _of_piece(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
-        values, age = self.signals.of(fleet), fleet.age / self.cap
-        on_record = elapsed(age, fleet.lengths)
-        jumps = np.abs(np.diff(values, axis=0, prepend=0)) * (on_record > 0)[:, None]
-        means = running_means(np.column_stack([values, jumps, on_record]), age, fleet.lengths, LOG_DECAY, REACH, steps)
-        known = np.repeat(fleet.age_known, fleet.lengths).astype(float)
-        return self.from_means(means, age[steps, None], on_record[steps, None], known[steps, None], np)[:, self.kept]
+    def features(self, scan: Scan, steps: np.ndarray) -> np.ndarray:
+        values = self.signals.of(scan.over(scan.fleet.with_sensors(self.sensors)))
+        jumps = np.abs(values - scan.previous("previous signals", values))
+        on_record = scan.elapsed / self.cap
+        means = scan.means("sums", np.column_stack([values, jumps, on_record]), AVERAGES, self.cap, steps)
+        age = scan.fleet.age[steps, None] / self.cap
+        known = scan.age_known(steps)[:, None].astype(float)
+        return self.from_means(means, age, on_record[steps, None], known, np)[:, self.kept]
 
     def from_means(self, means: Any, age: Any, on_record: Any, known: Any, library: ModuleType) -> Any:
         """All the features, for arrays or tensors. `age`, `on_record` and `known`, which is 1 or 0, are [steps, 1].

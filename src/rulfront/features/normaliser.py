@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rulfront.features.scan import Scan
 from rulfront.fleet.conditions import cluster, spaced, standardise
 from rulfront.fleet.fleet import Fleet
 
@@ -48,7 +49,8 @@ class Normaliser:
         centre, factor = standardise(np.c_[settings, readings])
         scaled = (np.c_[settings, readings] - centre) * factor
         held = standardise(np.diff(scaled[:, :k], axis=0) ** 2)[0] < 0.2
-        scaled[:, :k] = np.where(held, fill_forward(scaled[:, :k], fleet.lengths), scaled[:, :k])
+        scan = Scan(fleet)
+        scaled[:, :k] = np.where(held, scan.filled("held settings", scaled[:, :k]), scaled[:, :k])
         labels = cluster(scaled[:, :k], readings)
         groups = [labels == label for label in range(labels.max() + 1)]
         places = np.array([standardise(scaled[rows])[0] for rows in groups])
@@ -62,7 +64,7 @@ class Normaliser:
         scale[counts < _FEWEST_ROWS] = scale[counts.argmax()]
         z = (residuals - mean[labels])[labels >= 0] * scale[labels[labels >= 0]]
         fitted = Normaliser(
-            centre, factor, held, places, reach, trend, mean, scale, _limits(z), repeats(fleet).max(axis=0)
+            centre, factor, held, places, reach, trend, mean, scale, _limits(z), repeats(scan).max(axis=0)
         )
         return replace(fitted, **{name: value.astype(np.float32) for name, value in vars(fitted).items()})
 
@@ -78,12 +80,11 @@ class Normaliser:
         """[k + s] weights in the distance to a condition. Sensors only settle what missing settings leave open."""
         return np.r_[np.ones(len(self.held)), np.full(self.mean.shape[1], 0.01)].astype(np.float32)
 
-    def locate(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
+    def locate(self, scan: Scan) -> tuple[np.ndarray, np.ndarray]:
         """Each stacked step's standardised settings [n, k], NaN where missing, and its operating condition [n]."""
-        k = len(self.held)
+        fleet, k = scan.fleet, len(self.held)
         settings = (fleet.setting_values - self.centre[:k]) * self.factor[:k]
-        if np.isnan(settings).any():
-            settings = np.where(self.held > 0, fill_forward(settings, fleet.lengths), settings)
+        settings = np.where(self.held > 0, scan.filled("held settings", settings), settings)
         if len(self.places) == 1:
             return settings, np.zeros(len(settings), int)
         sensors = fleet.readings - self.centre[k:]
@@ -98,21 +99,24 @@ class Normaliser:
         """[n]: which located steps have settings unlike any in training."""
         return (np.abs(settings - self.places[condition, : len(self.held)]) > 1.5 * self.reach + 0.1).any(axis=1)
 
-    def readings_at(self, settings: np.ndarray, condition: np.ndarray, z: np.ndarray) -> np.ndarray:
-        """[n, s]: the readings that would give `z` at these standardised settings, in these conditions."""
-        readings = self.mean[condition] + z / np.where(self.scale > 0, self.scale, np.inf)[condition]
-        return readings + quadratic_terms(settings) @ self.trend if len(self.trend) else readings
+    def readings_at(
+        self, settings: np.ndarray, condition: np.ndarray, z: np.ndarray, sensors: list[int] | slice = slice(None)
+    ) -> np.ndarray:
+        """[n, sensors]: the readings that would give `z` at these standardised settings, in these conditions."""
+        scale = np.where(self.scale > 0, self.scale, np.inf)
+        readings = self.mean[:, sensors][condition] + z / scale[:, sensors][condition]
+        return readings + quadratic_terms(settings) @ self.trend[:, sensors] if len(self.trend) else readings
 
-    def unclipped(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def unclipped(self, scan: Scan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In double precision, the standardised settings and each sensor's z, NaN where missing; and the conditions."""
-        settings, condition = self.locate(fleet)
+        settings, condition = self.locate(scan)
         settings = settings.astype(float)
-        return settings, self._z(fleet.readings.astype(float), settings, condition), condition
+        return settings, self._z(scan.fleet.readings.astype(float), settings, condition), condition
 
-    def apply(self, fleet: Fleet, *, compress: bool = False) -> Normalised:
+    def apply(self, scan: Scan, *, compress: bool = False) -> Normalised:
         """A z beyond the bounds is clipped, or with `compress` grows on as the log of its excess."""
-        settings, condition = self.locate(fleet)
-        raw = self._z(fleet.readings, settings, condition)
+        settings, condition = self.locate(scan)
+        raw = self._z(scan.fleet.readings, settings, condition)
         z = np.maximum(raw, self.bounds[0])
         np.minimum(z, self.bounds[1], out=z)
         if compress:
@@ -120,14 +124,16 @@ class Normaliser:
             wild = np.flatnonzero(z != raw)
             excess = raw.flat[wild] - z.flat[wild]
             z.flat[wild] += np.sign(excess) * np.log1p(np.abs(excess))
-        z, settings = filled(z, fleet.lengths, FILL_SPAN), filled(settings, fleet.lengths)
-        return Normalised(z, settings.clip(-10, 10), condition, raw)
+        z = scan.zero_filled("z", z, FILL_SPAN)
+        settings = scan.zero_filled("settings", settings).clip(-10, 10)
+        return Normalised(z, settings, condition, raw)
 
     def _z(self, readings: np.ndarray, settings: np.ndarray, condition: np.ndarray) -> np.ndarray:
         if len(self.trend):
             readings = readings - quadratic_terms(settings) @ self.trend
-        z = readings - self.mean.take(condition, axis=0)
-        z *= self.scale.take(condition, axis=0)
+        rows = condition if len(self.mean) > 1 else 0
+        z = readings - self.mean.take(rows, axis=0)
+        z *= self.scale.take(rows, axis=0)
         return z
 
 
@@ -139,32 +145,12 @@ def _distances(points: np.ndarray, places: np.ndarray, pull: np.ndarray) -> np.n
     return (weighted * places) @ (~missing).T.astype(np.float32) - 2 * weighted @ np.where(missing, 0, points).T
 
 
-def filled(values: np.ndarray, lengths: np.ndarray, span: int = 1) -> np.ndarray:
-    """As `fill_forward`, with 0 where a unit has had no value yet."""
-    return values if np.isfinite(values).all() else np.nan_to_num(fill_forward(values, lengths, span))
-
-
-def fill_forward(values: np.ndarray, lengths: np.ndarray, span: int = 1) -> np.ndarray:
-    """Replace each NaN in stacked steps by the mean of the unit's latest `span` values before it, if it has any."""
-    missing = np.isnan(values)
-    if not missing.any():
-        return values
-    filled, starts = values.copy(), np.repeat(np.cumsum(lengths) - lengths, lengths)
-    for column in np.flatnonzero(missing.any(axis=0)):
-        gaps, present = np.flatnonzero(missing[:, column]), np.flatnonzero(~missing[:, column])
-        sums, stop = np.r_[0, np.cumsum(values[present, column], dtype=float)], np.searchsorted(present, gaps)
-        start = np.maximum(stop - span, np.searchsorted(present, starts[gaps]))
-        filled[gaps, column] = (sums[stop] - sums[start]) / np.where(stop > start, stop - start, np.nan)
-    return filled
-
-
-def repeats(fleet: Fleet) -> np.ndarray:
+def repeats(scan: Scan) -> np.ndarray:
     """[n, s]: for how many steps each sensor has shown its present value."""
-    readings = fleet.readings
-    steps, changed = np.arange(len(readings), dtype=np.int32)[:, None], np.ones(readings.shape, bool)
-    changed[1:] = readings[1:] != readings[:-1]
-    changed[fleet.firsts] = True
-    return steps + 1 - np.maximum.accumulate(np.where(changed, steps, 0))
+    readings = scan.fleet.readings
+    changed = (readings != scan.previous("readings", readings)) | (scan.elapsed == 0)[:, None]
+    number = scan.numbers[:, None].astype(np.float32)
+    return number + 1 - scan.filled("last change", np.where(changed, number, np.float32(np.nan)))
 
 
 def term_pairs(settings: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulfront.features.health_index import fit_indices, project
-from rulfront.features.history import jumps
 from rulfront.features.loads import switching
-from rulfront.features.normaliser import Normalised, Normaliser, filled
+from rulfront.features.normaliser import Normalised, Normaliser
+from rulfront.features.scan import Scan, jumps
 from rulfront.fleet.conditions import spaced
 from rulfront.fleet.fleet import Fleet
 
@@ -39,11 +39,11 @@ class Signals:
     def fit(fleet: Fleet) -> "Signals":
         switches = np.flatnonzero(switching(fleet))
         normaliser = Normaliser.fit(_with_settings(fleet, switches))
-        _, z, condition = normaliser.unclipped(_with_settings(fleet, switches))
+        _, z, condition = normaliser.unclipped(Scan(_with_settings(fleet, switches)))
         values = np.column_stack([fleet.setting_values, z])
         middle, spread = middle_and_spread(values)
         sensors = ((values - middle) / spread)[:, len(fleet.settings) :]
-        steps = _steps(sensors, condition, fleet.lengths)
+        steps = _steps(sensors, condition, Scan(fleet))
         projections = fit_indices(steps, fleet.lengths, len(normaliser.places))[:, :, :_MOST_INDICES]
         if _noise(steps.z, fleet.lengths) <= _INDEX_GAIN * _noise(project(steps, projections), fleet.lengths):
             projections = projections[:, :, :0]
@@ -66,11 +66,12 @@ class Signals:
         indices = (f"health index {number + 1}" for number in range(self.projections.shape[2]))
         return [*fleet.settings, *fleet.sensors, *indices]
 
-    def of(self, fleet: Fleet) -> np.ndarray:
+    def of(self, scan: Scan) -> np.ndarray:
         """[n, k + s + p], compressed. A missing value is the one before it, or the fleet's middle."""
-        _, z, condition = self.normaliser.unclipped(_with_settings(fleet, self.switches))
+        fleet = scan.fleet
+        _, z, condition = self.normaliser.unclipped(scan.over(_with_settings(fleet, self.switches)))
         distances = (np.column_stack([fleet.setting_values, z]) - self.middle) / self.spread
-        values = _filled(distances, fleet.lengths)
+        values = scan.zero_filled("signals", compressed(distances, KNEE))
         indices = np.empty((len(values), self.projections.shape[2]))
         for label, projection in enumerate(self.projections):
             indices[condition == label] = values[condition == label, self.settings :] @ projection
@@ -91,12 +92,8 @@ def middle_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(middle), np.where(spread > 0, spread, 1)
 
 
-def _filled(distances: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return filled(compressed(distances, KNEE), lengths)
-
-
-def _steps(sensors: np.ndarray, condition: np.ndarray, lengths: np.ndarray) -> Normalised:
-    values = _filled(sensors, lengths)
+def _steps(sensors: np.ndarray, condition: np.ndarray, scan: Scan) -> Normalised:
+    values = scan.zero_filled("signals", compressed(sensors, KNEE))
     return Normalised(values - values.mean(axis=0), sensors[:, :0], condition, sensors)
 
 

@@ -9,16 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rulfront.features.history import elapsed, running_means
-from rulfront.features.normaliser import Normaliser, fill_forward
+from rulfront.features.normaliser import Normaliser
+from rulfront.features.scan import Averages, Scan, key_of
 from rulfront.fleet.conditions import spaced
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 
 # Exponential averages over these spans in cycles, then the plain mean of the record's first cycles.
 SPANS = (2, 10, 30, 90)
 _FIRST = 15.0
-LOG_DECAY = np.array([np.log1p(-2 / (span + 1)) for span in SPANS] + [0.0])
-REACH = np.array([np.inf] * len(SPANS) + [_FIRST]) - 1e-3
+AVERAGES = Averages.of([np.log1p(-2 / (span + 1)) for span in SPANS], [_FIRST - 1e-3])
 # Each feature as a sum of those averages.
 FEATURES = {
     "latest": (1, 0, 0, 0, 0),
@@ -35,21 +34,27 @@ UNKNOWN_AGE = -1.0
 RESOLUTION = 1000.0
 # Keeps round values, such as ages, off the boundary between two whole numbers.
 NUDGE = 0.4321
+_SAMPLED_STEPS = 20_000
 
 
 @dataclass(frozen=True)
 class Summariser:
-    """A sensor's distance from its `middle` is counted in its `spread`, both in the normaliser's z, and compressed."""
+    """A sensor's distance from its `middle` is counted in its `spread`, both in the normaliser's z, and compressed.
+
+    Of a wide fleet it reads only the `sensors` at some positions.
+    """
 
     normaliser: Normaliser
     middle: np.ndarray
     spread: np.ndarray
     cycle: float
+    sensors: np.ndarray | None = None
 
     @staticmethod
-    def fit(fleet: Fleet, cycle: float) -> "Summariser":
+    def fit(fleet: Fleet, cycle: float, sensors: np.ndarray | None = None) -> "Summariser":
+        fleet = fleet.with_sensors(sensors)
         normaliser = Normaliser.fit(fleet)
-        z = np.concatenate([spaced(normaliser.unclipped(units)[1], 20_000) for units, _ in in_pieces(fleet, None)])
+        z = normaliser.unclipped(Scan(fleet.keep(spaced(np.arange(len(fleet.age)), _SAMPLED_STEPS))))[1]
         middle, spread = np.zeros(z.shape[1]), np.ones(z.shape[1])
         for sensor, column in enumerate(z.T):
             present = column[np.isfinite(column)]
@@ -57,24 +62,31 @@ class Summariser:
             # An error counter is mostly 0, so its spread is taken from the rows that differ at all.
             distances = np.abs(present - middle[sensor])
             spread[sensor] = np.median(distances[distances > 0]) if distances.any() else 1
-        return Summariser(normaliser, middle, spread, cycle)
+        return Summariser(normaliser, middle, spread, cycle, sensors)
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray], cycle: float) -> "Summariser":
-        return Summariser(Normaliser.from_arrays(arrays, "normaliser."), arrays["middle"], arrays["spread"], cycle)
+        normaliser = Normaliser.from_arrays(arrays, "normaliser.")
+        return Summariser(normaliser, arrays["middle"], arrays["spread"], cycle, arrays.get("sensors"))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return self.normaliser.to_arrays("normaliser.") | {"middle": self.middle, "spread": self.spread}
+        arrays = self.normaliser.to_arrays("normaliser.") | {"middle": self.middle, "spread": self.spread}
+        return arrays if self.sensors is None else arrays | {"sensors": self.sensors}
 
-    def features(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
+    @property
+    def key(self) -> bytes:
+        return key_of(self.to_arrays())
+
+    def features(self, scan: Scan, steps: np.ndarray) -> np.ndarray:
         """[steps, features]: each of FEATURES for every setting and sensor, then the age and the record's length."""
-        settings, z, _ = self.normaliser.unclipped(fleet)
+        settings, z, _ = self.normaliser.unclipped(scan.over(scan.fleet.with_sensors(self.sensors)))
         distance = (z - self.middle) / self.spread
-        signals = np.column_stack([settings, np.sign(distance) * np.log1p(np.abs(distance))])
-        signals = np.nan_to_num(fill_forward(signals, fleet.lengths), copy=False)
-        age = fleet.age / self.cycle
-        contrasts = CONTRASTS @ running_means(signals, age, fleet.lengths, LOG_DECAY, REACH, steps)
-        known_age = np.where(np.repeat(fleet.age_known, fleet.lengths), age, UNKNOWN_AGE)
-        record = np.minimum(elapsed(age, fleet.lengths), SETTLED)
-        columns = np.column_stack([contrasts.reshape(len(steps), -1), known_age[steps], record[steps]])
-        return np.floor(columns * RESOLUTION + NUDGE).astype(np.float32)
+        signals = np.column_stack([settings, np.copysign(np.log1p(np.abs(distance)), distance)])
+        means = scan.means("sums", scan.zero_filled("signals", signals), AVERAGES, self.cycle, steps)
+        contrasts = (CONTRASTS @ means).reshape(len(steps), len(FEATURES) * signals.shape[1])
+        age = np.where(scan.age_known(steps), scan.fleet.age[steps] / self.cycle, UNKNOWN_AGE)
+        record = np.minimum(scan.elapsed[steps] / self.cycle, SETTLED)
+        columns = np.column_stack([contrasts, age, record])
+        columns *= RESOLUTION
+        columns += NUDGE
+        return np.floor(columns, out=columns).astype(np.float32)

@@ -2,16 +2,15 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from rulfront.features.history import jumps
 from rulfront.features.loads import loads
 from rulfront.features.normaliser import Normaliser
+from rulfront.features.scan import Scan, jumps
 from rulfront.fleet.conditions import spaced
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.unit import Unit
 
 _MOST_ROWS = 200_000
 
@@ -34,7 +33,7 @@ class Usual:
     def fit(fleet: Fleet, cap: float) -> "Usual":
         normaliser = Normaliser.fit(fleet)
         sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(_MOST_ROWS / fleet.lengths.mean()))))
-        _, z, _ = normaliser.unclipped(sample)
+        _, z, _ = normaliser.unclipped(Scan(sample))
         remaining = sample.remaining
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             seen = np.nan_to_num(np.nanquantile(z, [0.0005, 0.9995], axis=0))
@@ -67,27 +66,21 @@ class Usual:
         numeric = np.array(["=" not in name for name in fleet.settings], bool)
         return np.flatnonzero(np.append(np.isfinite(self.load) & numeric, self.normaliser.scale.any(axis=0))).tolist()
 
-    def with_usual(self, fleet: Fleet, unit: Unit, columns: list[int]) -> list[Unit]:
-        """The unit once for each of `columns`, with that one as usual throughout its record."""
-        alone, count = fleet.with_units([unit]), len(fleet.settings)
-        settings, z, condition = self.normaliser.unclipped(alone)
-        # A reading that never moved would be as unusual as any.
-        up_and_down = np.where(np.arange(len(unit)) % 2, 0.5, -0.5)[:, None]
-        healthy = self.normaliser.readings_at(settings, condition, self.level + self.jitter * up_and_down)
-        changed = []
-        for column in columns:
-            if column < count:
-                changed.append(self._at_usual_load(alone, column, z))
-            else:
-                readings = unit.readings.copy()
-                readings[:, column - count] = healthy[:, column - count]
-                changed.append(replace(unit, readings=readings))
-        return [replace(one, id=f"{column} {unit.id}") for column, one in zip(columns, changed, strict=True)]
-
-    def _at_usual_load(self, alone: Fleet, column: int, z: np.ndarray) -> Unit:
-        """The sensors move with the load, and keep their own z."""
-        (unit,) = alone.units
-        settings = unit.settings.copy()
-        settings[:, column] = self.load[column]
-        located = self.normaliser.locate(alone.with_units([replace(unit, settings=settings)]))
-        return replace(unit, settings=settings, readings=self.normaliser.readings_at(*located, z))
+    def with_usual(self, fleet: Fleet, columns: np.ndarray) -> Fleet:
+        """Each life with its one of `columns` [lives] as usual throughout its record."""
+        normaliser, count, scan = self.normaliser, len(fleet.settings), Scan(fleet)
+        settings, condition = normaliser.locate(scan)
+        column, readings, setting_values = columns[fleet.owner], fleet.readings.copy(), fleet.setting_values.copy()
+        for sensor in np.unique(columns[columns >= count]) - count:
+            steps = np.flatnonzero(column == count + sensor)
+            # A reading that never moved would be as unusual as any.
+            z = self.level[sensor] + self.jitter[sensor] * np.where(scan.numbers[steps, None] % 2, 0.5, -0.5)
+            readings[steps, sensor] = normaliser.readings_at(settings[steps], condition[steps], z, [sensor])[:, 0]
+        if len(steps := np.flatnonzero(column < count)):
+            # The sensors move with the load, and keep their own z.
+            _, z, _ = normaliser.unclipped(Scan(fleet.keep(steps)))
+            setting_values[steps, column[steps]] = self.load[column[steps]]
+            located = normaliser.locate(Scan(fleet.but(setting_values=setting_values).keep(steps)))
+            readings[steps] = normaliser.readings_at(*located, z)
+        names = np.array([f"{one} {name}" for one, name in zip(columns.tolist(), fleet.ids, strict=True)], object)
+        return fleet.but(ids=names, setting_values=setting_values, readings=readings)

@@ -172,17 +172,22 @@ class Fleet:
     def lives(self) -> Lives:
         return Lives(self.entries, self.ends, self.failed)
 
-    def take(self, lives: Sequence[int] | np.ndarray | slice) -> "Fleet":
-        """The lives at these positions. A slice of them shares its steps with this fleet."""
+    def steps_of(self, lives: Sequence[int] | np.ndarray | slice) -> np.ndarray | slice:
         lengths = self.lengths[lives]
-        offsets = offsets_of(lengths)
-        steps: slice | np.ndarray
         if isinstance(lives, slice):
             first = self.offsets[lives.start or 0]
-            steps = slice(first, first + offsets[-1])
-        else:
-            steps = np.arange(offsets[-1]) + np.repeat(self.firsts[lives] - offsets[:-1], lengths)
-        return self._subset(lives, steps, offsets)
+            return slice(first, first + lengths.sum())
+        return np.arange(lengths.sum()) + np.repeat(self.firsts[lives] - offsets_of(lengths)[:-1], lengths)
+
+    @property
+    def list_names(self) -> dict[str, np.ndarray]:
+        """[lives] each: the unit and the component, as a work list names them."""
+        is_part = self.components.astype(bool)
+        return {"unit": np.where(is_part, self.assets, self.ids), "component": np.where(is_part, self.components, "")}
+
+    def take(self, lives: Sequence[int] | np.ndarray | slice) -> "Fleet":
+        """The lives at these positions. A slice of them shares its steps with this fleet."""
+        return self._subset(lives, self.steps_of(lives), offsets_of(self.lengths[lives]))
 
     def keep(self, steps: np.ndarray) -> "Fleet":
         """Only the steps at these sorted positions, and the lives that have any of them."""
@@ -209,6 +214,12 @@ class Fleet:
             readings=values.take([names.index(name) for name in sensors], axis=1),
             setting_values=values.take(np.array([names.index(name) for name in settings], int), axis=1),
         )
+
+    def with_sensors(self, positions: np.ndarray | None) -> "Fleet":
+        """With only the sensors at these positions. None is all of them."""
+        if positions is None:
+            return self
+        return self.but(sensors=tuple(self.sensors[i] for i in positions), readings=self.readings[:, positions])
 
     def digest(self) -> str:
         """A hash of the units' records and endings. Studies store it, so it must not change."""

@@ -8,6 +8,8 @@ from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet
 from rulfront.metrics import Scale
 
+MAX_STEPS = 5_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:

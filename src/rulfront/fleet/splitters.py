@@ -6,7 +6,7 @@ import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet
-from rulfront.survival.folds import dealt_out
+from rulfront.survival.folds import stratified_folds
 
 FOLDS = 5
 FEWEST_FAILURES = 3
@@ -77,4 +77,4 @@ def held_out(fleet: Fleet, seed: int) -> np.ndarray:
     folds = fold_count(fleet)
     shuffle, fold = divmod(seed - 1, folds)
     asset = asset_numbers(fleet)
-    return dealt_out(np.bincount(asset, fleet.failed), folds, np.random.default_rng(shuffle))[asset] == fold
+    return stratified_folds(np.bincount(asset, fleet.failed), folds, np.random.default_rng(shuffle))[asset] == fold

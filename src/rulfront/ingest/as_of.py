@@ -1,19 +1,15 @@
-"""A table as it was known on a date. It is cut before anything is inferred from it."""
+"""The date as of which a table is read."""
 
 import datetime
 import math
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.ingest.layout import PER_DAY, Layout
-from rulfront.ingest.records import Records
 from rulfront.tables import dates
-from rulfront.tables.header import spelling
-from rulfront.tables.table import Table
 
 # A date as a user gives it; or a number, on a clock that counts.
 Moment: TypeAlias = str | float | datetime.date
@@ -29,20 +25,6 @@ class NoCalendar(InputError):
 
 class NothingYet(InputError):
     """The date lies before the first reading."""
-
-
-@dataclass(frozen=True)
-class Cut:
-    """`time` is in days since 1970, or on the table's own clock. The ids that are `running_on` have later rows."""
-
-    time: float
-    running_on: frozenset[str]
-
-    def applied(self, records: Records, layout: Layout) -> Records:
-        if not layout.clock:
-            raise NoCalendar(records.table.source, layout.time)
-        running_on = frozenset(asset for asset in records.assets if spelling(asset) in self.running_on)
-        return replace(records, as_of=self.time * PER_DAY[layout.date_unit or "days"], running_on=running_on)
 
 
 def on_clock(moment: Moment, *, dated: bool, day_first: bool | None) -> float:
@@ -62,19 +44,13 @@ def on_clock(moment: Moment, *, dated: bool, day_first: bool | None) -> float:
     return float(days)
 
 
-def known_by(
-    table: Table, unit: str, time: str, as_of: Moment, *, dated: bool, day_first: bool | None
-) -> tuple[Table, Cut]:
-    cut = on_clock(as_of, dated=dated, day_first=day_first)
-    times = table.days(time, day_first) if dated else table.numbers(time, required=True)
-    known = not_after(times, cut)
-    if not known.any():
-        first = table.cells[time][int(times.argmin())]
-        raise NothingYet(f"{table.source}: its first reading, at {first}, comes after {as_of}. Give a later date.")
-    later_ids = table.keep(~known).codes(unit)[1] if not known.all() else []
-    return table.keep(known), Cut(cut, frozenset(map(spelling, later_ids)))
-
-
-def not_after(times: np.ndarray, time: float) -> np.ndarray:
+def not_after(times: Any, time: float) -> Any:
     """The margin keeps a row that lies on the date from being lost to rounding."""
     return times <= time + 1e-13 * abs(time)
+
+
+def on_layouts_clock(moment: Moment, layout: Layout, source: object) -> float:
+    if not layout.clock:
+        raise NoCalendar(source, layout.time)
+    dated = bool(layout.date_unit)
+    return on_clock(moment, dated=dated, day_first=layout.day_first) * PER_DAY[layout.date_unit or "days"]

@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from rulfront.errors import InputError
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.logs.alarms import read_alarms
 from rulfront.ingest.logs.assets import read_assets
 from rulfront.ingest.logs.orders import read_orders
 from rulfront.ingest.names import CODES, COMPONENTS, TAGS, UNITS
 from rulfront.ingest.options import Options
-from rulfront.ingest.records import Records
 from rulfront.ingest.units import FILE_NAME, RESTARTS
 from rulfront.phrases import listing
 from rulfront.tables.read import joined
@@ -55,11 +55,17 @@ def typed(table: Table, options: Options, spelling: Spelling, numbers: Collectio
 
 def as_one(name: str, batches: Sequence[Table], options: Options, spelling: Spelling) -> Table:
     """The batches, one below another. A single one is left as it is, as the command would read its file."""
-    if len(batches) == 1:
-        return batches[0]
-    tables = [typed(batch, options, spelling) for batch in batches]
-    # Otherwise whole numbers beside decimals, or days beside moments, would all become text.
-    return replace(joined(name, [_widened(table, options) for table in tables]), later_files_correct=True)
+    return batches[0] if len(batches) == 1 else joined(name, [as_part(batch, options, spelling) for batch in batches])
+
+
+def as_part(batch: Table, options: Options, spelling: Spelling) -> Table:
+    """Ready to join other batches. Otherwise whole numbers beside decimals, or days beside moments, would be text."""
+    return correcting(_widened(typed(batch, options, spelling), options))
+
+
+def correcting(batch: Table) -> Table:
+    """Its rows take the place of earlier batches' for the same unit and time."""
+    return replace(batch, files=[batch.source], file_of=np.zeros(len(batch), np.int32), later_files_correct=True)
 
 
 def unseen_rows(new: Table, stored: Sequence[Table], options: Options, spelling: Spelling) -> np.ndarray:
@@ -97,17 +103,15 @@ def checked_readings(table: Table, layout: Layout, options: Options, spelling: S
 
 def check_side_table(table: Table, role: str, layout: Layout, options: Options, span: Sequence[float]) -> None:
     """Refuse a log or a table of assets that could not be read beside readings from one end of `span` to the other."""
-    readings = Table("", {}, np.arange(2), decimal=layout.decimal, missing=layout.missing)
-    records = Records(
-        readings, np.arange(2), np.array(span) * PER_DAY[layout.date_unit or "days"], [], np.zeros(1, int)
-    )
+    spans = pd.DataFrame([np.array(span) * PER_DAY[layout.date_unit or "days"]], [""], ["first", "last"])
+    coverage = Coverage(spans.assign(key="", rows=2), [], [], whole_days=False)
     if role == "assets":
-        read_assets(table, readings, layout.unit, layout.day_first)
+        read_assets(table, layout, [])
     elif role == "alarms":
-        read_alarms(table, records, layout)
+        read_alarms(table, coverage, layout)
     else:
         alone = replace(Options(event_words=options.event_words), **{role: table})  # type: ignore[arg-type]
-        read_orders(records, layout, alone, by_component=bool(layout.component_logs))
+        read_orders(coverage, layout, alone, by_component=bool(layout.component_logs))
 
 
 def _text_columns(table: Table) -> list[str]:

@@ -22,6 +22,8 @@ class Dataset:
     rows: int = 0
     simulated: bool = False
     benchmark: bool = False
+    # Whether it comes with rulfront, as the benchmarks and `demo` do.
+    built_in: bool = False
     noticed: tuple[Notice, ...] = ()
     trusted: tuple[str, ...] = ()
     # For a table: what was inferred, and why.

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from rulfront.tables.table import Table
 _SHARED_TIMES = 0.3
 
 
+@lru_cache(200_000)
 def natural(name: str) -> tuple[list[str], str]:
     """A sort key that puts unit 2 before unit 10. Sorting makes results independent of row and column order."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())], name
@@ -25,7 +27,7 @@ def merged_ids(table: Table, codes: np.ndarray, names: list[str], time: np.ndarr
     for position, name in enumerate(names):
         groups[spelling(name)].append(position)
     joined, apart = [], []
-    for group in (group for group in groups.values() if len(group) > 1):
+    for group in (groups[name] for name in sorted(groups) if len(groups[name]) > 1):
         main, *others = sorted(group, key=lambda position: (-counts[position], names[position]))
         for other in others:
             pair = f"{names[other]!r} and {names[main]!r}"
@@ -44,10 +46,12 @@ def matched(ids: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """For each id of another table, the one `known` id that it means, or itself where there is none."""
     exact, by_form = set(known), defaultdict(list)
     for name in exact:
-        by_form[_loosely(name)].append(name)
-    meant = {name: [name] if name in exact else by_form.get(_loosely(name), []) for name in ids}
+        by_form[loose_id(name)].append(name)
+    meant = {name: [name] if name in exact else by_form.get(loose_id(name), []) for name in ids}
     return {name: found[0] if len(found) == 1 else name for name, found in meant.items()}
 
 
-def _loosely(name: str) -> str:
+@lru_cache(200_000)
+def loose_id(name: str) -> str:
+    """The same for all the ids that could mean one unit."""
     return re.sub(r"^0*(\d+)(?:[.,]0)?$", r"\1", spelling(name))

@@ -1,5 +1,6 @@
 """A table's rows, in order of unit and time."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +9,9 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.ingest.ids import merged_ids, natural
 from rulfront.ingest.layout import PER_DAY, Layout
-from rulfront.ingest.tags import Tags, read_tags
+from rulfront.ingest.tags import Tags, read_tags, tag_columns
 from rulfront.notices import notice
 from rulfront.tables.table import Table
-
-MAX_UNITS = 100_000
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,6 @@ class Records:
     tags: Tags | None = None
     as_of: float | None = None
     running_on: frozenset[str] = frozenset()
-
-    @property
-    def now(self) -> float:
-        """What comes after this is the future."""
-        return float(self.time.max()) if self.as_of is None else self.as_of
 
     def spans(self) -> list[tuple[str, slice]]:
         return [(asset, slice(a, b)) for asset, a, b in zip(self.assets, self.bounds, self.bounds[1:], strict=False)]
@@ -74,11 +68,13 @@ class Records:
 
 @dataclass(frozen=True)
 class LifeRows:
-    """Sorted rows that make one unit. `origin` and `failure` are times on the table's clock."""
+    """Sorted rows that make one unit. `first`, `last`, `origin` and `failure` are times on the table's clock."""
 
     id: str
     asset: str
     rows: slice
+    first: float
+    last: float
     origin: float
     failure: float | None = None
     age_known: bool = True
@@ -104,24 +100,28 @@ def level_codes(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     return positions[codes], list(levels)
 
 
-def sort_records(table: Table, layout: Layout) -> Records:
+def sort_records(
+    table: Table,
+    time: np.ndarray,
+    layout: Layout,
+    asset_of: Mapping[str, str] | None = None,
+    other_tags: Sequence[str] = (),
+) -> Records:
+    """A partition is told the asset that each id stands for, and the whole table's tags."""
     unit = table.require(layout.unit)
     codes, cells = table.codes(unit)
     table.refuse((cells == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
-    if len(cells) > MAX_UNITS:
-        raise InputError(
-            f"{table.source}: column '{layout.unit}' has {len(cells):,} ids, over the limit of {MAX_UNITS:,} units. "
-            "Check --unit, or split the table."
-        )
-    time = times(table, table.require(layout.time), layout)
-    names = merged_ids(table, codes, list(cells), time)
+    names = merged_ids(table, codes, list(cells), time) if asset_of is None else [asset_of[name] for name in cells]
     assets = sorted(set(names), key=natural)
     position = {asset: i for i, asset in enumerate(assets)}
-    codes = np.array([position[name] for name in names])[codes]
-    order, tags = np.lexsort((time, codes)), None
-    if layout.tag and layout.value:
-        tags = read_tags(table, table.require(layout.tag), table.require(layout.value), unit).take(order)
-    records = Records(table, order, time[order], assets, np.append(0, np.cumsum(np.bincount(codes))), tags)
+    codes = np.array([position[name] for name in names], np.min_scalar_type(len(assets)))[codes]
+    bounds = np.append(0, np.cumsum(np.bincount(codes)))
+    order = np.argsort(codes, kind="stable")
+    if not np.isin(np.flatnonzero(np.diff(time[order]) < 0) + 1, bounds).all():
+        order = np.lexsort((time, codes))
+    tag, value = tag_columns(table, layout)
+    tags = read_tags(table, tag, value, unit, other_tags).take(order) if tag and value else None
+    records = Records(table, order, time[order], assets, bounds, tags)
     return records.keep(~_corrected(records)) if table.later_files_correct else records
 
 
@@ -133,9 +133,9 @@ def _corrected(records: Records) -> np.ndarray:
     keys = [owner[shared], records.time[shared], *([records.tags.code[shared]] if records.tags else [])]
     rows = records.order[shared]
     newest = pd.Series(rows).groupby(keys).transform("max").to_numpy(int)
-    gives_way = table.file_of[rows] < table.file_of[newest]
+    gives_way = table.file_of[rows] != table.file_of[newest]
     for values in table.cells.values():
-        filled = np.array(values.is_valid())
+        filled = ~np.array(values.is_null(nan_is_null=True))
         gives_way &= filled[newest] | ~filled[rows]
     corrected[shared] = gives_way
     return corrected

@@ -1,8 +1,9 @@
-"""A plant's own alarm rule, such as `vibration > 7 and not (load < 0.2)`. It is parsed, and never run as code."""
+"""Conditions on readings, such as `vibration > 7 and not (load < 0.2)`. They are parsed, and never run as code."""
 
 import operator
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
@@ -25,7 +26,7 @@ _COMPARISON = re.compile(
     r"(>=|<=|==|!=|>|<|=)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*"
 )
 # Each signal's latest reading at every row, by name.
-Readings: TypeAlias = Callable[[str], np.ndarray]
+LatestValues: TypeAlias = Callable[[str], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,24 @@ class Threshold:
     sign: str
     limit: float
 
-    def truth(self, readings: Readings) -> np.ndarray:
+    @property
+    def rising(self) -> bool:
+        return self.sign.startswith(">")
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(_COMPARISONS[self.sign](values, self.limit))
+
+    def truth(self, readings: LatestValues) -> np.ndarray:
         """1 or 0, and a half where there is no reading, so that neither it nor its opposite holds."""
         values = readings(self.signal)
-        return np.where(np.isnan(values), 0.5, _COMPARISONS[self.sign](values, self.limit))
+        return np.where(np.isnan(values), 0.5, self.holds(values))
 
 
 @dataclass(frozen=True)
 class Opposite:
     part: "Rule"
 
-    def truth(self, readings: Readings) -> np.ndarray:
+    def truth(self, readings: LatestValues) -> np.ndarray:
         return 1 - self.part.truth(readings)
 
 
@@ -53,7 +61,7 @@ class Joined:
     word: str
     parts: list["Rule"]
 
-    def truth(self, readings: Readings) -> np.ndarray:
+    def truth(self, readings: LatestValues) -> np.ndarray:
         join = np.minimum if self.word == "and" else np.maximum
         truth = self.parts[0].truth(readings)
         for part in self.parts[1:]:
@@ -108,3 +116,20 @@ class _Parser:
             f"--rule is not understood {place}. Compare columns with numbers, and join those with and, or, not and "
             """brackets: 'vibration>7 or (temp>=90 and "load (kW)">5)'. Numbers have a decimal point."""
         )
+
+
+def parse_limit(text: str) -> Threshold:
+    """--fails-when: one signal and the limit that it rises or falls to. The limit may have a decimal comma."""
+    signal, sign, limit, *_ = *re.split(r"(<=|>=|<|>)(?=[^<>]*$)", text), "", ""
+    with suppress(InputError):
+        # With one comparison, a name needs no quotes whatever it holds.
+        name = signal.strip() if signal.strip()[:1] in "\"'`" else f"`{signal.strip()}`"
+        if isinstance(rule := parse_rule(name + sign + limit.replace(",", ".")), Threshold):
+            return rule
+    raise InputError(f"--fails-when '{text}' is not understood. Write it as 'capacity<1.4' or 'vibration>=7'.")
+
+
+def signals_in(rule: Rule) -> list[str]:
+    if isinstance(rule, Threshold):
+        return [rule.signal]
+    return [name for part in (rule.parts if isinstance(rule, Joined) else [rule.part]) for name in signals_in(part)]

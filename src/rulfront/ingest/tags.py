@@ -1,5 +1,6 @@
 """Long tables, in which each row holds one signal's name and value."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulfront.errors import InputError
+from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import MEASURES, QUALITIES, TAGS, VALUES
 from rulfront.ingest.options import Options
 from rulfront.notices import notice
@@ -56,6 +58,15 @@ def infer_tag_columns(table: Table, options: Options) -> Options:
     return replace(options, tag=tag_column, value=value)
 
 
+def tag_columns(table: Table, layout: Layout) -> tuple[str | None, str | None]:
+    """Of a table that may be long or wide, whichever the model learned from. Both are None for a wide one."""
+    if layout.tag and layout.value and table.find(layout.tag) and table.find(layout.value):
+        return table.find(layout.tag), table.find(layout.value)
+    if table.find(*TAGS) and table.find(*VALUES) and not any(map(table.find, layout.table_sensors)):
+        return table.find(*TAGS), table.find(*VALUES)
+    return None, None
+
+
 def tag_names(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     """Each row's position among the tags, and those. Of the spellings of one tag, the commonest stands for all."""
     codes, cells = table.codes(column)
@@ -72,10 +83,13 @@ def tag_names(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     return np.array([names.index(spelled[spelling(cell)]) for cell in cells], np.int16)[codes], names
 
 
-def read_tags(table: Table, tag: str, value: str, unit: str) -> Tags:
-    """In the table's order. A reading of bad quality is missing, and a tag must keep to one unit of measure."""
+def read_tags(table: Table, tag: str, value: str, unit: str, elsewhere: Sequence[str] = ()) -> Tags:
+    """In the table's order. A reading of bad quality is missing, and a tag must keep to one unit of measure.
+
+    `elsewhere` are the tags of the table's other partitions.
+    """
     code, names = tag_names(table, tag)
-    values = _readings(table, value)
+    values = tag_values(table, value)
     if quality := table.find(*QUALITIES):
         codes, cells = table.codes(quality)
         marks = cells.str.lower()
@@ -95,10 +109,11 @@ def read_tags(table: Table, tag: str, value: str, unit: str) -> Tags:
         )
         other = np.isin(np.arange(len(code)), pairs.index[pairs["tag"].duplicated()])
         table.refuse(other, measure, "is not the unit of measure that this tag had before. Convert its values to one")
-    return Tags(names, code, values)
+    others = {spelling(name): name for name in elsewhere if spelling(name) not in set(map(spelling, names))}
+    return Tags([*names, *others.values()], code, values)
 
 
-def _readings(table: Table, column: str) -> np.ndarray:
+def tag_values(table: Table, column: str) -> np.ndarray:
     """The two states of a switch count as 1 and 0."""
     cells = table.cells[column]
     if not pa.types.is_string(cells.type):

@@ -1,6 +1,7 @@
 """Open a table of readings, and find which unit each row belongs to."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,23 +13,26 @@ from rulfront.ingest.names import TAGS, TIMES, UNITS, VALUES
 from rulfront.notices import notice
 from rulfront.phrases import listing
 from rulfront.tables.header import key
-from rulfront.tables.read import TableLike, read_table, table_name
+from rulfront.tables.read import TableLike, blocks, table_name
 from rulfront.tables.table import Table
 
+MAX_UNITS = 100_000
+# A unit's rows are worked on together, in memory.
+MAX_ROWS_A_UNIT = 20_000_000
 # Ids that no column holds. Either can be given as --unit.
 FILE_NAME, RESTARTS = "(file name)", "(restarts)"
 
 
-def open_readings(
-    source: TableLike,
-    expected: Sequence[str | None],
-    missing: Sequence[str],
-    decimal: str | None,
-    single: Sequence[str] = (),
-) -> Table:
-    """Read a table, naming the columns of a headerless one as C-MAPSS orders them."""
-    table = read_table(source, [*UNITS, *TIMES, *filter(None, expected)], single)
-    table = replace(table, missing=missing, decimal=decimal)
+def opened_blocks(
+    source: TableLike, expected: Sequence[str | None], missing: Sequence[str], decimal: str | None
+) -> Iterator[Table]:
+    """The readings, in blocks."""
+    for block in blocks(source, [*UNITS, *TIMES, *filter(None, expected)]):
+        yield with_usual_names(replace(block, missing=missing, decimal=decimal))
+
+
+def with_usual_names(table: Table) -> Table:
+    """The columns of a table with no header are named as C-MAPSS orders them."""
     width = len(table.columns)
     if table.columns != [f"#{i + 1}" for i in range(width)] or width < 3:
         return table
@@ -47,11 +51,9 @@ def infer_unit(table: Table, time: str | None) -> str:
     tags = table.find(*TAGS) if table.find(*VALUES) else None
     texts = [column for column in table.columns if table.kind(column) == "text" and column != tags]
     if table.files and not texts:
-        table.notices.append(notice("unit-by-file", table.source, count=len(table.files)))
         return FILE_NAME
     counter = table.find(*([time] if time else TIMES))
     if counter and table.kind(counter) == "number" and not texts and not tags and _restarts_alone(table, counter):
-        table.notices.append(notice("unit-by-restarts", counter, count=int(_lives(table, counter).max())))
         return RESTARTS
     advice = f"Pass --unit with one of {listing(table.columns, 30)}."
     if table.files:
@@ -64,18 +66,42 @@ def infer_unit(table: Table, time: str | None) -> str:
     raise InputError(f"{table.source}: which column identifies the unit? {advice}")
 
 
-def with_unit_column(table: Table, unit: str, time: str | None) -> Table:
-    """The table with the ids that `unit` stands for, where they are in no column."""
-    if unit == FILE_NAME:
-        names = [table_name(Path(file)) for file in table.files or [table.source]]
-        if len(set(names)) < len(names):
-            raise InputError(f"{table.source}: files in different folders share a name. Add a column of ids to them.")
-        ids = pa.array(names).take(table.file_of if table.files else np.zeros(len(table), int))
-    elif unit == RESTARTS:
-        ids = pa.array(_lives(table, table.require(*([time] if time else TIMES))))
-    else:
-        return table
-    return replace(table, cells={unit: pa.chunked_array([ids])} | table.cells)
+def with_unit_column(tables: Iterable[Table], unit: str, time: str | None) -> Iterator[Table]:
+    """The blocks of a table with the ids that `unit` stands for, where they are in no column, within the limits."""
+    rows, files = Counter[str](), dict[str, str]()
+    life, count = 0, np.inf
+    for table in tables:
+        if unit == FILE_NAME:
+            names = [table_name(Path(file)) for file in table.files or [table.source]]
+            if any(files.setdefault(name, file) != file for name, file in zip(names, table.files, strict=False)):
+                raise InputError(
+                    f"{table.source}: files in different folders share a name. Add a column of ids to them."
+                )
+            ids = pa.array(names).take(table.file_of if table.files else np.zeros(len(table), int))
+            table = replace(table, cells={unit: pa.chunked_array([ids])} | table.cells)
+        elif unit == RESTARTS:
+            counter = table.numbers(table.require(*([time] if time else TIMES)), required=True)
+            lives = life + np.cumsum(np.diff(counter, prepend=count) < 0)
+            life, count = lives[-1], counter[-1]
+            table = replace(table, cells={unit: pa.chunked_array([lives])} | table.cells)
+        if column := table.find(unit):
+            counts = table.cells[column].value_counts()
+            rows.update(dict(zip(*(counts.field(name).to_pylist() for name in ("values", "counts")), strict=True)))
+            _check_counts(rows, table.source, column)
+        yield table
+
+
+def _check_counts(rows: Counter[str], source: str, column: str) -> None:
+    if len(rows) > MAX_UNITS:
+        raise InputError(
+            f"{source}: column '{column}' has {len(rows):,} ids or more, over the limit of {MAX_UNITS:,} units. "
+            "Check --unit, or split the table."
+        )
+    if max(rows.values()) > MAX_ROWS_A_UNIT:
+        raise InputError(
+            f"{source}: unit {rows.most_common(1)[0][0]} is over the limit of {MAX_ROWS_A_UNIT:,} rows a unit. Check "
+            "--unit, or summarise its rows."
+        )
 
 
 def _lives(table: Table, counter: str) -> np.ndarray:

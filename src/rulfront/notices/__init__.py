@@ -1,5 +1,5 @@
 """Notices are data, so that they can be saved with a study or a model and worded wherever they are shown."""
 
-from rulfront.notices.notice import Notice, Severity, cautions, notice, remarks, warnings_among
+from rulfront.notices.notice import Notice, Severity, cautions, notice, remarks, summed, superseded, warnings_among
 
-__all__ = ["Notice", "Severity", "cautions", "notice", "remarks", "warnings_among"]
+__all__ = ["Notice", "Severity", "cautions", "notice", "remarks", "summed", "superseded", "warnings_among"]

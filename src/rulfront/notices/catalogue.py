@@ -4,6 +4,23 @@ Studies and models save codes and values, so a code must stay here, and its text
 """
 
 REMARKS = {
+    "fleet-size": "{subject}: {rows:count row}, {units:count unit} ({failed:,} failed, {running:,} still running), "
+    "{conditions:count operating condition}.",
+    "failed-lives": "Failed lives: shortest {shortest:.4g}, median {median:.4g}, longest {longest:.4g}. Times are in "
+    "{time_unit}.",
+    "time-unit": "Times are in {time_unit}.",
+    "sensors": "Sensors: {sensors:list 12}.",
+    "scale": "Forecasts will look up to {cap:g} {time_unit} ahead (the RUL cap). A unit is called degrading with "
+    "{degrading:.4g} {time_unit} or less left, and critical with {critical:.4g}. The NASA score's constants are "
+    "{early:.4g} early and {late:.4g} late.",
+    "weight-too-late": "The study already has results, so this --rmse-weight counts as chosen after them.",
+    "runs-kept": "{kept} of {planned} runs are already in {subject}.",
+    "runs-to-do": "{count} runs to do.",
+    "run-failed": "{subject} failed: {reason}.",
+    "waiting-for-workers": "Waiting for workers: the Dask scheduler at {subject} has none.",
+    "trying-faults": "{subject}: trying {method} on faulty readings.",
+    "training-as-of": "Training on what was known by {subject}.",
+    "lists-kept": "{count:count list} came from {subject}.",
     "one-sheet": "{subject}: read the sheet '{sheet}' only.",
     "encoding": "{subject}: not UTF-8, so it is read as {encoding}.",
     "row-of-units": "{subject}: took {row_word} {row} for a row of units, and skipped it.",
@@ -88,6 +105,9 @@ REMARKS = {
 }
 
 WARNINGS = {
+    "other-versions": "the study was begun with other versions of {libraries:list 10}.",
+    "unchecked-code": "the study has no record of the code of {methods:list}. If that has changed, use a new folder.",
+    "faults-not-tried": "{subject} was not tried on faults: {reason}",
     "components-never-failed": (
         "The logs have no failure of {components:list 30}. If that is a misspelling, or no component, correct the logs."
     ),

@@ -1,7 +1,8 @@
 """A notice, and its wording."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from string import Formatter
 from typing import Any
@@ -70,3 +71,35 @@ class _Phrases(Formatter):
         if kind == "count":
             return counted(value, argument)
         return format(value, format_spec)
+
+
+def summed(parts: Iterable[Iterable[Notice]]) -> list[Notice]:
+    """The notices of a table's parts as those of the whole: counts are added, and lists joined."""
+    found: dict[tuple[str, str], Notice] = {}
+    for one in (one for part in parts for one in part):
+        first = found.setdefault(_topic(one), one)
+        if first is not one:
+            values = {name: _sum(name, value, one.values[name]) for name, value in first.values.items()}
+            found[_topic(one)] = replace(first, values=values)
+    return list(found.values())
+
+
+def superseded(earlier: Iterable[Notice], later: Iterable[Notice]) -> list[Notice]:
+    """Of two passes over a table. Where both speak of one thing, the later counts."""
+    newest = {_topic(one): one for one in later}
+    earlier = list(earlier)
+    kept = [newest.get(_topic(one), one) for one in earlier]
+    return kept + [one for topic, one in newest.items() if topic not in set(map(_topic, earlier))]
+
+
+def _topic(found: Notice) -> tuple[str, str]:
+    """A place counts only by its column."""
+    return found.code, re.sub(r"^.*, (line|row) \d+", "", found.subject)
+
+
+def _sum(name: str, first: Any, second: Any) -> Any:
+    if name == "pairs":
+        return "; ".join(f"{first}; {second}".split("; ")[:5])
+    if isinstance(first, list) and name != "words":
+        return list(dict.fromkeys([*first, *second]))
+    return first + second if name in ("count", "cells", "rows", "readings", "clashes", "units") else first

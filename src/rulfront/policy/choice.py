@@ -61,7 +61,7 @@ class Choice:
     notices: list[Notice] = field(default_factory=list)
 
 
-def as_wished(held: HeldOut, options: SelectionOptions, declared: float | None, layout: Layout) -> Choice:
+def by_options(held: HeldOut, options: SelectionOptions, declared: float | None, layout: Layout) -> Choice:
     if options.method:
         name = find_name(options.method, list(held.candidates), "candidate")
         return Choice(name, [f"{name} was chosen by name."])

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rulfront.policy.costs import Money, PeriodSeen, missed
+from rulfront.policy.control_limits import ControlLimits
+from rulfront.policy.costs import Costs, PeriodSeen, missed
 from rulfront.policy.renewal_reward import LongRun
-from rulfront.policy.thresholds import ControlLimits
 from rulfront.survival.evidence import FEWEST_FOR_SAVING, Estimate
-from rulfront.survival.folds import dealt_out
+from rulfront.survival.folds import stratified_folds
 from rulfront.survival.lifetimes import Lives, ages_mostly_known
 
 POLICIES = ("this model's rule", "best fixed age", "run to failure", "perfect foresight")
@@ -43,7 +43,7 @@ class Costing:
     assets: np.ndarray
 
     @staticmethod
-    def of(lives: Lives, age_known: np.ndarray, assets: np.ndarray, least_waste: np.ndarray, money: Money) -> "Costing":
+    def of(lives: Lives, age_known: np.ndarray, assets: np.ndarray, least_waste: np.ndarray, money: Costs) -> "Costing":
         """The long run where the records support a lifetime curve, else the period seen."""
         has_ages = ages_mostly_known(age_known, lives.failed)
         long_run = LongRun(lives.take(age_known), money, least_waste[age_known])
@@ -74,7 +74,7 @@ class Costing:
 
     def cross_validated(self, candidates: Mapping[str, ControlLimits]) -> tuple[np.ndarray, np.ndarray]:
         """[units] twice: each one's pull, and its risk, under the candidate and threshold that other assets chose."""
-        folds = dealt_out(self.failures_by_asset, _FOLDS, np.random.default_rng(0))[self.assets]
+        folds = stratified_folds(self.failures_by_asset, _FOLDS, np.random.default_rng(0))[self.assets]
         pulls = np.empty(len(folds))
         risks = np.empty(len(folds))
         for fold in np.unique(folds):

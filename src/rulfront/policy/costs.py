@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.survival.laws import wears_out
 from rulfront.survival.lifetimes import Lives
+from rulfront.survival.parametric import wears_out
 
 AGES_TRIED = 200
 
 
 @dataclass(frozen=True)
-class Money:
+class Costs:
     """c_f, the whole cost of a `failure` with its replacement, and c_p, that of a preventive `replacement`."""
 
     failure: float
@@ -54,7 +54,7 @@ class PeriodSeen:
     """
 
     lives: Lives
-    money: Money
+    money: Costs
     least_waste: np.ndarray
     # Which lives a fixed age can be applied to; None where too few have a known age for that to be a policy.
     aged: np.ndarray | None

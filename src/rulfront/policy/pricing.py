@@ -20,9 +20,9 @@ from rulfront.policy.comparison import (
     Follow,
     compare_policies,
 )
-from rulfront.policy.costs import Money, missed
+from rulfront.policy.control_limits import NEVER, ControlLimits
+from rulfront.policy.costs import Costs, missed
 from rulfront.policy.renewal_reward import LongRun
-from rulfront.policy.thresholds import NEVER, ControlLimits
 from rulfront.predictors.age import AgeCurve
 from rulfront.survival.evidence import FEWEST_FOR_SAVING
 from rulfront.survival.lifetimes import Lives
@@ -44,7 +44,7 @@ class Pricing:
         return self.comparison.to_dict() | {"time_unit": time_unit, "false_pull_rate": self.false_pull_rate}
 
 
-def price(held: HeldOut, money: Money, chosen: Choice | None) -> Pricing:
+def price(held: HeldOut, money: Costs, chosen: Choice | None) -> Pricing:
     """The policy for the candidate already `chosen`, or else for the one with the cheapest rule."""
     steps = held.steps
     units = np.flatnonzero(held.shared_units)

@@ -13,9 +13,9 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from rulfront.policy.costs import AGES_TRIED, Money, Performance, missed
-from rulfront.survival.laws import Law, LogNormal, Weibull, past_infancy, wears_out
+from rulfront.policy.costs import AGES_TRIED, Costs, Performance, missed
 from rulfront.survival.lifetimes import FEWEST_AT_RISK, Lifetimes, Lives, kaplan_meier
+from rulfront.survival.parametric import Law, LogNormal, Weibull, past_infancy, wears_out
 
 # A Kaplan-Meier curve shows no failure before its first, which flatters a fixed age set just there. So it is blended
 # with fitted laws, which get half the weight at the first of these numbers of failures, and none from the second on.
@@ -39,7 +39,7 @@ class LongRun:
     """Costs policies as `PeriodSeen` does, with the same arguments, but for units followed from new."""
 
     watched: Lives
-    money: Money
+    money: Costs
     least_waste: np.ndarray
 
     @cached_property

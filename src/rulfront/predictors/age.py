@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy
 
+from rulfront.features.scan import Scan
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import fleet_lifetimes, shows_whole_lives
+from rulfront.predictors.built_in import FeatureModel
 from rulfront.predictors.contract import Saved, State
 from rulfront.survival.curves import Curve
-from rulfront.survival.laws import Weibull
 from rulfront.survival.lifetimes import ages_mostly_known
+from rulfront.survival.parametric import Weibull
 
 _HORIZONS = 51
 
@@ -37,15 +39,25 @@ class AgeCurve:
         return FittedAge(law, ageless, cap)
 
 
+class AgeBank:
+    key = "age"
+    sensors = np.empty(0, int)
+
+    def features(self, scan: Scan, steps: np.ndarray) -> np.ndarray:
+        """[steps]: the age, or NaN where that is unknown."""
+        return np.where(scan.age_known(steps), scan.fleet.age[steps], np.nan)
+
+
 # The yardstick that reads no sensor either.
 AGE_ALONE = "age alone"
 
 
 @dataclass(frozen=True)
-class FittedAge:
+class FittedAge(FeatureModel[Curve]):
     """A unit of unknown age follows `ageless`, whose hazard is the fleet's failures over its time in service."""
 
     kind: ClassVar[str] = "age/1"
+    bank = AgeBank()
 
     law: Weibull
     ageless: Weibull
@@ -55,13 +67,12 @@ class FittedAge:
     def horizons(self) -> np.ndarray:
         return np.linspace(0, self.cap, _HORIZONS)
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
-        wanted = slice(None) if steps is None else steps
-        ages, position = np.unique(fleet.age[wanted], return_inverse=True)
+    def forecast(self, features: np.ndarray) -> Curve:
+        ages, position = np.unique(np.nan_to_num(features), return_inverse=True)
         log_survival = self.law.log_survival(ages[:, None] + self.horizons)
         by_age = np.exp(log_survival - log_survival[:, :1])
         curves = Curve.with_mean(self.horizons, np.vstack([by_age, np.exp(self.ageless.log_survival(self.horizons))]))
-        rows = np.where(np.repeat(fleet.age_known, fleet.lengths)[wanted], position, -1)
+        rows = np.where(np.isnan(features), -1, position)
         return Curve(self.horizons, curves.surviving.astype(np.float32)[rows], curves.rul[rows])
 
     def state(self) -> State:

@@ -10,7 +10,8 @@ import scipy
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import FEWEST_FAILURES, AssetFold, failing_assets, fold_count
 from rulfront.fleet.weights import validation_weights
-from rulfront.predictors.contract import Fitted, Predictor, Saved, State, prefixed, seed_of, under
+from rulfront.predictors.built_in import FoldPredictor, TrainingFold, fit_on
+from rulfront.predictors.contract import Fitted, Predictor, Saved, State, prefixed, under
 from rulfront.predictors.forecast import Point
 
 # The pull toward even weights, in failures' worth of the best member's squared error. Tuned on inner validation folds.
@@ -44,7 +45,7 @@ def _on_simplex(products: np.ndarray, allowed: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Blend:
+class Blend(FoldPredictor["FittedBlend"]):
     """By itself it trains its `members`, and weighs them on inner folds.
 
     Beside other methods in a study, it is made from their runs instead: see study/blending.py.
@@ -57,20 +58,22 @@ class Blend:
     def settings(self) -> dict[str, Any]:
         return {}
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedBlend":
-        seed, errors = seed_of(rng), np.zeros((len(self.members), len(train.age)))
+    def fit_fold(self, fold: TrainingFold) -> "FittedBlend":
+        train, cap = fold.fleet, fold.cap
+        errors = np.zeros((len(self.members), len(train.age)))
 
-        def fitted_on(fleet: Fleet) -> list[Any]:
-            return [member.fit(fleet, cap, np.random.default_rng(seed)) for member in self.members]
+        def fitted_on(units: TrainingFold) -> list[Any]:
+            return [fit_on(units, member) for member in self.members]
 
-        for fold in range(fold_count(train) if failing_assets(train) >= FEWEST_FAILURES else 0):
-            split = AssetFold(fold + 1).split(train)
+        for inner in range(fold_count(train) if failing_assets(train) >= FEWEST_FAILURES else 0):
+            split = AssetFold(inner + 1).split(train)
             rows = np.repeat(np.isin(np.arange(len(train)), split.units), train.lengths)
             labels = np.minimum(split.held_out.remaining, cap)
-            errors[:, rows] = [fitted.predict(split.held_out).rul - labels for fitted in fitted_on(split.train)]
+            members = fitted_on(TrainingFold(split.train, cap, fold.seed))
+            errors[:, rows] = [member.predict(split.held_out).rul - labels for member in members]
         alike = np.zeros(len(errors), bool)
         weights = blend_weights(errors, validation_weights(train, cap), failing_assets(train), alike)
-        parts = zip(self.members, weights.tolist(), fitted_on(train), strict=True)
+        parts = zip(self.members, weights.tolist(), fitted_on(fold), strict=True)
         return FittedBlend([Part(member.name, weight, fitted) for member, weight, fitted in parts if weight])
 
 
@@ -110,3 +113,18 @@ def saved_blend(parts: Sequence[tuple[str, float, Saved]]) -> Saved:
         about.append({"name": name, "weight": weight, "kind": saved.kind, "about": saved.about})
         arrays |= prefixed(f"{position}.", saved.arrays)
     return Saved(FittedBlend.kind, {"parts": about}, arrays)
+
+
+def leaves(fitted: Any, weight: float = 1.0) -> list[tuple[float, Any]]:
+    """The predictors of which this one is a weighted sum, each with its weight. Any but a blend is just itself."""
+    if isinstance(fitted, FittedBlend):
+        return [leaf for part in fitted.parts for leaf in leaves(part.fitted, weight * part.weight)]
+    return [(weight, fitted)]
+
+
+def columns_read(fitted: Any, columns: list[int], settings: int) -> list[int]:
+    """Of these positions among the settings and then the sensors, those that can change its forecasts."""
+    screened: list[Any] = [getattr(getattr(leaf, "bank", None), "sensors", None) for _, leaf in leaves(fitted)]
+    if any(sensors is None for sensors in screened):
+        return columns
+    return np.intersect1d(np.array(columns, int), [*range(settings), *(settings + np.hstack(screened))]).tolist()

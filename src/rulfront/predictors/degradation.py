@@ -8,12 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rulfront.features.history import elapsed, running_means
+from rulfront.features.scan import Scan
 from rulfront.features.signals import Signals
 from rulfront.features.wear import Wear
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet
 from rulfront.predictors import paths
+from rulfront.predictors.built_in import FeatureModel
 from rulfront.predictors.contract import Saved, State
+from rulfront.predictors.forecast import in_batches
 from rulfront.predictors.paths import Moments, Shape
 from rulfront.survival.curves import Curve
 
@@ -32,19 +34,25 @@ class Gauge:
     raw: bool
     loads: np.ndarray
 
-    def read(self, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, scan: Scan) -> tuple[np.ndarray, np.ndarray]:
         """The wear [n], NaN where missing, and the loads [n, 1 + loads] after a column of ones."""
-        values = self.signals.of(fleet)
-        column = (fleet.readings if self.raw else values)[:, self.wear.position].astype(float)
+        values = self.signals.of(scan)
+        column = (scan.fleet.readings if self.raw else values)[:, self.wear.position].astype(float)
         wear = (column - self.wear.start) / (self.wear.limit - self.wear.start)
         wear = np.where(wear < paths.LEAST_WEAR, np.nan, wear.clip(max=paths.WILDEST))
         return wear, np.column_stack([np.ones(len(wear)), values[:, self.loads]])
 
 
-def moments(wear: np.ndarray, clock: np.ndarray, fleet: Fleet, cap: float, steps: np.ndarray) -> Moments:
+def moment_means(
+    scan: Scan, name: str, wear: np.ndarray, clock: np.ndarray, cap: float, steps: np.ndarray
+) -> np.ndarray:
+    """[steps, spans, terms], for `Moments.of`."""
     terms = np.column_stack(Moments.terms(np.nan_to_num(wear), np.isfinite(wear), clock))
-    age = fleet.age / cap
-    return Moments.of(running_means(terms, age, fleet.lengths, paths.LOG_DECAY, paths.REACH, steps))
+    return scan.means(name, terms, paths.AVERAGES, cap, steps)
+
+
+def moments(wear: np.ndarray, clock: np.ndarray, fleet: Fleet, cap: float, steps: np.ndarray) -> Moments:
+    return Moments.of(moment_means(Scan(fleet), "", wear, clock, cap, steps))
 
 
 @dataclass(frozen=True)
@@ -57,7 +65,36 @@ class Account:
 
 
 @dataclass(frozen=True)
-class FittedDegradation:
+class PathBank:
+    """The moments of a unit's wear against the clock of each of the `shapes`."""
+
+    gauge: Gauge
+    shapes: list[Shape]
+    typical_age: float
+    cap: float
+
+    @property
+    def key(self) -> int:
+        return id(self.gauge)
+
+    def features(self, scan: Scan, steps: np.ndarray) -> np.ndarray:
+        """[steps] records of `means` [shapes, spans, terms], `loads`, `age`, and whether that is `known`."""
+        wear, loads = self.gauge.read(scan)
+        known = np.repeat(scan.fleet.age_known, scan.fleet.lengths)
+        age = np.where(known, scan.fleet.age, scan.elapsed)
+        means = []
+        for position, shape in enumerate(self.shapes):
+            clock = paths.clock_of(age / self.typical_age, shape.power, shape.growth, np)
+            means.append(moment_means(scan, f"moments {position}", wear, clock, self.cap, steps))
+        fields = {"means": np.stack(means, axis=1), "loads": loads[steps], "age": age[steps], "known": known[steps]}
+        records = np.empty(len(steps), [(name, values.dtype, values.shape[1:]) for name, values in fields.items()])
+        for name, values in fields.items():
+            records[name] = values
+        return records
+
+
+@dataclass(frozen=True)
+class FittedDegradation(FeatureModel[Curve]):
     """The first of the `accounts` is a straight line, which alone serves a unit of unknown age.
 
     A life ends when the smooth path reaches `reached`: noise sets off a limit early, and inspections find it late.
@@ -74,26 +111,28 @@ class FittedDegradation:
     signal: str
     stated: bool
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
-        surviving = np.concatenate([self._lasting(units, wanted) for units, wanted in in_pieces(fleet, steps)])
-        return Curve.with_mean(HORIZONS * self.cap, surviving)
+    @property
+    def bank(self) -> PathBank:  # type: ignore[override]
+        return PathBank(self.gauge, [account.shape for account in self.accounts], self.typical_age, self.cap)
 
     def with_limit_at(self, share: float) -> "FittedDegradation":
         """For a limit this share of the way from new to the real one."""
         return replace(self, reached=self.reached - 1 + share)
 
-    def _lasting(self, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
-        (wear, loads), known = self.gauge.read(fleet), np.repeat(fleet.age_known, fleet.lengths)
-        age = np.where(known, fleet.age, elapsed(fleet.age, fleet.lengths))
-        ahead = (age[steps, None] + HORIZONS * self.cap) / self.typical_age
+    def forecast(self, features: np.ndarray) -> Curve:
+        return Curve.with_mean(HORIZONS * self.cap, in_batches(self._survival, features, 1024))
+
+    def _survival(self, features: np.ndarray) -> np.ndarray:
+        ahead = (features["age"][:, None] + HORIZONS * self.cap) / self.typical_age
         curves = []
-        for account in self.accounts:
-            shape, usual_pace = account.shape, np.exp(loads[steps] @ account.pace)[:, None]
-            clock, later = (paths.clock_of(a, shape.power, shape.growth, np) for a in (age / self.typical_age, ahead))
-            centre, scale = shape.watchful_forecast(moments(wear, clock, fleet, self.cap, steps), usual_pace, later, np)
+        for position, account in enumerate(self.accounts):
+            shape, seen = account.shape, Moments.of(features["means"][:, position])
+            usual_pace = np.exp(features["loads"] @ account.pace)[:, None]
+            later = paths.clock_of(ahead, shape.power, shape.growth, np)
+            centre, scale = shape.watchful_forecast(seen, usual_pace, later, np)
             curves.append(np.minimum.accumulate(paths.chance_below(self.reached, centre, scale, np), axis=1))
         mixed = np.average(curves, axis=0, weights=[account.credit for account in self.accounts])
-        return np.where(known[steps, None], mixed, curves[0])
+        return np.where(features["known"][:, None], mixed, curves[0])
 
     def state(self) -> State:
         gauge = self.gauge

@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 
 from rulfront.errors import InputError
-from rulfront.features.history import jumps
 from rulfront.features.loads import loads
+from rulfront.features.scan import Scan, jumps
 from rulfront.features.signals import Signals
 from rulfront.features.wear import Wear
 from rulfront.fleet.fleet import Fleet
@@ -42,7 +42,7 @@ class Degradation:
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> FittedDegradation:
         fleet = train.take(np.flatnonzero(sample_of_units(train, _MOST_ROWS, rng)))
         gauge, signal = _gauge(fleet)
-        wear, unit_loads = gauge.read(fleet)
+        wear, unit_loads = gauge.read(Scan(fleet))
         pairs, typical_age = _Pairs.draw(fleet, wear, cap, rng), max(float(np.median(fleet.ends)), cap / 100)
 
         accounts, scores = [], []
@@ -73,7 +73,7 @@ def _gauge(fleet: Fleet) -> tuple[Gauge, str]:
         start = float(np.median(_present(readings[:, sensor], fleet, 0)))
         return Gauge(signals, Wear(sensor, start, limit.value), True, positions), limit.sensor
 
-    wear = Wear.find(signals.of(fleet), fleet, signals.settings)
+    wear = Wear.find(signals.of(Scan(fleet)), fleet, signals.settings)
     sensor, name = wear.position - signals.settings, signals.names(fleet)[wear.position]
     raw = sensor < len(fleet.sensors) and not len(signals.switches) and wear.limit != wear.start
     if raw:
@@ -117,13 +117,13 @@ class _Pairs:
 
 
 def _pace_by_load(whole: Moments, unit_loads: np.ndarray) -> np.ndarray:
-    """[1 + loads]: a ridge regression of the log of each unit's overall pace. Short records have little say."""
+    """[1 + loads]: a ridge regression of the log of each unit's overall pace. Short records weigh little."""
     variance = whole.variance[:, -1]
     paces = whole.covariance[:, -1] / np.maximum(variance, 1e-12)
-    say = variance / (variance + 0.01 * variance.mean() + 1e-12) + 1e-9
-    floor = max(0.1 * np.average(paces, weights=say), _SLOWEST)
+    weight = variance / (variance + 0.01 * variance.mean() + 1e-12) + 1e-9
+    floor = max(0.1 * np.average(paces, weights=weight), _SLOWEST)
     penalty = np.diag([0.0] + [1.0] * (unit_loads.shape[1] - 1))
-    weighted = unit_loads * say[:, None]
+    weighted = unit_loads * weight[:, None]
     return np.linalg.solve(weighted.T @ unit_loads + penalty, weighted.T @ np.log(np.maximum(paces, floor)))
 
 

@@ -8,22 +8,22 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rulfront.errors import CannotBeSaved, InputError
-from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn
 from rulfront.metrics import CAP, Scale
-from rulfront.predictors.contract import CODE, Saved, State, given_again, seed_of
+from rulfront.predictors.built_in import FeatureModel, FoldPredictor, TrainingFold
+from rulfront.predictors.contract import CODE, Saved, State, given_again
 from rulfront.predictors.fingerprint import fingerprint
-from rulfront.predictors.forecast import Point
-from rulfront.predictors.neural.encoder import Encoder, Inputs
+from rulfront.predictors.forecast import Point, in_batches
+from rulfront.predictors.neural.encoder import Encoder
+from rulfront.predictors.neural.examples import training_data
 from rulfront.predictors.neural.own_module import check_window, reading
-from rulfront.predictors.neural.predictor import shared_training
 
 _MOST_EXAMPLES = 50_000
 _BATCH = 8192
 
 
 @dataclass(frozen=True)
-class Estimator:
+class Estimator(FoldPredictor["FittedEstimator"]):
     """Any scikit-learn regressor or pipeline, trained on a study's folds. Each run fits its own clone.
 
     With a `window` it sees that many steps of normalised settings and sensors, flattened. Without, it sees the summary
@@ -47,27 +47,27 @@ class Estimator:
         about = {"window": self.window, "regressor": type(self.regressor).__name__}
         return plain | about | {f"{CODE} {self.name}": fingerprint(self.regressor)}
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedEstimator":
+    def fit_fold(self, fold: TrainingFold) -> "FittedEstimator":
         from sklearn.base import clone
         from sklearn.utils.validation import has_fit_parameter
 
-        training, regressor = shared_training(train, cap, seed_of(rng), reading(self.window)), clone(self.regressor)
+        training, regressor = training_data(fold, reading(self.window)), clone(self.regressor)
         unseeded = [k for k, value in regressor.get_params().items() if k.endswith("random_state") and value is None]
         regressor.set_params(**dict.fromkeys(unseeded, training.seed))
         steps, labels, weights = training.labelled()
         chosen, options = np.arange(len(steps)), {"sample_weight": weights / weights.mean()}
         if len(steps) > _MOST_EXAMPLES or not has_fit_parameter(regressor, "sample_weight"):
-            chosen, options = drawn(weights, min(len(steps), _MOST_EXAMPLES), rng), {}
-        regressor.fit(_rows(training.examples.inputs, steps[chosen]), labels[chosen].astype(float), **options)
-        return FittedEstimator(self.name, training.encoder, regressor, cap)
+            chosen, options = drawn(weights, min(len(steps), _MOST_EXAMPLES), fold.rng()), {}
+        regressor.fit(_flattened(training.examples.inputs[steps[chosen]]), labels[chosen].astype(float), **options)
+        return FittedEstimator(self.name, training.encoder, regressor, fold.cap)
 
 
 @dataclass(frozen=True)
-class FittedEstimator:
+class FittedEstimator(FeatureModel[Point]):
     kind: ClassVar[str] = "estimator/1"
 
     name: str
-    encoder: Encoder
+    bank: Encoder
     regressor: Any
     cap: float
 
@@ -75,12 +75,9 @@ class FittedEstimator:
     def parameters(self) -> int:
         return sum(_fitted_sizes(self.regressor))
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
-        cycles = []
-        for inputs, wanted in self.encoder.pieces(fleet, steps):
-            for start in range(0, len(wanted), _BATCH):
-                cycles.append(np.ravel(self.regressor.predict(_rows(inputs, wanted[start : start + _BATCH]))))
-        return Point(np.concatenate(cycles).clip(0, CAP) * self.encoder.cycle)
+    def forecast(self, features: np.ndarray) -> Point:
+        cycles = in_batches(lambda rows: np.ravel(self.regressor.predict(_flattened(rows))), features, _BATCH)
+        return Point(cycles.clip(0, CAP) * self.bank.cycle)
 
     def state(self) -> State:
         import skops.io
@@ -93,11 +90,11 @@ class FittedEstimator:
             raise CannotBeSaved("a lambda has no name to be found by")
         about = {
             "name": self.name,
-            "window": self.encoder.backbone.window,
+            "window": self.bank.backbone.window,
             "cap": self.cap,
             "parameters": self.parameters,
         }
-        return about, self.encoder.arrays() | {"regressor": np.frombuffer(content, np.uint8)}
+        return about, self.bank.arrays() | {"regressor": np.frombuffer(content, np.uint8)}
 
     @staticmethod
     def rebuild(saved: Saved, own: Sequence[Any]) -> "FittedEstimator":
@@ -115,8 +112,8 @@ class FittedEstimator:
             raise InputError(f"The estimator '{name}' needs code that cannot be found by its name: {error}.") from error
 
 
-def _rows(inputs: Inputs, steps: np.ndarray) -> np.ndarray:
-    return inputs[steps].reshape(len(steps), -1).astype(float)
+def _flattened(inputs: np.ndarray) -> np.ndarray:
+    return inputs.reshape(len(inputs), -1).astype(float)
 
 
 def _is_scikit_learns(name: str) -> bool:

@@ -1,12 +1,10 @@
 """A forecast is a survival curve for each step: the chance that the RUL exceeds each horizon, up to the cap."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-
-_BATCH = 256
 
 
 class Forecast(Protocol):
@@ -30,7 +28,6 @@ class Point:
         return (self.rul > horizon).astype(float)
 
 
-def in_batches(regress: Callable[[np.ndarray], np.ndarray], pieces: Iterable[np.ndarray]) -> np.ndarray:
-    """`regress` of every row of the `pieces`, a few at a time so that its work fits the processor's cache."""
-    batches = (piece[start : start + _BATCH] for piece in pieces for start in range(0, len(piece), _BATCH))
-    return np.concatenate([regress(batch) for batch in batches])
+def in_batches(regress: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, size: int = 256) -> np.ndarray:
+    """`regress` of every row, a few at a time so that its work fits the processor's cache."""
+    return np.concatenate([regress(rows[start : start + size]) for start in range(0, len(rows), size)])

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
+from rulfront.compiled import compiled
 from rulfront.features.named import Features
-from rulfront.fleet.fleet import Fleet
-from rulfront.predictors.contract import Saved, State, seed_of
+from rulfront.predictors.built_in import FeatureModel, FoldPredictor, TrainingFold
+from rulfront.predictors.contract import Saved, State
 from rulfront.predictors.forecast import Point, in_batches
-from rulfront.predictors.training_set import TrainingSet, lessons
+from rulfront.predictors.training_set import TrainingSet, training_set
 
 # It bounds the work of a forecast, and the size of the ONNX graph.
 DEPTH = 18
@@ -19,7 +20,7 @@ _SAVED_AS = ("roots", "feature", "right", "number")
 
 
 @dataclass(frozen=True)
-class Forest:
+class Forest(FoldPredictor["FittedForest"]):
     """The settings were tuned on inner validation folds of six measured fleets."""
 
     name: ClassVar[str] = "forest"
@@ -31,23 +32,23 @@ class Forest:
     def settings(self) -> dict[str, Any]:
         return asdict(self)
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedForest":
-        taught = lessons(train, cap, seed_of(rng))
-        return FittedForest(taught.features, Nodes.of(self.grown(taught, seed_of(rng))))
+    def fit_fold(self, fold: TrainingFold) -> "FittedForest":
+        examples = training_set(fold)
+        return FittedForest(examples.features, Nodes.of(self.grown(examples, fold.seed)))
 
-    def grown(self, taught: TrainingSet, seed: int) -> Any:
+    def grown(self, examples: TrainingSet, seed: int) -> Any:
         from sklearn.ensemble import ExtraTreesRegressor
 
         forest = ExtraTreesRegressor(
             self.trees, max_depth=DEPTH, min_samples_leaf=self.leaf, max_features=self.columns, random_state=seed
         )
-        return forest.fit(taught.values, np.minimum(taught.rul, 1), taught.weight)
+        return forest.fit(examples.values, np.minimum(examples.rul, 1), examples.weight)
 
 
-@lru_cache(2)
-def importance(taught: TrainingSet, seed: int) -> np.ndarray:
+def importance(fold: TrainingFold) -> np.ndarray:
     """[features]: each one's share in the variance that a small forest explains."""
-    return Forest(trees=30, leaf=3, columns=0.4).grown(taught, seed).feature_importances_
+    small = Forest(trees=30, leaf=3, columns=0.4)
+    return fold.shared("importance", lambda: small.grown(training_set(fold), fold.seed).feature_importances_)
 
 
 @dataclass(frozen=True)
@@ -86,26 +87,35 @@ class Nodes:
         return np.where(self.feature[:, None] < 0, here[:, None], np.column_stack([here + 1, self.right])).ravel()
 
     def mean(self, values: np.ndarray) -> np.ndarray:
-        node = np.repeat(self.roots[:, None], len(values), axis=1)
-        flat, row_starts = values.ravel(), np.arange(len(values)) * values.shape[1]
-        for _ in range(DEPTH):
-            exceeds = flat.take(row_starts + self.feature.take(node)) > self.number.take(node)
-            node = self.moves.take(2 * node + exceeds)
-        return self.number.take(node).mean(axis=0, dtype=float)
+        return _mean(np.ascontiguousarray(values), self.roots, self.feature, self.right, self.number)
+
+
+@compiled
+def _mean(
+    values: np.ndarray, roots: np.ndarray, feature: np.ndarray, right: np.ndarray, number: np.ndarray
+) -> np.ndarray:
+    totals = np.zeros(len(values))
+    for root in roots:
+        for row in range(len(values)):
+            node = root
+            while feature[node] >= 0:
+                node = right[node] if values[row, feature[node]] > number[node] else node + 1
+            totals[row] += number[node]
+    return totals / len(roots)
 
 
 @dataclass(frozen=True)
-class FittedForest:
+class FittedForest(FeatureModel[Point]):
     kind: ClassVar[str] = "forest/1"
 
-    features: Features
+    bank: Features
     nodes: Nodes
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
-        return Point(in_batches(self.nodes.mean, self.features.pieces(fleet, steps)) * self.features.cap)
+    def forecast(self, features: np.ndarray) -> Point:
+        return Point(in_batches(self.nodes.mean, features, 2048) * self.bank.cap)
 
     def state(self) -> State:
-        return {"cap": self.features.cap}, self.features.to_arrays() | self.nodes.to_arrays()
+        return {"cap": self.bank.cap}, self.bank.to_arrays() | self.nodes.to_arrays()
 
     @staticmethod
     def restore(saved: Saved) -> "FittedForest":

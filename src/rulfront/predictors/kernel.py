@@ -6,17 +6,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rulfront.features.named import Features
-from rulfront.fleet.fleet import Fleet
-from rulfront.predictors.contract import Saved, State, seed_of
+from rulfront.predictors.built_in import FeatureModel, FoldPredictor, TrainingFold
+from rulfront.predictors.contract import Saved, State
 from rulfront.predictors.forecast import Point, in_batches
 from rulfront.predictors.forest import importance
-from rulfront.predictors.training_set import Space, TrainingSet, lessons, squared_distances
+from rulfront.predictors.training_set import Space, TrainingSet, squared_distances, training_set
 
 PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
 
 
 @dataclass(frozen=True)
-class KernelRidge:
+class KernelRidge(FoldPredictor["FittedKernel"]):
     """The settings were tuned on inner validation folds of six measured fleets."""
 
     name: ClassVar[str] = "kernel"
@@ -30,26 +30,26 @@ class KernelRidge:
     def settings(self) -> dict[str, Any]:
         return asdict(self)
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedKernel":
-        taught = lessons(train, cap, seed_of(rng))
-        share = importance(taught, seed_of(rng))
-        taught = taught.take(np.sort(rng.permutation(len(taught.rul))[: self.examples]))
-        first = self._solved(taught, share)
+    def fit_fold(self, fold: TrainingFold) -> "FittedKernel":
+        examples = training_set(fold)
+        share = importance(fold)
+        examples = examples.take(np.sort(fold.rng().permutation(len(examples.rul))[: self.examples]))
+        first = self._solved(examples, share)
         # A forest spreads importance over features that only look alike. The first fit's own slopes sharpen it, as in
         # recursive feature machines (Radhakrishnan and others, 2024).
-        return self._solved(taught, np.sqrt(share * _leaned_on(first, taught)))
+        return self._solved(examples, np.sqrt(share * _leaned_on(first, examples)))
 
-    def _solved(self, taught: TrainingSet, share: np.ndarray) -> "FittedKernel":
-        space = Space.fit(taught, share)
+    def _solved(self, examples: TrainingSet, share: np.ndarray) -> "FittedKernel":
+        space = Space.fit(examples, share)
         space = Space(space.middle, space.spread, space.scale / self.reach)
-        centres = space.place(taught.values).astype(np.float32).astype(float, order="C")
-        labels = np.minimum(taught.rul, self.headroom)
-        base = float(np.average(labels, weights=taught.weight))
-        fits = ridge_fits(matern(squared_distances(centres, centres)), labels - base, taught.weight, taught.asset)
+        centres = space.place(examples.values).astype(np.float32).astype(float, order="C")
+        labels = np.minimum(examples.rul, self.headroom)
+        base = float(np.average(labels, weights=examples.weight))
+        fits = ridge_fits(matern(squared_distances(centres, centres)), labels - base, examples.weight, examples.asset)
         capped = np.minimum(labels, 1)
-        errors = [np.square(np.clip(base + left_out, 0, 1) - capped) @ taught.weight for _, left_out in fits]
+        errors = [np.square(np.clip(base + left_out, 0, 1) - capped) @ examples.weight for _, left_out in fits]
         coefficients = np.mean([fits[best][0] for best in np.argsort(errors)[:2]], axis=0)
-        return FittedKernel(taught.features, space, centres, coefficients, base)
+        return FittedKernel(examples.features, space, centres, coefficients, base)
 
 
 def matern(squared_distance: np.ndarray) -> np.ndarray:
@@ -74,34 +74,34 @@ def ridge_fits(
     return fits
 
 
-def _leaned_on(fitted: "FittedKernel", taught: TrainingSet) -> np.ndarray:
+def _leaned_on(fitted: "FittedKernel", examples: TrainingSet) -> np.ndarray:
     """[features]: the mean squared change in the forecast for one sd of each."""
     centres = fitted.centres
     pulls = np.exp(-np.sqrt(squared_distances(centres, centres))) * fitted.coefficients
     slopes = pulls @ centres - pulls.sum(axis=1, keepdims=True) * centres
-    return np.average(np.square(slopes * centres.std(axis=0)), axis=0, weights=taught.weight)
+    return np.average(np.square(slopes * centres.std(axis=0)), axis=0, weights=examples.weight)
 
 
 @dataclass(frozen=True)
-class FittedKernel:
+class FittedKernel(FeatureModel[Point]):
     kind: ClassVar[str] = "kernel/1"
 
-    features: Features
+    bank: Features
     space: Space
     centres: np.ndarray
     coefficients: np.ndarray
     base: float
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
-        shares = in_batches(self._regress, self.features.pieces(fleet, steps))
-        return Point(shares.clip(0, 1) * self.features.cap)
+    def forecast(self, features: np.ndarray) -> Point:
+        shares = in_batches(self._regress, features)
+        return Point(shares.clip(0, 1) * self.bank.cap)
 
     def _regress(self, values: np.ndarray) -> np.ndarray:
         return self.base + matern(squared_distances(self.space.place(values), self.centres)) @ self.coefficients
 
     def state(self) -> State:
         own = {"centres": self.centres.astype(np.float32), "coefficients": self.coefficients}
-        return {"cap": self.features.cap, "base": self.base}, self.features.to_arrays() | self.space.to_arrays() | own
+        return {"cap": self.bank.cap, "base": self.base}, self.bank.to_arrays() | self.space.to_arrays() | own
 
     @staticmethod
     def restore(saved: Saved) -> "FittedKernel":

@@ -5,7 +5,7 @@ from typing import Any
 
 from rulfront.errors import InputError
 from rulfront.predictors.age import FittedAge
-from rulfront.predictors.blend import FittedBlend
+from rulfront.predictors.blend import FittedBlend, leaves
 from rulfront.predictors.contract import Fitted, Saved
 from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.forest import FittedForest
@@ -53,6 +53,6 @@ def restore(saved: Saved, own: Sequence[Any] = ()) -> Fitted:
 
 def is_plain(member: Fitted) -> bool:
     """Whether it forecasts with this package's own array code alone."""
-    if isinstance(member, FittedBlend):
-        return all(is_plain(part.fitted) for part in member.parts)
-    return member.kind in _RESTORERS or (isinstance(member, FittedNetwork) and isinstance(member.network, LifeWeights))
+    return all(
+        leaf.kind in _RESTORERS or isinstance(getattr(leaf, "network", None), LifeWeights) for _, leaf in leaves(member)
+    )

@@ -14,9 +14,11 @@ from typing import Any
 
 import numpy as np
 
+from rulfront.features.scan import Averages
+
 # The spans over which readings are forgotten. The offset takes a shorter one than the pace.
 SPANS = (0.005, 0.04, 0.12, 0.35, 1.5, 1000.0)
-LOG_DECAY, REACH = -1 / np.array(SPANS), np.full(len(SPANS), np.inf)
+AVERAGES = Averages.of([-1 / span for span in SPANS], [])
 # A unit that seems to stand still or recover is taken to wear at this share of the fleet's pace.
 _LEAST_PACE = 0.05
 # A reading beyond the first is long past the limit. One below the second is faulty, and taken as missing.

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulfront.features.named import HISTORY_FEATURES, Features
+from rulfront.features.scan import features_of
 from rulfront.features.signals import compressed, middle_and_spread
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import cut_up
 from rulfront.fleet.sampling import drawn, sample_of_units
 from rulfront.fleet.splitters import asset_numbers
 from rulfront.fleet.weights import training_weights
-from rulfront.memo import Memo
+from rulfront.predictors.built_in import TrainingFold
 from rulfront.predictors.trees import expected_labels
 
 # These were tuned on inner validation folds of six measured fleets; see benchmarks/measured.py.
@@ -42,20 +43,17 @@ class TrainingSet:
         return TrainingSet(self.features, *(part[which] for part in parts))
 
 
-def lessons(train: Fleet, cap: float, seed: int) -> TrainingSet:
-    """Made once for all the predictors of a fold."""
-    return _PREPARED.get((train.digest(), cap, seed), lambda: _prepare(train, cap, seed))
+def training_set(fold: TrainingFold) -> TrainingSet:
+    return fold.shared("training set", lambda: _prepare(fold))
 
 
-_PREPARED = Memo[TrainingSet](2)
-
-
-def _prepare(train: Fleet, cap: float, seed: int) -> TrainingSet:
-    rng = np.random.default_rng(seed)
+def _prepare(fold: TrainingFold) -> TrainingSet:
+    train, cap, rng = fold.fleet, fold.cap, fold.rng()
     stands_for = sample_of_units(train, _MOST_ROWS, rng)
     units, by_step = np.flatnonzero(stands_for), np.repeat(stands_for, train.lengths)
     sample, weight = train.take(units), (by_step * training_weights(train))[by_step > 0]
-    features, rul = Features.fit(sample, cap), _labels(train, sample, cap, seed)
+    features = Features.fit(sample, cap, fold.sensors)
+    rul = _labels(fold, sample)
     # Where failures are rare, the steps that lead to one still get a third of the draws.
     failing = np.repeat(sample.failed, sample.lengths) & (rul < 1)
     favour = np.where(failing, max(weight[~failing].sum() / (2 * weight[failing].sum()), 1), 1)
@@ -68,17 +66,17 @@ def _prepare(train: Fleet, cap: float, seed: int) -> TrainingSet:
             seen = cut_up(seen, cap, rng, hide_age=0.5)
         steps, repeats = np.unique(drawn(weight * favour, _EXAMPLES // variants, rng), return_counts=True)
         labels = rul[steps] * stretch[owner[steps]]
-        parts.append((features.of(seen, steps), labels, repeats / favour[steps], units[owner[steps]]))
+        parts.append((features_of(features, seen, steps), labels, repeats / favour[steps], units[owner[steps]]))
     values, labels, weights, unit = map(np.concatenate, zip(*parts, strict=True))
     return TrainingSet(features, values, labels, weights / weights.mean(), unit, asset_numbers(train)[unit])
 
 
-def _labels(train: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
+def _labels(fold: TrainingFold, sample: Fleet) -> np.ndarray:
     """The RUL of each step of `sample`, in shares of the cap. A running unit's is what a hazard model expects."""
-    remaining, failed = sample.remaining / cap, np.repeat(sample.failed, sample.lengths)
+    remaining, failed = sample.remaining / fold.cap, np.repeat(sample.failed, sample.lengths)
     if failed.all():
         return remaining
-    expected = expected_labels(train, sample, cap, seed) / cap
+    expected = expected_labels(fold, sample) / fold.cap
     # A label at the cap stays there, however its life is stretched.
     return np.where(failed, remaining, np.where(expected > 0.98, np.maximum(remaining, 2), expected))
 
@@ -96,13 +94,13 @@ class Space:
     scale: np.ndarray
 
     @staticmethod
-    def fit(taught: TrainingSet, importance: np.ndarray) -> "Space":
-        middle, spread = middle_and_spread(taught.values)
+    def fit(examples: TrainingSet, importance: np.ndarray) -> "Space":
+        middle, spread = middle_and_spread(examples.values)
         # Trends that rounding alone makes differ from 0 are no trends.
         spread = np.maximum(spread, 1e-4)
         middle[-HISTORY_FEATURES:], spread[-HISTORY_FEATURES:] = 0, 1
         plain = Space(middle, spread, np.ones(len(middle)))
-        scale = np.sqrt(importance / max(importance.sum(), 1e-300)) / (plain.place(taught.values).std(axis=0) + 1e-3)
+        scale = np.sqrt(importance / max(importance.sum(), 1e-300)) / (plain.place(examples.values).std(axis=0) + 1e-3)
         scale[-HISTORY_FEATURES:] = _APART
         return Space(middle, spread, scale)
 

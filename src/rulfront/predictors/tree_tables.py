@@ -1,4 +1,4 @@
-"""Small trees as look-up tables, which NumPy and ONNX both evaluate quickly.
+"""Small trees as look-up tables, which a compiled loop and ONNX both evaluate quickly.
 
 Each tree asks its few questions of every row. The answers, read as the bits of a number, pick a row of the tree's
 table, which holds its output for every interval of the horizon at once.
@@ -10,10 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
+from rulfront.compiled import compiled
+
 MOST_LEAVES = 8
 # The `feature` of a leaf, and of a split on the horizon's interval.
 LEAF, INTERVAL = -1, -2
-_ROWS_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -76,16 +78,31 @@ class Trees:
 
     def total(self, features: np.ndarray) -> np.ndarray:
         """[rows, intervals]: the sum of the trees' outputs."""
-        totals = np.zeros((len(features), self.intervals), np.float32)
-        for start in range(0, len(features), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            columns = np.ascontiguousarray(features[rows].T)
-            for tree, table in enumerate(self.tables):
-                asks = np.flatnonzero(self.bits[tree])
-                answers = columns[self.feature[tree, asks]] > self.threshold[tree, asks, None]
-                number = (answers * self.bits[tree, asks, None].astype(np.uint8)).sum(axis=0, dtype=np.uint8)
-                totals[rows] += table.take(number, axis=0)
-        return totals
+        return _total(features, self.feature, self.threshold, self.bits.astype(np.uint8), self.tables)
+
+
+@compiled
+def _total(
+    features: np.ndarray, feature: np.ndarray, threshold: np.ndarray, bits: np.ndarray, tables: np.ndarray
+) -> np.ndarray:
+    """Each question is put to a block of rows at once, so that the processor can compare many in one instruction."""
+    totals = np.zeros((len(features), tables.shape[2]), np.float32)
+    for start in range(0, len(features), _ROWS_AT_ONCE):
+        columns = np.ascontiguousarray(features[start : start + _ROWS_AT_ONCE].T)
+        rows = columns.shape[1]
+        numbers = np.zeros((len(tables), rows), np.uint8)
+        for tree in range(len(tables)):
+            for node in range(bits.shape[1]):
+                if bits[tree, node]:
+                    asked, limit, bit = columns[feature[tree, node]], threshold[tree, node], bits[tree, node]
+                    for row in range(rows):
+                        numbers[tree, row] |= bit if asked[row] > limit else np.uint8(0)
+        for tree in range(len(tables)):
+            for row in range(rows):
+                outputs, total = tables[tree, numbers[tree, row]], totals[start + row]
+                for interval in range(len(outputs)):
+                    total[interval] += outputs[interval]
+    return totals
 
 
 _SAVED_AS = ("feature", "threshold", "left", "right", "value")

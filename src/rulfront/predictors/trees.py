@@ -12,14 +12,15 @@ import numpy as np
 import scipy
 
 from rulfront.errors import InputError
+from rulfront.features.scan import features_of
 from rulfront.features.summary import Summariser
 from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import cut_up
 from rulfront.fleet.sampling import drawn
 from rulfront.fleet.weights import is_field_data, time_in_service
-from rulfront.memo import Memo
 from rulfront.metrics import Scale
-from rulfront.predictors.contract import Saved, State, seed_of
+from rulfront.predictors.built_in import FeatureModel, FoldPredictor, TrainingFold
+from rulfront.predictors.contract import Saved, State
 from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
 from rulfront.survival.curves import Curve
 
@@ -28,7 +29,7 @@ _CUTS = 32
 
 
 @dataclass(frozen=True)
-class HazardTrees:
+class HazardTrees(FoldPredictor["FittedTrees"]):
     """The settings were tuned on validation folds of FD001, the simulators, and the drives before June 2018."""
 
     name: ClassVar[str] = "trees"
@@ -46,15 +47,16 @@ class HazardTrees:
     def settings(self) -> dict[str, Any]:
         return asdict(self)
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedTrees":
-        seed = seed_of(rng)
-        return _FITTED.get((self, train.digest(), cap, seed), lambda: self._fit(train, cap, seed))
+    def fit_fold(self, fold: TrainingFold) -> "FittedTrees":
+        # The other predictors of a fold ask for the same trees, to complete their labels.
+        return fold.shared(self, lambda: self._fit(fold))
 
-    def _fit(self, train: Fleet, cap: float, seed: int) -> "FittedTrees":
+    def _fit(self, fold: TrainingFold) -> "FittedTrees":
         from sklearn.ensemble import HistGradientBoostingClassifier
 
-        key = train.digest(), cap, seed, self.intervals, self.recent
-        binned = _BINNED.get(key, lambda: _Binned.draw(train, cap, self, np.random.default_rng(seed)))
+        train, cap = fold.fleet, fold.cap
+        # The rough trees of `expected_labels` learn from the same sample.
+        binned = fold.shared(("hazard sample", self.intervals, self.recent), lambda: _Binned.draw(fold, self))
         sample = binned.sample
         rarity = 1 - train.failed.mean()
         weight = sample.weight * np.exp(-self.nearness * rarity * sample.interval / self.intervals)
@@ -74,10 +76,10 @@ class HazardTrees:
 
 
 @dataclass(frozen=True)
-class FittedTrees:
+class FittedTrees(FeatureModel[Curve]):
     kind: ClassVar[str] = "trees/1"
 
-    summariser: Summariser
+    bank: Summariser
     trees: Trees
     base: float
     cap: float
@@ -86,16 +88,15 @@ class FittedTrees:
     def horizons(self) -> np.ndarray:
         return np.linspace(0, self.cap, self.trees.intervals + 1)
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Curve:
-        pieces = (self.summariser.features(units, wanted) for units, wanted in in_pieces(fleet, steps))
-        log_odds = self.base + np.concatenate([self.trees.total(features) for features in pieces])
+    def forecast(self, features: np.ndarray) -> Curve:
+        log_odds = self.base + self.trees.total(features)
         surviving = np.ones((len(log_odds), len(self.horizons)))
         np.cumprod(scipy.special.expit(-log_odds.astype(float)), axis=1, out=surviving[:, 1:])
         return Curve.with_mean(self.horizons, surviving)
 
     def state(self) -> State:
         about = {"base": self.base, "cap": self.cap, "intervals": self.trees.intervals}
-        return about, self.summariser.to_arrays() | self.trees.to_arrays()
+        return about, self.bank.to_arrays() | self.trees.to_arrays()
 
     @staticmethod
     def restore(saved: Saved) -> "FittedTrees":
@@ -106,25 +107,17 @@ class FittedTrees:
         )
 
 
-# The other predictors of a fold ask for the same trees, to complete their labels.
-_FITTED = Memo[FittedTrees](2)
-
-
-def expected_labels(fleet: Fleet, sample: Fleet, cap: float, seed: int) -> np.ndarray:
-    """The capped RUL that trees fitted to `fleet` expect of each step of `sample`, given how long it lasted.
+def expected_labels(fold: TrainingFold, sample: Fleet) -> np.ndarray:
+    """The capped RUL that trees fitted to the fold expect of each step of `sample`, given how long it lasted.
 
     Near the date when the records stop, the only labels known are those of failures. From those alone, a regression
     would learn to tell that date by the length of a record, and expect every unit to fail by it.
     """
     # Where records show whole lives, few labels are missing, and a rough model serves.
-    model = HazardTrees() if is_field_data(fleet) else HazardTrees(rounds=40, rate=0.25)
-    trees = model.fit(fleet, cap, np.random.default_rng(seed))
+    model = HazardTrees() if is_field_data(fold.fleet) else HazardTrees(rounds=40, rate=0.25)
+    trees = model.fit_fold(fold)
     pieces = [trees.predict(units).mean_beyond(units.remaining) for units, _ in in_pieces(sample, None)]
     return np.concatenate(pieces)
-
-
-def _features(summariser: Summariser, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
-    return np.concatenate([summariser.features(units, wanted) for units, wanted in in_pieces(fleet, steps)])
 
 
 def _cuts(column: np.ndarray) -> np.ndarray:
@@ -173,23 +166,20 @@ class _Binned:
     booster_seed: int
 
     @staticmethod
-    def draw(train: Fleet, cap: float, model: HazardTrees, rng: np.random.Generator) -> "_Binned":
-        summariser = Summariser.fit(train, Scale(cap).cycle)
+    def draw(fold: TrainingFold, model: HazardTrees) -> "_Binned":
+        train, cap, rng = fold.fleet, fold.cap, fold.rng()
+        summariser = Summariser.fit(train, Scale(cap).cycle, fold.sensors)
         sample = _Sample.draw(train, cap, model.intervals, rng)
         recent = rng.uniform(size=len(sample.steps)) < model.recent
-        from_whole = _features(summariser, train, sample.steps[~recent])
+        from_whole = features_of(summariser, train, sample.steps[~recent])
         features = np.empty((len(recent), from_whole.shape[1]), np.float32)
         features[~recent] = from_whole
         if recent.any():
-            features[recent] = _features(summariser, cut_up(train, cap, rng, hide_age=0.5), sample.steps[recent])
+            features[recent] = features_of(summariser, cut_up(train, cap, rng, hide_age=0.5), sample.steps[recent])
         columns = features.T.copy()
         cuts = list(map(_cuts, columns))
         bins = np.array([*map(np.searchsorted, cuts, columns), sample.interval], np.int16).T
         return _Binned(summariser, sample, cuts, bins, int(rng.integers(2**31)))
-
-
-# The rough trees of `expected_labels` learn from the same sample as `trees`.
-_BINNED = Memo[_Binned](1)
 
 
 def _drawn(mass: np.ndarray, most: int, rng: np.random.Generator) -> tuple[np.ndarray, float]:

@@ -1,7 +1,7 @@
 """A user's own `Predictor`, held to the contract: it is shown no held-out label, and must not look ahead."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -53,7 +53,7 @@ class UserForecaster:
     def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
         """The user's forecast may be a bare array of RULs."""
         steps = np.arange(len(fleet.age)) if steps is None else steps
-        answer = self.fitted.predict(fleet.with_units([replace(unit, life=None) for unit in fleet.units]), steps)
+        answer = self.fitted.predict(fleet.unlabelled(), steps)
         rul = np.ravel(getattr(answer, "rul", answer)).astype(float)
         if len(rul) != len(steps):
             raise ValueError(f"predict gave {len(rul):,} RULs for {len(steps):,} steps; give one for each of `steps`")

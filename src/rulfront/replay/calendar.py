@@ -3,11 +3,13 @@
 import math
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.executors import Executor
 from rulfront.fleet.cap import rounded
 from rulfront.fleet.splitters import FEWEST_FAILURES, failing_assets
 from rulfront.fleet.weights import usual_step
@@ -16,30 +18,31 @@ from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.from_table import read_dataset
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.options import Options
-from rulfront.tables.read import TableLike
+from rulfront.tables.read import TableLike, source_name
 
 _MOST_LISTS = 2000
 
 
-def first_training_set(table: TableLike, options: Options, start: Moment) -> Dataset:
+def first_training_set(table: TableLike, options: Options, start: Moment, executor: Executor) -> Dataset:
     """The fleet as it was known at the start. The whole table is looked at only for a refusal, or its time unit."""
+    read = partial(read_dataset, table, executor=executor)
     try:
-        dataset = read_dataset(table, options, start)
+        dataset = read(options, start)
         if dataset.layout.date_unit not in (None, "days") and options.time_unit is None:
             # A short past would be counted in hours, and the user's spans are in the unit that `check` shows.
-            unit: Any = read_dataset(table, options).layout.date_unit
-            dataset = read_dataset(table, replace(options, time_unit=unit), start)
+            unit: Any = read(options).layout.date_unit
+            dataset = read(replace(options, time_unit=unit), start)
         if (failures := failing_assets(dataset.train)) >= FEWEST_FAILURES:
             return dataset
     except NothingYet:
         failures = 0
     except InputError:
-        if not (layout := read_dataset(table, options).layout).clock:
-            raise NoCalendar(getattr(table, "source", table), layout.time) from None
+        if not (layout := read(options).layout).clock:
+            raise NoCalendar(source_name(table), layout.time) from None
         raise
-    whole = read_dataset(table, options)
+    whole = read(options)
     if not whole.layout.clock:
-        raise NoCalendar(getattr(table, "source", table), whole.layout.time)
+        raise NoCalendar(source_name(table), whole.layout.time)
     raise InputError(
         f"By {start}, {failures} of the assets had failed, and a model needs {FEWEST_FAILURES}. {_earliest(whole)}"
     )

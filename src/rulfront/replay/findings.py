@@ -10,9 +10,9 @@ from scipy.stats import poisson
 
 from rulfront.ingest.layout import Layout
 from rulfront.policy.comparison import Follow
-from rulfront.replay import money
+from rulfront.replay import cost_rates
+from rulfront.replay.cost_rates import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE, Rates
 from rulfront.replay.ledger import Ledger, Outcome, Period
-from rulfront.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE, Rates
 from rulfront.replay.observed import ObservedLives
 from rulfront.replay.verdict import failing_assets, judgement
 from rulfront.worklist.model.file import Card
@@ -47,7 +47,7 @@ def findings(
     layout, period = next(iter(cards.values())).layout, Period(dates, record.end, terms.lead_time, terms.window)
     lists = lists.assign(life=record.life_of(lists)).query("life >= 0")
     ledgers = _ledgers(lists, record, period, terms.every)
-    rates, idle = money.running_rates(ledgers), ledgers[RUN_TO_FAILURE]
+    rates, idle = cost_rates.running_rates(ledgers), ledgers[RUN_TO_FAILURE]
     own_rule = any((card.policy or {}).get("follow") == Follow.MODEL for card in cards.values())
     judged, in_service = judgement(ledgers, rates, terms.costs, own_rule=own_rule), float(idle.in_service.sum())
     periods = _periods(lists, record, period, terms.every, layout)
@@ -112,7 +112,7 @@ def _totals(ledger: Ledger, terms: Terms) -> dict[str, float]:
 
 def _details(ledger: Ledger, rates: Rates, terms: Terms, whole_time: float) -> dict[str, Any]:
     warnings, backlog = ledger.warning[ledger.outcome == Outcome.CAUGHT], ledger.backlog & ledger.pulled
-    rate = money.with_range(rates.cost(*terms.costs))
+    rate = cost_rates.with_range(rates.cost(*terms.costs))
     return {
         **_totals(ledger, terms),
         "unresolved": ledger.count(Outcome.UNRESOLVED),

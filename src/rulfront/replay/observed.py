@@ -1,24 +1,27 @@
 """What really happened: every life in the whole table, and when the plant's own rule held. No list ever sees this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
-from rulfront.features.normaliser import fill_forward
 from rulfront.ingest.as_of import not_after
-from rulfront.ingest.from_table import read_records
+from rulfront.ingest.coverage import Coverage
+from rulfront.ingest.current import with_newer_files
+from rulfront.ingest.ids import natural
 from rulfront.ingest.layout import PER_DAY, Layout
-from rulfront.ingest.lives.cutting import ended_lives
-from rulfront.ingest.logs.alarms import counts_at_rows, read_alarms
+from rulfront.ingest.lives import crossings, endings
+from rulfront.ingest.lives.cutting import ended_lives, without_faulty_rows
+from rulfront.ingest.logs.alarms import Alarms, counts_at_rows
 from rulfront.ingest.options import Options
-from rulfront.ingest.records import Records
-from rulfront.ingest.rules import Rule
+from rulfront.ingest.readings import Readings, limit_signals
+from rulfront.ingest.records import LifeRows, Records
+from rulfront.ingest.rules import Rule, signals_in
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.tables.header import key, spelling
-from rulfront.tables.read import TableLike
 
 
 @dataclass(frozen=True)
@@ -34,25 +37,31 @@ class ObservedLives:
     notices: list[Notice]
 
     @staticmethod
-    def read(source: TableLike, layout: Layout, options: Options, rule: Rule | None) -> "ObservedLives":
-        return ObservedLives.of(*read_records(source, layout, options, None), options, rule)
+    def read(readings: Readings, layout: Layout, options: Options, rule: Rule | None) -> "ObservedLives":
+        coverage = readings.coverage
+        layout, alarms = with_newer_files(readings, layout, options)
+        signals = signals_in(rule) if rule else []
+        for name in signals:
+            _check_signal(name, coverage, layout, alarms)
+        work = partial(_lives_and_alarms, rule, alarms)
+        parts = list(readings.map(work, layout, readings.partitions(), signals=[*signals, *limit_signals(layout)]))
+        found = sorted((pair for _, pairs in parts for pair in pairs), key=lambda pair: natural(pair[0].asset))
+        lives, alarmed = [life for life, _ in found], [times for _, times in found]
+        coverage.notices[:] = crossings.worth_telling(coverage.notices, lives)
+        coverage.notices.extend(endings.log_warnings(coverage, [life for whole, _ in parts for life in whole], layout))
+        if rule and not any(map(len, alarmed)):
+            coverage.tell(notice("rule-never-held"))
+        return replace(
+            ObservedLives.of(lives, coverage.now, layout), alarmed=alarmed if rule else None, notices=coverage.notices
+        )
 
     @staticmethod
-    def of(records: Records, layout: Layout, options: Options, rule: Rule | None = None) -> "ObservedLives":
-        records, lives = ended_lives(records, layout)
-        time, end = records.time, records.now
-        rows = []
+    def of(lives: list[LifeRows], end: float, layout: Layout) -> "ObservedLives":
+        rows, horizon = [], end + _end_of_day(layout)
         for life in lives:
-            failed = life.failure is not None and life.failure <= end + _end_of_day(layout)
-            last = life.failure if failed else time[life.rows.stop - 1]
-            rows.append((life.asset, life.component or "", time[life.rows.start], last, failed))
-        table, alarmed = pd.DataFrame(rows, columns=["unit", "component", "first", "end", "failed"]), None
-        if rule is not None:
-            holds = rule.truth(lambda name: _latest_readings(name, records, layout, options)) == 1
-            alarmed = [time[life.rows][holds[life.rows]] for life in lives]
-            if not holds.any():
-                records.table.tell(notice("rule-never-held"))
-        return ObservedLives(table, alarmed, end, records.table.notices)
+            failed = life.failure is not None and life.failure <= horizon
+            rows.append((life.asset, life.component or "", life.first, life.failure if failed else life.last, failed))
+        return ObservedLives(pd.DataFrame(rows, columns=["unit", "component", "first", "end", "failed"]), None, end, [])
 
     def life_of(self, listed: pd.DataFrame) -> np.ndarray:
         """For each row with a unit, a component and the time `read_at`: its life's position, or -1."""
@@ -76,15 +85,37 @@ def _end_of_day(layout: Layout) -> float:
     return PER_DAY[layout.date_unit] * (1 - 1e-6) if layout.date_unit else 0.0
 
 
-def _latest_readings(name: str, records: Records, layout: Layout, options: Options) -> np.ndarray:
+def _lives_and_alarms(
+    rule: Rule | None, alarms: Alarms | None, records: Records, layout: Layout
+) -> tuple[list[LifeRows], list[tuple[LifeRows, np.ndarray]]]:
+    """A partition's lives as the logs cut them; and each with its ending, and the times at which the rule held."""
+    records = without_faulty_rows(records, layout)
+    whole, holds = endings.whole_lives(records, layout), np.zeros(len(records.time), bool)
+    if rule is not None:
+        holds = rule.truth(lambda name: _latest_readings(name, records, layout, alarms)) == 1
+    return whole, [(life, records.time[life.rows][holds[life.rows]]) for life in ended_lives(records, whole, layout)]
+
+
+def _alarm_code(name: str, layout: Layout) -> str | None:
+    return next((code for code, signal in layout.alarms.items() if key(signal) == key(name)), None)
+
+
+def _check_signal(name: str, coverage: Coverage, layout: Layout, alarms: Alarms | None) -> None:
     if key(name) in {key(layout.event or ""), key(layout.rul or "")}:
         raise InputError(f"--rule uses '{name}', which says how lives end and was not known beforehand. Leave it out.")
-    code = next((code for code, signal in layout.alarms.items() if key(signal) == key(name)), None)
-    if code is not None and options.alarms is not None:
-        return counts_at_rows(read_alarms(options.alarms, records, layout), code, records, layout)
-    if not records.has(name) or (
-        records.tag(name) is None and records.table.kind(records.table.require(name)) != "number"
-    ):
-        signals = listing([*layout.settings, *layout.sensors], 30)
-        raise InputError(f"--rule uses '{name}', which is no column of numbers. The signals are {signals}.")
-    return fill_forward(records.numbers(name, readings=True)[:, None], np.diff(records.bounds))[:, 0]
+    is_alarm = alarms is not None and _alarm_code(name, layout) is not None
+    if not (is_alarm or coverage.has(name) or key(name) in map(key, layout.assets)):
+        raise _no_numbers(name, layout)
+
+
+def _no_numbers(name: str, layout: Layout) -> InputError:
+    signals = listing([*layout.settings, *layout.sensors], 30)
+    return InputError(f"--rule uses '{name}', which is no column of numbers. The signals are {signals}.")
+
+
+def _latest_readings(name: str, records: Records, layout: Layout, alarms: Alarms | None) -> np.ndarray:
+    if alarms is not None and (code := _alarm_code(name, layout)) is not None:
+        return counts_at_rows(alarms, code, records, layout)
+    if records.tag(name) is None and records.table.kind(records.table.require(name)) != "number":
+        raise _no_numbers(name, layout)
+    return pd.Series(records.numbers(name, readings=True)).groupby(records.owner).ffill().to_numpy()

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from rulfront.replay.cost_rates import MODEL, Rates, rate_with_backlog, with_range
 from rulfront.replay.ledger import Ledger
-from rulfront.replay.money import MODEL, Rates, rate_with_backlog, with_range
 from rulfront.survival.evidence import FEWEST_FOR_SAVING
 
 

@@ -1,6 +1,10 @@
 """The charts as Altair objects, and as files for a paper."""
 
+import json
 import re
+import subprocess
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -138,8 +142,24 @@ def write_figures(analysis: Analysis, folder: PathLike, *, columns: int = 1, met
 
 def to_svg(chart: Any) -> str:
     """From a Vega-Lite spec, or an Altair chart."""
-    spec = _drawable(chart if isinstance(chart, dict) else chart.to_dict(validate=False))
-    return vl_convert.vegalite_to_svg(spec, vl_version=VEGA_LITE, allowed_base_urls=[])
+    return vl_convert.vegalite_to_svg(_spec_of(chart), vl_version=VEGA_LITE, allowed_base_urls=[])
+
+
+def drawn_apart(charts: Sequence[Any]) -> list[str] | None:
+    """As SVG, or None if they cannot be drawn. The library aborts under a limit on memory, so it runs apart."""
+    program = (
+        "import json, sys, vl_convert; specs, options = json.load(sys.stdin); "
+        "json.dump([vl_convert.vegalite_to_svg(spec, **options) for spec in specs], sys.stdout)"
+    )
+    given = json.dumps([list(map(_spec_of, charts)), {"vl_version": VEGA_LITE, "allowed_base_urls": []}])
+    drawn = subprocess.run(
+        [sys.executable, "-P", "-c", program], input=given, capture_output=True, text=True, check=False
+    )
+    return None if drawn.returncode else json.loads(drawn.stdout)
+
+
+def _spec_of(chart: Any) -> Any:
+    return _drawable(chart if isinstance(chart, dict) else chart.to_dict(validate=False))
 
 
 def _resized(svg: str, width: float) -> str:

@@ -9,9 +9,9 @@ import pandas as pd
 
 from rulfront.files import PathLike, write_atomic
 from rulfront.phrases import rough, span
-from rulfront.replay.money import MODEL
+from rulfront.replay.cost_rates import MODEL
 from rulfront.report import replay_words as words
-from rulfront.report.figures import to_svg
+from rulfront.report.figures import drawn_apart
 from rulfront.report.replay_words import Found
 from rulfront.report.templating import TEMPLATES
 from rulfront.report.theme import BLUE, GREY, INK, ORANGE, inline, themed
@@ -46,13 +46,12 @@ def write_replay_page(found: Found, path: PathLike) -> None:
 
 
 def _drawn(chart: Callable[[Found, int], Any], found: Found) -> dict[str, str]:
-    """As an image for each width."""
+    """As an image for each width; none if it cannot be drawn."""
     fit = alt.AutoSizeParams(type="fit-x", contains="padding")
-    drawings = {
-        size: to_svg(themed(chart(found, width).properties(width=width, autosize=fit)))
-        for size, width in _WIDTHS.items()
-    }
-    return {size: base64.b64encode(svg.encode()).decode() for size, svg in drawings.items()}
+    drawings = drawn_apart(
+        [themed(chart(found, width).properties(width=width, autosize=fit)) for width in _WIDTHS.values()]
+    )
+    return {size: base64.b64encode(svg.encode()).decode() for size, svg in zip(_WIDTHS, drawings or (), strict=False)}
 
 
 def period_rows(found: Found) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from rulfront.analysis.grid import Grid
 from rulfront.phrases import counted, listing, rough, span
 from rulfront.policy.comparison import Follow
-from rulfront.replay.money import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
+from rulfront.replay.cost_rates import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
 from rulfront.replay.verdict import Ground
 from rulfront.report.work_view import shown_moment
 from rulfront.survival.evidence import FEWEST_FOR_SAVING

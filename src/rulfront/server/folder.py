@@ -109,6 +109,10 @@ class Folder:
     def forecasts(self, fleet: int) -> Path:
         return self.path / "forecasts" / str(fleet)
 
+    def derived(self, fleet: int) -> Path:
+        """What can be made again from the batches. No backup has it."""
+        return self.path / "derived" / str(fleet)
+
     def inbox(self, fleet: int) -> Path:
         return self.path / "inbox" / str(fleet)
 

@@ -8,32 +8,34 @@ import numpy as np
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import cut_up, fleet_histories
 from rulfront.fleet.problem import Problem
-from rulfront.fleet.splitters import AssetFold
+from rulfront.fleet.splitters import AssetFold, Split
+from rulfront.predictors.built_in import TrainingFold
 from rulfront.survival.history import History
 
 _LARGE_FOLD = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fold:
-    """`units` are the positions of the held-out units among all the training units."""
-
+    problem: Problem
     seed: int
-    cap: float
-    units: np.ndarray
-    train: Fleet
-    held_out: Fleet
-    test: Fleet | None
 
-    @staticmethod
-    def of(problem: Problem, seed: int) -> "Fold":
-        split = AssetFold(seed).split(problem.train)
-        return Fold(seed, problem.scale.cap, split.units, split.train, split.held_out, problem.test)
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels without what has been worked out from it."""
+        return Fold, (self.problem, self.seed)
+
+    @cached_property
+    def split(self) -> Split:
+        return AssetFold(self.seed).split(self.problem.train)
+
+    @cached_property
+    def training(self) -> TrainingFold:
+        return TrainingFold(self.split.train, self.problem.scale.cap, self.seed)
 
     @cached_property
     def recent_records(self) -> list[Fleet]:
         """The held-out records in pieces, with and without their ages. Few failures are cut up in several ways."""
-        held_out, cap = self.held_out, self.cap
+        held_out, cap = self.split.held_out, self.problem.scale.cap
         if len(held_out.age) > _LARGE_FOLD and np.mean(fleet_histories(held_out, cap) == History.FROM_NEW) < 0.5:
             # These records start late as they are, and in numbers.
             return []

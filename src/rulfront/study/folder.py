@@ -17,7 +17,6 @@ from rulfront.array_files import Damaged, check_format, read_arrays, write_array
 from rulfront.errors import InputError
 from rulfront.features.usual import Usual
 from rulfront.files import PARTIAL, PathLike, write_atomic
-from rulfront.memo import Memo
 from rulfront.study import migrations
 from rulfront.study.manifest import FORMAT, Manifest
 from rulfront.study.records import Run, SimulatedOutcomes, Steps, run_file
@@ -25,8 +24,6 @@ from rulfront.study.records import Run, SimulatedOutcomes, Steps, run_file
 MANIFEST = "study.json"
 REPORT = "report.html"
 _LOCK = ".lock"
-# One command scores a data set's runs many times over.
-_RUNS = Memo[dict[str, list[Run | None]]](4)
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,8 @@ class Study:
 
     path: Path
     manifest: Manifest = field(repr=False)
+    # By the version of their files, as one command scores a data set's runs many times over.
+    _light_runs: dict[object, Run | None] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -79,14 +78,13 @@ class Study:
         seeds = {name: self.manifest.seeds(name) for name in [*self.manifest.methods, *self.manifest.yardsticks]}
 
         def light(name: str, seed: int) -> Run | None:
-            run = self.run(dataset, name, seed)
-            return run and run.light()
+            version = _version(self._run_path(dataset, name, seed))
+            if version not in self._light_runs:
+                run = self.run(dataset, name, seed)
+                self._light_runs[version] = run and run.light()
+            return self._light_runs[version]
 
-        def read() -> dict[str, list[Run | None]]:
-            return {name: [light(name, seed) for seed in own] for name, own in seeds.items()}
-
-        files = (self._run_path(dataset, name, seed) for name, own in seeds.items() for seed in own)
-        return {name: list(runs) for name, runs in _RUNS.get(tuple(map(_version, files)), read).items()}
+        return {name: [light(name, seed) for seed in own] for name, own in seeds.items()}
 
     def runs_of(self, method: str) -> list[Run | None]:
         return [self.run(name, method, seed) for name in self.manifest.datasets for seed in self.manifest.seeds(method)]
@@ -119,7 +117,7 @@ class Study:
         """What the training units' readings were like, for a model to compare others with. Not in format 1."""
         return Usual.from_arrays(self._read(self._labels_path(dataset, "readings"))[0], "")
 
-    def save_imagined(self, dataset: str, imagined: SimulatedOutcomes) -> None:
+    def save_simulated_outcomes(self, dataset: str, imagined: SimulatedOutcomes) -> None:
         write_arrays(self._labels_path(dataset, "imagined"), vars(imagined), {})
 
     def imagined(self, dataset: str) -> SimulatedOutcomes:

@@ -13,6 +13,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn, sample_of_units
 from rulfront.fleet.weights import validation_weights
 from rulfront.ingest.dataset import Dataset
+from rulfront.predictors.blend import columns_read
 from rulfront.predictors.contract import Forecaster
 from rulfront.predictors.kinds import restore
 from rulfront.study.folder import Study
@@ -77,8 +78,13 @@ def _mean_squares(
     forecaster: Forecaster, usual: Usual, alone: Fleet, columns: list[int], steps: np.ndarray, cap: float
 ) -> np.ndarray:
     """[1 + columns]: one unit's mean squared error at these steps as it is, and then with each column as usual."""
-    (unit,) = alone.units
-    versions = alone.with_units([unit, *usual.with_usual(alone, unit, columns)])
-    wanted = np.add.outer(len(unit) * np.arange(len(versions)), steps)
+    read = np.array(columns_read(forecaster, columns, len(alone.settings)), int)
+    versions = alone
+    if len(read):
+        versions = Fleet.concatenate([alone, usual.with_usual(alone.take(np.zeros(len(read), int)), read)])
+    wanted = np.add.outer(versions.firsts, steps)
     predicted = forecaster.predict(versions, wanted.ravel()).rul.reshape(wanted.shape)
-    return np.square(predicted - np.minimum(unit.remaining[steps], cap)).mean(axis=1)
+    found = np.square(predicted - np.minimum(alone.remaining[steps], cap)).mean(axis=1)
+    squares = np.full(1 + len(columns), found[0])
+    squares[1 + np.searchsorted(columns, read)] = found[1:]
+    return squares

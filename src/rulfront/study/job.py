@@ -14,9 +14,8 @@ from threadpoolctl import ThreadpoolController
 from rulfront.errors import CannotBeSaved, Diverged
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
-from rulfront.fleet.problem import Problem
-from rulfront.memo import Memo, unshared_clock
 from rulfront.phrases import listing
+from rulfront.predictors.built_in import fit_on
 from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
 from rulfront.study.fold import Fold
 from rulfront.study.records import Run
@@ -24,7 +23,6 @@ from rulfront.study.variations import unwrapped
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
 _TURN = threading.Lock()
-_FOLDS = Memo[Fold](1)
 
 
 @dataclass(frozen=True)
@@ -37,25 +35,25 @@ class PlannedRun:
         return Run(self.dataset, self.predictor.name, self.seed, 0.0, reason, retry)
 
 
-def work(problem: Problem, job: PlannedRun) -> Run:
+def work(fold: Fold, job: PlannedRun) -> Run:
     with _TURN, _repeatable():
         if getattr(unwrapped(job.predictor), "needs_autograd", False):
             _warm_up()
-        start = unshared_clock()
+        start = fold.training.clock()
         try:
-            run, fitted = _fitted_and_judged(problem, job)
-            seconds = unshared_clock() - start
+            run, fitted = _fitted_and_judged(fold, job)
+            seconds = fold.training.clock() - start
             return replace(run, seconds=seconds, model=_saved(fitted))
         except Diverged as error:
             run = job.failed(f"it diverged ({error})", retry=False)
         except Exception as error:  # A user's method can raise anything, and the other runs must go on.
             run = job.failed(f"{type(error).__name__}: {error}", retry=True)
-        return replace(run, seconds=unshared_clock() - start)
+        return replace(run, seconds=fold.training.clock() - start)
 
 
-def _fitted_and_judged(problem: Problem, job: PlannedRun) -> tuple[Run, Forecaster]:
-    fold, cap = _FOLDS.get((problem, job.seed), lambda: Fold.of(problem, job.seed)), problem.scale.cap
-    fitted = job.predictor.fit(fold.train, cap, np.random.default_rng(job.seed))
+def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
+    problem, cap = fold.problem, fold.training.cap
+    fitted = fit_on(fold.training, unwrapped(job.predictor))
 
     def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
         found = fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
@@ -69,10 +67,10 @@ def _fitted_and_judged(problem: Problem, job: PlannedRun) -> tuple[Run, Forecast
         job.predictor.name,
         job.seed,
         seconds=0.0,
-        units=fold.units,
+        units=fold.split.units,
         rules=fitted.rules if isinstance(fitted, Trained) else (0.0,),
-        held_out=ruls(fold.held_out),
-        test=np.empty((1, 0), np.float32) if fold.test is None else ruls(fold.test, problem.test_steps),
+        held_out=ruls(fold.split.held_out),
+        test=np.empty((1, 0), np.float32) if problem.test is None else ruls(problem.test, problem.test_steps),
         recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
         recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
         curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},

@@ -46,7 +46,7 @@ class NetworkOptions:
         return NetworkPredictor(name, method, backbone, self.epochs or backbone.recipe.epochs, self.device)
 
 
-def entrants(methods: Sequence[MethodLike], options: NetworkOptions, grid: Grid | None = None) -> list[Predictor]:
+def predictors_for(methods: Sequence[MethodLike], options: NetworkOptions, grid: Grid | None = None) -> list[Predictor]:
     if options.epochs is not None and options.epochs < 1:
         raise InputError(f"--epochs must be 1 or more, not {options.epochs}.")
     found: dict[str, tuple[Predictor, bool]] = {}

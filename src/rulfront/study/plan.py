@@ -3,13 +3,14 @@
 import hashlib
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple
 from importlib.metadata import version
 
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.fleet.problem import MAX_STEPS
 from rulfront.fleet.splitters import FEWEST_FAILURES, fold_count, rests_on_limit
 from rulfront.fleet.weights import is_field_data
 from rulfront.ingest.audit.summary import Audit
@@ -29,47 +30,57 @@ from rulfront.predictors.user_predictor import UserPredictor
 from rulfront.study.manifest import DatasetEntry, MethodEntry
 from rulfront.study.methods import OTHER_PREDICTORS
 from rulfront.study.variations import unwrapped
-from rulfront.survival.laws import weibull_intervals
 from rulfront.survival.lifetimes import ages_mostly_known
+from rulfront.survival.parametric import weibull_intervals
 
-MAX_STEPS = 5_000_000
 MAX_SEEDS = 100
 # Past this many steps, comparing each with every example takes as long as all the networks together.
-LARGE = 1_000_000
+LARGE, _SLOW_TO_FORECAST = 1_000_000, (KernelRidge.name, Similarity.name)
+# On the validation folds of six measured fleets, these blend as well as all the methods do.
+_WORTH_THEIR_TIME = ("survival", "age", "trees", "forest", "kernel", "degradation", "blend")
 
 
-def default_methods(datasets: Sequence[Dataset] = ()) -> list[str]:
-    return [Degradation.name] if is_unscored(datasets) else [*DEFAULTS, *without_networks(datasets)]
-
-
-def without_networks(datasets: Sequence[Dataset]) -> list[str]:
-    """The other default methods."""
+def default_methods(datasets: Sequence[Dataset] = (), begun: Collection[str] = ()) -> list[str]:
+    """The benchmarks compare the book's methods. Any other fleet gets those that earn their time, and those of the
+    others that its study has already `begun`."""
+    if is_unscored(datasets):
+        return [Degradation.name]
     large = any(len(dataset.train.age) > LARGE for dataset in datasets)
-    return [name for name in OTHER_PREDICTORS if not (large and name in (KernelRidge.name, Similarity.name))]
+    every = [name for name in (*DEFAULTS, *OTHER_PREDICTORS) if not (large and name in _SLOW_TO_FORECAST)]
+    if all(dataset.built_in for dataset in datasets):
+        return every
+    return [name for name in every if name in _WORTH_THEIR_TIME or name in begun]
+
+
+def quick_methods(dataset: Dataset) -> list[str]:
+    """For a replay, which may train many times, and for the server."""
+    if len(dataset.train.age) > LARGE:
+        return ["age", "trees"]
+    return [name for name in default_methods([dataset]) if name not in DEFAULTS]
 
 
 def is_unscored(datasets: Sequence[Dataset]) -> bool:
     return any(rests_on_limit(dataset.train) for dataset in datasets)
 
 
-def check_entrants(datasets: Sequence[Dataset], entrants: Sequence[Predictor]) -> None:
+def check_methods(datasets: Sequence[Dataset], methods: Sequence[Predictor]) -> None:
     """Refuse the methods that this study cannot take."""
     if not is_unscored(datasets):
         return
     names = listing(dataset.name for dataset in datasets if rests_on_limit(dataset.train))
     if len(datasets) > 1:
         raise InputError(f"{names}: too few units have failed to compare methods. Give it a study of its own.")
-    if others := [entrant.name for entrant in entrants if entrant.name != Degradation.name]:
+    if others := [method.name for method in methods if method.name != Degradation.name]:
         raise InputError(
             f"{names}: at least {FEWEST_FAILURES} failures are needed for {listing(others)}. Leave out --methods, and "
             "`degradation` will forecast from the limit alone."
         )
 
 
-def method_entry(entrant: Predictor, seeds: int) -> MethodEntry:
-    predictor = unwrapped(entrant)
+def method_entry(method: Predictor, seeds: int) -> MethodEntry:
+    predictor = unwrapped(method)
     # As study.json will give them back, so that a tuple or a NaN does not seem to have changed.
-    settings = json.loads(json.dumps(entrant.settings(), default=_plain), parse_constant=str)
+    settings = json.loads(json.dumps(method.settings(), default=_plain), parse_constant=str)
     inputs = getattr(predictor.predictor, "inputs", ()) if isinstance(predictor, UserPredictor) else ()
     return MethodEntry(
         backbone=predictor.backbone.name if isinstance(predictor, NetworkPredictor) else None,

@@ -6,15 +6,16 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from rich.console import Console
 
 from rulfront.errors import Diverged, InputError
 from rulfront.features.normaliser import Normaliser
+from rulfront.features.scan import Scan
 from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.dataset import Dataset
-from rulfront.phrases import printable
+from rulfront.notices import notice
 from rulfront.predictors.contract import WHY_UNSAVED
 from rulfront.predictors.kinds import restore
+from rulfront.progress import ProgressCallback
 from rulfront.study.folder import Study
 from rulfront.study.records import Run
 from rulfront.study.scored_runs import ScoredRuns, run_predictions, score_runs, study_scoring
@@ -48,7 +49,7 @@ FAULTS: dict[str, Fault] = {
 }
 
 
-def note_robustness(study: Study, dataset: Dataset, own: Sequence[object], console: Console) -> None:
+def note_robustness(study: Study, dataset: Dataset, own: Sequence[object], progress: ProgressCallback) -> None:
     """Try the faults on each method that the study has no current figures for, and record them."""
     split = "test" if dataset.test else "validation"
     scored = score_runs(study, dataset.name, split, study_scoring(study.manifest.datasets[dataset.name], split), [])
@@ -62,11 +63,11 @@ def note_robustness(study: Study, dataset: Dataset, own: Sequence[object], conso
         if earlier and np.isclose(earlier[0]["rmse"], rmse):
             rows += earlier
         elif method in study.manifest.methods:
-            console.print(printable(f"{dataset.name}: trying {method} on faulty readings."))
+            progress(notice("trying-faults", dataset.name, method=method))
             try:
                 rows += trial.rows(method)
             except (InputError, Diverged) as error:
-                console.print(printable(f"Warning: {method} was not tried on faults: {error}"))
+                progress(notice("faults-not-tried", method, reason=str(error)))
     study.save_note("robustness", dataset.name, {"rows": rows})
 
 
@@ -92,7 +93,7 @@ class _Trial:
         """Each sensor's, within an operating condition: that can move a sensor far more than wear does."""
         train = self.dataset.train
         normaliser = Normaliser.fit(train)
-        settings, z, condition = normaliser.unclipped(train)
+        settings, z, condition = normaliser.unclipped(Scan(train))
         around_usual = train.readings - normaliser.readings_at(settings, condition, np.zeros_like(z))
         return np.nan_to_num(np.nanstd(around_usual, axis=0)) * normaliser.scale.any(axis=0)
 

@@ -1,28 +1,28 @@
 """Bring a study up to date: do the runs that it lacks, storing each as it finishes."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
 from rulfront.array_files import Damaged
+from rulfront.executors import Cluster
 from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import asset_numbers, rests_on_limit
 from rulfront.fleet.weights import thinned, validation_weights
 from rulfront.ingest.dataset import Dataset
-from rulfront.phrases import printable
+from rulfront.notices import notice
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import Predictor
+from rulfront.progress import Count, ProgressCallback
 from rulfront.study.blending import update_blend
-from rulfront.study.cluster import execute
+from rulfront.study.dispatch import execute
 from rulfront.study.folder import Study
 from rulfront.study.job import PlannedRun
-from rulfront.study.records import Run, Steps
-from rulfront.study.simulated_outcomes import imagine
+from rulfront.study.records import Steps
+from rulfront.study.simulated_outcomes import simulate_outcomes
 
 
 def complete(
@@ -32,8 +32,8 @@ def complete(
     seeds: int,
     *,
     workers: int | None,
-    scheduler: str | None,
-    console: Console,
+    cluster: Cluster | None,
+    progress: ProgressCallback,
 ) -> None:
     # Beside two or more other methods, the blend is made from their runs.
     built_in = [name for name, entry in study.manifest.methods.items() if not entry.own]
@@ -46,17 +46,21 @@ def complete(
             planned += [PlannedRun(dataset.name, predictor, seed) for predictor in trained]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
-        console.print(f"{len(planned) - len(jobs)} of {len(planned)} runs are already in {study.path}.")
+        progress(notice("runs-kept", study.path, kept=len(planned) - len(jobs), planned=len(planned)))
     if jobs:
-        console.print(f"{len(jobs)} runs to do.")
-        # Copies, as a worker knows a problem by its identity, and the caller may change the data between studies.
-        problems = {dataset.name: replace(dataset.problem) for dataset in datasets}
-        _train(study, execute(problems, jobs, workers, scheduler, console.print), len(jobs), console)
+        progress(notice("runs-to-do", count=len(jobs)))
+        progress(Count("run", 0, len(jobs)))
+        with closing(execute({dataset.name: dataset.problem for dataset in datasets}, jobs, workers, cluster)) as runs:
+            for done, run in enumerate(runs, 1):
+                study.save_run(run)
+                if run.failure:
+                    progress(notice("run-failed", run, reason=run.failure))
+                progress(Count("run", done, len(jobs)))
     for dataset in datasets:
         if blends_runs:
             update_blend(study, dataset.name)
         if rests_on_limit(dataset.train):
-            study.save_imagined(dataset.name, imagine(study, dataset))
+            study.save_simulated_outcomes(dataset.name, simulate_outcomes(study, dataset))
 
 
 def _set_up(study: Study, dataset: Dataset) -> None:
@@ -66,22 +70,6 @@ def _set_up(study: Study, dataset: Dataset) -> None:
     study.save_usual_readings(dataset.name, Usual.fit(train, cap))
     for split, steps in _labelled_steps(dataset, weights).items():
         study.save_steps(dataset.name, split, steps)
-
-
-def _train(study: Study, runs: Generator[Run, None, None], count: int, console: Console) -> None:
-    columns = "Training", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "left:", TimeRemainingColumn()
-    bar = Progress(*columns, console=console, speed_estimate_period=3600, refresh_per_second=2)
-    with bar, closing(runs):
-        task = bar.add_task("", total=count)
-        for done, run in enumerate(runs, 1):
-            study.save_run(run)
-            bar.advance(task)
-            if run.failure:
-                console.print(printable(f"{run} failed: {run.failure}."))
-            # A log file shows no live bar, so it gets a line for each tenth.
-            if not console.is_terminal and done < count and done % max(count // 10, 1) == 0:
-                left = (bar.tasks[0].elapsed or 0) * (count - done) / done
-                console.print(f"{done} of {count} runs done, about {left:.0f} s left.")
 
 
 def _settled(study: Study, job: PlannedRun) -> bool:
@@ -104,7 +92,7 @@ def _labelled_steps(dataset: Dataset, weights: np.ndarray) -> dict[str, Steps]:
 
 def _steps(fleet: Fleet, chosen: np.ndarray | slice, rul: np.ndarray, weight: np.ndarray) -> Steps:
     return Steps(
-        ids=[unit.id for unit in fleet.units],
+        ids=fleet.ids.tolist(),
         unit=fleet.owner[chosen],
         age=fleet.age[chosen],
         rul=rul,

@@ -14,7 +14,7 @@ from rulfront.study.records import SimulatedOutcomes
 _STEPS, _DRAWS = 400, 40
 
 
-def imagine(study: Study, dataset: Dataset) -> SimulatedOutcomes:
+def simulate_outcomes(study: Study, dataset: Dataset) -> SimulatedOutcomes:
     """Each run's forecasts for its held-out units, whole and in pieces, with outcomes drawn from them."""
     cap, rng, parts = dataset.problem.scale.cap, np.random.default_rng(0), []
     for seed in study.manifest.seeds(Degradation.name):

@@ -3,22 +3,24 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
-from rich.console import Console
 
 from rulfront.datasets.sources import check
 from rulfront.errors import InputError
+from rulfront.executors import Cluster, Executor
 from rulfront.files import PathLike
 from rulfront.ingest.dataset import Dataset
-from rulfront.phrases import listing, printable
+from rulfront.notices import notice, remarks, warnings_among
 from rulfront.predictors.contract import Predictor
 from rulfront.predictors.neural.backbones import Backbone, Recipe, as_architecture
+from rulfront.progress import ProgressCallback
 from rulfront.study import plan
-from rulfront.study.folder import Study, claim
+from rulfront.study.folder import MANIFEST, Study, claim
 from rulfront.study.importance import note_signals
 from rulfront.study.manifest import FORMAT, Manifest
-from rulfront.study.methods import MethodLike, NetworkOptions, entrants
+from rulfront.study.methods import MethodLike, NetworkOptions, predictors_for
 from rulfront.study.runner import complete
 from rulfront.study.variations import Grid, unwrapped
 
@@ -61,7 +63,7 @@ class TrainingOptions:
 
     def predictors(self, defaults: Sequence[str]) -> list[Predictor]:
         options = NetworkOptions(self.backbone, self.recipe, self.epochs, self.device)
-        return entrants(defaults if self.names is None else self.names, options, self.grid)
+        return predictors_for(defaults if self.names is None else self.names, options, self.grid)
 
     def workers_for(self, predictors: Sequence[Predictor]) -> int | None:
         """None is one for each core."""
@@ -70,29 +72,27 @@ class TrainingOptions:
         return _SHARING_A_GPU if self.workers is None and on_gpu else self.workers
 
 
-def progress_console(quiet: bool) -> Console:
-    return Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
 @contextmanager
 def trained(
     folder: PathLike,
     datasets: Sequence[Dataset],
     training: TrainingOptions,
-    console: Console,
+    executor: Executor,
+    progress: ProgressCallback,
     declared_weight: float | None = None,
     arguments: list[str] | None = None,
 ) -> Iterator[Study]:
     """The study with all its runs, while it is still claimed. `arguments` would repeat it on the command line."""
     design, entries = as_architecture(training.backbone), {}
-    predictors = training.predictors(plan.default_methods(datasets))
-    plan.check_entrants(datasets, predictors)
+    begun = Study.open(folder).manifest.methods if Path(folder, MANIFEST).exists() else ()
+    predictors = training.predictors(plan.default_methods(datasets, begun))
+    plan.check_methods(datasets, predictors)
     for dataset in datasets:
         audit = check(dataset)
         audit.refuse_training()
         entries[dataset.name] = plan.dataset_entry(dataset, audit)
-        lines = *audit.notices, *audit.summary(), *(f"Warning: {warning}" for warning in audit.warnings)
-        console.print(*map(printable, lines), sep="\n")
+        for found in (*remarks(audit.noticed), *audit.overview(), *warnings_among(audit.noticed)):
+            progress(found)
     wanted = Manifest(
         format=FORMAT,
         datasets=entries,
@@ -107,16 +107,14 @@ def trained(
     )
     with claim(folder, wanted) as study:
         if declared_weight not in (None, study.manifest.declared_rmse_weight):
-            console.print("The study already has results, so this --rmse-weight counts as chosen after them.")
+            progress(notice("weight-too-late"))
         if changed := [name for name, version in wanted.versions.items() if study.manifest.versions[name] != version]:
-            console.print(f"Warning: the study was begun with other versions of {', '.join(changed)}.")
+            progress(notice("other-versions", libraries=changed))
         if unchecked := study.manifest.unchecked_code(wanted):
-            console.print(
-                f"Warning: the study has no record of the code of {listing(map(printable, unchecked))}. If that has "
-                "changed, use a new folder."
-            )
-        workers, scheduler = training.workers_for(predictors), training.scheduler
-        complete(study, datasets, predictors, training.seeds, workers=workers, scheduler=scheduler, console=console)
+            progress(notice("unchecked-code", methods=unchecked))
+        workers = training.workers_for(predictors)
+        cluster = executor if isinstance(executor, Cluster) else None
+        complete(study, datasets, predictors, training.seeds, workers=workers, cluster=cluster, progress=progress)
         if not plan.is_unscored(datasets):
             for dataset in datasets:
                 note_signals(study, dataset, [predictor.name for predictor in predictors], training.own)

@@ -37,8 +37,8 @@ class Renamed:
         return self.predictor.fit(train, cap, rng)
 
 
-def unwrapped(entrant: Predictor) -> Predictor:
-    return entrant.predictor if isinstance(entrant, Renamed) else entrant
+def unwrapped(method: Predictor) -> Predictor:
+    return method.predictor if isinstance(method, Renamed) else method
 
 
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:

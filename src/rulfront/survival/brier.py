@@ -3,7 +3,7 @@
 import numpy as np
 
 from rulfront.survival.calibration import CalibrationTable, Outcomes
-from rulfront.survival.folds import dealt_out
+from rulfront.survival.folds import stratified_folds
 from rulfront.survival.lifetimes import Lives, censoring_survival
 
 # In shares of the cap. The third is the default horizon of p_fail.
@@ -38,7 +38,7 @@ class Brier:
         self.horizons = cap * np.array(HORIZONS)
         _, self.asset = np.unique(steps.asset, return_inverse=True)
         failed_assets = np.bincount(self.asset, steps.failed) > 0
-        self.fold = dealt_out(failed_assets, 5, np.random.default_rng(0))[self.asset]
+        self.fold = stratified_folds(failed_assets, 5, np.random.default_rng(0))[self.asset]
         # These are [horizons, steps].
         self.fails = steps.failed & (steps.remaining <= self.horizons[:, None])
         weights = np.array([ipc_weights(elapsed, steps.remaining, steps.failed, records, h) for h in self.horizons])

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def dealt_out(failures: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
+def stratified_folds(failures: np.ndarray, folds: int, rng: np.random.Generator) -> np.ndarray:
     """[assets]: the fold of each, given how many `failures` it has."""
     order = rng.permutation(len(failures))
     fold = np.empty(len(failures), int)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rulfront.survival.laws import Weibull
 from rulfront.survival.lifetimes import Lifetimes, Lives
+from rulfront.survival.parametric import Weibull
 
 
 def by_kaplan_meier(lives: Lives, ages: np.ndarray, cap: float) -> np.ndarray:

@@ -35,14 +35,21 @@ def _storable(cells: pd.Series) -> pd.Series:
 
 
 def from_grid(
-    path: Path, header: Header, columns: list[pa.ChunkedArray], rows: np.ndarray, row_word: str, notices: list[Notice]
+    path: Path,
+    header: Header,
+    columns: list[pa.ChunkedArray],
+    rows: np.ndarray,
+    row_word: str,
+    notices: list[Notice],
+    *,
+    is_last: bool = True,
 ) -> Table:
     notices += [notice("row-of-units", path, row_word=row_word, row=row) for row in header.skipped]
     names = header.names or [f"#{i + 1}" if column.null_count < len(column) else "" for i, column in enumerate(columns)]
     table = assemble(str(path), names, columns, rows, row_word, notices)
     last = [str(cells[-1].as_py() or "").strip() for cells in table.cells.values()]
     label = next((cell for cell in last if cell), "")
-    if len(table) > 1 and label.casefold().rstrip(":") in _TOTALS:
+    if is_last and len(table) > 1 and label.casefold().rstrip(":") in _TOTALS:
         column = table.cells[table.columns[last.index(label)]]
         if pc.sum(pc.equal(column, column[-1])).as_py() == 1:
             notices.append(notice("row-of-totals", table.where(-1), label=label))

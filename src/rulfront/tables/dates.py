@@ -21,7 +21,7 @@ _ZONES = {
 SERIALS, _SERIAL_OF_1970 = (20_000, 80_000), 25_569
 # Days from 1970 to the last of 2099.
 _LATEST_REAL = 47_480
-_MICROSECONDS_A_DAY = 86_400e6
+MICROSECONDS_A_DAY = 86_400e6
 
 
 def plain_days(values: pa.ChunkedArray) -> np.ndarray | None:
@@ -30,7 +30,7 @@ def plain_days(values: pa.ChunkedArray) -> np.ndarray | None:
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 microseconds = values.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
-                return np.array(microseconds.cast(pa.float64(), safe=False)) / _MICROSECONDS_A_DAY
+                return np.array(microseconds.cast(pa.float64(), safe=False)) / MICROSECONDS_A_DAY
     return None
 
 
@@ -87,3 +87,8 @@ def _since_epoch(stamps: pd.Series) -> np.ndarray:
     # Nanoseconds reach only the year 2262.
     passed = stamps.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
     return np.asarray(passed / np.timedelta64(1, "D"))
+
+
+def are_whole(days: np.ndarray) -> bool:
+    """Whether none has a time of day."""
+    return bool(np.abs(days - np.rint(days)).max() < 1e-6)

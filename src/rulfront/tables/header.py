@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rulfront.errors import InputError
 
@@ -15,11 +16,13 @@ _SEPARATORS = ("\t", ";", ",", "|")
 _VALUE = re.compile(r"[-+−(]?[.,]?\d[\d\s.,:/+\-−±()%eETZ]*")
 
 
+@lru_cache(10_000)
 def key(name: str) -> str:
     """The form in which column names are compared: letter case, spacing and punctuation do not count."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+@lru_cache(200_000)
 def spelling(text: str) -> str:
     """The form in which ids and words are compared: letter case and the kind or number of spaces do not count."""
     return " ".join(

@@ -1,10 +1,15 @@
-"""The largest table that is read."""
+"""The largest tables that are read, and the pieces in which they are."""
 
 from rulfront.errors import InputError
 
-MAX_BYTES = 4 * 2**30
+# Readings are read in blocks of about this size, and so need not fit in memory.
+BLOCK_BYTES = 32 * 2**20
+MAX_ROWS = 1_000_000_000
+MAX_BYTES = 128 * 2**30
+# Any other table is held whole.
+MAX_WHOLE_BYTES = 512 * 2**20
 MAX_WORKBOOK_BYTES = 200 * 2**20
-MAX_ROWS = 20_000_000
+MAX_ROW_BYTES = 2**20
 MAX_COLUMNS = 1000
 MAX_FILES = 20_000
 
@@ -17,6 +22,6 @@ def check_size(source: object, rows: int, columns: int) -> None:
         )
 
 
-def check_bytes(source: object, size: int, *, workbook: bool = False) -> None:
-    if size > (limit := MAX_WORKBOOK_BYTES if workbook else MAX_BYTES):
+def check_bytes(source: object, size: int, limit: int | None = None) -> None:
+    if size > (limit := limit or MAX_BYTES):
         raise InputError(f"{source}: the data is over the limit of {limit >> 20:,} MB. Summarise it or split it.")

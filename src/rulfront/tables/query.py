@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote
@@ -10,7 +12,6 @@ import pandas as pd
 
 from rulfront.errors import InputError, NoRows
 from rulfront.tables.assemble import from_frame
-from rulfront.tables.limits import check_size
 from rulfront.tables.table import Table
 
 _ROWS_AT_A_TIME = 100_000
@@ -29,10 +30,10 @@ class Query:
         return f"the query '{self.name}'"
 
 
-def from_query(source: Query) -> Table:
+def from_query(source: Query) -> Iterator[Table]:
     import sqlalchemy
 
-    frames, rows = [], 0
+    rows = 0
     try:
         engine = sqlalchemy.create_engine(_url(source), poolclass=sqlalchemy.NullPool)
         # Nothing is committed, and SQLite and PostgreSQL refuse to write at all.
@@ -41,18 +42,18 @@ def from_query(source: Query) -> Table:
             result = connection.exec_driver_sql(source.query)
             names = list(result.keys())
             for part in result.partitions(_ROWS_AT_A_TIME):
-                check_size(source, rows := rows + len(part), len(names))
-                frames.append(pd.DataFrame.from_records(part, columns=names, coerce_float=True))
+                with suppress(NoRows):
+                    table = from_frame(pd.DataFrame.from_records(part, columns=names, coerce_float=True), str(source))
+                    yield replace(table, rows=table.rows + rows + 1)
+                rows += len(part)
     except ImportError as error:
         advice = "For PostgreSQL, install rulfront with its extra: pip install '.[postgres]'"
         raise InputError(f"{source}: the database driver {error.name} is not installed. {advice}.") from None
     except sqlalchemy.exc.SQLAlchemyError as error:
         cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
         raise InputError(f"{source} failed: {cause.rstrip('.')}. Check its url and query.") from None
-    if not frames:
+    if not rows:
         raise NoRows(f"{source}: it gives no rows. Check the query.")
-    table = from_frame(pd.concat(frames, ignore_index=True), str(source))
-    return replace(table, rows=table.rows + 1)
 
 
 def _url(source: Query) -> Any:

@@ -1,7 +1,7 @@
 """A table whose cells are interpreted on demand, so that an id such as 007 or NA is never taken for a number."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -37,7 +37,7 @@ class Table:
     semicolons: bool = False
     decimal: str | None = None
     missing: Sequence[str] = ()
-    # The decimal marks that were proved by text which is now held as numbers.
+    # The decimal marks that another part of the same table has proved.
     proven: frozenset[str] = frozenset()
     # Whether a row takes the place of one in an earlier file for the same unit and time.
     later_files_correct: bool = False
@@ -48,6 +48,10 @@ class Table:
     @property
     def columns(self) -> list[str]:
         return list(self.cells)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for values in self.cells.values())
 
     def where(self, index: int, column: str | None = None) -> str:
         """The place of a cell, to start a message with."""
@@ -62,14 +66,14 @@ class Table:
             self, cells=cells, rows=self.rows[mask], file_of=self.file_of[mask] if self.files else self.file_of
         )
 
-    def digest(self) -> str:
-        """A hash of the names and cells."""
-        digest = hashlib.sha256()
-        for name, values in self.cells.items():
-            digest.update(
-                name.encode() + pd.util.hash_pandas_object(values.to_pandas(), index=False).to_numpy().tobytes()
-            )
-        return digest.hexdigest()
+    def slice(self, start: int, count: int) -> "Table":
+        """Its notices are its own, and only the first slice has this table's."""
+        cells, rows = (
+            {name: values.slice(start, count) for name, values in self.cells.items()},
+            slice(start, start + count),
+        )
+        notices = [] if start else list(self.notices)
+        return replace(self, cells=cells, rows=self.rows[rows], file_of=self.file_of[rows], notices=notices)
 
     def spread(self) -> "Table":
         """A few thousand rows from all over it, for a first look. Its notices are its own."""
@@ -108,8 +112,13 @@ class Table:
     def codes(self, column: str) -> tuple[np.ndarray, pd.Series]:
         """Each row's position among the distinct texts, and those. On a long table it is far quicker than `text`."""
         values = self.cells[column]
-        distinct = pc.unique(values)
-        positions = np.array(pc.index_in(values, distinct, skip_nulls=False))
+        if pa.types.is_dictionary(values.type):
+            values = values.unify_dictionaries()
+            used = pa.chunked_array([chunk.indices for chunk in values.chunks], values.type.index_type)
+            positions, distinct = _distinct(used)
+            distinct = values.chunk(0).dictionary.take(distinct)
+        else:
+            positions, distinct = _distinct(values)
         codes, texts = replace(self, cells={column: pa.chunked_array([distinct])}).text(column).factorize()
         return codes.astype(np.int32)[positions], pd.Series(texts)
 
@@ -122,6 +131,9 @@ class Table:
             return "number" if pa.types.is_duration(values.type) else "date"
         if not pa.types.is_string(values.type):
             return "number"
+        with suppress(pa.ArrowInvalid):
+            if not self.missing and pc.any(pc.is_finite(_spread(values).cast(pa.float64()))).as_py():
+                return "number"
         cells = self._sample(column)
         cells = cells[~cells.isin([*numbers.STATES, *(cell.lower() for cell in self.missing)])]
         if cells.empty:
@@ -202,23 +214,27 @@ class Table:
         if bad.any():
             index = int(bad.argmax())
             value = self.cells[column][index].as_py()
-            shown = "the cell" if value in (None, "") else f"'{value}'"
+            shown = (
+                "the cell" if value in (None, "") else f"'{value:.15g}'" if isinstance(value, float) else f"'{value}'"
+            )
             raise InputError(f"{self.where(index, column)}: {shown} {problem}.")
 
     def _strings(self, column: str) -> pd.Series:
         return pc.fill_null(self.cells[column].cast(pa.string()), "").to_pandas().astype("str")
 
     def _sample(self, column: str) -> pd.Series:
-        present = self.cells[column].drop_null()
-        spread = np.unique(np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int))
-        cells = numbers.tidy(present.take(spread).cast(pa.string()).to_pandas().astype("str"))
+        cells = numbers.tidy(_spread(self.cells[column]).cast(pa.string()).to_pandas().astype("str"))
         return cells[cells != ""]
 
     @cached_property
     def decimals(self) -> set[str]:
         """The decimal marks that some cell of the table proves."""
-        samples = [self._sample(name) for name, values in self.cells.items() if pa.types.is_string(values.type)]
-        return {*self.proven, *(mark for mark in ".," if any(numbers.proves(cells, mark).any() for cells in samples))}
+        samples = [_spread(values) for values in self.cells.values() if pa.types.is_string(values.type)]
+        if self.proven or not samples:
+            return set(self.proven)
+        distinct = pc.unique(pa.chunked_array([chunk for sample in samples for chunk in sample.chunks], pa.string()))
+        cells = numbers.tidy(distinct.to_pandas().astype("str"))
+        return {mark for mark in ".," if numbers.proves(cells, mark).any()}
 
     def _floats(self, column: str) -> np.ndarray:
         values = self.cells[column]
@@ -268,3 +284,15 @@ class Table:
         self.refuse(commas[codes], column, f"could hold a decimal or a thousands comma. {advice}")
         self.refuse(points[codes] & hundreds, column, f"could hold a decimal or a thousands point. {advice}")
         return "."
+
+
+def _distinct(values: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+    """Each row's position among the distinct values, and those."""
+    encoded = pc.dictionary_encode(values, null_encoding="encode").combine_chunks()
+    return np.asarray(encoded.indices), encoded.dictionary
+
+
+def _spread(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A few thousand of the cells that are not empty, from all over the column."""
+    present = values.drop_null()
+    return present.take(np.unique(np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int)))

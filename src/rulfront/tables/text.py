@@ -5,8 +5,10 @@ import lzma
 import re
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,24 +19,24 @@ import pyarrow.csv
 
 from rulfront.errors import InputError, NoRows
 from rulfront.notices import notice
+from rulfront.tables import limits
 from rulfront.tables.assemble import from_grid
-from rulfront.tables.columns import Columns
-from rulfront.tables.header import HEAD_ROWS, Header, find_header, key, split_rows
-from rulfront.tables.limits import check_bytes, check_size
+from rulfront.tables.header import HEAD_ROWS, Header, find_header, split_rows
+from rulfront.tables.limits import MAX_ROW_BYTES, check_size
 from rulfront.tables.table import Table
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _COMPRESSED_MARKS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY")
 # What database clients print under a result.
 _ROW_COUNT = re.compile(r"(?i)\s*\(?\d+ rows?( affected| selected)?\)?\.?\s*|Completion time: .*")
+_END: Any = object()
 _HEAD_BYTES = 4 * 2**20
-# A block is gone over once for each column, so it should fit the processor's cache. No row may be longer.
-_BLOCK_BYTES = 2**20
 # Tried before any other. Among all, a few accents would as soon be taken for another script.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
 
 
-def from_text(path: Path, expected: Collection[str], single: Collection[str] = ()) -> Table:
+def from_text(path: Path, expected: Collection[str]) -> Iterator[Table]:
+    """In blocks, of which the first has the file's notices."""
     with _opened(path) as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(_COMPRESSED_MARKS):
@@ -42,24 +44,27 @@ def from_text(path: Path, expected: Collection[str], single: Collection[str] = (
             f"{path}: it is compressed or a workbook, and its name does not say so. Add .gz, .zip or .xlsx."
         )
     # Whole lines only, so that no character is cut in two.
-    is_large = len(head) == _HEAD_BYTES
-    head = head[: head.rfind(b"\n")] if is_large else head
+    head = (head.rpartition(b"\n")[0] or head) if len(head) == _HEAD_BYTES else head
     encoding = _encoding(head)
     notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
     lines = re.split(r"\r\n|\r|\n", codecs.getincrementaldecoder(encoding)().decode(head), maxsplit=HEAD_ROWS)[
         :HEAD_ROWS
     ]
+    for number, line in enumerate(lines, 1):
+        if len(line) >= MAX_ROW_BYTES:
+            raise InputError(f"{path}, line {number}: the row is over the limit of 1 MB. Shorten or remove it.")
     separator, rows = split_rows(lines)
     header = find_header(rows, str(path), expected)
     check_size(str(path), 0, header.width)
     if not any(rows[header.start :]):
         raise NoRows(f"{path}: there is a header but no data. Export the rows too.")
-    wanted = {key(name) for name in single} if is_large and separator else set()
-    kept = Columns([position for position, name in enumerate(header.names or ()) if key(name) in wanted])
     with _opened(path) as file:
-        columns, numbers = _parse(path, file, encoding, separator, header, kept)
-    table = from_grid(path, header, columns, numbers, "line", notices)
-    return replace(table, semicolons=separator == ";", proven=kept.proven)
+        parsed: Iterator[Any] = _parse(path, file, encoding, separator, header)
+        for (columns, numbers), following in pairwise(chain(parsed, [_END])):
+            with suppress(NoRows):
+                table = from_grid(path, header, columns, numbers, "line", notices, is_last=following is _END)
+                yield replace(table, semicolons=separator == ";")
+                header, notices = replace(header, skipped=()), []
 
 
 def _encoding(head: bytes) -> str:
@@ -71,9 +76,9 @@ def _encoding(head: bytes) -> str:
 
 
 def _parse(
-    path: Path, file: IO[bytes], encoding: str, separator: str | None, header: Header, kept: Columns
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """The cells below the header, and each row's line number."""
+    path: Path, file: IO[bytes], encoding: str, separator: str | None, header: Header
+) -> Iterator[tuple[list[pa.ChunkedArray], Any]]:
+    """The cells below the header a block at a time, and each row's line number."""
     names = [str(i) for i in range(header.width if separator else 1)]
     skipped: list[int] = []
     ragged: list[tuple[int, int]] = []
@@ -88,7 +93,7 @@ def _parse(
         pyarrow.csv.open_csv,
         file,
         pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=_BLOCK_BYTES
+            column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=MAX_ROW_BYTES
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator or "\x1f",
@@ -100,17 +105,30 @@ def _parse(
             column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
         ),
     )
-    count, size = 0, 0
-    for batch in _blocks(reader, path, header):
-        count, size = count + len(batch), size + batch.nbytes
-        check_size(str(path), count, header.width)
-        # A compressed file shows its size only now. Arrow adds four bytes a cell.
-        check_bytes(path, size - 4 * count * len(names))
-        kept.add(batch)
-        if ragged:
-            break
-    numbers = np.setdiff1d(np.arange(count + len(skipped)) + header.start + 1, skipped, assume_unique=True)
-    columns = kept.joined(len(names))
+    line, batches, size = header.start + 1, [], 0
+    for batch in chain(_batches(reader, path, header), [None]):
+        if batch is not None:
+            batches.append(batch)
+            size += batch.nbytes
+        if ragged or size >= limits.BLOCK_BYTES or batch is None:
+            cells = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
+            numbers = np.setdiff1d(line + np.arange(len(cells) + len(skipped)), skipped, assume_unique=True)[
+                : len(cells)
+            ]
+            if len(cells) or ragged:
+                yield _checked(path, cells.columns, numbers, separator, header, ragged)
+                line, batches, size = numbers[-1] + 1, [], 0
+
+
+def _checked(
+    path: Path,
+    columns: list[pa.ChunkedArray],
+    numbers: np.ndarray,
+    separator: str | None,
+    header: Header,
+    ragged: list[tuple[int, int]],
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """`ragged` has the line and the width of each row that does not fit."""
     if separator is None:
         lines = pc.utf8_trim_whitespace(columns[0])
         filled = np.array(pc.fill_null(pc.not_equal(lines, ""), False))
@@ -128,7 +146,7 @@ def _parse(
     return columns, numbers
 
 
-def _blocks(reader: Callable[[], Iterable[pa.RecordBatch]], path: Path, header: Header) -> Iterator[pa.RecordBatch]:
+def _batches(reader: Callable[[], Iterable[pa.RecordBatch]], path: Path, header: Header) -> Iterator[pa.RecordBatch]:
     line = header.start + 1
     try:
         for block in reader():

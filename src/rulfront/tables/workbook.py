@@ -22,6 +22,7 @@ from rulfront.tables.table import Table
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # A sheet is held as a full rectangle, out to its furthest cell.
 _MAX_CELLS, _SPARSE_CELLS, _SPARSENESS = 50_000_000, 3_000_000, 20
+_MAX_SHEET_BYTES = 4 * 2**30
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
 
@@ -67,7 +68,7 @@ def _check_extent(path: Path, sheet: str) -> None:
     with zipfile.ZipFile(path) as archive, archive.open(_sheet_file(archive, sheet)) as file:
         rest = b""
         while more := file.read(2**24):
-            check_bytes(path, size := size + len(more))
+            check_bytes(path, size := size + len(more), _MAX_SHEET_BYTES)
             # Each piece ends between two rows.
             chunk, _, rest = (rest + more).rpartition(b"row>")
             if cells := _FILLED_CELL.findall(chunk):

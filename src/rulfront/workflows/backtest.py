@@ -2,54 +2,58 @@
 
 import copy
 import json
-import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
 
 from rulfront.datasets.sources import is_table
 from rulfront.environment import keeping_environment
 from rulfront.errors import InputError, NoRows
+from rulfront.executors import executor_for
 from rulfront.files import PathLike, write_atomic
-from rulfront.ingest.as_of import Moment, on_clock
+from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.config import chosen_options
+from rulfront.ingest.current import with_newer_options
 from rulfront.ingest.dataset import Dataset
-from rulfront.ingest.from_table import read_current, read_dataset
-from rulfront.ingest.inference.description import open_described
-from rulfront.ingest.layout import PER_DAY
+from rulfront.ingest.from_table import read_dataset
+from rulfront.ingest.inference.excerpt import WHOLE_BYTES, described_blocks
 from rulfront.ingest.names import TIMES, UNITS
 from rulfront.ingest.options import SOURCES, Options, TableOptions
-from rulfront.ingest.rules import parse_rule
+from rulfront.ingest.parsing import Parsing
+from rulfront.ingest.readings import Readings, read_readings
+from rulfront.ingest.rules import parse_rule, signals_in
 from rulfront.metrics import Scale
-from rulfront.notices import Notice, cautions
-from rulfront.phrases import counted, span
+from rulfront.notices import Notice, cautions, notice
+from rulfront.phrases import span
 from rulfront.policy.choice import SelectionOptions
-from rulfront.policy.costs import Money
-from rulfront.predictors.age import AgeCurve
-from rulfront.predictors.trees import HazardTrees
+from rulfront.policy.costs import Costs
+from rulfront.progress import Count, ProgressCallback
 from rulfront.replay import calendar
 from rulfront.replay.findings import Terms, findings
 from rulfront.replay.folder import ReplayFolder, claim_replay
-from rulfront.replay.lists import FOR_SCORING, dated_list
+from rulfront.replay.lists import FOR_SCORING, DatedLists
 from rulfront.replay.observed import ObservedLives
+from rulfront.report.console import console_progress
 from rulfront.report.replay_page import write_replay_page
 from rulfront.report.replay_words import verdict_lines
 from rulfront.study import plan
 from rulfront.study.methods import MethodLike
-from rulfront.study.training import TrainingOptions, progress_console, trained
-from rulfront.tables.read import TableLike, read_table, table_name
+from rulfront.study.training import TrainingOptions, trained
+from rulfront.tables.read import Parts, TableLike, digest, gathered, read_table, source_name, table_name
 from rulfront.tables.table import Table
 from rulfront.tables.write import write_csv
-from rulfront.worklist.forecasting import Earlier
 from rulfront.worklist.model.file import Card
 from rulfront.worklist.model.public import Model, load_model, loaded
 from rulfront.worklist.model.selection import choose
+from rulfront.worklist.states import Detail
+from rulfront.worklist.tracking import Tracker
 
 # These say what `select` made of the past. The replay's own verdict takes their place.
 _SUPERSEDED = ("follow-fixed-age", "follow-run-to-failure", "period-seen", "extrapolated-life", "rare-failures")
@@ -75,6 +79,28 @@ class Backtest:
         return "\n".join([f"{self.verdict.capitalize()}.", *verdict_lines(self._found)])
 
 
+@dataclass(frozen=True)
+class ReplayOptions:
+    """The options of `backtest`, but for the data's and the training's."""
+
+    start: Moment
+    failure_cost: float
+    replacement_cost: float
+    lead_time: float = 0.0
+    every: float | None = None
+    horizon: float | None = None
+    retrain: float | None = None
+    rule: str | None = None
+    window: float | None = None
+    currency: str | None = None
+
+    def __post_init__(self) -> None:
+        Costs(self.failure_cost, self.replacement_cost)
+        for name in ("every", "horizon", "retrain", "window"):
+            if (value := getattr(self, name)) is not None and not 0 < value < np.inf:
+                raise InputError(f"--{name} must be a positive number, not {value:g}.")
+
+
 @keeping_environment()
 def backtest(
     data: TableLike | None,
@@ -93,6 +119,7 @@ def backtest(
     methods: Sequence[MethodLike] | None = None,
     seeds: int = 5,
     workers: int | None = None,
+    scheduler: str | None = None,
     quiet: bool = False,
     **options: Unpack[TableOptions],
 ) -> Backtest:
@@ -100,29 +127,38 @@ def backtest(
 
     The arguments are the options of `rulfront backtest`, with `start` for --from, and `options` those of `load`.
     """
-    Money(failure_cost, replacement_cost)
-    for name, value in {"every": every, "horizon": horizon, "retrain": retrain, "window": window}.items():
-        if value is not None and not 0 < value < np.inf:
-            raise InputError(f"--{name} must be a positive number, not {value:g}.")
-    alarm_rule, training = None if rule is None else parse_rule(rule), TrainingOptions(methods, seeds, workers=workers)
-    tables = _Tables.open(data, options)
+    asked = ReplayOptions(
+        start, failure_cost, replacement_cost, lead_time, every, horizon, retrain, rule, window, currency
+    )
+    training = TrainingOptions(methods, seeds, workers=workers, scheduler=scheduler)
+    with console_progress(quiet=quiet) as progress:
+        return replayed(data, folder, asked, training, options, progress)
 
-    with claim_replay(folder, tables.fingerprint() | {"methods": _described(training)}) as stored:
-        first = replace(calendar.first_training_set(tables.readings, tables.options, start), name=tables.name)
-        layout, cap = first.layout, first.problem.scale.cap
-        horizon = horizon or Scale(cap).critical
-        every = every or calendar.usual_interval(first, horizon)
-        window = window or lead_time + every + horizon
-        terms = Terms(every, horizon, lead_time, window, failure_cost, replacement_cost, rule, currency)
-        _check_reach(terms, cap, layout.time_unit)
 
-        record = ObservedLives.read(tables.readings, layout, tables.options, alarm_rule)
-        begins = on_clock(start, dated=bool(layout.date_unit), day_first=layout.day_first)
-        dates = calendar.list_dates(begins * PER_DAY[layout.date_unit or "days"], record.end, every, layout)
-        trainings = calendar.training_dates(dates, retrain)
-        stored.settle(vars(replace(terms, window=0, rule=None, currency=None)) | {"trainings": trainings})
-        lists, cards = _Walk(tables, first, training, terms, stored, progress_console(quiet)).through(dates, trainings)
-
+def replayed(
+    data: TableLike | None,
+    folder: PathLike,
+    asked: ReplayOptions,
+    training: TrainingOptions,
+    options: Mapping[str, Any],
+    progress: ProgressCallback,
+) -> Backtest:
+    rule, tables = None if asked.rule is None else parse_rule(asked.rule), _Tables.open(data, options)
+    with (
+        claim_replay(folder, tables.fingerprint() | {"methods": _described(training)}) as stored,
+        executor_for(training.scheduler, progress) as executor,
+    ):
+        first = calendar.first_training_set(tables.readings, tables.options, asked.start, executor)
+        terms, layout = _terms(asked, first), with_newer_options(first.layout, tables.options)
+        parsing = Parsing(layout, also=signals_in(rule) if rule else (), for_lists=True)
+        with read_readings(tables.readings, parsing, executor) as readings:
+            record = ObservedLives.read(readings, layout, tables.options, rule)
+            dates = calendar.list_dates(
+                on_layouts_clock(asked.start, layout, tables.name), record.end, terms.every, layout
+            )
+            trainings = calendar.training_dates(dates, asked.retrain)
+            stored.settle(vars(replace(terms, window=0, rule=None, currency=None)) | {"trainings": trainings})
+            lists, cards = _Walk(tables, first, readings, training, terms, stored, progress).through(dates, trainings)
         found = {"dataset": tables.name, **findings(lists, dates, record, cards, terms)}
         found["warnings"] = _warnings(list(cards.values()), record.notices)
         lists = lists.drop(columns=FOR_SCORING)
@@ -132,16 +168,28 @@ def backtest(
     return Backtest(lists, found)
 
 
+def _terms(asked: ReplayOptions, first: Dataset) -> Terms:
+    """With the defaults that follow from what was known at the start."""
+    cap = first.problem.scale.cap
+    horizon = asked.horizon or Scale(cap).critical
+    every = asked.every or calendar.usual_interval(first, horizon)
+    window = asked.window or asked.lead_time + every + horizon
+    costs = asked.failure_cost, asked.replacement_cost
+    terms = Terms(every, horizon, asked.lead_time, window, *costs, asked.rule, asked.currency)
+    _check_reach(terms, cap, first.layout.time_unit)
+    return terms
+
+
 @dataclass(frozen=True)
 class _Tables:
-    """The readings and the options, with every source read once, so that all dates see the same."""
+    """The readings and the options, with every source that fits in memory read once, so that all dates see the same."""
 
     name: str
-    readings: Table
+    readings: TableLike
     options: Options
 
     @staticmethod
-    def open(data: TableLike | None, given: TableOptions) -> "_Tables":
+    def open(data: TableLike | None, given: Mapping[str, Any]) -> "_Tables":
         source, options = chosen_options(data, {key: value for key, value in given.items() if key != "name"})
         if not is_table(source):
             name = source if isinstance(source, str) else "A Fleet"
@@ -154,9 +202,10 @@ class _Tables:
                 others[name] = read_table(
                     getattr(options, name), [*filter(None, [options.unit, options.time]), *UNITS, *TIMES]
                 )
-        return _Tables(
-            given.get("name") or table_name(source), open_described(source, options), replace(options, **others)
-        )
+        name, read = source_name(source), partial(described_blocks, source, options)
+        head, *more = islice(gathered(name, read(), WHOLE_BYTES), 2)
+        readings = Parts(name, read) if more else head
+        return _Tables(given.get("name") or table_name(source), readings, replace(options, **others))
 
     def fingerprint(self) -> dict[str, Any]:
         tables = [self.readings, *(getattr(self.options, name) for name in SOURCES)]
@@ -164,7 +213,7 @@ class _Tables:
         if not self.options.recorded:
             del described["recorded"]
         return {
-            "data": [self.name, *(table.digest() for table in tables if isinstance(table, Table))],
+            "data": [self.name, *(digest(table) for table in tables if isinstance(table, Table | Parts))],
             "options": described,
         }
 
@@ -175,33 +224,39 @@ class _Walk:
 
     tables: _Tables
     first: Dataset
+    readings: Readings
     training: TrainingOptions
     terms: Terms
     stored: ReplayFolder
-    console: Console
+    progress: ProgressCallback
 
     def through(self, dates: np.ndarray, trainings: list[float]) -> tuple[pd.DataFrame, dict[float, Card]]:
         """All the lists, and each model's card by its date."""
-        layout, lists, cards, seconds = self.first.layout, [], {}, []
-        for number, date in enumerate(dates.tolist(), 1):
-            as_of, label = calendar.label(date, layout), calendar.file_label(date, layout)
-            if date in trainings:
-                model, earlier = loaded(self._model(date, is_first=number == 1)), Earlier()
-                cards[date] = model.card
-            if (frame := self.stored.stored_list(label)) is None:
-                began = time.perf_counter()
-                current = read_current(self.tables.readings, model.card.layout, self.tables.options, as_of)
-                frame = dated_list(model, current, self.terms.horizon, self.terms.every, earlier)
-                self.stored.store_list(label, frame)
-                seconds.append(time.perf_counter() - began)
-                marked, left = (frame["action"] == "replace").sum(), seconds[-1] * (len(dates) - number)
-                self.console.print(
-                    f"List {number} of {len(dates)}, {as_of}: {marked:,} of {len(frame):,} to replace. "
-                    f"About {left:.0f} s of lists left."
-                )
-            lists.append(frame)
-        if len(seconds) < len(dates):
-            self.console.print(f"{counted(len(dates) - len(seconds), 'list')} came from {self.stored.path}.")
+        layout, lists, cards, kept = self.first.layout, list[pd.DataFrame](), {}, 0
+        for trained_on, next_training in pairwise([*trainings, np.inf]):
+            model = loaded(self._model(trained_on, is_first=not lists))
+            cards[trained_on] = model.card
+            own_layout = with_newer_options(model.card.layout, self.tables.options)
+            with ExitStack() as stack:
+                readings = self.readings
+                if lists:
+                    # A later model may read other columns.
+                    parsing = Parsing(own_layout, for_lists=True)
+                    readings = stack.enter_context(read_readings(self.tables.readings, parsing, readings.executor))
+                dated = DatedLists(Tracker(model, own_layout, Detail.LATEST), readings, self.tables.options)
+                self.progress(Count("list", len(lists), len(dates)))
+                for date in dates[(dates >= trained_on) & (dates < next_training)].tolist():
+                    label = calendar.file_label(date, layout)
+                    if (frame := self.stored.stored_list(label)) is None:
+                        as_of = on_layouts_clock(calendar.label(date, layout), own_layout, self.tables.name)
+                        frame = dated.on(as_of, self.terms.horizon, self.terms.every)
+                        self.stored.store_list(label, frame)
+                    else:
+                        kept += 1
+                    lists.append(frame)
+                    self.progress(Count("list", len(lists), len(dates)))
+        if kept:
+            self.progress(notice("lists-kept", self.stored.path, count=kept))
         return pd.concat(lists, ignore_index=True), cards
 
     def _model(self, date: float, *, is_first: bool) -> Model:
@@ -213,28 +268,26 @@ class _Walk:
             # Spans were given in the first model's time unit, and must stay within reach.
             clock: dict[str, Any] = {"time_unit": layout.date_unit, "time_is": "dates" if layout.date_unit else "clock"}
             options = replace(self.tables.options, **clock)
-            dataset = read_dataset(self.tables.readings, options, calendar.label(date, layout))
+            dataset = read_dataset(self.tables.readings, options, calendar.label(date, layout), self.readings.executor)
             if dataset.problem.scale.cap <= max(terms.horizon, terms.lead_time + terms.every):
                 dataset = replace(dataset, problem=replace(dataset.problem, scale=self.first.problem.scale))
-        self.console.print(f"Training on what was known by {calendar.label(date, layout)}.")
-        training = replace(self.training, methods=self.training.methods or quick_methods(dataset))
+        self.progress(notice("training-as-of", calendar.label(date, layout)))
+        training = replace(self.training, methods=self.training.methods or plan.quick_methods(dataset))
         with trained(
-            self.stored.study(label), [replace(dataset, name=self.tables.name)], training, self.console
+            self.stored.study(label),
+            [replace(dataset, name=self.tables.name)],
+            training,
+            self.readings.executor,
+            self.progress,
         ) as study:
             if failures := study.failures():
                 raise InputError(
                     f"A model could not be trained. {failures[0]} Repeat the command, or change --methods."
                 )
-            wishes = SelectionOptions(None, None, None, None, *terms.costs, terms.lead_time, terms.every)
-            model = choose(study, None, wishes, self.training.own)
+            selection = SelectionOptions(None, None, None, None, *terms.costs, terms.lead_time, terms.every)
+            model = choose(study, None, selection, self.training.own)
         model.save(path)
         return model
-
-
-def quick_methods(dataset: Dataset) -> list[str]:
-    """Those that train in seconds, as a replay may train many times."""
-    large = len(dataset.train.age) > plan.LARGE
-    return [AgeCurve.name, HazardTrees.name] if large else plan.without_networks([dataset])
 
 
 def _described(training: TrainingOptions) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, Unpack
 
 from rulfront.analysis.findings import Analysis
@@ -10,14 +11,17 @@ from rulfront.analysis.study_tables import write_tables
 from rulfront.datasets.sources import Data, load_all
 from rulfront.environment import keeping_environment
 from rulfront.errors import InputError
+from rulfront.executors import executor_for
 from rulfront.files import PathLike
 from rulfront.ingest.options import SOURCES, TableOptions
 from rulfront.pareto.preference import checked_weight
 from rulfront.predictors.neural.backbones import Backbone, Recipe
+from rulfront.progress import ProgressCallback
+from rulfront.report.console import console_progress
 from rulfront.study import plan
 from rulfront.study.methods import MethodLike
 from rulfront.study.robustness import note_robustness
-from rulfront.study.training import TrainingOptions, progress_console, trained
+from rulfront.study.training import TrainingOptions, trained
 from rulfront.study.variations import Grid
 from rulfront.workflows.select import update_report
 
@@ -48,7 +52,8 @@ def run(
     and `grid` maps settings to the values to try. `workers=0` trains in this process.
     """
     training = TrainingOptions(methods, seeds, epochs, backbone, workers, scheduler, device, recipe, grid)
-    return studied(data, study, training, options, rmse_weight, quiet=quiet, robustness=robustness)[0]
+    with console_progress(quiet=quiet) as progress:
+        return studied(data, study, training, options, progress, rmse_weight, robustness=robustness)[0]
 
 
 def studied(
@@ -56,21 +61,23 @@ def studied(
     study: PathLike,
     training: TrainingOptions,
     options: Mapping[str, Any],
-    rmse_weight: float | None,
+    progress: ProgressCallback,
+    rmse_weight: float | None = None,
     *,
-    quiet: bool,
-    robustness: bool,
+    robustness: bool = False,
 ) -> tuple[Results, Analysis | None]:
     """The study, and the analysis that its report shows, if there is anything to compare."""
     declared = None if rmse_weight is None else checked_weight(rmse_weight)
-    datasets = load_all(data, options)
     arguments = None if training.own or training.recipe else _arguments(data, options)
-    with trained(study, datasets, training, progress_console(quiet), declared, arguments) as opened:
+    with ExitStack() as stack:
+        executor = stack.enter_context(executor_for(training.scheduler, progress))
+        datasets = load_all(data, options, executor)
+        opened = stack.enter_context(trained(study, datasets, training, executor, progress, declared, arguments))
         if not plan.is_unscored(datasets):
             write_tables(opened)
             # Once asked for, the figures are kept up to date.
             for dataset in datasets if robustness or opened.notes("robustness") else ():
-                note_robustness(opened, dataset, training.own, progress_console(quiet))
+                note_robustness(opened, dataset, training.own, progress)
         try:
             analysis = update_report(opened, declared)
         except InputError:

@@ -42,10 +42,11 @@ def select(
     wishes = SelectionOptions(
         method, rmse_weight, late_cost, early_cost, failure_cost, replacement_cost, lead_time, every
     )
-    model = choose(Study.open(study), dataset, wishes, [backbone, *models])
+    opened = Study.open(study)
+    model = choose(opened, dataset, wishes, [backbone, *models])
     if output is not None:
         model.save(output)
-        opened, decision = Study.open(study), model.to_dict()
+        decision = model.to_dict()
         try:
             opened.save_note("decisions", decision["dataset"], decision | {"wishes": asdict(wishes)})
             update_report(opened, None)

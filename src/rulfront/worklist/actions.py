@@ -21,12 +21,12 @@ _IMMINENT, _TIMES_HEALTHY = 0.025, 3
 
 @dataclass(frozen=True)
 class Forecasts:
-    """For the steps of a work list. `lowest` is the lowest RUL predicted for the unit so far."""
+    """For the steps of a work list. `crossed` is whether the policy's threshold has been reached so far."""
 
     age: np.ndarray
     history: np.ndarray
     rul: np.ndarray
-    lowest: np.ndarray
+    crossed: np.ndarray
     low: np.ndarray
     chance: np.ndarray
     has_failed: np.ndarray
@@ -37,9 +37,10 @@ def followed(model: LoadedModel) -> Follow | None:
     return None if model.card.policy is None else Follow(model.card.policy.get("follow", Follow.MODEL))
 
 
-def remembers_crossings(model: LoadedModel) -> bool:
-    """The rule that was costed orders a replacement at the first crossing, so a unit cannot recover from it."""
-    return followed(model) == Follow.MODEL and model.card.format > 1
+def crossing_threshold(model: LoadedModel) -> float:
+    """The rule that was costed orders a replacement at the first RUL this low, so a unit cannot recover from it."""
+    remembers = model.card.policy and followed(model) == Follow.MODEL and model.card.format > 1
+    return float(model.card.policy["threshold"]) if model.card.policy and remembers else -np.inf
 
 
 def actions(model: LoadedModel, steps: Forecasts, horizon: float) -> np.ndarray:
@@ -52,7 +53,7 @@ def actions(model: LoadedModel, steps: Forecasts, horizon: float) -> np.ndarray:
     if card.policy is None:
         replace = _cannot_wait(model, steps, notice_needed)
     elif follow == Follow.MODEL:
-        replace = steps.lowest <= card.policy["threshold"]
+        replace = steps.crossed | (steps.rul <= card.policy["threshold"])
     elif follow == Follow.FIXED_AGE:
         replace = is_of_age(card, steps.age)
         # An unknown age is at least the record's length. Beyond that, the forecast has to stand in for it.

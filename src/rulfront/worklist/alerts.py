@@ -1,15 +1,14 @@
 """Warnings, by unit, that its readings are unlike those the model learned from."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from rulfront.features.normaliser import repeats
+from rulfront.features.scan import Scan
 from rulfront.features.usual import Usual
-from rulfront.fleet.fleet import Fleet, in_pieces
+from rulfront.fleet.fleet import Fleet, life_groups
 from rulfront.fleet.histories import LATE_START
-from rulfront.fleet.unit import Unit
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.worklist.model.file import Card, LoadedModel
@@ -26,7 +25,7 @@ _QUIET_SHARE, _QUIET_STEPS = 0.05, (3, 10)
 
 def silences(fleet: Fleet, as_of: float | None) -> np.ndarray:
     """[units]: the time from each one's last reading to the date, or else to the latest reading of all."""
-    last_seen = np.array([unit.origin + unit.age[-1] for unit in fleet.units])
+    last_seen = fleet.origins + fleet.age[fleet.lasts]
     return np.maximum((last_seen.max() if as_of is None else as_of) - last_seen, 0)
 
 
@@ -35,92 +34,91 @@ def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
     return silence > np.clip(_QUIET_SHARE * card.cap, fewest * card.usual_step, most * card.usual_step)
 
 
-def unit_warnings(
-    model: LoadedModel, fleet: Fleet, quiet: np.ndarray, recovered: np.ndarray, doubts: Mapping[str, str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """One text for each unit, and whether its readings are too suspect for it to be called healthy.
+@dataclass(frozen=True)
+class UnitFlags:
+    """By unit. `recovered` crossed the policy's threshold and are now above it. `doubts` are the reader's, by id."""
 
-    `recovered` marks those that crossed the policy's threshold and are now above it. `doubts` are the reader's, by id.
-    """
-    card, texts, suspect = model.card, [], []
-    by_record = {"no recent reading": quiet, "crossed the threshold earlier": recovered & ~fleet.failed}
-    for sensor, blind in zip(card.relies_on, unread(fleet, card)[fleet.lasts].T, strict=True):
-        by_record[f"no forecast without recent readings of {sensor}"] = blind & ~fleet.failed
-    by_readings = [found for units, _ in in_pieces(fleet, None) for found in _about_readings(units, model.usual, card)]
-    for position, (unit, found) in enumerate(zip(fleet.units, by_readings, strict=True)):
-        own = [text for text, raised in by_record.items() if raised[position]]
-        texts.append("; ".join(filter(None, [*own, doubts.get(unit.id), *found])))
-        suspect.append(unit.id in doubts or (card.format > 1 and any(text.startswith(_OUTSIDE) for text in found)))
-    return np.array(texts, object), np.array(suspect)
+    quiet: np.ndarray
+    recovered: np.ndarray
+    unread: np.ndarray  # [units, sensors relied on]
+    repeats: np.ndarray  # [units, sensors]
+    doubts: Mapping[str, str]
 
 
-def unread(fleet: Fleet, card: Card) -> np.ndarray:
-    """[steps, sensors relied on]: where each has long had no reading, or none yet."""
-    columns = [list(fleet.sensors).index(sensor) for sensor in card.relies_on]
-    if not columns:
-        return np.zeros((len(fleet.age), 0), bool)
-    longest, by_unit = max(_LONG_UNREAD * card.cap, 3 * card.usual_step), []
-    for unit in fleet.units:
-        missing = np.isnan(unit.readings.take(columns, axis=1))
-        if missing.any():
-            read_at = np.maximum.accumulate(np.where(missing, -np.inf, unit.age[:, None]))
-            missing = unit.age[:, None] - read_at > longest
-        by_unit.append(missing)
-    return np.concatenate(by_unit)
+def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[np.ndarray, np.ndarray]:
+    """One text for each unit, and whether its readings are too suspect for it to be called healthy."""
+    card, found = model.card, [list[str]() for _ in range(len(fleet))]
 
+    def warn(text: str, raised: np.ndarray) -> None:
+        for position in np.flatnonzero(raised).tolist():
+            found[position].append(text)
 
-def latest_rows(unit: Unit, count: int) -> Unit:
-    """A setting that is missing among them is carried forward from earlier rows, so those are then kept too."""
-    rows = slice(None) if np.isnan(unit.settings[-count:]).any() else slice(-count, None)
-    return replace(unit, age=unit.age[rows], readings=unit.readings[rows], settings=unit.settings[rows])
+    warn("no recent reading", flags.quiet)
+    warn("crossed the threshold earlier", flags.recovered & ~fleet.failed)
+    for sensor, is_unread in zip(card.relies_on, flags.unread.T, strict=True):
+        warn(f"no forecast without recent readings of {sensor}", is_unread & ~fleet.failed)
+    doubted = np.array([name in flags.doubts for name in fleet.ids], bool)
+    for position in np.flatnonzero(doubted).tolist():
+        found[position].append(flags.doubts[fleet.ids[position]])
 
+    age, normaliser = fleet.age[fleet.lasts], model.usual.normaliser
+    by_group = (_recent_faults(fleet.take(lives), model.usual, card) for lives in life_groups(fleet))
+    strange, absent, outside = map(np.concatenate, zip(*by_group, strict=True))
+    warn("already failed", fleet.failed)
+    warn("short history", age - fleet.entries < _SHORT_CYCLES * Scale(card.cap).cycle)
+    warn(
+        "history starts in mid-life", card.trained_from_new & fleet.age_known & (fleet.entries > LATE_START * card.cap)
+    )
+    warn("age unknown", card.trained_with_ages & ~fleet.age_known)
+    warn("older than any training unit", card.trained_with_ages & (age > card.oldest))
+    warn("unseen operating condition", strange)
 
-def _about_readings(whole: Fleet, usual: Usual, card: Card) -> list[list[str]]:
-    normaliser, cycle = usual.normaliser, Scale(card.cap).cycle
-    stuck_from = np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)
     # A sensor that is not used may have stood still throughout training.
     used = normaliser.scale.any(axis=0)
-    needed = int(np.ceil(stuck_from[used].max(initial=_RECENT_ROWS)))
-    fleet = whole.with_units([latest_rows(unit, needed) for unit in whole.units])
-    settings, condition = normaliser.locate(fleet)
-    last = fleet.lasts
-    recent = np.maximum(last[:, None] - np.arange(_RECENT_ROWS), (last - fleet.lengths + 1)[:, None])
-    raw = normaliser.apply(fleet).raw[recent]
-    # A sensor with few levels, or one that soars before a failure, often leaves the bulk in training too.
-    low, high = normaliser.bounds
-    outside = (raw < np.minimum(low, _BEYOND_SEEN * usual.seen[0])) | (
-        raw > np.maximum(high, _BEYOND_SEEN * usual.seen[1])
-    )
-    strange = normaliser.strange(settings, condition)[recent].any(axis=1)
-    for column, values in card.layout.categories.items():
-        one_hot = [list(fleet.settings).index(f"{column}={value}") for value in values]
-        strange |= fleet.setting_values[last][:, one_hot].sum(axis=1) == 0
-    absent = np.isnan(np.c_[fleet.setting_values, fleet.readings][recent]).all(axis=1)
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
-    stuck = (repeats(fleet)[last] >= stuck_from) & used
+    stuck = (flags.repeats >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used
     # A counter may stay at one value for as long as a record lasts.
     stuck &= ~np.isin(fleet.sensors, list(card.layout.alarms.values()))
     stuck &= (normaliser.steady * card.usual_step < card.cap / 2) | (card.format == 1)
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),
         ("stuck", fleet.sensors, stuck),
-        (_OUTSIDE, fleet.sensors, outside.any(axis=1)),
+        (_OUTSIDE, fleet.sensors, outside),
     ]
-    result = []
-    for i, unit in enumerate(whole.units):
-        flags = {
-            "already failed": unit.failed,
-            "short history": unit.age[-1] - unit.age[0] < _SHORT_CYCLES * cycle,
-            "history starts in mid-life": card.trained_from_new
-            and unit.age_known
-            and unit.age[0] > LATE_START * card.cap,
-            "age unknown": card.trained_with_ages and not unit.age_known,
-            "older than any training unit": card.trained_with_ages and unit.age[-1] > card.oldest,
-            "unseen operating condition": strange[i],
-        }
-        found = [text for text, raised in flags.items() if raised]
-        result.append(found)
-    for text, names, mask in by_channel:
-        for i in np.flatnonzero(mask.any(axis=1)).tolist():
-            result[i].append(f"{text}: {listing((names[j] for j in np.flatnonzero(mask[i]).tolist()), 4)}")
-    return result
+    for text, names, raised in by_channel:
+        for position in np.flatnonzero(raised.any(axis=1)).tolist():
+            channels = (names[channel] for channel in np.flatnonzero(raised[position]).tolist())
+            found[position].append(f"{text}: {listing(channels, 4)}")
+    return np.array(list(map("; ".join, found)), object), doubted | (outside.any(axis=1) & (card.format > 1))
+
+
+def unread(scan: Scan, card: Card) -> np.ndarray:
+    """[steps, sensors relied on]: where each has long had no reading, or none yet."""
+    fleet, age = scan.fleet, scan.fleet.age[:, None]
+    missing = np.isnan(fleet.readings[:, [fleet.sensors.index(sensor) for sensor in card.relies_on]])
+    read_at = scan.filled("last read", np.where(missing, np.nan, age))
+    return ~(age - read_at <= max(_LONG_UNREAD * card.cap, 3 * card.usual_step))
+
+
+def latest_rows(fleet: Fleet, count: int) -> Fleet:
+    """A setting that is missing among them is carried forward from earlier rows, so those are then kept too."""
+    owner = fleet.owner
+    is_latest = fleet.lasts[owner] - np.arange(len(owner)) < count
+    lacks_setting = np.bincount(owner[is_latest], np.isnan(fleet.setting_values[is_latest]).any(axis=1)) > 0
+    return fleet.keep(np.flatnonzero(is_latest | lacks_setting[owner]))
+
+
+def _recent_faults(whole: Fleet, usual: Usual, card: Card) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In each unit's last rows: an unseen condition [units], absent channels, and sensors far outside training."""
+    normaliser, fleet = usual.normaliser, latest_rows(whole, _RECENT_ROWS)
+    settings, z, condition = normaliser.unclipped(Scan(fleet))
+    recent = np.maximum(fleet.lasts[:, None] - np.arange(_RECENT_ROWS), fleet.firsts[:, None])
+    strange = normaliser.strange(settings, condition)[recent].any(axis=1)
+    for column, values in card.layout.categories.items():
+        one_hot = [fleet.settings.index(f"{column}={value}") for value in values]
+        strange |= fleet.setting_values[fleet.lasts][:, one_hot].sum(axis=1) == 0
+    absent = np.isnan(np.c_[fleet.setting_values, fleet.readings][recent]).all(axis=1)
+    # A sensor with few levels, or one that soars before a failure, often leaves the bulk in training too.
+    low = np.minimum(normaliser.bounds[0], _BEYOND_SEEN * usual.seen[0])
+    high = np.maximum(normaliser.bounds[1], _BEYOND_SEEN * usual.seen[1])
+    return strange, absent, ((z < low) | (z > high))[recent].any(axis=1)

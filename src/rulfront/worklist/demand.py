@@ -54,7 +54,7 @@ class DemandForecast:
             for chance, edge in zip(failing[1:], edges[1:], strict=True)
         ]
         failing_by, spare_by = np.maximum.accumulate(failing), np.maximum.accumulate([failing[0], *spare])
-        parts = np.array([unit.component or "" for unit in assessment.fleet.units], object)
+        parts = assessment.fleet.list_names["component"]
 
         def counted(start: int, end: int, which: np.ndarray | bool = True) -> dict[str, Any]:
             units = ~assessment.fleet.failed & which

@@ -1,60 +1,64 @@
-"""A model's RUL at a fleet's steps, and the lowest that it has been."""
+"""A model's RUL at some of a fleet's steps, and where it has fallen to the policy's threshold."""
 
-from typing import NamedTuple, TypeAlias
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from rulfront.fleet.fleet import Fleet, in_pieces
-from rulfront.threads import in_threads
-from rulfront.worklist.actions import remembers_crossings
+from rulfront.features.scan import LifeState, Scan
+from rulfront.fleet.fleet import Fleet
+from rulfront.predictors.blend import leaves
+from rulfront.predictors.built_in import FeatureModel
+from rulfront.predictors.contract import prefixed, under
 from rulfront.worklist.model.file import LoadedModel
 
-# Larger pieces need working arrays that the allocator fetches afresh from the system each time.
-_ROWS_AT_ONCE = 10_000
+
+@dataclass(frozen=True)
+class Ruls:
+    """`rul` [steps] is NaN where it was not needed. `state` has that of every bank."""
+
+    rul: np.ndarray
+    state: LifeState
 
 
-class Settled(NamedTuple):
-    """A life's first `rows`, the last of them at `age`, and the `lowest` RUL that was predicted on them."""
-
-    rows: int
-    age: float
-    lowest: float
+def has_state(model: LoadedModel) -> bool:
+    """A user's own `Predictor` has none, and must be shown whole lives."""
+    return all(isinstance(leaf, FeatureModel) for member in model.members for _, leaf in leaves(member))
 
 
-# For one model, by life. Later rows change no earlier forecast, so a replay need not make those again.
-Earlier: TypeAlias = dict[tuple[str, float, float, bool], Settled]
+def forecast(
+    model: LoadedModel, fleet: Fleet, before: LifeState, wanted: np.ndarray, threshold: float = -np.inf
+) -> Ruls:
+    """The mean over the model's members, at the steps that are `wanted` [steps] or where it is at most `threshold`.
+
+    No term of the mean is negative. So a step is dropped once the terms so far exceed the threshold, and a healthy
+    step costs only a term or two.
+    """
+    steps = np.flatnonzero(wanted | (threshold >= 0))
+    totals, after = np.zeros(len(steps)), LifeState()
+    for number, terms in enumerate(_terms_by_bank(model)):
+        first, features = terms[0][1], None
+        if isinstance(first, FeatureModel):
+            scan = Scan(fleet, under(f"{number}.", before))
+            features = first.bank.features(scan, steps)
+            after |= prefixed(f"{number}.", scan.after)
+        for weight, leaf in terms:
+            if len(steps):
+                totals += weight * (leaf.predict(fleet, steps) if features is None else leaf.forecast(features)).rul
+            needed = wanted[steps] | (totals <= threshold)
+            steps, totals = steps[needed], totals[needed]
+            features = None if features is None else features[needed]
+    rul = np.full(len(fleet.age), np.nan)
+    rul[steps] = totals
+    return Ruls(rul, after)
 
 
-def predicted_rul(model: LoadedModel, fleet: Fleet, steps: np.ndarray | None) -> np.ndarray:
-    """The mean over the model's members."""
-
-    def mean(piece: tuple[Fleet, np.ndarray]) -> np.ndarray:
-        units = piece[0]
-        return np.mean([member.predict(units, piece[1]).rul for member in model.members], axis=0, dtype=float)
-
-    pieces = list(in_pieces(fleet, steps))
-    # A user's own model may not bear being called from several threads, and torch has threads of its own.
-    parts = in_threads(mean, pieces) if model.is_plain and len(pieces) > 1 else list(map(mean, pieces))
-    return np.concatenate(parts)
-
-
-def ruls_and_lowest(
-    model: LoadedModel, fleet: Fleet, steps: np.ndarray, earlier: Earlier
-) -> tuple[np.ndarray, np.ndarray]:
-    """The RUL at the steps, and the value that the policy's threshold is compared with there. It adds to `earlier`."""
-    if not remembers_crossings(model):
-        rul = predicted_rul(model, fleet, steps)
-        return rul, rul
-    keys = [(unit.id, unit.origin, float(unit.age[0]), unit.age_known) for unit in fleet.units]
-    starts, wanted = fleet.firsts, np.ones(len(fleet.age), bool)
-    everywhere = np.empty(len(wanted))
-    for key, unit, start in zip(keys, fleet.units, starts.tolist(), strict=True):
-        if (known := earlier.get(key)) and known.rows < len(unit) and unit.age[known.rows - 1] == known.age:
-            wanted[start : start + known.rows], everywhere[start : start + known.rows] = False, known.lowest
-    everywhere[wanted] = predicted_rul(model, fleet, np.flatnonzero(wanted))
-    lowest = [np.minimum.accumulate(own) for own in np.split(everywhere, starts[1:])]
-    # The last step may average rows that are still to come.
-    for key, unit, own in zip(keys, fleet.units, lowest, strict=True):
-        if len(unit) > 1:
-            earlier[key] = Settled(len(unit) - 1, float(unit.age[-2]), float(own[-2]))
-    return everywhere[steps], np.concatenate(lowest)[steps]
+def _terms_by_bank(model: LoadedModel) -> list[list[tuple[float, Any]]]:
+    """The weights and predictors of the mean, grouped by the features that they read. The heaviest come first."""
+    groups = defaultdict[Hashable, list[tuple[float, Any]]](list)
+    terms = [leaf for member in model.members for leaf in leaves(member, 1 / len(model.members))]
+    for weight, leaf in sorted(terms, key=lambda term: -term[0]):
+        groups[leaf.bank.key if isinstance(leaf, FeatureModel) else id(leaf)].append((weight, leaf))
+    return list(groups.values())

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulfront.features.scan import Scan
 from rulfront.fleet.conditions import spaced
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.unit import Unit
@@ -28,8 +29,8 @@ _MOVED, _FEWEST_FOR_DRIFT = 1.5, 10
 def present_states(model: LoadedModel, fleet: Fleet) -> np.ndarray:
     """[units, sensors]: the mean z of each unit's last rows, NaN where a sensor has no reading in them."""
     rows = int(np.clip(_PRESENT * model.card.cap / model.card.usual_step, 1, _MOST_ROWS))
-    recent = fleet.with_units([latest_rows(unit, rows) for unit in fleet.units])
-    _, z, _ = model.usual.normaliser.unclipped(recent)
+    recent = latest_rows(fleet, rows)
+    _, z, _ = model.usual.normaliser.unclipped(Scan(recent))
     owner = recent.owner
     is_present = np.cumsum(recent.lengths)[owner] - np.arange(len(owner)) <= rows
     return pd.DataFrame(z[is_present]).groupby(owner[is_present]).mean().to_numpy(np.float32)
@@ -69,7 +70,7 @@ class PastLives:
         halves = (spaced(np.flatnonzero(fleet.failed == failed), _MOST_LIVES // 2) for failed in (True, False))
         rows, cut = [], list[Unit]()
         for life in np.concatenate(list(halves)).tolist():
-            unit = fleet.units[life]
+            unit = fleet.unit(life)
             # The last rows of a life that goes on tell nothing of what follows.
             told = np.flatnonzero(unit.remaining > (0 if unit.failed else _PRESENT * model.card.cap))
             for step in spaced(told, _MOMENTS_A_LIFE).tolist():

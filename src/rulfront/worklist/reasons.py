@@ -4,15 +4,14 @@ This asks the model only for forecasts, so it serves every predictor. It says wh
 broken.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 import numpy as np
 
+from rulfront.features.scan import Scan
 from rulfront.features.usual import Usual
-from rulfront.fleet.conditions import standardise
-from rulfront.fleet.fleet import Fleet, in_pieces
-from rulfront.fleet.unit import Unit
+from rulfront.fleet.fleet import Fleet, life_groups
+from rulfront.predictors.blend import columns_read
 from rulfront.predictors.contract import Forecaster
 
 _MOST_TRIED, _MOST_GIVEN = 8, 3
@@ -24,124 +23,94 @@ _PRESENT, _SPREAD_ROWS = 0.04, 20
 _STALE = 0.25
 # A value is unusual beyond this many of its standard errors, and a spread at this many times the usual.
 _BEYOND_NOISE, _ERRATIC = 2.5, 2.0
-_Found = tuple[float, Callable[[], str]]
-
-
-@dataclass(frozen=True)
-class Oddity:
-    """A column that is not as usual, by `size` standard deviations of the fleet."""
-
-    column: int
-    name: str
-    size: float
-    # Most are never given, so each is put in words only when asked.
-    words: Callable[[], str]
-
-    @property
-    def text(self) -> str:
-        return f"{self.name} {self.words()}"
 
 
 def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offsets: Mapping[str, float]) -> list[str]:
     """One text for each unit, at its last step. `offsets` were taken off the columns, and are put back for it."""
-    texts, columns = [], usual.columns(fleet)
-    for units, lasts in in_pieces(fleet, fleet.lasts):
-        oddities = [_oddities(usual, units, unit, columns, cap, offsets) for unit in units.units]
-        others = [
-            other
-            for unit, own in zip(units.units, oddities, strict=True)
-            for other in usual.with_usual(units, unit, [oddity.column for oddity in own])
-        ]
-        if not others:
-            texts += [""] * len(units)
-            continue
-        changed = units.with_units(others)
-        ruls, changed_ruls = forecaster.predict(units, lasts).rul, forecaster.predict(changed, changed.lasts).rul
-        by_unit = np.split(changed_ruls, np.cumsum([len(own) for own in oddities])[:-1])
-        texts += [
-            _strongest(own, longer - rul, rul, cap) for own, rul, longer in zip(oddities, ruls, by_unit, strict=True)
-        ]
+    columns, texts = np.array(columns_read(forecaster, usual.columns(fleet), len(fleet.settings)), int), []
+    for units in map(fleet.take, life_groups(fleet)):
+        present = _Present(usual, units, cap)
+        sizes = present.sizes()[:, columns]
+        tried = np.argsort(-sizes, axis=1, kind="stable")[:, :_MOST_TRIED]
+        owner, place = np.nonzero(np.take_along_axis(sizes, tried, axis=1) > 0)
+        rul, gains = forecaster.predict(units, units.lasts).rul, np.zeros(tried.shape)
+        if len(owner):
+            changed = usual.with_usual(units.take(owner), columns[tried[owner, place]])
+            gains[owner, place] = forecaster.predict(changed, changed.lasts).rul - rul[owner]
+        for unit, own in enumerate(gains):
+            least = max(_OF_CAP * cap, _OF_SHORTFALL * (cap - rul[unit]), _OF_BEST * own.max(initial=0))
+            strongest = [place for place in np.argsort(-own, kind="stable")[:_MOST_GIVEN] if own[place] >= least]
+            texts.append("; ".join(present.text(unit, column, offsets) for column in columns[tried[unit, strongest]]))
     return texts
 
 
-def _strongest(oddities: list[Oddity], gains: np.ndarray, rul: float, cap: float) -> str:
-    least = max(_OF_CAP * cap, _OF_SHORTFALL * (cap - rul), _OF_BEST * gains.max(initial=0))
-    strongest = np.argsort(-gains, kind="stable")[:_MOST_GIVEN]
-    return "; ".join(oddities[position].text for position in strongest if gains[position] >= least)
+class _Present:
+    """How some units read now and when first seen, as z [units, sensors], and their mean loads [units, settings]."""
 
+    def __init__(self, usual: Usual, fleet: Fleet, cap: float) -> None:
+        self.usual, self.fleet = usual, fleet
+        scan, owner, age = Scan(fleet), fleet.owner, fleet.age[:, None] / cap
+        self.settings, z, self.condition = usual.normaliser.unclipped(scan)
+        read = np.isfinite(z)
+        self.last_read = np.maximum.reduceat(np.where(read, np.arange(len(z))[:, None], 0), fleet.firsts)
+        latest = np.maximum.reduceat(np.where(read, age, -np.inf), fleet.firsts)
+        earliest = np.minimum.reduceat(np.where(read, age, np.inf), fleet.firsts)
+        self.is_fresh = age[fleet.lasts] - latest <= _STALE
+        self.now, count = self._mean(z, read & (age >= latest[owner] - _PRESENT))
+        self.first, _ = self._mean(z, read & (age <= earliest[owner] + _PRESENT))
+        self.load, _ = self._mean(fleet.setting_values.astype(float), np.isfinite(fleet.setting_values))
 
-def _oddities(
-    usual: Usual, fleet: Fleet, unit: Unit, columns: list[int], cap: float, offsets: Mapping[str, float]
-) -> list[Oddity]:
-    """The unit's most unusual columns."""
-    normaliser, count, names = usual.normaliser, len(fleet.settings), [*fleet.settings, *fleet.sensors]
-    settings, z, condition = normaliser.unclipped(fleet.with_units([unit]))
-    found, age = [], unit.age / cap
-    for column in columns:
-        offset = offsets.get(names[column], 0.0)
-        if column < count:
-            oddity = _of_load(usual, column, unit.settings[:, column], offset)
-        else:
-            oddity = _of_sensor(usual, column - count, age, z[:, column - count], settings, condition, offset)
-        if oddity:
-            found.append(Oddity(column, names[column], *oddity))
-    return sorted(found, key=lambda oddity: -oddity.size)[:_MOST_TRIED]
+        steps = np.abs(z - scan.previous("z", scan.filled("read", z)))
+        steps[fleet.firsts] = np.nan
+        so_far = read.cumsum(axis=0)
+        self.jitter, taken = self._mean(
+            steps, np.isfinite(steps) & (so_far[fleet.lasts][owner] - so_far < _SPREAD_ROWS - 1)
+        )
 
+        # A smooth signal's steps are drift and no noise, so the threshold stops at a fair share of the fleet's range.
+        noise = _BEYOND_NOISE * usual.jitter / np.sqrt(np.maximum(count, 1))
+        noise = np.minimum(noise, np.where(usual.jitter < 0.5, 1.0, np.inf))
+        self.off_level = np.abs(self.now - usual.level) > np.maximum(noise, 0.1)
+        self.changed = np.abs(self.now - self.first) > np.maximum(np.sqrt(2) * noise, 0.1)
+        self.erratic = (usual.jitter > 0) & (taken >= _SPREAD_ROWS // 2) & (self.jitter > _ERRATIC * usual.jitter)
 
-def _of_load(usual: Usual, setting: int, values: np.ndarray, offset: float) -> _Found | None:
-    if np.isnan(values).all():
-        return None
-    mean, typical = float(standardise(values[:, None])[0][0]), float(usual.load[setting])
-    size = abs(mean - typical) * usual.normaliser.factor[setting]
-    if not size > 0.1:
-        return None
-    return size, lambda: _against("high" if mean > typical else "low", mean + offset, typical + offset)
+    def _mean(self, values: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each unit's mean of the values that are `counted`, NaN where none is, and their number."""
+        count = np.add.reduceat(counted.astype(int), self.fleet.firsts)
+        total = np.add.reduceat(np.where(counted, values, 0), self.fleet.firsts)
+        return total / np.where(count > 0, count, np.nan), count
 
+    def sizes(self) -> np.ndarray:
+        """[units, settings + sensors]: by how many of the fleet's standard deviations each is unusual, or 0."""
+        usual = self.usual
+        of_loads = np.abs(self.load - usual.load) * usual.normaliser.factor[: len(usual.load)]
+        of_sensors = np.select(
+            [~self.is_fresh, self.off_level, self.changed, self.erratic],
+            [0, np.abs(self.now - usual.level), np.abs(self.now - self.first), self.jitter - usual.jitter],
+        )
+        return np.column_stack([np.where(of_loads > 0.1, of_loads, 0), of_sensors])
 
-def _of_sensor(
-    usual: Usual,
-    sensor: int,
-    age: np.ndarray,
-    z: np.ndarray,
-    settings: np.ndarray,
-    condition: np.ndarray,
-    offset: float,
-) -> _Found | None:
-    """Values are given for the operating condition of the sensor's last reading."""
-    rows = np.flatnonzero(np.isfinite(z))
-    if not len(rows) or age[-1] - age[rows[-1]] > _STALE:
-        return None
-    age, z, last = age[rows], z[rows], rows[-1:]
+    def text(self, unit: int, column: int, offsets: Mapping[str, float]) -> str:
+        """Values are given for the operating condition of the sensor's last reading."""
+        usual, name = self.usual, (*self.fleet.settings, *self.fleet.sensors)[column]
+        offset, sensor = offsets.get(name, 0.0), column - len(self.fleet.settings)
+        if sensor < 0:
+            load, typical = float(self.load[unit, column]), float(usual.load[column])
+            return f"{name} {_against('high' if load > typical else 'low', load + offset, typical + offset)}"
+        last = self.last_read[unit, [sensor]]
 
-    def reading(value: float) -> float:
-        return offset + float(usual.normaliser.readings_at(settings[last], condition[last], np.array(value))[0, sensor])
+        def reading(z: float) -> float:
+            readings = usual.normaliser.readings_at(self.settings[last], self.condition[last], np.array(z, float))
+            return offset + float(readings[0, sensor])
 
-    level, jitter = float(usual.level[sensor]), float(usual.jitter[sensor])
-    recent, early = z[age >= age[-1] - _PRESENT], z[age <= age[0] + _PRESENT]
-    now, first = float(recent.mean()), float(early.mean())
-    # A smooth signal's steps are its drift and no noise, so the threshold stops at a fair share of the fleet's range.
-    noise = min(_BEYOND_NOISE * jitter / np.sqrt(len(recent)), 1.0 if jitter < 0.5 else np.inf)
-    steps = np.abs(np.diff(z[-_SPREAD_ROWS:]))
-
-    def off_level() -> str:
-        return _against("high" if now > level else "low", reading(now), reading(level))
-
-    def changed() -> str:
-        began, _ = _told_apart(reading(first), reading(now))
-        direction, change = f"{'up' if now > first else 'down'} from {began}", abs(reading(now) - reading(first))
-        return _against(direction, reading(now), reading(level), change)
-
-    def erratic() -> str:
-        shown, typical = _told_apart(reading(steps.mean()) - reading(0), reading(jitter) - reading(0))
-        return f"erratic (steps of {shown}, usually {typical})"
-
-    if abs(now - level) > max(noise, 0.1):
-        return abs(now - level), off_level
-    if abs(now - first) > max(np.sqrt(2) * noise, 0.1):
-        return abs(now - first), changed
-    if jitter and len(steps) >= _SPREAD_ROWS // 2 and steps.mean() > _ERRATIC * jitter:
-        return steps.mean() - jitter, erratic
-    return None
+        now, first, level = map(reading, (self.now[unit, sensor], self.first[unit, sensor], usual.level[sensor]))
+        if self.off_level[unit, sensor]:
+            return f"{name} {_against('high' if now > level else 'low', now, level)}"
+        if self.changed[unit, sensor]:
+            direction = f"{'up' if now > first else 'down'} from {_told_apart(first, now)[0]}"
+            return f"{name} {_against(direction, now, level, abs(now - first))}"
+        steps = (reading(jitter) - reading(0) for jitter in (self.jitter[unit, sensor], usual.jitter[sensor]))
+        return "{} erratic (steps of {}, usually {})".format(name, *_told_apart(*steps))
 
 
 def _against(direction: str, value: float, typical: float, least_gap: float = 0.0) -> str:

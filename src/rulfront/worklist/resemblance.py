@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.predictors.blend import FittedBlend
+from rulfront.predictors.blend import leaves
 from rulfront.predictors.contract import Fitted
 from rulfront.predictors.similarity import FittedSimilarity, PastLife
 
@@ -13,13 +13,7 @@ _MOST_NAMED, _LEAST_SHARE = 3, 0.05
 
 
 def similarity_members(members: Sequence[Fitted]) -> list[FittedSimilarity]:
-    found = []
-    for member in members:
-        if isinstance(member, FittedSimilarity):
-            found.append(member)
-        elif isinstance(member, FittedBlend):
-            found += similarity_members([part.fitted for part in member.parts])
-    return found
+    return [leaf for member in members for _, leaf in leaves(member) if isinstance(leaf, FittedSimilarity)]
 
 
 def resemblances(members: Sequence[FittedSimilarity], fleet: Fleet) -> list[str]:

@@ -6,20 +6,21 @@ import numpy as np
 import pandas as pd
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.ingest.from_table import Current
+from rulfront.ingest.current import Current
 from rulfront.metrics import HEALTH_CLASSES, Scale
 from rulfront.notices import Notice, Severity, notice
 from rulfront.survival.calibration import Calibration
 from rulfront.survival.evidence import fewest_for_interval
 from rulfront.worklist.actions import ACTIONS, standing_out
 from rulfront.worklist.alerts import is_quiet, silences
-from rulfront.worklist.assessment import Assessment, PredictOptions, assess
+from rulfront.worklist.assessment import Assessment, PredictOptions
 from rulfront.worklist.due import due_columns
 from rulfront.worklist.jobs import best_jobs
 from rulfront.worklist.model.file import Card, LoadedModel
 from rulfront.worklist.reasons import reasons
 from rulfront.worklist.resemblance import resemblances, similarity_members
 from rulfront.worklist.spares import chance_of_spare, counts
+from rulfront.worklist.states import LifeStates
 
 # A tenth of the units are expected past `seldom_older`. This share of at least this many shows an older fleet.
 _MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
@@ -28,11 +29,8 @@ _SHORTENED, _MOST_EXPLAINED = 0.99, 500
 _WHOLE_FLEET, _FAR_SICKER = 100, 4
 
 
-def work_list(
-    model: LoadedModel, current: Current, asked: PredictOptions, assessment: Assessment | None = None
-) -> pd.DataFrame:
+def work_list(model: LoadedModel, assessment: Assessment, current: Current, asked: PredictOptions) -> pd.DataFrame:
     """Its `attrs` hold the notices and the summary."""
-    assessment = assessment or assess(model, current, asked)
     fleet, owner, horizon = assessment.fleet, assessment.owner, asked.horizon_for(model.card)
     place = _places(model, assessment, horizon)
     frame, omitted = _table(model, assessment, place)
@@ -74,11 +72,11 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
     )
     origins = fleet.origins[owner]
     explained, omitted = _most_urgent(assessment, place, card.cap)
-    explanations = _explanations(model, fleet, explained)
+    explanations = _explanations(model, assessment.states, explained)
     for position in np.flatnonzero(assessment.quiet[latest]).tolist():
         explanations["reasons"][position] = explanations["reasons"][position].replace(" (now ", " (last ")
     columns = {
-        "unit": np.array([unit.asset if unit.component else unit.id for unit in fleet.units], object)[owner],
+        "unit": fleet.list_names["unit"][owner],
         "time": card.layout.shown_time(fleet.age[assessment.steps] + origins),
         "rul": forecasts.rul,
         "rul_low": forecasts.low,
@@ -88,7 +86,7 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
         "action": np.array(ACTIONS, object)[assessment.action],
         "warnings": np.where(latest, assessment.warnings[owner], ""),
         "at_least": assessment.at_least,
-        "component": np.array([unit.component or "" for unit in fleet.units], object)[owner],
+        "component": fleet.list_names["component"][owner],
         **due_columns(forecasts.age + origins, assessment.wait, card.lead_time, card.layout),
         **{name: np.where(latest, texts[owner], "") for name, texts in explanations.items()},
         "quiet": assessment.quiet,
@@ -103,7 +101,7 @@ def _summary(model: LoadedModel, assessment: Assessment, as_of: float | None, as
     spare = chance_of_spare(
         model, assessment.outlook, assessment.forecasts.chance, assessment.action, assessment.wait, horizon
     )[in_service]
-    parts = np.array([unit.component or "" for unit in fleet.units], object)[~fleet.failed]
+    parts = fleet.list_names["component"][~fleet.failed]
     quiet = assessment.quiet[in_service]
     evidence = model.calibration.failures, asked.level
     return {
@@ -132,9 +130,7 @@ def _about_the_date(card: Card, assessment: Assessment, as_of: float | None) -> 
         )
     unread = assessment.fleet.failed & is_quiet(silences(assessment.fleet, as_of), card)
     if card.layout.logs and card.layout.date_unit and unread.any():
-        found.append(
-            notice("failed-and-unread", units=[assessment.fleet.units[i].id for i in np.flatnonzero(unread).tolist()])
-        )
+        found.append(notice("failed-and-unread", units=assessment.fleet.ids[unread].tolist()))
     if as_of is not None and card.trained_until is not None and card.trained_until > as_of + card.usual_step / 2:
         found.append(
             notice("trained-on-later-rows", until=card.layout.shown_time(np.array([card.trained_until])).tolist()[0])
@@ -151,13 +147,15 @@ def _most_urgent(assessment: Assessment, place: np.ndarray, cap: float) -> tuple
     return short[:_MOST_EXPLAINED], omitted
 
 
-def _explanations(model: LoadedModel, fleet: Fleet, explained: np.ndarray) -> dict[str, np.ndarray]:
+def _explanations(model: LoadedModel, states: LifeStates, explained: np.ndarray) -> dict[str, np.ndarray]:
     """The columns of text, with a cell for every unit."""
     similar = similarity_members(model.members)
-    columns = {name: np.full(len(fleet), "", object) for name in (["reasons", "resembles"] if similar else ["reasons"])}
+    columns = {
+        name: np.full(len(states.fleet), "", object) for name in (["reasons", "resembles"] if similar else ["reasons"])
+    }
     if not len(explained):
         return columns
-    units = fleet.take(explained)
+    units = states.outlines(explained)
     # A model that is not shown to gain from the sensors would give noise for reasons.
     if not any(found.code.endswith("no-better-than-age") for found in model.card.notices):
         # The members agree on what they go by, so one speaks for all.

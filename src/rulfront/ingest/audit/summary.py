@@ -16,7 +16,6 @@ from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.inference.roles import ColumnRole
 from rulfront.metrics import Scale
 from rulfront.notices import Notice, Severity, notice, remarks, warnings_among
-from rulfront.phrases import counted, listing
 from rulfront.survival.evidence import shortage
 
 
@@ -44,16 +43,18 @@ class Audit:
     columns: tuple[ColumnRole, ...] = ()
 
     def summary(self) -> list[str]:
+        return list(map(str, self.overview()))
+
+    def overview(self) -> list[Notice]:
         scale = Scale(self.cap)
-        lives = "Failed lives: shortest {:.4g}, median {:.4g}, longest {:.4g}. ".format(*self.lifetimes or (0,) * 3)
+        size = {"rows": self.rows, "units": self.units, "failed": self.failed, "running": self.censored}
+        lives = dict(zip(("shortest", "median", "longest"), self.lifetimes, strict=False))
+        spans = {name: getattr(scale, name) for name in ("cap", "degrading", "critical", "early", "late")}
         return [
-            f"{self.name}: {counted(self.rows, 'row')}, {counted(self.units, 'unit')} ({self.failed:,} failed, "
-            f"{self.censored:,} still running), {counted(self.conditions, 'operating condition')}.",
-            f"{lives if self.lifetimes else ''}Times are in {self.time_unit}.",
-            f"Sensors: {listing(self.sensors, 12)}.",
-            f"Forecasts will look up to {scale.cap:g} {self.time_unit} ahead (the RUL cap). A unit is called degrading "
-            f"with {scale.degrading:.4g} {self.time_unit} or less left, and critical with {scale.critical:.4g}. "
-            f"The NASA score's constants are {scale.early:.4g} early and {scale.late:.4g} late.",
+            notice("fleet-size", self.name, conditions=self.conditions, **size),
+            notice("failed-lives" if lives else "time-unit", time_unit=self.time_unit, **lives),
+            notice("sensors", sensors=self.sensors),
+            notice("scale", time_unit=self.time_unit, **spans),
         ]
 
     def refuse_training(self) -> None:

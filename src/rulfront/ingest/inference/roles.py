@@ -7,6 +7,7 @@ from rulfront.ingest.layout import COMPONENT, Layout
 from rulfront.ingest.names import COSTS
 from rulfront.ingest.options import Options
 from rulfront.ingest.units import FILE_NAME, RESTARTS
+from rulfront.notices import Notice
 from rulfront.tables.read import TableLike
 
 if TYPE_CHECKING:
@@ -43,7 +44,9 @@ class Description:
     roles: list[ColumnRole]
 
 
-def describe(source: TableLike, given: Options, inferred: "Inferred", layout: Layout, cap: float) -> Description:
+def describe(
+    source: TableLike, given: Options, inferred: "Inferred", layout: Layout, cap: float, notices: list[Notice]
+) -> Description:
     time_is: Literal["dates", "clock", "age"] = "dates" if layout.date_unit else "clock" if layout.clock else "age"
     conditions = [name for name in layout.categories if not (layout.component_logs and name == COMPONENT)]
     decimal: Literal["comma", "point"] = "comma" if layout.decimal == "," else "point"
@@ -76,20 +79,25 @@ def describe(source: TableLike, given: Options, inferred: "Inferred", layout: La
         "cap": "from the lives, and how far the records reach",
     }
     reasons = {name: why for name, why in reasons.items() if getattr(given, name) is None}
-    return Description(source, options, reasons, _roles(given, options, reasons, inferred, layout))
+    return Description(source, options, reasons, _roles(given, options, reasons, inferred, layout, notices))
 
 
 def _roles(
-    given: Options, options: Options, reasons: dict[str, str], inferred: "Inferred", layout: Layout
+    given: Options,
+    options: Options,
+    reasons: dict[str, str],
+    inferred: "Inferred",
+    layout: Layout,
+    notices: list[Notice],
 ) -> list[ColumnRole]:
     table, tags = inferred.records.table, inferred.records.tags
     roles = {
         column: ColumnRole(column, "left out", "as given") for column in [*table.columns, *(tags.names if tags else [])]
     }
     by_behaviour = [
-        name for found in table.notices if found.code == "settings-by-behaviour" for name in found.values["columns"]
+        name for found in notices if found.code == "settings-by-behaviour" for name in found.values["columns"]
     ]
-    for found in table.notices:
+    for found in notices:
         if found.code == "column-left-out":
             roles[found.subject] = ColumnRole(found.subject, "left out", f"it {found.values['reason']}")
     for name in layout.table_sensors:

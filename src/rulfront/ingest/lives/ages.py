@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.records import LifeRows, Records, times
 from rulfront.notices import notice
@@ -58,10 +59,10 @@ def with_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[L
     return aged
 
 
-def judge_first_rows(records: Records, lives: list[LifeRows], layout: Layout) -> Layout:
+def judge_first_rows(coverage: Coverage, lives: list[LifeRows], layout: Layout) -> Layout:
     """On a clock with no ages, decide by the failures whether units were new at their first rows."""
     first_lives = [life for life in lives if not life.logged]
-    ends = [records.time[life.rows][-1] if life.failure is None else life.failure for life in first_lives]
+    ends = [life.last if life.failure is None else life.failure for life in first_lives]
     watched = np.array(ends) - [life.origin for life in first_lives]
     failed = np.array([life.failure is not None for life in first_lives], bool)
     if not first_lives and layout.logs != ("events",):
@@ -69,22 +70,21 @@ def judge_first_rows(records: Records, lives: list[LifeRows], layout: Layout) ->
         return layout.but(first_row="unknown")
     if not first_lives or is_incident_cohort(watched, failed):
         if first_lives:
-            records.table.notices.append(notice("presumed-new", layout.time))
-        return layout.but(first_row="presumed new", began=float(records.time.min()))
+            coverage.tell(notice("presumed-new", layout.time))
+        return layout.but(first_row="presumed new", began=coverage.first)
     return layout.but(first_row="unknown")
 
 
-def without_doubtful_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
-    """In a new table, a record that was presumed to start at installation may be only a unit's last weeks."""
+def doubtful_ages(lives: list[LifeRows], layout: Layout) -> np.ndarray:
+    """[lives], of a whole new table: a record that was presumed to start at installation may be only its last weeks."""
     if layout.first_row != "presumed new":
-        return lives
-    begins, shortest = records.time.min(), layout.shortest_presumed
-    first, last = np.array([records.time[life.rows][[0, -1]] for life in lives]).T
+        return np.zeros(len(lives), bool)
+    first, last = np.array([(life.first, life.last) for life in lives]).T
+    begins, shortest = first.min(), layout.shortest_presumed
     opening = (first <= begins + shortest / 10) & (begins > layout.began + shortest / 10)
     # Some unit has to come first. It takes several together, or a fairly short record, to show that the table was cut.
     cut_short = opening & (opening.mean() >= 1 / 3) & ((opening.sum() > 1) | (last - first < 2 * shortest))
-    doubtful = cut_short | (last - first < shortest)
-    return [replace(life, age_known=life.logged or not doubt) for life, doubt in zip(lives, doubtful, strict=True)]
+    return (cut_short | (last - first < shortest)) & ~np.array([life.logged for life in lives])
 
 
 def _ages(records: Records, column: str) -> np.ndarray:

@@ -1,34 +1,21 @@
 """Lives that end when a signal crosses a limit, and the faulty readings that only seem to cross it."""
 
-import operator
 import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulfront.errors import InputError
 from rulfront.ingest.records import LifeRows, Records
-from rulfront.notices import notice
+from rulfront.ingest.rules import parse_limit
+from rulfront.notices import Notice, notice
 
-_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 # A dip has at most this many rows, and lies this many of the signal's usual steps from the readings on both sides.
 _LONGEST_DIP, _JUMP = 5, 10
 # A unit has recovered after this many good rows: more where it was past the limit for more than one.
 _RECOVERED, _RECOVERED_LATER = 3, 6
 # A record stops at the limit if it ends within these shares of the limit's value, and of the way there.
 _NEAR, _NEAR_OF_WAY = 0.01, 0.1
-
-
-def parse_threshold(rule: str) -> tuple[str, str, float]:
-    match = re.fullmatch(r"\s*(.+?)\s*(<=|>=|<|>)\s*([-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?)\s*", rule)
-    if match is None:
-        raise InputError(f"--fails-when '{rule}' is not understood. Write it as 'capacity<1.4' or 'vibration>=7'.")
-    return match[1], match[2], float(match[3].replace(",", "."))
-
-
-def past_threshold(records: Records, rule: str) -> np.ndarray:
-    column, comparison, limit = parse_threshold(rule)
-    return np.asarray(_COMPARISONS[comparison](records.numbers(column, readings=True), limit))
 
 
 @dataclass(frozen=True)
@@ -82,9 +69,10 @@ class _Path:
 
 
 def _paths(records: Records, lives: list[LifeRows], rule: str) -> list[_Path]:
-    column, comparison, limit = parse_threshold(rule)
-    values = records.numbers(column, readings=True)
-    beyond, past = (values - limit) * (1 if ">" in comparison else -1), _COMPARISONS[comparison](values, limit)
+    threshold = parse_limit(rule)
+    values = records.numbers(threshold.signal, readings=True)
+    beyond = (values - threshold.limit) * (1 if threshold.rising else -1)
+    past = threshold.holds(values)
     present = (life.rows.start + np.flatnonzero(~np.isnan(values[life.rows])) for life in lives)
     return [_Path(rows, beyond[rows], past[rows]) for rows in present]
 
@@ -114,47 +102,43 @@ def doubts_about(records: Records, lives: list[LifeRows], rule: str) -> dict[str
         if not all(path.is_dip(start, stop) for start, stop in path.crossings()):
             doubts[life.id] = f"met {rule} earlier"
         elif path.starts_again() or (not path.past.any() and latest_fall > path.long_way_back > 0):
-            doubts[life.id] = f"{parse_threshold(rule)[0]} jumped back toward new (a faulty sensor, or a new part?)"
+            doubts[life.id] = f"{parse_limit(rule).signal} jumped back toward new (a faulty sensor, or a new part?)"
     return doubts
 
 
 def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[LifeRows]:
     """A life ends at its first row past the threshold; later rows are dropped."""
     if re.search(r"[<>=]\s*[-+]?[1-9]\d{0,2},\d{3}\s*$", rule):
-        records.table.tell(notice("limit-with-comma", rule=rule, limit=parse_threshold(rule)[2]))
-    result, stillborn, recovered, jumped, stopped, renewed = [], [], [], [], [], []
+        records.table.tell(notice("limit-with-comma", rule=rule, limit=parse_limit(rule).limit))
+    result = []
+    # The ids of the lives whose endings are in doubt, by the code of the notice.
+    doubts = defaultdict[str, list[str]](list)
     for life, path in zip(lives, _paths(records, lives, rule), strict=True):
         if path.starts_again():
-            renewed.append(life.id)
+            doubts["starts-again"].append(life.id)
         if not path.past.any():
             result.append(life)
-            nearness = min(_NEAR * abs(parse_threshold(rule)[2]), -_NEAR_OF_WAY * path.beyond[:1].sum())
+            nearness = min(_NEAR * abs(parse_limit(rule).limit), -_NEAR_OF_WAY * path.beyond[:1].sum())
             if len(path.rows) and -path.beyond[-1] < nearness:
-                stopped.append(life.id)
+                doubts["stopped-at-limit"].append(life.id)
             continue
         first, stop = path.crossings()[0]
         if first == 0:
-            stillborn.append(life.id)
+            doubts["failed-from-start"].append(life.id)
             continue
         last = int(path.rows[first])
-        result.append(replace(life, rows=slice(life.rows.start, last + 1), failure=float(records.time[last])))
+        time = float(records.time[last])
+        result.append(replace(life, rows=slice(life.rows.start, last + 1), last=time, failure=time))
         if path.stays_good(stop, _RECOVERED if stop == first + 1 else _RECOVERED_LATER):
-            recovered.append(life.id)
+            doubts["came-back"].append(life.id)
         elif path.leaps_at(first):
-            jumped.append(life.id)
-    if not result:
-        raise InputError(f"{records.table.source}: every unit starts with {rule}. Check --fails-when.")
-    # In any fleet a running unit or two is near its limit.
-    if len(stopped) < max(3, sum(life.failure is None for life in result) / 2):
-        stopped = []
-    doubts = {
-        "failed-from-start": stillborn,
-        "starts-again": renewed,
-        "came-back": recovered,
-        "jumped": jumped,
-        "stopped-at-limit": stopped,
-    }
+            doubts["jumped"].append(life.id)
     for code, units in doubts.items():
-        if units:
-            records.table.tell(notice(code, count=len(units), units=units, rule=rule))
+        records.table.tell(notice(code, count=len(units), units=units, rule=rule))
     return result
+
+
+def worth_telling(notices: list[Notice], lives: list[LifeRows]) -> list[Notice]:
+    """Of the whole fleet's. In any fleet a running unit or two is near its limit."""
+    many = max(3, sum(life.failure is None for life in lives) / 2)
+    return [found for found in notices if found.code != "stopped-at-limit" or found.values["count"] >= many]

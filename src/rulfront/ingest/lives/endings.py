@@ -6,6 +6,7 @@ import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.ingest import words
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.logs.events import logs_by_component
 from rulfront.ingest.names import EVENTS
@@ -21,11 +22,18 @@ def whole_lives(records: Records, layout: Layout) -> list[LifeRows]:
         for component, log in logs.items():
             origin, start, number, logged = float(time[0]) if layout.clock else 0.0, rows.start, 1, False
             for when, failed in [*log.get(asset, []), (np.inf, False)]:
-                stop = rows.start + int(np.searchsorted(time, when + 1e-13 * abs(when), side="right"))
+                stop = (
+                    rows.stop
+                    if when == np.inf
+                    else rows.start + int(time.searchsorted(when + 1e-13 * abs(when), "right"))
+                )
                 if stop > start:
                     name = asset if layout.log is None else f"{part_name(asset, component)}#{number}"
                     failure = when if failed else None
-                    lives.append(LifeRows(name, asset, slice(start, stop), origin, failure, True, logged, component))
+                    first, last = float(records.time[start]), float(records.time[stop - 1])
+                    lives.append(
+                        LifeRows(name, asset, slice(start, stop), first, last, origin, failure, True, logged, component)
+                    )
                     number += 1
                 origin, start, logged = when, stop, True
     return lives
@@ -35,32 +43,32 @@ def part_name(asset: str, component: str | None) -> str:
     return asset if component is None else f"{asset}/{component}"
 
 
-def log_warnings(records: Records, lives: list[LifeRows], layout: Layout) -> list[Notice]:
+def log_warnings(coverage: Coverage, lives: list[LifeRows], layout: Layout) -> list[Notice]:
     """Failures that the readings do not lead up to: a sign of wrong dates, or of another clock."""
-    logs, found = logs_by_component(layout, records.assets).values(), []
+    logs, found = logs_by_component(layout, coverage.assets).values(), []
     failures = [(life, life.failure) for life in lives if life.failure is not None]
     earlier = later = 0
-    for asset, rows in records.spans():
-        times = np.array([when for log in logs for when, failed in log.get(asset, []) if failed])
-        earlier += int((times < records.time[rows.start]).sum())
-        later += int((times >= records.time[rows.start]).sum())
+    for asset, first in coverage.by_asset["first"].items():
+        times = [when for log in logs for when, failed in log.get(asset, []) if failed]
+        earlier += sum(when < first for when in times)
+        later += sum(when >= first for when in times)
     # Logs usually reach further back than readings.
     if earlier and failures:
         found.append(notice("log-reaches-back", failures=earlier))
     if unused := later - len(failures) + (0 if failures else earlier):
         found.append(notice("failures-before-readings", failures=unused))
-    if late := [v.id for v, end in failures if end - records.time[v.rows][-1] > 0.25 * (end - v.origin)]:
+    if late := [v.id for v, end in failures if end - v.last > 0.25 * (end - v.origin)]:
         found.append(notice("failure-long-after-readings", units=late))
     return found
 
 
-def replaced_since(records: Records, layout: Layout) -> list[str]:
+def replaced_since(coverage: Coverage, layout: Layout) -> list[str]:
     """The assets or components whose present life has no readings yet."""
     replaced = []
-    for component, log in logs_by_component(layout, records.assets).items():
-        for asset, rows in records.spans():
+    for component, log in logs_by_component(layout, coverage.assets).items():
+        for asset, last in coverage.by_asset["last"].items():
             when, failed = log.get(asset, [(-np.inf, False)])[-1]
-            if when >= records.time[rows.stop - 1] and not failed:
+            if when >= last and not failed:
                 replaced.append(part_name(asset, component))
     return replaced
 
@@ -112,7 +120,8 @@ def flag_warnings(records: Records, lives: list[LifeRows], flags: np.ndarray) ->
 
 def by_flags(records: Records, lives: list[LifeRows], flags: np.ndarray) -> list[LifeRows]:
     """A unit with a true flag on any sorted row failed at its last row."""
-    return [replace(v, failure=float(records.time[v.rows][-1])) if flags[v.rows].any() else v for v in lives]
+    so_far = np.append(0, np.cumsum(flags))
+    return [replace(v, failure=v.last) if so_far[v.rows.stop] > so_far[v.rows.start] else v for v in lives]
 
 
 def rul_pace(records: Records, rul: np.ndarray) -> float:
@@ -152,7 +161,7 @@ def by_rul_and_flags(records: Records, lives: list[LifeRows], flags: np.ndarray,
     assert layout.rul is not None
     result, disputed = [], []
     for life in by_rul(records, lives, records.numbers(layout.rul), layout.rul):
-        last, flagged = float(records.time[life.rows][-1]), bool(flags[life.rows].any())
+        last, flagged = life.last, bool(flags[life.rows].any())
         if flagged and life.failure is None:
             disputed.append(life.id)
             life = replace(life, failure=last)

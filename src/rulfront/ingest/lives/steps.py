@@ -5,13 +5,11 @@ import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.unit import Unit
 from rulfront.ingest.layout import COMPONENT, Layout
 from rulfront.ingest.records import LifeRows, Records, level_codes
 from rulfront.notices import notice
 
 MAX_STEPS = 100_000
-MAX_CELLS = 500_000_000
 # Readings beyond this are taken for infinite.
 _WILDEST = 1e18
 # A tag may come this share of a step early, and still join the row that it was meant for.
@@ -20,22 +18,23 @@ _EARLY = 0.1
 
 def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Fleet:
     """Gather each life's rows, averaging those that share a time or a step. Alarms are not among its sensors."""
-    rows = np.concatenate([np.arange(life.rows.start, life.rows.stop) for life in lives])
-    lengths = [life.rows.stop - life.rows.start for life in lives]
-    owner, starts = np.repeat(np.arange(len(lives)), lengths), np.cumsum([0, *lengths[:-1]])
+    lengths = np.array([life.rows.stop - life.rows.start for life in lives])
+    owner, starts = np.repeat(np.arange(len(lives)), lengths), np.cumsum(lengths) - lengths
+    rows = np.arange(len(owner)) + np.repeat([life.rows.start for life in lives] - starts, lengths)
     age = np.maximum(records.time[rows] - np.array([life.origin for life in lives])[owner], 0)
     firsts = _first_rows(age, age[starts][owner], owner, layout, long=records.tags is not None)
     bounds, names = (
         np.searchsorted(owner[firsts], np.arange(len(lives) + 1)),
         [*layout.setting_names, *layout.table_sensors],
     )
-    if np.diff(bounds).max() > MAX_STEPS or len(firsts) * len(names) > MAX_CELLS:
+    if np.diff(bounds).max() > MAX_STEPS:
         raise InputError(
-            f"{records.table.source}: this is over the limit of {MAX_STEPS:,} steps a unit, or of {MAX_CELLS:,} "
-            f"readings in all. The longest is unit {lives[np.diff(bounds).argmax()].id}. Check --unit, or summarise."
+            f"{records.table.source}: this is over the limit of {MAX_STEPS:,} steps a unit. "
+            f"The longest is unit {lives[np.diff(bounds).argmax()].id}. Check --unit, or summarise."
         )
 
-    values = np.full((len(firsts), len(names)), np.nan, np.float32)
+    # Filled a column at a time.
+    values = np.full((len(names), len(firsts)), np.nan, np.float32).T
     repeated = np.flatnonzero((np.diff(age) == 0) & (np.diff(owner) == 0) & (records.tags is None)) + 1
     clashes = np.zeros(len(repeated), bool)
     for position, name in enumerate(names):
@@ -50,13 +49,22 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
         _spread_tags(records, rows, firsts, layout, values)
 
     age, split = age[np.append(firsts[1:], len(age)) - 1], len(layout.setting_names)
-    units = []
-    for life, a, b in zip(lives, bounds, bounds[1:], strict=False):
-        end = None if life.failure is None else max(life.failure - life.origin, age[b - 1])
-        readings, settings = values[a:b, split:], values[a:b, :split]
-        about = life.id, age[a:b], readings, settings, end, life.asset, life.origin
-        units.append(Unit(*about, age_known=life.age_known, component=life.component))
-    return Fleet(units, layout.table_sensors, layout.setting_names)
+    origins = np.array([life.origin for life in lives])
+    failures = np.array([life.failure for life in lives], float)
+    return Fleet.from_columns(
+        sensors=layout.table_sensors,
+        settings=layout.setting_names,
+        age=age,
+        readings=np.ascontiguousarray(values[:, split:]),
+        setting_values=np.ascontiguousarray(values[:, :split]),
+        offsets=bounds,
+        ids=np.array([life.id for life in lives], object),
+        assets=np.array([life.asset for life in lives], object),
+        components=np.array([life.component for life in lives], object),
+        origins=origins,
+        age_known=np.array([life.age_known for life in lives]),
+        failure_ages=np.maximum(failures - origins, age[bounds[1:] - 1]),
+    )
 
 
 def step_numbers(elapsed: np.ndarray, step: float) -> np.ndarray:
@@ -96,11 +104,13 @@ def _spread_tags(records: Records, rows: np.ndarray, firsts: np.ndarray, layout:
     """Write each tag's mean at each step into its column of `values`, in one pass however many tags there are."""
     assert records.tags is not None
     tags, readings = records.tags, _finite(records, records.tags.value, layout.value)
-    keys = pd.DataFrame({"asset": records.owner, "time": records.time, "tag": tags.code})
-    repeated = keys.duplicated().to_numpy()
-    if repeated.any():
-        same = keys.assign(value=readings).duplicated().to_numpy()
-        _report_repeats(records, np.flatnonzero(repeated), ~same[repeated])
+    # Rows of one asset and time lie together, so such a moment's number and the tag's make a key.
+    moment = np.cumsum(np.append(0, (np.diff(records.time) != 0) | (np.diff(records.owner) != 0)))
+    keys = moment * len(tags.names) + tags.code
+    if not np.diff(np.sort(keys, kind="stable")).all():
+        rows_read = pd.DataFrame({"key": keys, "value": readings})
+        repeated = rows_read.duplicated("key").to_numpy()
+        _report_repeats(records, np.flatnonzero(repeated), ~rows_read.duplicated().to_numpy()[repeated])
 
     column_of = np.full(len(tags.names), -1)
     for position, name in enumerate([*layout.setting_names, *layout.table_sensors]):
@@ -112,7 +122,7 @@ def _spread_tags(records: Records, rows: np.ndarray, firsts: np.ndarray, layout:
     used = (column >= 0) & ~np.isnan(readings)
     cell, distinct = pd.factorize((step * values.shape[1] + column)[used])
     means = np.bincount(cell, readings[used]) / np.bincount(cell)
-    values.flat[distinct] = means - offsets[distinct % values.shape[1]]
+    values[np.divmod(distinct, values.shape[1])] = means - offsets[distinct % values.shape[1]]
 
 
 def _means(column: np.ndarray, firsts: np.ndarray) -> np.ndarray:
@@ -124,12 +134,6 @@ def _means(column: np.ndarray, firsts: np.ndarray) -> np.ndarray:
 
 
 def _report_repeats(records: Records, rows: np.ndarray, clashes: np.ndarray) -> None:
-    if clashes.sum() > max(0.05 * len(records.order), 3):
-        raise InputError(
-            f"{records.table.where(records.order[rows[clashes.argmax()]])}: this row and {clashes.sum() - 1:,} more "
-            "repeat a unit and time with other readings. Check --unit and --time; if the counter restarts after a "
-            "repair, give each life its own id."
-        )
     if len(rows):
         place = records.table.where(records.order[rows[0]])
         records.table.notices.append(notice("duplicate-rows", place, rows=len(rows), clashes=int(clashes.sum())))

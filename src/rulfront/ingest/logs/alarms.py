@@ -9,6 +9,7 @@ from rulfront.errors import InputError, NoRows
 from rulfront.fleet.cap import rounded
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import usual_step
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.ids import matched, natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.logs.entries import read_entries
@@ -33,11 +34,11 @@ class Alarms:
     raised: pd.DataFrame
 
 
-def read_alarms(source: TableLike, records: Records, layout: Layout) -> Alarms:
+def read_alarms(source: TableLike, coverage: Coverage, layout: Layout) -> Alarms:
     try:
-        entries = read_entries(source, records, layout)
+        entries = read_entries(source, coverage, layout)
     except NoRows:
-        records.table.tell(notice("empty-log", "--alarms"))
+        coverage.tell(notice("empty-log", "--alarms"))
         return Alarms(pd.DataFrame({"asset": [], "time": [], "code": []}))
     serial = [name for name in entries.others if _MOST_CODES < len(entries.table.codes(name)[1]) == len(entries.time)]
     # A column that differs on every row numbers the alarms, whatever its name.
@@ -50,9 +51,9 @@ def read_alarms(source: TableLike, records: Records, layout: Layout) -> Alarms:
     column = column or next(iter(entries.others), None)
     codes = entries.table.text(column).map(spelling) if column else _OTHERS
     raised = pd.DataFrame({"asset": entries.assets, "time": entries.time, "code": codes})
-    if entries.time.max() < records.time.min() or entries.time.min() > records.time.max():
+    if entries.time.max() < coverage.first or entries.time.min() > coverage.last:
         entries.table.tell(notice("alarms-elsewhere", entries.table.source))
-    seen = raised["asset"].isin(records.assets) & (raised["time"] <= records.time.max())
+    seen = raised["asset"].isin(coverage.assets) & (raised["time"] <= coverage.last)
     return Alarms(raised[seen].drop_duplicates().sort_values("time"))
 
 
@@ -70,7 +71,7 @@ def infer_alarm_signals(alarms: Alarms, fleet: Fleet, layout: Layout, window: fl
     return layout.but(sensors=(*layout.sensors, *signals.values()), alarms=signals, alarm_window=window)
 
 
-def unlike_training(alarms: Alarms, records: Records, layout: Layout) -> list[Notice]:
+def unlike_training(alarms: Alarms, coverage: Coverage, layout: Layout) -> list[Notice]:
     """A newer log that would read as silence: its codes are spelled otherwise, or it stops too soon."""
     raised, found = alarms.raised, []
     meant = matched(raised["code"].unique(), layout.alarms)
@@ -78,7 +79,7 @@ def unlike_training(alarms: Alarms, records: Records, layout: Layout) -> list[No
     if len(unknown) and _OTHERS not in layout.alarms:
         found.append(notice("unknown-alarms", codes=sorted(set(unknown), key=natural), count=len(unknown)))
     gaps = np.diff(raised["time"].unique())
-    if len(gaps) > 5 and records.time.max() - raised["time"].max() > max(3 * gaps.max(), layout.alarm_window):
+    if len(gaps) > 5 and coverage.last - raised["time"].max() > max(3 * gaps.max(), layout.alarm_window):
         found.append(notice("alarms-stop", last=layout.shown_time(raised["time"].to_numpy()[-1:]).tolist()[0]))
     return found
 
@@ -88,14 +89,12 @@ def with_alarms(fleet: Fleet, alarms: Alarms | None, layout: Layout) -> Fleet:
     if not layout.alarms:
         return fleet
     times = {} if alarms is None else _times_by_code(alarms, layout)
-    units = []
-    for unit in fleet.units:
-        counts = np.full((len(unit), len(layout.alarms)), np.nan if alarms is None else 0, np.float32)
+    counts = np.full((len(fleet.age), len(layout.alarms)), np.nan if alarms is None else 0, np.float32)
+    for life, steps in enumerate(map(slice, fleet.firsts, fleet.offsets[1:])):
         for position, code in enumerate(layout.alarms):
-            if (own := times.get((unit.asset or unit.id, code))) is not None:
-                counts[:, position] = _counts(own, unit.age + unit.origin, layout.alarm_window)
-        units.append(replace(unit, readings=np.column_stack([unit.readings, counts])))
-    return Fleet(units, layout.sensors, fleet.settings)
+            if (own := times.get((fleet.assets[life], code))) is not None:
+                counts[steps, position] = _counts(own, fleet.age[steps] + fleet.origins[life], layout.alarm_window)
+    return fleet.but(sensors=layout.sensors, readings=np.column_stack([fleet.readings, counts]))
 
 
 def counts_at_rows(alarms: Alarms, code: str, records: Records, layout: Layout) -> np.ndarray:

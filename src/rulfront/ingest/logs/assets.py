@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from rulfront.ingest.ids import matched, natural
+from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import COSTS, INSTALLED, UNITS
-from rulfront.notices import notice
+from rulfront.notices import Notice, notice
 from rulfront.tables.read import TableLike, read_table
 from rulfront.tables.table import Table
 
@@ -19,10 +20,11 @@ Assets: TypeAlias = dict[str, dict[str, float | str]]
 _LABEL = re.compile(r"(?i)(^|[\W_])(id|no|nr|number|serial)\W*$|(?-i:[a-z]I[Dd])$")
 
 
-def read_assets(source: TableLike, readings: Table, unit: str, day_first: bool | None) -> Assets:
+def read_assets(source: TableLike, layout: Layout, notices: list[Notice]) -> Assets:
     """By column and then by id. Dates become ISO text, and the costs get the names in COSTS."""
+    unit, day_first = layout.unit, layout.day_first
     table = read_table(source, [unit, *UNITS, *INSTALLED])
-    table = replace(table, decimal=readings.decimal, missing=readings.missing)
+    table = replace(table, decimal=layout.decimal, missing=layout.missing)
     id_column = table.require(unit, *UNITS)
     ids = table.text(id_column, required=True)
     costs = {column: name for name, usual in COSTS.items() if (column := table.find(*usual))}
@@ -33,7 +35,7 @@ def read_assets(source: TableLike, readings: Table, unit: str, day_first: bool |
     rows = pd.DataFrame(values, ids.index).assign(**{"": ids})
     repeated = ids.duplicated() & ~rows.duplicated()
     table.refuse(repeated.to_numpy(), id_column, "is listed again, with other values. Keep one row for each unit")
-    readings.notices.extend(table.notices)
+    notices.extend(table.notices)
     return {name: cells.set_axis(ids).dropna().to_dict() for name, cells in values.items()}
 
 

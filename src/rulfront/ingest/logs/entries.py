@@ -7,10 +7,11 @@ import numpy as np
 
 from rulfront.errors import InputError, NoRows
 from rulfront.ingest.as_of import not_after
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.ids import matched, natural
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.names import TIMES, UNITS
-from rulfront.ingest.records import Records, times
+from rulfront.ingest.records import times
 from rulfront.notices import notice
 from rulfront.phrases import listing
 from rulfront.tables import dates
@@ -35,36 +36,36 @@ class Entries:
     others: list[str]
 
 
-def read_entries(source: TableLike, records: Records, layout: Layout) -> Entries:
+def read_entries(source: TableLike, coverage: Coverage, layout: Layout) -> Entries:
     """Their notices join those of the readings."""
     table = read_table(source, [layout.unit, layout.time, *UNITS, *TIMES])
-    records.table.notices.extend(table.notices)
-    table = replace(table, notices=records.table.notices, decimal=layout.decimal)
+    coverage.notices.extend(table.notices)
+    table = replace(table, notices=coverage.notices, decimal=layout.decimal)
     table = with_times_of_day(table) if layout.joins_times_of_day else table
     unit, column = table.require(layout.unit, *UNITS), _time_column(table, layout)
-    table, time, late = _timed(table, column, records, layout)
+    table, time, late = _timed(table, column, coverage, layout)
     codes, ids = table.codes(unit)
     table.refuse((ids == "").to_numpy()[codes], unit, "is empty. Fill it in or remove the row")
-    meant = matched(ids, records.assets)
-    if strangers := sorted(set(meant.values()) - set(records.assets), key=natural):
+    meant = matched(ids, coverage.assets)
+    if strangers := sorted(set(meant.values()) - set(coverage.assets), key=natural):
         code = "log-of-strangers" if len(strangers) == len(set(meant.values())) else "no-readings"
         table.tell(notice(code, table.source, count=len(strangers), assets=strangers[:3]))
     others = [name for name in table.columns if name not in (unit, column, table.find("time"))]
     return Entries(table, np.array([meant[name] for name in ids], object)[codes], time, late, others)
 
 
-def _timed(table: Table, column: str, records: Records, layout: Layout) -> tuple[Table, np.ndarray, float]:
+def _timed(table: Table, column: str, coverage: Coverage, layout: Layout) -> tuple[Table, np.ndarray, float]:
     """The entries that were known, their times, and how far a bare date's was moved."""
     time, late, day = times(table, column, layout), 0.0, PER_DAY[layout.date_unit or "days"]
     if layout.date_unit:
-        _refuse_placeholders(table, column, time / day, float(records.time.min()) / day)
-    table, time = _known(table, time, records.as_of)
-    if layout.date_unit and _whole(time / day) and not _whole(records.time / day):
+        _refuse_placeholders(table, column, time / day, coverage.first / day)
+    table, time = _known(table, time, coverage.as_of)
+    if layout.date_unit and dates.are_whole(time / day) and not coverage.whole_days:
         late = day * (1 - 1 / 86400)
         table.tell(notice("log-without-times", table.source))
-    elif layout.date_unit and table.has_zone(column) != layout.zoned and not _whole(time / day):
+    elif layout.date_unit and table.has_zone(column) != layout.zoned and not dates.are_whole(time / day):
         table.tell(notice("zones-differ", table.source))
-    return *_known(table, time + late, records.as_of), late
+    return *_known(table, time + late, coverage.as_of), late
 
 
 def _known(table: Table, time: np.ndarray, as_of: float | None) -> tuple[Table, np.ndarray]:
@@ -111,7 +112,3 @@ def _refuse_placeholders(table: Table, column: str, days: np.ndarray, first_read
     unset = dates.are_placeholders(days) | ((days == 0) & (first_reading > _YEARS_AFTER_1970 * 365))
     if first_reading > 0:
         table.refuse(unset, column, "is what some programs write for no date. Correct it or remove the row")
-
-
-def _whole(days: np.ndarray) -> bool:
-    return bool(np.abs(days - np.rint(days)).max() < 1e-6)

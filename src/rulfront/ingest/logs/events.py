@@ -9,11 +9,11 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.fleet.cap import rounded
 from rulfront.ingest.as_of import not_after
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.ids import matched, natural
 from rulfront.ingest.layout import COMPONENT, PER_DAY, Layout, Log
 from rulfront.ingest.logs.orders import as_orders, read_orders, spellings
 from rulfront.ingest.options import Options
-from rulfront.ingest.records import Records
 from rulfront.notices import Notice, notice
 from rulfront.tables.header import spelling
 
@@ -32,14 +32,14 @@ def logs_by_component(layout: Layout, assets: list[str]) -> dict[str | None, Log
     return {part: {meant[name]: entries for name, entries in log.items()} for part, log in logs.items()}
 
 
-def infer_logs(records: Records, layout: Layout, options: Options) -> Layout:
+def infer_logs(coverage: Coverage, layout: Layout, options: Options) -> Layout:
     by_component = options.by_component or options.component is not None
     if by_component and not options.logs:
         raise InputError("--by-component needs a log that names components: --failures, --replacements or --events.")
     if not (options.logs or options.recorded):
         return layout
     layout = layout.but(component=options.component, logs=options.logs)
-    orders, layout = read_orders(records, layout, options, by_component=by_component)
+    orders, layout = read_orders(coverage, layout, options, by_component=by_component)
     components = spellings(orders["component"]) if by_component else []
     if by_component and not 0 < len(components) <= _MOST_COMPONENTS:
         raise InputError(
@@ -48,36 +48,36 @@ def infer_logs(records: Records, layout: Layout, options: Options) -> Layout:
     if components:
         layout = layout.but(categories=layout.categories | {COMPONENT: tuple(components)})
     if len(options.logs) > 1:
-        window = _usual_window(orders, records, layout) if options.repair_window is None else options.repair_window
+        window = _usual_window(orders, coverage, layout) if options.repair_window is None else options.repair_window
         layout = layout.but(repair_window=window)
-    layout = _with_orders(orders, records, layout, components)
+    layout = _with_orders(orders, coverage, layout, components)
     if never_failed := [part for part in components if not _ever_failed(layout.component_logs[part])]:
-        records.table.tell(notice("components-never-failed", components=never_failed))
-    records.table.notices.extend(_echoes(records, layout))
+        coverage.tell(notice("components-never-failed", components=never_failed))
+    coverage.notices.extend(_echoes(coverage, layout))
     return layout
 
 
-def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layout:
+def with_newer_logs(coverage: Coverage, layout: Layout, options: Options) -> Layout:
     """The layout with the logs that `options` give. The training entries stand in for what those lack."""
-    if records.as_of is not None and layout.log is not None:
-        by_component = {part: _until(log, records.as_of) for part, log in layout.component_logs.items()}
-        layout = layout.but(log=_until(layout.log, records.as_of), component_logs=by_component)
-    components, notices = list(layout.component_logs), records.table.notices
+    if coverage.as_of is not None and layout.log is not None:
+        by_component = {part: _until(log, coverage.as_of) for part, log in layout.component_logs.items()}
+        layout = layout.but(log=_until(layout.log, coverage.as_of), component_logs=by_component)
+    components, notices = list(layout.component_logs), coverage.notices
     lacking = [name for name in layout.logs if name not in options.logs and "events" not in options.logs]
     if layout.log is not None and not (options.logs or layout.logs):
         notices.append(notice("training-log"))
     elif lacking:
-        stale = layout.log_until is not None and records.now > layout.log_until
+        stale = layout.log_until is not None and coverage.now > layout.log_until
         notices.append(notice("stale-log" if stale else "remembered-log", options=[f"--{name}" for name in lacking]))
     if not (options.logs or options.recorded):
         return layout
-    orders, layout = read_orders(records, layout, options, by_component=bool(components))
-    if later := sorted(set(orders["asset"][~orders["seen"]]) & set(records.assets), key=natural):
+    orders, layout = read_orders(coverage, layout, options, by_component=bool(components))
+    if later := sorted(set(orders["asset"][~orders["seen"]]) & set(coverage.assets), key=natural):
         notices.append(notice("repaired-after-readings", count=len(later), units=later))
     speaks_from = {failed: _speaks_from(orders, layout, options, failed=failed) for failed in (True, False)}
     remembered = [
         (asset, part or "", time, failed, True)
-        for part, log in logs_by_component(layout, records.assets).items()
+        for part, log in logs_by_component(layout, coverage.assets).items()
         for asset, entries in log.items()
         for time, failed in entries
         if layout.logs and time < speaks_from[failed]
@@ -85,7 +85,7 @@ def with_newer_logs(records: Records, layout: Layout, options: Options) -> Layou
     orders = pd.concat([orders, as_orders(remembered)])
     if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
         notices.append(notice("unknown-components", components=unknown))
-    return _with_orders(orders, records, layout, components)
+    return _with_orders(orders, coverage, layout, components)
 
 
 def without_remembered_logs(layout: Layout, options: Options) -> Layout:
@@ -117,12 +117,12 @@ def _ever_failed(log: Log) -> bool:
     return any(failed for entries in log.values() for _, failed in entries)
 
 
-def _echoes(records: Records, layout: Layout) -> list[Notice]:
+def _echoes(coverage: Coverage, layout: Layout) -> list[Notice]:
     """Failures that follow a failure at once. By chance, three times as many would follow only a little later."""
     pairs = [
         (asset, later - earlier, failed and failed_again)
-        for log in logs_by_component(layout, records.assets).values()
-        for asset in records.assets
+        for log in logs_by_component(layout, coverage.assets).values()
+        for asset in coverage.assets
         for (earlier, failed), (later, failed_again) in pairwise(log.get(asset, []))
     ]
     if not pairs:
@@ -135,17 +135,17 @@ def _echoes(records: Records, layout: Layout) -> list[Notice]:
     return [notice("failures-repeated", time_unit=layout.time_unit, **found)]
 
 
-def _usual_window(orders: pd.DataFrame, records: Records, layout: Layout) -> float:
+def _usual_window(orders: pd.DataFrame, coverage: Coverage, layout: Layout) -> float:
     distinct = orders[orders["seen"]].drop_duplicates().sort_values("time")
     gaps = distinct.groupby([*_PART, "failed"])["time"].diff().dropna()
-    spans = records.time[records.bounds[1:] - 1] - records.time[records.bounds[:-1]]
+    spans = coverage.by_asset["last"] - coverage.by_asset["first"]
     window = _REPAIR_SHARE * float(gaps.median() if len(gaps) else np.median(spans))
     if layout.date_unit:
         window = min(window, _REPAIR_DAYS * PER_DAY[layout.date_unit])
     return rounded(window) if window > 0 else 0.0
 
 
-def _with_orders(orders: pd.DataFrame, records: Records, layout: Layout, components: list[str]) -> Layout:
+def _with_orders(orders: pd.DataFrame, coverage: Coverage, layout: Layout, components: list[str]) -> Layout:
     orders, logs, repairs = orders[orders["seen"]], {}, 0
     parts = orders["component"].map(spelling)
     for component in components or [""]:
@@ -154,12 +154,12 @@ def _with_orders(orders: pd.DataFrame, records: Records, layout: Layout, compone
         for asset, time, failed in zip(own["asset"], own["time"].tolist(), own["failed"].tolist(), strict=True):
             times.setdefault(asset, (set(), set()))[failed].add(time)
         log = {asset: _paired(*both, _early(layout), layout.repair_window) for asset, both in sorted(times.items())}
-        repairs += sum(sum(map(len, times[asset])) - len(log[asset]) for asset in records.assets if asset in log)
+        repairs += sum(sum(map(len, times[asset])) - len(log[asset]) for asset in coverage.assets if asset in log)
         logs[component] = log
     if repairs and len(layout.logs) > 1:
         found = {"repairs": repairs, "window": layout.repair_window, "time_unit": layout.time_unit}
-        records.table.tell(notice("one-repair", **found))
-    layout = layout.but(log_until=records.now)
+        coverage.tell(notice("one-repair", **found))
+    layout = layout.but(log_until=coverage.now)
     return layout.but(log={}, component_logs=logs) if components else layout.but(log=logs[""])
 
 

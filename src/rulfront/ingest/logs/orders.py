@@ -10,12 +10,12 @@ import pandas as pd
 from rulfront.errors import InputError, NoRows
 from rulfront.ingest import words
 from rulfront.ingest.as_of import not_after
+from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.ids import matched, natural
 from rulfront.ingest.layout import PER_DAY, EventKind, Layout
 from rulfront.ingest.logs.entries import Entries, read_entries
 from rulfront.ingest.names import COMPONENTS, KINDS, STATUSES
 from rulfront.ingest.options import Options, Recorded
-from rulfront.ingest.records import Records
 from rulfront.notices import notice
 from rulfront.phrases import listing
 from rulfront.tables import numbers
@@ -32,15 +32,15 @@ def as_orders(rows: list[tuple[str, str, float, bool, bool]]) -> pd.DataFrame:
 
 
 def read_orders(
-    records: Records, layout: Layout, options: Options, *, by_component: bool
+    coverage: Coverage, layout: Layout, options: Options, *, by_component: bool
 ) -> tuple[pd.DataFrame, Layout]:
     """Every entry that ends a life, and the layout with the words as they were read."""
     frames, known = {}, {**layout.event_words, **words.given_words(options.event_words)}
     for option in options.logs:
         try:
-            entries = read_entries(getattr(options, option), records, layout)
+            entries = read_entries(getattr(options, option), coverage, layout)
         except NoRows:
-            records.table.tell(notice("empty-log", f"--{option}"))
+            coverage.tell(notice("empty-log", f"--{option}"))
             continue
         column = _kind_column(entries, option, known, layout.component)
         kinds, read = _kinds(entries, column, option, known)
@@ -54,33 +54,33 @@ def read_orders(
         parts = _components(entries, kinds, layout) if by_component else _whole_machines(entries)
         columns = {"asset": entries.assets, "component": parts, "time": entries.time, "failed": kinds == "failure"}
         # A log may have been exported later than the readings. --events is taken as it is.
-        seen = True if option == "events" else _before_last_reading(entries, records, layout)
+        seen = True if option == "events" else _before_last_reading(entries, coverage, layout)
         frames[option] = pd.DataFrame(columns).assign(seen=seen)[kinds != "none"]
     orders = pd.concat([as_orders([]), *frames.values()], keys=["", *frames], names=["log", None]).reset_index("log")
     orders = _one_component_each(orders, list(layout.component_logs))
     named = [set(own.map(spelling)) - {""} for _, own in orders.groupby("log")["component"]]
     if sum(map(bool, named)) > 1 and not set.intersection(*filter(None, named)) and not layout.component_logs:
-        records.table.tell(notice("components-differ", components=spellings(orders["component"])))
+        coverage.tell(notice("components-differ", components=spellings(orders["component"])))
     orders = orders.drop(columns="log")
     if options.recorded:
-        recorded = _recorded(options.recorded, orders, records, layout, by_component=by_component)
+        recorded = _recorded(options.recorded, orders, coverage, layout, by_component=by_component)
         orders = pd.concat([orders, recorded], ignore_index=True)
     return orders, layout.but(event_words=known)
 
 
 def _recorded(
-    entries: Sequence[Recorded], logged: pd.DataFrame, records: Records, layout: Layout, *, by_component: bool
+    entries: Sequence[Recorded], logged: pd.DataFrame, coverage: Coverage, layout: Layout, *, by_component: bool
 ) -> pd.DataFrame:
     """Without those that a log has too, within a day: a later export usually repeats what was entered by hand."""
     day = PER_DAY[layout.date_unit or "days"]
-    same_day, meant = day if layout.date_unit else 0, matched({entry.asset for entry in entries}, records.assets)
+    same_day, meant = day if layout.date_unit else 0, matched({entry.asset for entry in entries}, coverage.assets)
     kinds = [logged["asset"], logged["component"].map(spelling), logged["failed"]]
     logged_times, rows = {kind: times.to_numpy() for kind, times in logged["time"].groupby(kinds)}, []
     for entry in entries:
         asset, component, time = meant[entry.asset], entry.component if by_component else "", entry.time * day
         others = logged_times.get((asset, spelling(component), entry.failed), np.empty(0))
         if not (np.abs(others - time) <= same_day).any():
-            seen = not layout.clock or bool(not_after(np.array(time), records.now))
+            seen = not layout.clock or bool(not_after(np.array(time), coverage.now))
             rows.append((asset, component, time, entry.failed, seen))
     return as_orders(rows)
 
@@ -95,10 +95,10 @@ def spellings(names: pd.Series) -> list[str]:
     return sorted(spelled.values(), key=natural)
 
 
-def _before_last_reading(entries: Entries, records: Records, layout: Layout) -> np.ndarray:
-    future = ~not_after(entries.time - entries.late, records.now)
-    if ahead := int((future & np.isin(entries.assets, records.assets)).sum()):
-        shown = str(layout.shown_time(np.array([records.now]))[0])
+def _before_last_reading(entries: Entries, coverage: Coverage, layout: Layout) -> np.ndarray:
+    future = ~not_after(entries.time - entries.late, coverage.now)
+    if ahead := int((future & np.isin(entries.assets, coverage.assets)).sum()):
+        shown = str(layout.shown_time(np.array([coverage.now]))[0])
         entries.table.tell(notice("log-ahead", entries.table.source, entries=ahead, last=shown))
     return ~future
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.features.history import history_features
 from rulfront.phrases import listing
 
 if TYPE_CHECKING:
@@ -65,7 +64,6 @@ class Architecture(Backbone):
     rul_head: tuple[int, ...] = field(default=(), kw_only=True)
     health_head: tuple[int, ...] = field(default=(), kw_only=True)
     trunk_name: str = field(default="", kw_only=True)
-    features: Callable[..., np.ndarray] = field(default=history_features, kw_only=True)
 
     @property
     def is_life(self) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rulfront.memo import Memo
 from rulfront.metrics import HEALTH_CLASSES
 from rulfront.predictors.neural.examples import Examples
 
@@ -46,13 +45,12 @@ class MiniBatch:
         return np.where(self.exact, self.rul, np.maximum(self.rul, predicted))
 
 
-# The latest fold's, by epoch.
-_GATHERED = Memo[Memo[list[MiniBatch]]](1)
-
-
 def gathered(examples: Examples, epoch: list[np.ndarray]) -> list[MiniBatch]:
-    """The examples at each batch's positions."""
+    """The examples at each batch's positions. Every method of a fold asks for the same."""
     steps = np.array(epoch)
-    epochs_kept = max(_BYTES_KEPT // (steps.size * examples.inputs.values[0].nbytes), 1)
-    by_epoch = _GATHERED.get(examples, lambda: Memo(epochs_kept))
-    return by_epoch.get(steps.tobytes(), lambda: [MiniBatch.of(examples, batch) for batch in steps])
+    if steps.tobytes() in examples.gathered:
+        return examples.gathered[steps.tobytes()]
+    batches = [MiniBatch.of(examples, batch) for batch in steps]
+    if len(examples.gathered) * steps.size * examples.inputs.values[0].nbytes < _BYTES_KEPT:
+        examples.gathered[steps.tobytes()] = batches
+    return batches

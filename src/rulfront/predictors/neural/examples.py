@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from rulfront.features.scan import Scan
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import cut_up
 from rulfront.fleet.sampling import sample_of_units
@@ -16,8 +18,8 @@ from rulfront.fleet.weights import (
     training_weights,
     validation_weights,
 )
-from rulfront.memo import Memo
 from rulfront.metrics import CAP, DEGRADING, Scale
+from rulfront.predictors.built_in import TrainingFold
 from rulfront.predictors.neural.augment import variants
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.encoder import Encoder, Inputs
@@ -28,7 +30,6 @@ ENOUGH_STEPS = 500_000
 # The share of training that goes to short recent records. Tuned on the simulators and the C-MAPSS validation folds.
 _RECENT_SHARE = 0.2
 UNKNOWN_HEALTH = -1
-_EPOCHS_REMEMBERED = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +48,21 @@ class Examples:
     def drawn(self, seed: int, earlier_batches: int, shape: tuple[int, int]) -> np.ndarray:
         """[batches, batch]: the positions that the seed's stream draws next, alike for every method."""
 
-        def draw() -> np.ndarray:
+        key = seed, earlier_batches, shape
+        if key not in self._draws:
             stream = np.random.Generator(np.random.PCG64(seed).advance(earlier_batches * shape[1]))
-            return np.searchsorted(self._cumulative, stream.uniform(0, self._cumulative[-1], shape))
-
-        return self._draws.get((seed, earlier_batches, shape), draw)
+            drawn = np.searchsorted(self._cumulative, stream.uniform(0, self._cumulative[-1], shape))
+            self._draws[key] = drawn.astype(np.int32)
+        return self._draws[key]
 
     @cached_property
-    def _draws(self) -> Memo[np.ndarray]:
-        return Memo(_EPOCHS_REMEMBERED)
+    def _draws(self) -> dict[object, np.ndarray]:
+        return {}
+
+    @cached_property
+    def gathered(self) -> dict[bytes, list[Any]]:
+        """The batches of the epochs that have been gathered, by their positions."""
+        return {}
 
     @cached_property
     def _cumulative(self) -> np.ndarray:
@@ -94,10 +101,15 @@ class TrainingData:
         return steps, labels[steps], self.label_weights[steps]
 
 
-def prepare(
-    fleet: Fleet, cap: float, seed: int, backbone: Architecture, encoding: type[Encoder] = Encoder
-) -> TrainingData:
-    rng = np.random.default_rng(seed)
+def training_data(fold: TrainingFold, backbone: Architecture) -> TrainingData:
+    """Made once for all the methods whose backbones read the same inputs."""
+    inputs = "network inputs", backbone.window, backbone.recipe.variants, backbone.recipe.batch
+    shared = fold.shared(inputs, lambda: _prepare(fold, backbone))
+    return replace(shared, encoder=replace(shared.encoder, backbone=backbone))
+
+
+def _prepare(fold: TrainingFold, backbone: Architecture) -> TrainingData:
+    fleet, cap, rng = fold.fleet, fold.cap, fold.rng()
     unseen = lifetimes_from_new(fleet).unseen if shows_whole_lives(fleet) else 0.0
     stands_for = sample_of_units(fleet, ENOUGH_STEPS, rng)
     by_step = np.repeat(stands_for, fleet.lengths)
@@ -106,26 +118,27 @@ def prepare(
     )
     sample = fleet.take(np.flatnonzero(stands_for))
 
-    encoder = encoding.fit(sample, backbone, Scale(cap).cycle)
-    parts = with_variants(sample, encoder, weights, unseen, rng)
+    encoder = Encoder.fit(sample, backbone, Scale(cap).cycle)
+    signals = encoder.signals(Scan(sample))
+    parts = with_variants(sample, encoder, signals, weights, unseen, rng)
     if backbone.window is None:
-        parts += _recent(sample, encoder, parts, cap, rng)
+        parts += _recent(sample, encoder, signals, parts, cap, rng)
     examples = joined(parts)
     if is_field_data(fleet):
         label_weights = weights
-        in_cycles = expected_labels(fleet, sample, cap, seed) / encoder.cycle
+        in_cycles = expected_labels(fold, sample) / encoder.cycle
         expected = np.tile(in_cycles.astype(np.float32), len(parts))
         examples = replace(
             examples, expected=np.where(examples.exact, examples.rul, np.maximum(expected, examples.rul))
         )
     # Where few units fail, more healthy steps teach little.
     useful_steps = min(len(sample.age), 4 * sample.lengths[sample.failed].sum())
-    return TrainingData(seed, encoder, examples, label_weights, epoch_batches(useful_steps, sample, backbone))
+    return TrainingData(fold.seed, encoder, examples, label_weights, epoch_batches(useful_steps, sample, backbone))
 
 
 def judged_on(fleet: Fleet, encoder: Encoder, weight: np.ndarray) -> Examples:
     """The steps of units that training may be stopped by, but does not learn from."""
-    return Examples(encoder.encode(fleet), *labels(fleet, encoder.cycle), weight)
+    return Examples(encoder.encode(fleet, encoder.signals(Scan(fleet))), *labels(fleet, encoder.cycle), weight)
 
 
 def epoch_batches(steps: int, fleet: Fleet, backbone: Architecture) -> int:
@@ -144,35 +157,29 @@ def labels(fleet: Fleet, cycle: float, stretch: np.ndarray | float = 1.0) -> tup
 
 
 def with_variants(
-    fleet: Fleet, encoder: Encoder, weights: np.ndarray, unseen: float, rng: np.random.Generator
+    fleet: Fleet, encoder: Encoder, signals: np.ndarray, weights: np.ndarray, unseen: float, rng: np.random.Generator
 ) -> list[Examples]:
     """The real steps, then each variant of them; see augment.py."""
-    backbone, steps = encoder.backbone, encoder.normalised(fleet)
-    real = Examples(encoder.encode(fleet, steps), *labels(fleet, encoder.cycle), weights)
+    backbone = encoder.backbone
+    parts = [Examples(encoder.encode(fleet, signals), *labels(fleet, encoder.cycle), weights)]
     count = min(backbone.recipe.variants, ENOUGH_STEPS // len(weights)) if backbone.window is None else 0
-    parts, age = [real], fleet.age / encoder.cycle
-    if count:
-        real_indices = encoder.signals(steps)
-        for indices, stretch in variants(fleet, real_indices, encoder.cycle, count, unseen, rng):
-            values = encoder.summarise(indices, age * stretch, fleet.lengths, fleet.age_known)
-            inputs = replace(real.inputs, values=values)
-            parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weights))
+    for noisy, stretch in variants(fleet, signals, encoder.cycle, count, unseen, rng) if count else ():
+        inputs = encoder.encode(fleet.but(age=fleet.age * stretch), noisy)
+        parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weights))
     return parts
 
 
 def _recent(
-    fleet: Fleet, encoder: Encoder, whole: list[Examples], cap: float, rng: np.random.Generator
+    fleet: Fleet, encoder: Encoder, signals: np.ndarray, whole: list[Examples], cap: float, rng: np.random.Generator
 ) -> list[Examples]:
     """The real steps or variants of them, seen through short pieces of their records, half of them with no age."""
-    indices, age = encoder.signals(encoder.normalised(fleet)), fleet.age / encoder.cycle
-    sources = [(indices, np.ones(len(age))), *variants(fleet, indices, encoder.cycle, (len(whole) - 1) // 2, 0.0, rng)]
+    noisy = variants(fleet, signals, encoder.cycle, (len(whole) - 1) // 2, 0.0, rng)
+    sources = [(signals, np.ones(len(signals))), *noisy]
     weight = whole[0].weight * _RECENT_SHARE / (1 - _RECENT_SHARE) * len(whole) / len(sources)
     parts = []
     for values, stretch in sources:
-        pieces = cut_up(fleet, cap, rng, hide_age=0.5)
-        summary = encoder.summarise(values, age * stretch, pieces.lengths, pieces.age_known)
-        inputs = replace(whole[0].inputs, values=summary)
-        parts.append(Examples(inputs, *labels(fleet, encoder.cycle, stretch), weight))
+        pieces = cut_up(fleet, cap, rng, hide_age=0.5).but(age=fleet.age * stretch)
+        parts.append(Examples(encoder.encode(pieces, values), *labels(fleet, encoder.cycle, stretch), weight))
     return parts
 
 

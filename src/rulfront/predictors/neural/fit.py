@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from rulfront.methods.method import Method
+from rulfront.predictors.forecast import in_batches
 from rulfront.predictors.neural.decision_rule import decided
 from rulfront.predictors.neural.examples import Examples, TrainingData
 from rulfront.predictors.neural.life_trainer import LifeTrainer
@@ -45,6 +46,6 @@ def fit(
 
 
 def weighted_rmse(network: Network, examples: Examples) -> float:
-    batches = examples.inputs.batches(np.arange(len(examples.inputs)))
-    predicted = decided(np.concatenate([network.answer(batch) for batch in batches]), 0.0)
+    outputs = in_batches(lambda steps: network.answer(examples.inputs[steps]), np.arange(len(examples.inputs)))
+    predicted = decided(outputs, 0.0)
     return float(np.sqrt(np.average((predicted - examples.rul) ** 2, weights=examples.weight)))

@@ -14,20 +14,20 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from rulfront.errors import Diverged, InputError
-from rulfront.fleet.fleet import Fleet
 from rulfront.metrics import Scale
-from rulfront.predictors.contract import CODE, Saved, State, given_again, prefixed, seed_of, under
+from rulfront.predictors.built_in import FoldPredictor, TrainingFold
+from rulfront.predictors.contract import CODE, Saved, State, given_again, prefixed, under
 from rulfront.predictors.fingerprint import fingerprint
 from rulfront.predictors.neural.backbones import Architecture, Recipe
 from rulfront.predictors.neural.encoder import Encoder
-from rulfront.predictors.neural.examples import TrainingData
+from rulfront.predictors.neural.examples import TrainingData, training_data
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.neural.network import RulModule
-from rulfront.predictors.neural.predictor import chosen_device, shared_training
+from rulfront.predictors.neural.predictor import chosen_device
 
 
 @dataclass(frozen=True)
-class TorchModel:
+class TorchModel(FoldPredictor["FittedModule"]):
     """Any torch module, trained in your way on a study's folds.
 
     `build(inputs, **options)` makes the module. It is given [batch, window, inputs] of normalised settings and sensors,
@@ -75,13 +75,13 @@ class TorchModel:
         code = fingerprint(self.build, self.loss, self.optimiser, self.scheduler, self.options)
         return plain | {"options": dict(self.options), f"{CODE} {self.name}": code}
 
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "FittedModule":
-        training, device = shared_training(train, cap, seed_of(rng), reading(self.window)), self.trains_on
+    def fit_fold(self, fold: TrainingFold) -> "FittedModule":
+        training, device = training_data(fold, reading(self.window)), self.trains_on
         torch.manual_seed(training.seed)
         module = self.build(training.encoder.width, **self.options).to(device)
-        losses = self._train(module, training, device, rng)
+        losses = self._train(module, training, device, fold.rng())
         network = _RulFirst(module).eval()
-        return FittedModule(training.encoder, network, cap, {"loss": losses}, name=self.name, options=self.options)
+        return FittedModule(training.encoder, network, fold.cap, {"loss": losses}, name=self.name, options=self.options)
 
     def _train(
         self, module: nn.Module, training: TrainingData, device: torch.device, rng: np.random.Generator
@@ -179,19 +179,19 @@ class FittedModule(FittedNetwork):
     def state(self) -> State:
         about = {
             "name": self.name,
-            "window": self.encoder.backbone.window,
+            "window": self.bank.backbone.window,
             "cap": self.cap,
             # Any other option is code, and comes with the model when that is given again.
             "options": {key: v for key, v in self.options.items() if isinstance(v, bool | int | float | str | None)},
             "parameters": sum(parameter.numel() for parameter in self.network.parameters()),
         }
-        return about, prefixed("network.", self.network.arrays()) | self.encoder.arrays() | {"probe": self._probe()}
+        return about, prefixed("network.", self.network.arrays()) | self.bank.arrays() | {"probe": self._probe()}
 
     @torch.no_grad()
     def _probe(self) -> np.ndarray:
         """Its answers to fixed inputs. An edited `forward` can take the same weights, but will answer otherwise."""
-        window = self.encoder.backbone.window
-        shape = (4, self.encoder.width) if window is None else (4, window, self.encoder.width)
+        window = self.bank.backbone.window
+        shape = (4, self.bank.width) if window is None else (4, window, self.bank.width)
         inputs = torch.arange(math.prod(shape), device=next(self.network.parameters()).device).sin().view(shape)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)

@@ -12,24 +12,25 @@ from rulfront.ingest.audit import summary
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.models import Audit, Work
-from rulfront.server.runtime.work import ProgressCallback
+from rulfront.server.runtime.work import StatusCallback
+from rulfront.tables.read import blocks
 from rulfront.tables.table import Table
 
 _PREVIEWED = 3
 
 
-def check(work: Work, tell: ProgressCallback) -> None:
+def check(work: Work, tell: StatusCallback) -> None:
     """What stops the reading is a finding too: it comes with the preview that is needed to mend it."""
     fleet, found = work.fleet, dict[str, Any]()
-    holdings = Snapshot.of(fleet)
+    snapshot = Snapshot.of(fleet)
     try:
         tell("Opening the batches", 0.1)
-        readings, options = holdings.tables(fleet)
-        found["preview"] = _preview(readings)
+        readings, options = snapshot.tables(fleet)
+        found["preview"] = _preview(next(blocks(readings)))
         tell("Finding the units and their lives", 0.3)
         dataset = load(readings, name=fleet.name, **options)
         tell("Auditing", 0.7)
-        audited, clock, units = summary.audit(dataset), Clock.of(dataset.layout), dataset.train.units
+        audited, clock, train = summary.audit(dataset), Clock.of(dataset.layout), dataset.train
         found |= {
             "roles": list(map(asdict, audited.columns)),
             "summary": audited.summary()[:3],
@@ -37,13 +38,13 @@ def check(work: Work, tell: ProgressCallback) -> None:
             "warnings": audited.warnings,
             "clock": asdict(clock),
             "cap": audited.cap,
-            "last": max(float(unit.origin + unit.age[-1]) for unit in units) / clock.pace,
+            "last": float((train.origins + train.age[train.lasts]).max()) / clock.pace,
             "unscored": rests_on_limit(dataset.train),
         }
         audited.refuse_training()
     except InputError as error:
         found["error"] = str(error)
-    Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": holdings.stamp, "found": found})
+    Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": snapshot.stamp, "found": found})
 
 
 def _preview(readings: Table) -> list[list[Any]]:

@@ -21,7 +21,7 @@ from rulfront.ingest.config import chosen_options
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import TIMES, UNITS
 from rulfront.ingest.options import Options
-from rulfront.ingest.units import open_readings
+from rulfront.ingest.units import with_usual_names
 from rulfront.phrases import listing, printable
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
@@ -29,7 +29,8 @@ from rulfront.server.models import Batch, Fleet, Holds
 from rulfront.server.runtime import work
 from rulfront.server.training import model_files
 from rulfront.tables.header import key
-from rulfront.tables.read import TABLE_SUFFIXES, TableLike, joined, read_table
+from rulfront.tables.limits import MAX_WHOLE_BYTES
+from rulfront.tables.read import TABLE_SUFFIXES, TableLike, digest, joined, read_table
 from rulfront.tables.table import Table
 
 _ROW = "(row in the file)"
@@ -67,14 +68,16 @@ def _uploaded(fleet: Fleet, holds: str, name: str, content: BinaryIO) -> Table:
 def opened(fleet: Fleet, holds: str, source: TableLike) -> Table:
     options = options_of(fleet)
     expected = [name for name in (options.unit, options.time) if name]
-    if holds == Holds.READINGS:
-        return open_readings(source, expected, (), None)
-    return read_table(source, [*expected, *UNITS, *TIMES])
+    # A batch is held whole, and its cells take more memory than their text.
+    table = read_table(
+        source, [*expected, *UNITS, *TIMES], max(MAX_WHOLE_BYTES, current().config.upload_limit_mb * 2**21)
+    )
+    return with_usual_names(table) if holds == Holds.READINGS else table
 
 
 def take(fleet: Fleet, holds: str, table: Table, who: str) -> tuple[Batch, bool]:
     """The file is on disk before the database names it, so a kill in between loses nothing that was acknowledged."""
-    same = fleet.batch_set.filter(holds=holds, digest=(digest := table.digest()), withdrawn_at=None)
+    same = fleet.batch_set.filter(holds=holds, digest=(hashed := digest(table)), withdrawn_at=None)
     if sent_before := same.first():
         return sent_before, False
     _refuse_null_characters(table)
@@ -88,7 +91,7 @@ def take(fleet: Fleet, holds: str, table: Table, who: str) -> tuple[Batch, bool]
         batch = fleet.batch_set.create(
             holds=holds,
             name=table.source,
-            digest=digest,
+            digest=hashed,
             file=file,
             rows=len(table),
             first=first,

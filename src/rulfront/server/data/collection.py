@@ -14,14 +14,14 @@ from rulfront.server.data import batches
 from rulfront.server.folder import current
 from rulfront.server.models import Fleet, Holds, Work
 from rulfront.server.runtime import work
-from rulfront.tables.read import TableLike
+from rulfront.tables.read import TableLike, digest
 
 BY_THE_SCHEDULE = "the schedule"
 # A file that changed within this many seconds may still be being written.
 _SETTLING = 5
 
 
-def collect(asked: Work, tell: work.ProgressCallback) -> None:
+def collect(asked: Work, tell: work.StatusCallback) -> None:
     """One bad file holds up no other, and no list."""
     fleet, problems = asked.fleet, []
     config = current().config.sources.get(fleet.name)
@@ -78,7 +78,7 @@ def _from_source(fleet: Fleet, holds: str, source: TableLike) -> None:
     if holds != Holds.ASSETS:
         stored = list(map(batches.stored, fleet.batch_set.filter(holds=holds)))
         table = table.keep(unseen_rows(table, stored, options, batches.spelling_of(fleet, options)))
-    elif fleet.batch_set.filter(holds=holds, digest=table.digest()).exclude(withdrawn_at=None).exists():
+    elif fleet.batch_set.filter(holds=holds, digest=digest(table)).exclude(withdrawn_at=None).exists():
         return
     if len(table):
         batches.take(fleet, holds, table, BY_THE_SCHEDULE)

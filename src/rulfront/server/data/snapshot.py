@@ -2,15 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from rulfront.errors import InputError
-from rulfront.ingest.batches import as_one
+from rulfront.ingest.batches import as_one, as_part
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.options import Recorded
 from rulfront.server.data.batches import spelling_of, stored
-from rulfront.server.models import Fleet, Holds, Kind
+from rulfront.server.models import Batch, Fleet, Holds, Kind
+from rulfront.tables.read import Parts
 from rulfront.tables.table import Table
 
 
@@ -33,16 +35,31 @@ class Snapshot:
     def stamp(self) -> str:
         return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
 
-    def tables(self, fleet: Fleet) -> tuple[Table, dict[str, Any]]:
+    def batches_of(self, fleet: Fleet, holds: str) -> list[Batch]:
+        """One that repeats an earlier one's name is told apart by its number."""
+        numbers, names, found = set(self.batches), set[str](), []
+        for batch in fleet.batch_set.filter(holds=holds):
+            batch.name += f" (upload {batch.id})" * (batch.name in names)
+            names.add(batch.name)
+            found += [batch] * (batch.id in numbers)
+        if holds == Holds.READINGS and not found:
+            raise InputError("There are no readings. Upload them under Set-up.")
+        return found
+
+    def tables(self, fleet: Fleet) -> tuple[Parts, dict[str, Any]]:
         """The readings, and the keywords of `load`. A newer table of assets takes the place of the older."""
-        options, numbers, tables = chosen_options("", self.options)[1], set(self.batches), {}
-        spelling, batches = spelling_of(fleet, options), [one for one in fleet.batch_set.all() if one.id in numbers]
-        for holds in Holds.values:
-            own = [batch for batch in batches if batch.holds == holds]
+        options = chosen_options("", self.options)[1]
+        spelling, readings, tables = spelling_of(fleet, options), self.batches_of(fleet, Holds.READINGS), {}
+        for holds in (holds for holds in Holds.values if holds != Holds.READINGS):
+            own = self.batches_of(fleet, holds)
             if own := own[-1:] if holds == Holds.ASSETS else own:
                 tables[holds] = as_one(f"The {Holds(holds).label.lower()}", list(map(stored, own)), options, spelling)
-        if Holds.READINGS not in tables:
-            raise InputError("There are no readings. Upload them under Set-up.")
+
+        def parts() -> Iterator[Table]:
+            for table in map(stored, readings):
+                # A single one is left as it is, as the command would read its file.
+                yield table if len(readings) == 1 else as_part(table, options, spelling)
+
         numbers = set(self.events)
         recorded = [
             Recorded(event.unit, event.component, event.time, event.kind == Kind.FAILURE)
@@ -51,4 +68,4 @@ class Snapshot:
         ]
         # One file's dates may prove the order of another's.
         settled = {"day_first": spelling.day_first, "recorded": recorded}
-        return tables.pop(Holds.READINGS), self.options | tables | settled
+        return Parts(readings[0].name if len(readings) == 1 else "The readings", parts), self.options | tables | settled

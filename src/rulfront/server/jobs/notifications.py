@@ -7,7 +7,7 @@ from rulfront.phrases import counted, listing
 from rulfront.server.folder import current
 from rulfront.server.lists.latest import Latest
 from rulfront.server.models import STILL_OPEN, Fleet, Job, Subscription, Work
-from rulfront.server.runtime.work import ProgressCallback
+from rulfront.server.runtime.work import StatusCallback
 
 _MOST_NAMED = 30
 
@@ -31,7 +31,7 @@ def tell_of_new_jobs(fleet: Fleet) -> None:
             Subscription.objects.filter(pk=subscription.pk).update(told_of=jobs[-1].id)
 
 
-def send_test(work: Work, _: ProgressCallback) -> None:
+def send_test(work: Work, _: StatusCallback) -> None:
     title, subscriptions = f"{_name(work.fleet)}: a test", work.fleet.subscription_set.all()
     if failed := [one.channel for one in subscriptions if not _sent(one, title, "New jobs will be announced here.")]:
         raise InputError(f"The message did not reach {listing(failed)}. Check the address in server.toml.")

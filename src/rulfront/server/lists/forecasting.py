@@ -1,32 +1,27 @@
 """Make a fleet's work list as `rulfront predict` does, store it, and bring the jobs up to date."""
 
 import uuid
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 from django.db import transaction
 
-from rulfront.ingest.config import chosen_options
-from rulfront.ingest.from_table import Current, current_of, read_records
-from rulfront.ingest.layout import Layout
-from rulfront.ingest.logs.events import without_remembered_logs
-from rulfront.ingest.records import times
-from rulfront.replay.observed import ObservedLives
+from rulfront.ingest.current import Current
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
+from rulfront.server.folder import current as server_folder
 from rulfront.server.jobs import lifecycle, notifications
 from rulfront.server.lists import list_files
 from rulfront.server.lists.list_history import ListHistory
+from rulfront.server.lists.tracking import present
 from rulfront.server.lists.unit_details import unit_details
-from rulfront.server.models import Fleet, Forecast, Holds, Work
-from rulfront.server.runtime.work import ProgressCallback
+from rulfront.server.models import Forecast, Work
+from rulfront.server.runtime.work import StatusCallback
 from rulfront.server.training import model_files
-from rulfront.tables.time_of_day import with_times_of_day
 from rulfront.worklist.actions import ACTIONS
 from rulfront.worklist.assessment import Assessment, PredictOptions, assess
 from rulfront.worklist.demand import DemandForecast
-from rulfront.worklist.forecasting import Earlier, Settled
 from rulfront.worklist.jobs import best_jobs
 from rulfront.worklist.likeness import drift, present_states
 from rulfront.worklist.model.file import LoadedModel
@@ -36,17 +31,18 @@ from rulfront.worklist.table import work_list
 _WORSE_TIMES, _WORSE_BY = 2, 0.05
 
 
-def forecast(work: Work, tell: ProgressCallback) -> None:
+def forecast(work: Work, tell: StatusCallback) -> None:
     fleet = work.fleet
     if fleet.in_use_id is None:
         return
     tell("Reading the batches", 0.05)
-    model, holdings = model_files.model_of(fleet.in_use_id), Snapshot.of(fleet)
-    clock, asked, earlier = Clock.of(model.card.layout), PredictOptions(), _earlier(fleet, holdings)
-    current, record = read_now(fleet, holdings, model.card.layout)
+    model, snapshot = model_files.model_of(fleet.in_use_id), Snapshot.of(fleet)
+    clock, asked = Clock.of(model.card.layout), PredictOptions()
+    now = present(fleet, snapshot, model, fleet.in_use_id, server_folder().derived(fleet.id))
+    current, record = now.current, now.observed
     tell("Forecasting", 0.4)
-    assessment = assess(model, current, asked, earlier)
-    frame = work_list(model, current, asked, assessment)
+    assessment = assess(model, now.states, current, asked)
+    frame = work_list(model, assessment, current, asked)
     ahead = DemandForecast(model, assessment, asked.horizon_for(model.card), asked.level)
     as_of = None if current.as_of is None else current.as_of / clock.pace
 
@@ -63,7 +59,7 @@ def forecast(work: Work, tell: ProgressCallback) -> None:
         "as_of": as_of,
         "usual_step": model.card.usual_step,
         "every": model.card.every,
-        "events": holdings.events,
+        "events": snapshot.events,
         "since": history.last_time and list_files.about(history.last_time)["as_of"],
         "has_last_time": history.last_time is not None,
         "periods": ahead.periods(current.as_of),
@@ -75,42 +71,21 @@ def forecast(work: Work, tell: ProgressCallback) -> None:
         list_files.save_part(made, list_files.CURVES, {"curves": curves[rows["position"]]})
     arrays, names = unit_details(model, assessment, rows, history, record)
     list_files.save_part(made, list_files.UNITS, arrays | {"curves": curves, "states": states}, names)
-    _save_earlier(made, earlier, holdings, float(rows["read_at"].max()))
     with transaction.atomic():
         fleet.locked()
         made.save()
-        lifecycle.follow_list(fleet, rows, record, clock, holdings.events)
+        lifecycle.follow_list(fleet, rows, record, clock, snapshot.events)
     list_files.prune(fleet)
     notifications.tell_of_new_jobs(fleet)
-
-
-def read_now(fleet: Fleet, holdings: Snapshot, layout: Layout) -> tuple[Current, ObservedLives]:
-    """The units as of today or of the last reading, and every life up to then."""
-    readings, keywords = holdings.tables(fleet)
-    options, clock, as_of = chosen_options(readings, keywords)[1], Clock.of(layout), None
-    layout = without_remembered_logs(layout, options)
-    if clock.shared:
-        whole = with_times_of_day(replace(readings, notices=[], decimal=layout.decimal))
-        ordered = layout if options.day_first is None else layout.but(day_first=options.day_first)
-        last = float(times(whole, whole.require(layout.time), ordered).max()) / clock.pace
-        # Dates are given to the second, and must not fall short of the last reading.
-        last = np.ceil(last * 86_400 - 1e-4) / 86_400 if clock.dated else last
-        as_of = clock.exact(max(last, clock.now()) if fleet.live and clock.dated else last)
-    records, layout = read_records(readings, layout, options, as_of, to_forecast=True)
-    current = current_of(records, layout, options)
-    # The audit has said what there is to say of the lives that are over.
-    return current, ObservedLives.of(replace(records, table=replace(records.table, notices=[])), layout, options)
 
 
 def _with_own_columns(
     frame: pd.DataFrame, model: LoadedModel, assessment: Assessment, now: Current, clock: Clock
 ) -> pd.DataFrame:
-    units, frame = assessment.fleet.units, pd.DataFrame(frame)
+    units, frame = assessment.fleet, pd.DataFrame(frame)
     frame.attrs = {}
-    first, last = (np.array([unit.origin + unit.age[end] for unit in units]) / clock.pace for end in (0, -1))
-    beside = {
-        "unit": [unit.asset if unit.component else unit.id for unit in units],
-        "component": [unit.component or "" for unit in units],
+    first, last = ((units.origins + units.age[steps]) / clock.pace for steps in (units.firsts, units.lasts))
+    beside = units.list_names | {
         "position": np.arange(len(units)),
         "began": first,
         "read_at": last,
@@ -137,25 +112,3 @@ def _changes(rows: pd.DataFrame, last_time: Forecast | None) -> np.ndarray:
     likelier = rows["p_fail"] > np.maximum(_WORSE_TIMES * then["p_fail"], then["p_fail"] + _WORSE_BY)
     is_new = in_service & needs_a_job & (before > rank["plan"])
     return np.select([is_new, in_service & ((now < before) | likelier)], ["new", "worse"], "")
-
-
-def _earlier(fleet: Fleet, holdings: Snapshot) -> Earlier:
-    """The forecasts that need not be made again: those of the last list, if all that has come since is later."""
-    last = fleet.forecast_set.order_by("id").last()
-    if last is None or last.model_id != fleet.in_use_id:
-        return {}
-    _, said = list_files.part_of(last, list_files.EARLIER)
-    before = Snapshot(**said["holdings"])
-    if before.options != holdings.options or not set(before.batches) <= set(holdings.batches):
-        return {}
-    for batch in fleet.batch_set.filter(pk__in=set(holdings.batches) - set(before.batches)):
-        reaches_back = batch.holds == Holds.READINGS and (batch.first is None or batch.first < said["read_until"])
-        if reaches_back or batch.holds in (Holds.ALARMS, Holds.ASSETS):
-            return {}
-    return {tuple(key): Settled(*settled) for key, settled in said["lives"]}
-
-
-def _save_earlier(made: Forecast, earlier: Earlier, holdings: Snapshot, read_until: float) -> None:
-    lives = [[[name, float(origin), age, bool(known)], own] for (name, origin, age, known), own in earlier.items()]
-    said = {"holdings": asdict(holdings), "read_until": read_until, "lives": lives}
-    list_files.save_part(made, list_files.EARLIER, {}, said)

@@ -17,7 +17,7 @@ from rulfront.server.models import Fleet, Forecast
 
 # The columns that follow the command's own. Times in them are moments.
 OWN_COLUMNS = ["position", "began", "read_at", "date", "saving", "change"]
-CURVES, UNITS, EARLIER = "curves", "units", "earlier"
+CURVES, UNITS = "curves", "units"
 _ROWS, _ABOUT = "list.parquet", "about.json"
 
 
@@ -63,7 +63,7 @@ def prune(fleet: Fleet) -> None:
                 if place.name not in names:
                     shutil.rmtree(place)
                 elif place.name not in names[:2]:
-                    for part in (UNITS, EARLIER):
-                        (place / part).unlink(missing_ok=True)
+                    for part in (part for part in place.iterdir() if part.name not in (_ROWS, _ABOUT, CURVES)):
+                        part.unlink()
     except filelock.Timeout:
         pass

@@ -26,6 +26,11 @@ def sensors(latest: Latest, row: Row) -> list[dict[str, Any]]:
     return charts
 
 
+def is_sampled(latest: Latest, row: Row) -> bool:
+    drawn = np.diff(latest.arrays["bounds"][row.position : row.position + 2])[0]
+    return "steps" in latest.arrays and bool(latest.arrays["steps"][row.position] > drawn)
+
+
 def life_left(latest: Latest, row: Row) -> dict[str, Any]:
     """Only the most urgent units are looked back on."""
     back, stored = latest.arrays["back"], latest.arrays["stored"][row.position]

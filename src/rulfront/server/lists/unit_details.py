@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from rulfront.fleet.conditions import spaced
-from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.histories import fleet_histories
 from rulfront.replay.observed import ObservedLives
 from rulfront.server.clock import Clock
@@ -15,11 +14,11 @@ from rulfront.server.lists.list_history import ListHistory
 from rulfront.survival.calibration import interval
 from rulfront.worklist.assessment import Assessment
 from rulfront.worklist.demand import horizons_of
-from rulfront.worklist.forecasting import predicted_rul
 from rulfront.worklist.model.file import LoadedModel
+from rulfront.worklist.outline import is_looked_back_on
+from rulfront.worklist.states import LifeStates
 
 MOST_LOOKED_BACK_ON = 300
-_MOST_POINTS, _POINTS_BACK = 90, 24
 _BAND = (0.05, 0.95)
 
 
@@ -28,20 +27,18 @@ def unit_details(
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Arrays by the units' positions in the judged fleet, with times as moments; and the rest, as JSON."""
     layout, fleet, pace = model.card.layout, assessment.fleet, Clock.of(model.card.layout).pace
-    times, readings, counts = map(
-        np.concatenate, zip(*(_thinned(piece) for piece, _ in in_pieces(fleet, None)), strict=True)
-    )
+    times = fleet.age + np.repeat(fleet.origins, fleet.lengths)
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        band = np.nanquantile(readings[spaced(np.arange(len(readings)), 200_000)], _BAND, axis=0)
+        band = np.nanquantile(spaced(fleet.readings, 50_000), _BAND, axis=0)
     urgent = rows["position"].to_numpy()[:MOST_LOOKED_BACK_ON]
-    back, stored = _looking_back(model, fleet.take(urgent)), _as_stored(rows, history)
+    back, stored = _looking_back(model, assessment.states.take(urgent)), _as_stored(rows, history)
     back[..., 0] /= pace
     stored[..., 0] /= pace
     arrays = {
         "times": times / pace,
-        "readings": readings,
-        "bounds": np.append(0, np.cumsum(counts)),
-        "averaged": -(-fleet.lengths // _MOST_POINTS),
+        "readings": fleet.readings,
+        "bounds": fleet.offsets,
+        "steps": assessment.states.by_step["number"][fleet.lasts] + 1,
         "band": band,
         "offsets": np.array([layout.offsets.get(sensor, 0.0) for sensor in fleet.sensors]),
         "back": back,
@@ -52,27 +49,16 @@ def unit_details(
     return arrays, {"sensors": list(fleet.sensors), "endings": _endings(record, assessment, pace)}
 
 
-def _thinned(fleet: Fleet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The times and mean readings of runs of rows, counted back from each unit's last, and how many each unit has."""
-    owner = fleet.owner
-    rows_left = np.cumsum(fleet.lengths)[owner] - np.arange(len(owner)) - 1
-    lasts = np.flatnonzero(rows_left % -(-fleet.lengths // _MOST_POINTS)[owner] == 0)
-    firsts, readings = np.append(0, lasts[:-1] + 1), fleet.readings
-    present = np.add.reduceat(np.isfinite(readings).astype(np.float32), firsts)
-    means = np.add.reduceat(np.nan_to_num(readings), firsts) / np.where(present > 0, present, np.nan)
-    origins = fleet.origins
-    return fleet.age[lasts] + origins[owner[lasts]], means, np.bincount(owner[lasts])
-
-
-def _looking_back(model: LoadedModel, fleet: Fleet) -> np.ndarray:
-    """[units, points, 4]: the time, and the RUL and its range that this model gives for the rows up to then."""
-    starts = fleet.firsts
-    wanted = starts[:, None] + np.rint(np.outer(fleet.lengths - 1, np.linspace(0, 1, _POINTS_BACK))).astype(int)
-    steps, position = np.unique(wanted, return_inverse=True)
-    rul = predicted_rul(model, fleet, steps)
+def _looking_back(model: LoadedModel, states: LifeStates) -> np.ndarray:
+    """[units, points, 4]: the time, and the RUL and its range that this model gave for the rows up to then."""
+    fleet, numbers = states.fleet, states.by_step["number"]
+    steps = np.flatnonzero(is_looked_back_on(numbers, numbers[fleet.lasts][fleet.owner] + 1))
+    rul, owner = states.by_step["rul"][steps], fleet.owner[steps]
     low, high = interval(model.calibration, rul, fleet_histories(fleet, model.card.cap)[steps], 0.9)
-    time = fleet.age + np.repeat([unit.origin for unit in fleet.units], fleet.lengths)
-    return np.column_stack([time[steps], rul, low, high])[position.reshape(wanted.shape)]
+    points = np.column_stack([fleet.age[steps] + fleet.origins[owner], rul, low, high])
+    # A unit with fewer points repeats its last.
+    counts = np.bincount(owner)
+    return points[(np.cumsum(counts) - counts)[:, None] + np.minimum(np.arange(counts.max()), counts[:, None] - 1)]
 
 
 def _as_stored(rows: pd.DataFrame, history: ListHistory) -> np.ndarray:
@@ -87,7 +73,7 @@ def _as_stored(rows: pd.DataFrame, history: ListHistory) -> np.ndarray:
 def _endings(record: ObservedLives, assessment: Assessment, pace: float) -> list[list[Any]]:
     """Each life that is over, by the tables or by hand: its unit, component, end and whether it failed."""
     lives = record.lives
-    listed = {(unit.asset if unit.component else unit.id, unit.component or "") for unit in assessment.fleet.units}
+    listed = list(zip(*assessment.fleet.list_names.values(), strict=True))
     is_latest = ~lives.duplicated(["unit", "component"], keep="last")
     goes_on = is_latest & ~lives["failed"] & pd.MultiIndex.from_frame(lives[["unit", "component"]]).isin(listed)
     over = lives[~goes_on]

@@ -26,7 +26,7 @@ _DOERS = {
     TaskKind.TEST_MESSAGE: ("jobs.notifications", "send_test"),
 }
 # It takes what is being done, and the share of all that is finished.
-ProgressCallback: TypeAlias = Callable[[str, float], None]
+StatusCallback: TypeAlias = Callable[[str, float], None]
 
 
 def lane_of(errand: str) -> str:

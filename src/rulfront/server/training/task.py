@@ -1,32 +1,32 @@
 """Train, choose and replay a model, with the calls that `run`, `select` and `backtest` make."""
 
-import io
 import math
-import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+import tempfile
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
-from rulfront.analysis.analyse import analyse
 from rulfront.datasets.sources import load
 from rulfront.errors import InputError
 from rulfront.files import write_atomic
 from rulfront.ingest.dataset import Dataset
+from rulfront.notices import Notice
 from rulfront.policy.comparison import Follow
-from rulfront.report.figures import charts, to_svg
+from rulfront.progress import Count, ProgressCallback
+from rulfront.report.figures import chart_specs, drawn_apart
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.folder import current
-from rulfront.server.lists.forecasting import read_now
+from rulfront.server.lists.tracking import present
 from rulfront.server.models import Fleet, Status, TrainedModel, Verdict, Work
-from rulfront.server.runtime.work import ProgressCallback
+from rulfront.server.runtime.work import StatusCallback
 from rulfront.server.training import model_files
 from rulfront.study import plan
 from rulfront.study.folder import Study
-from rulfront.workflows.backtest import backtest, quick_methods
-from rulfront.workflows.run import run
+from rulfront.study.training import TrainingOptions
+from rulfront.workflows.backtest import ReplayOptions, replayed
+from rulfront.workflows.run import studied
 from rulfront.workflows.select import select
 from rulfront.worklist.assessment import PredictOptions, assess
 from rulfront.worklist.likeness import PastLives, drift, present_states
@@ -37,7 +37,7 @@ from rulfront.worklist.table import work_list
 _REPLAY_STARTS = (0.5, 0.7)
 
 
-def train(work: Work, tell: ProgressCallback) -> None:
+def train(work: Work, tell: StatusCallback) -> None:
     """Runs and lists that were finished before a kill are kept, as the library resumes them."""
     trained, fleet = work.model, work.fleet
     if trained.verdict:
@@ -67,7 +67,7 @@ def verdict_on(findings: dict[str, Any]) -> str:
 
 
 def _chosen(
-    trained: TrainedModel, fleet: Fleet, tell: ProgressCallback
+    trained: TrainedModel, fleet: Fleet, tell: StatusCallback
 ) -> tuple[Model, list[str] | None, tuple[float, float]]:
     """The model, the methods that were tried, and the times of the first and last readings."""
     asked, folder, config = trained.asked, current().model(trained.id), current().config
@@ -77,25 +77,25 @@ def _chosen(
     if dataset.layout.time_unit != asked["time_unit"]:
         raise InputError(f"Time is now counted in {dataset.layout.time_unit}. Enter the lead time again under Set-up.")
     unscored, study = plan.is_unscored([dataset]), folder / model_files.STUDY
-    methods = asked["methods"] or (None if unscored else quick_methods(dataset))
+    methods = asked["methods"] or (None if unscored else plan.quick_methods(dataset))
     if asked["thorough"]:
         methods = plan.default_methods([dataset])
-    with _progress(tell, "Training", 0.03, 0.5):
-        results = run(dataset, study, methods=methods, workers=config.workers, scheduler=config.scheduler)
+    training = TrainingOptions(methods, workers=config.workers, scheduler=config.scheduler)
+    results, analysis = studied(dataset, study, training, {}, _progress(tell, "Training", 0.03, 0.5, ["run"]))
     if failures := Study.open(results.path).failures():
         raise InputError(f"A model could not be trained. {failures[0]}")
     tell("Choosing a model, and its rule", 0.5)
     costs = {} if unscored else {name: asked[name] for name in ("failure_cost", "replacement_cost")}
     model = select(study, folder / model_files.MODEL, **costs, lead_time=asked["lead_time"], every=asked["every"])
     model_files.save_past_lives(trained.id, PastLives.of(loaded(model), dataset.train))
-    if not unscored:
-        write_atomic(folder / model_files.FRONT, to_svg(charts(analyse(Study.open(study)))["front"]))
+    if analysis is not None and (drawn := drawn_apart([chart_specs(analysis)["front"]])):
+        write_atomic(folder / model_files.FRONT, drawn[0])
     return model, methods, _period(dataset)
 
 
 def _period(dataset: Dataset) -> tuple[float, float]:
-    units = dataset.train.units
-    return min(unit.origin + unit.age[0] for unit in units), max(unit.origin + unit.age[-1] for unit in units)
+    train = dataset.train
+    return float((train.origins + train.entries).min()), float((train.origins + train.age[train.lasts]).max())
 
 
 def _replayed(
@@ -104,7 +104,7 @@ def _replayed(
     model: Model,
     methods: list[str] | None,
     period: tuple[float, float],
-    tell: ProgressCallback,
+    tell: StatusCallback,
 ) -> dict[str, Any]:
     """The replay's findings, or why there are none."""
     asked, card, folder = trained.asked, loaded(model).card, current().model(trained.id) / model_files.REPLAY
@@ -118,11 +118,12 @@ def _replayed(
     readings, options = Snapshot(**asked["holdings"]).tables(fleet)
     terms = {name: asked[name] for name in ("failure_cost", "replacement_cost", "lead_time")}
     terms |= {name: asked[name] or None for name in ("every", "rule", "currency")}
-    terms |= {"methods": methods, "workers": current().config.workers, "name": asked["name"]}
+    training = TrainingOptions(methods, workers=current().config.workers, scheduler=current().config.scheduler)
     for start in [asked["replay_from"]] if asked["replay_from"] else map(clock.exact, whole):
         try:
-            with _progress(tell, "Replaying the past", 0.55, 0.95):
-                found = backtest(readings, folder, start=start, **terms, **options).to_dict()  # type: ignore[arg-type]
+            progress = _progress(tell, "Replaying the past", 0.55, 0.95, ["run", "list"])
+            replay = ReplayOptions(start or 0, **terms)
+            found = replayed(readings, folder, replay, training, options | {"name": asked["name"]}, progress).to_dict()
         except InputError as error:
             reason = str(error)
             shutil.rmtree(folder, ignore_errors=True)
@@ -133,34 +134,22 @@ def _replayed(
 
 def _today(trained: TrainedModel, fleet: Fleet, model: Model) -> dict[str, Any]:
     """What it would ask for, to set beside the list in use, and how the fleet reads."""
-    current_units, _ = read_now(fleet, Snapshot(**trained.asked["holdings"]), loaded(model).card.layout)
-    assessment = assess(loaded(model), current_units, PredictOptions())
-    frame = work_list(loaded(model), current_units, PredictOptions(), assessment)
+    with tempfile.TemporaryDirectory() as folder:
+        now = present(fleet, Snapshot(**trained.asked["holdings"]), loaded(model), trained.id, Path(folder))
+    assessment = assess(loaded(model), now.states, now.current, PredictOptions())
+    frame = work_list(loaded(model), assessment, now.current, PredictOptions())
     marked = frame.loc[frame["action"] == "replace", ["unit", "component"]]
     shifts = drift(loaded(model), present_states(loaded(model), assessment.fleet)[~assessment.fleet.failed])
     return {"summary": frame.attrs["summary"], "marked": marked.to_numpy().tolist(), "drift": shifts}
 
 
-class _Counts(io.TextIOBase):
-    """Takes the library's progress lines, which are meant for a log, and passes on their counts."""
-
-    def __init__(self, tell: ProgressCallback, stage: str, start: float, end: float) -> None:
-        self.report, self.stage, self.start, self.end = tell, stage, start, end
-
-    def write(self, text: str) -> int:
-        for pattern, noun in ((r"^(\d+) of (\d+) runs done", "run"), (r"^List (\d+) of (\d+)", "list")):
-            if found := re.search(pattern, text, re.MULTILINE):
-                share = int(found[1]) / int(found[2])
-                # A replay trains first, and then makes its lists.
-                share = share if self.stage == "Training" else (share + (noun == "list")) / 2
-                self.report(
-                    f"{self.stage}: {noun} {found[1]} of {found[2]}", self.start + share * (self.end - self.start)
-                )
-        return len(text)
-
-
-@contextmanager
-def _progress(tell: ProgressCallback, stage: str, start: float, end: float) -> Iterator[None]:
+def _progress(tell: StatusCallback, stage: str, start: float, end: float, parts: list[str]) -> ProgressCallback:
+    """For a stage that takes the work from `start` to `end`, and counts each of these `parts` in turn."""
     tell(stage, start)
-    with redirect_stderr(_Counts(tell, stage, start, end)):  # type: ignore[type-var]
-        yield
+
+    def report(event: Count | Notice) -> None:
+        if isinstance(event, Count):
+            share = (parts.index(event.of) + event.done / event.total) / len(parts)
+            tell(f"{stage}: {event.of} {event.done} of {event.total}", start + share * (end - start))
+
+    return report

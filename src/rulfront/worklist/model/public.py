@@ -9,14 +9,21 @@ import pandas as pd
 from pydantic import ValidationError
 
 from rulfront.array_files import Damaged, check_format, read_arrays, write_arrays
-from rulfront.datasets.sources import Data, current_fleet
+from rulfront.datasets.sources import Data, is_table, named_fleet
 from rulfront.errors import InputError
+from rulfront.executors import executor_for
 from rulfront.files import FileKind, PathLike
-from rulfront.ingest.as_of import Moment
-from rulfront.tables.read import TableLike
-from rulfront.worklist.assessment import PredictOptions
+from rulfront.ingest.as_of import Moment, on_layouts_clock
+from rulfront.ingest.config import chosen_options
+from rulfront.ingest.current import Current, LatestLives, with_newer_options
+from rulfront.ingest.parsing import Parsing
+from rulfront.ingest.readings import read_readings
+from rulfront.tables.read import TableLike, source_name
+from rulfront.worklist.assessment import PredictOptions, assess
 from rulfront.worklist.model.file import FORMAT, LoadedModel, from_file
+from rulfront.worklist.states import Detail, LifeStates, advanced
 from rulfront.worklist.table import work_list
+from rulfront.worklist.tracking import states_of
 
 if TYPE_CHECKING:
     from rulfront.predictors.neural.backbones import Backbone
@@ -32,15 +39,15 @@ class Model:
     def __init__(self, arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequence[Any]) -> None:
         # The file's content is kept as it came, so that a model of any format is saved again unchanged.
         self._arrays, self._about = arrays, about
-        self._served = from_file(arrays, about, own)
+        self._loaded = from_file(arrays, about, own)
 
     def __repr__(self) -> str:
-        card = self._served.card
+        card = self._loaded.card
         return "\n".join([*card.explanation, *(f"Warning: {found}" for found in card.notices)])
 
     def to_dict(self) -> dict[str, Any]:
         """The choice, the reasons for it, the policy and the warnings, as `rulfront select --json` prints them."""
-        card = self._served.card
+        card = self._loaded.card
         return card.model_dump(mode="json", include=set(_SHOWN.split())) | {"warnings": list(map(str, card.notices))}
 
     def save(self, path: PathLike) -> None:
@@ -66,30 +73,47 @@ class Model:
         missing: Sequence[str] = (),
         day_first: bool | None = None,
         config: PathLike | None = None,
+        scheduler: str | None = None,
     ) -> pd.DataFrame:
-        """The work list, most urgent first. Its `attrs` hold the "notices", and a "summary" of spares."""
-        asked = PredictOptions(history, horizon, level, jobs)
-        asked.horizon_for(self._served.card)
-        logs = {"events": events, "failures": failures, "replacements": replacements, "event_words": event_words}
-        options = logs | {
-            "assets": assets,
-            "alarms": alarms,
-            "missing": missing,
-            "day_first": day_first,
-            "config": config,
+        """The work list, most urgent first. Its `attrs` hold the "notices", and a "summary" of spares.
+
+        Of a config file, only the sources, the words, `missing` and the order of dates count. The model says the rest.
+        """
+        model, asked = self._loaded, PredictOptions(history, horizon, level, jobs)
+        asked.horizon_for(model.card)
+        given: dict[str, Any] = {
+            "events": events,
+            "failures": failures,
+            "replacements": replacements,
+            "event_words": event_words,
         }
-        return work_list(self._served, current_fleet(data, self._served.card.layout, as_of=as_of, **options), asked)
+        given |= {"assets": assets, "alarms": alarms, "missing": missing, "day_first": day_first, "config": config}
+        source, options = chosen_options(data, given)
+        layout, detail = with_newer_options(model.card.layout, options), Detail.EVERY_STEP if history else Detail.LATEST
+        with executor_for(scheduler) as executor:
+            if is_table(source):
+                cut = None if as_of is None else on_layouts_clock(as_of, layout, source_name(source))
+                with read_readings(source, Parsing(layout, cut, for_lists=True), executor) as readings:
+                    lives = LatestLives(readings, layout, options)
+                    current, states = lives.current, states_of(model, lives, detail, executor)
+            elif as_of is None:
+                fleet, notices = named_fleet(source, layout)
+                current = Current(notices, layout.assets)
+                states = LifeStates.concatenate(advanced(model, [fleet], detail, executor))
+            else:
+                raise InputError("--as-of needs a table with a calendar. Give the table itself, or leave --as-of out.")
+        return work_list(model, assess(model, states, current, asked), current, asked)
 
     def export(self, path: PathLike, *, level: float = 0.9) -> None:
         """Write one ONNX file, once it has been checked against this model. Needs the `onnx` extra."""
         from rulfront.worklist.onnx.export import export
 
-        export(self._served, path, level)
+        export(self._loaded, path, level)
 
 
 def loaded(model: Model) -> LoadedModel:
     """What is inside it, for the package's own use."""
-    return model._served
+    return model._loaded
 
 
 def load_model(path: PathLike, *, backbone: "Backbone | None" = None, models: Sequence[Any] = ()) -> Model:

@@ -17,7 +17,7 @@ from rulfront.policy import choice
 from rulfront.policy.candidates import Candidate, HeldOut, last_reading
 from rulfront.policy.choice import Choice, SelectionOptions
 from rulfront.policy.comparison import Follow
-from rulfront.policy.costs import Money
+from rulfront.policy.costs import Costs
 from rulfront.policy.pricing import Pricing, explain, policy_notices, price
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
@@ -129,16 +129,16 @@ def _choice_and_policy(
     """The choice with its notices, and with costs the policy. `step` is the usual time between readings."""
     rare = failures_are_rare(held.steps.failed)
     if options.failure_cost is None or options.replacement_cost is None:
-        chosen = choice.as_wished(held, options, declared_weight, layout)
+        chosen = choice.by_options(held, options, declared_weight, layout)
         notices = chosen.notices if rare else choice.against_age(held, chosen.name)
         return replace(chosen, notices=notices), None
 
     # A unit that crosses the threshold waits for the next list. Under wear-out the rule must allow for the longest
     # wait, as it misses almost nothing. Where failures are rare it misses many anyway, and the mean wait counts.
     wait = max(options.every - step, 0) / (2 if rare else 1)
-    money = Money(options.failure_cost, options.replacement_cost, options.lead_time + wait)
+    money = Costs(options.failure_cost, options.replacement_cost, options.lead_time + wait)
     # With rare failures, a rule's cost is too noisy to choose the model by.
-    settled = choice.as_wished(held, options, None, layout) if options.method or rare else None
+    settled = choice.by_options(held, options, None, layout) if options.method or rare else None
     pricing = price(held, money, settled)
     notices = policy_notices(pricing.comparison, layout.time_unit)
     # A saving that has been shown settles whether the sensors help.

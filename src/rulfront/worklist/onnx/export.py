@@ -22,7 +22,7 @@ from rulfront.predictors.age import FittedAge
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.trees import FittedTrees
 from rulfront.survival.calibration import check_level, interval
-from rulfront.worklist.forecasting import predicted_rul
+from rulfront.worklist.forecasting import forecast
 from rulfront.worklist.model.file import LoadedModel
 from rulfront.worklist.onnx.ensemble import Graph, shortest_with_age
 from rulfront.worklist.onnx.members import has_graph
@@ -129,5 +129,6 @@ def _expected(model: LoadedModel, trial: dict[str, np.ndarray], level: float) ->
     k = len(layout.setting_names)
     unit = Unit("trial", age, values[:, k:], values[:, :k], age_known=age[-1] - age[0] >= shortest_with_age(layout))
     fleet = Fleet([unit], layout.sensors, layout.setting_names)
-    rul, history = predicted_rul(model, fleet, fleet.lasts), fleet_histories(fleet, model.card.cap)[-1:]
+    rul = forecast(model, fleet, {}, np.arange(len(unit)) == len(unit) - 1).rul[-1:]
+    history = fleet_histories(fleet, model.card.cap)[-1:]
     return np.concatenate([rul, *interval(model.calibration, rul, history, level)])

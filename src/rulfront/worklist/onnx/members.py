@@ -28,12 +28,12 @@ from rulfront.worklist.onnx.operations import Conditions, Record, area, constant
 class NetworkGraph(nn.Module):
     def __init__(self, fitted: FittedNetwork) -> None:
         super().__init__()
-        weights, self.encoder, self.nasa_weight = fitted.network, fitted.encoder, fitted.nasa_weight
+        weights, self.encoder, self.nasa_weight = fitted.network, fitted.bank, fitted.nasa_weight
         if not isinstance(weights, nn.Module):
             weights = Network.restore(self.encoder.backbone, self.encoder.width, weights.distribution, weights.arrays())
         self.network = weights
-        self.conditions = Conditions(fitted.encoder.normaliser)
-        self.bounds, self.projections = constant(fitted.encoder.normaliser.bounds), constant(fitted.encoder.projections)
+        self.conditions = Conditions(fitted.bank.normaliser)
+        self.bounds, self.projections = constant(fitted.bank.normaliser.bounds), constant(fitted.bank.projections)
 
     def forward(self, record: Record) -> Tensor:
         settings, raw, condition = self.conditions.standardise(record, torch.float32)
@@ -47,7 +47,7 @@ class NetworkGraph(nn.Module):
         if window is None:
             if len(self.encoder.loads):
                 values = torch.cat([values, settings[:, torch.tensor(self.encoder.loads)]], dim=1)
-            contrasts = constant(history.CONTRASTS) @ latest_means(values, record, history.LOG_DECAY, history.REACH)
+            contrasts = constant(history.CONTRASTS) @ latest_means(values, record, history.AVERAGES)
             age, elapsed = record.age[last].float(), record.elapsed[last].float()
             inputs = torch.cat([contrasts.flatten(), *self.encoder.age_inputs(age, elapsed, record.known, torch.log)])
         else:
@@ -60,7 +60,7 @@ class NetworkGraph(nn.Module):
 class TreesGraph(nn.Module):
     def __init__(self, fitted: FittedTrees) -> None:
         super().__init__()
-        self.fitted, self.conditions, trees = fitted, Conditions(fitted.summariser.normaliser), fitted.trees
+        self.fitted, self.conditions, trees = fitted, Conditions(fitted.bank.normaliser), fitted.trees
         self.feature, self.threshold = (
             torch.tensor(np.maximum(trees.feature, 0), dtype=torch.int64),
             exact(trees.threshold),
@@ -72,18 +72,19 @@ class TreesGraph(nn.Module):
         answers = self._features(record)[self.feature] > self.threshold
         numbers = (answers * self.bits).sum(dim=1)
         log_odds = (self.tables[self.table_starts + numbers].sum(dim=0) + self.fitted.base).double()
-        log_lasting = -torch.log(1 + torch.exp(log_odds)).cumsum(dim=0)
-        return area(torch.cat([exact(np.ones(1)), torch.exp(log_lasting)]), self.fitted.cap)
+        log_survival = -torch.log(1 + torch.exp(log_odds)).cumsum(dim=0)
+        return area(torch.cat([exact(np.ones(1)), torch.exp(log_survival)]), self.fitted.cap)
 
     def _features(self, record: Record) -> Tensor:
-        summariser, last = self.fitted.summariser, record.last
+        summariser, last = self.fitted.bank, record.last
+        record = record.with_sensors(self.conditions.settings, summariser.sensors)
         settings, z, _ = self.conditions.standardise(record, torch.float64)
         distance = (z - exact(summariser.middle)) / exact(summariser.spread)
         size = torch.log(1 + distance.abs())
         signals = torch.where(distance < 0, -size, size)
         if self.conditions.settings:
             signals = torch.cat([settings, signals], dim=1)
-        means = latest_means(zeroed(filled(signals)), record, summary.LOG_DECAY, summary.REACH)
+        means = latest_means(zeroed(filled(signals)), record, summary.AVERAGES)
         age = torch.where(record.known > 0, record.age[last], exact(summary.UNKNOWN_AGE))
         length = torch.minimum(record.elapsed[last], exact(summary.SETTLED))
         columns = torch.cat([(exact(summary.CONTRASTS) @ means).flatten(), age, length])

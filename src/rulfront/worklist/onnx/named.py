@@ -23,7 +23,7 @@ from rulfront.worklist.onnx.operations import Conditions, Record, area, exact, f
 class ForestGraph(nn.Module):
     def __init__(self, fitted: FittedForest) -> None:
         super().__init__()
-        self.features, nodes = FeaturesGraph(fitted.features), fitted.nodes
+        self.features, nodes = FeaturesGraph(fitted.bank), fitted.nodes
         self.roots, self.number = torch.tensor(nodes.roots), torch.tensor(nodes.number)
         self.feature = torch.tensor(np.maximum(nodes.feature, 0))
         self.moves = torch.tensor(nodes.moves, dtype=torch.int32)
@@ -39,7 +39,7 @@ class ForestGraph(nn.Module):
 class KernelGraph(nn.Module):
     def __init__(self, fitted: FittedKernel) -> None:
         super().__init__()
-        self.fitted, self.features = fitted, FeaturesGraph(fitted.features)
+        self.fitted, self.features = fitted, FeaturesGraph(fitted.bank)
 
     def forward(self, record: Record) -> Tensor:
         distance = _squared_distances(self.features.of(record), self.fitted.space, self.fitted.centres).sqrt()
@@ -50,14 +50,14 @@ class KernelGraph(nn.Module):
 class SimilarityGraph(nn.Module):
     def __init__(self, fitted: FittedSimilarity) -> None:
         super().__init__()
-        self.fitted, self.features = fitted, FeaturesGraph(fitted.features)
+        self.fitted, self.features = fitted, FeaturesGraph(fitted.bank)
 
     def forward(self, record: Record) -> Tensor:
         squares = _squared_distances(self.features.of(record), self.fitted.space, self.fitted.points)
         nearest = squares.amin(dim=0, keepdim=True)
         width = exact(self.fitted.tolerance) * (nearest + exact(similarity.LEAST_SQUARE))
-        says = torch.exp((nearest - squares) / width) * exact(self.fitted.weight)
-        return self.features.in_time((says * exact(self.fitted.rul)).sum() / says.sum())
+        weights = torch.exp((nearest - squares) / width) * exact(self.fitted.weight)
+        return self.features.in_time((weights * exact(self.fitted.rul)).sum() / weights.sum())
 
 
 class DegradationGraph(nn.Module):
@@ -84,7 +84,7 @@ class DegradationGraph(nn.Module):
             shape = account.shape
             clock, later = (paths.clock_of(a, exact(shape.power), shape.growth, torch) for a in (age, ahead[None]))
             terms = torch.stack(Moments.terms(wear, present, clock), dim=1)
-            seen = Moments.of(latest_means(terms, record, paths.LOG_DECAY, paths.REACH)[None])
+            seen = Moments.of(latest_means(terms, record, paths.AVERAGES)[None])
             centre, scale = shape.watchful_forecast(seen, torch.exp(log_pace), later, torch)
             below = paths.chance_below(fitted.reached, centre, scale, torch)
             curves.append(torch.where(no_later, below, exact(1.0)).amin(dim=1))
@@ -117,11 +117,11 @@ class FeaturesGraph:
 
     def of(self, record: Record) -> Tensor:
         """[features], at the last step."""
-        record = _in_shares(record)
+        record = _in_shares(record).with_sensors(self.fitted.signals.settings, self.fitted.sensors)
         values = self.signals.of(record)
         jumps = (values - values[(record.slot - 1).clamp(min=0)]).abs()
         columns = torch.cat([values, jumps, record.elapsed[:, None]], dim=1)
-        means = latest_means(columns, record, named.LOG_DECAY, named.REACH)
+        means = latest_means(columns, record, named.AVERAGES)
         age, on_record = record.age[record.last, None], record.elapsed[record.last, None]
         every = self.fitted.from_means(means[None], age, on_record, record.known.double()[:, None], torch)
         return every[0][torch.tensor(self.fitted.kept)]

@@ -1,12 +1,13 @@
 """What the graphs of several kinds of model share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from rulfront.features.normaliser import Normaliser, term_pairs
+from rulfront.features.scan import Averages
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Record:
     @property
     def elapsed(self) -> Tensor:
         return self.age - self.age[:1]
+
+    def with_sensors(self, settings: int, sensors: np.ndarray | None) -> "Record":
+        """With all the `settings`, but only the sensors at these positions, if any are given."""
+        if sensors is None:
+            return self
+        return replace(
+            self, readings=self.readings[:, torch.tensor([*range(settings), *(settings + sensors).tolist()])]
+        )
 
 
 class Conditions:
@@ -58,12 +67,14 @@ class Conditions:
         )
 
 
-def latest_means(values: Tensor, record: Record, log_decay: np.ndarray, reach: np.ndarray) -> Tensor:
-    """[averages, columns]: `running_means` at the last step, in the precision of `values`."""
+def latest_means(values: Tensor, record: Record, averages: Averages) -> Tensor:
+    """[averages, columns]: `Scan.means` at the last step, in the precision of `values`."""
     elapsed = record.elapsed.to(values.dtype)
     before = (record.age[record.last] - record.age).to(values.dtype)
-    counts = (elapsed[:, None] < torch.tensor(reach, dtype=values.dtype)) & (record.slot <= record.last)[:, None]
-    weights = torch.exp(before.abs()[:, None] * torch.tensor(log_decay, dtype=values.dtype)) * counts
+    counts = (elapsed[:, None] < torch.tensor(averages.reach, dtype=values.dtype)) & (record.slot <= record.last)[
+        :, None
+    ]
+    weights = torch.exp(before.abs()[:, None] * torch.tensor(averages.log_decay, dtype=values.dtype)) * counts
     return weights.T @ values / weights.sum(dim=0)[:, None]
 
 
@@ -86,7 +97,7 @@ def zeroed(values: Tensor) -> Tensor:
 
 
 def filled(values: Tensor, span: int = 1) -> Tensor:
-    """`fill_forward`. Running sums are packed by the count of values present, and read back `span` counts earlier."""
+    """`Scan.filled`. Running sums are packed by the count of values present, and read back `span` counts earlier."""
     present, sums = ~values.isnan(), zeroed(values).double().cumsum(dim=0)
     count = present.long().cumsum(dim=0)
     empty = torch.zeros_like(torch.cat([sums[:1], sums]))

@@ -54,7 +54,7 @@ def _forecast(latest: Latest, row: Row) -> dict[str, Any]:
         "age": "Not known" if math.isnan(age) else span(age, clock.time_unit),
         "specs": {kind: spec(kind, clock.dated) for kind in ("sensor", "life left", "chance")},
         "sensors": unit_charts.sensors(latest, row),
-        "averaged": int(latest.arrays["averaged"][row.position]),
+        "is_sampled": unit_charts.is_sampled(latest, row),
         "life_left": unit_charts.life_left(latest, row),
         "chance": unit_charts.chance(latest, row),
         "alike": past.nearest(latest.arrays["states"][row.position], row.unit, row.component),

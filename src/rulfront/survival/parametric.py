@@ -50,7 +50,7 @@ class Law(ABC):
 
     @staticmethod
     @abstractmethod
-    def log_tail(z: np.ndarray) -> np.ndarray: ...
+    def standard_log_survival(z: np.ndarray) -> np.ndarray: ...
 
     @staticmethod
     @abstractmethod
@@ -76,7 +76,7 @@ class Law(ABC):
 
     def log_survival(self, age: np.ndarray) -> np.ndarray:
         log_age = np.log(np.maximum(age, _YOUNGEST * np.exp(self.centre)))
-        return self.log_tail((log_age - self.centre) / self.spread)
+        return self.standard_log_survival((log_age - self.centre) / self.spread)
 
     def log_likelihood(self, lives: Lives) -> float:
         """Up to a constant that is the same for every law."""
@@ -85,7 +85,7 @@ class Law(ABC):
     def _log_likelihood(self, ages: _LogAges) -> float:
         z = np.maximum(ages.logs - self.centre, math.log(_YOUNGEST)) / self.spread
         at_failure = self.log_density(z[: ages.failures]).sum() - ages.failures * math.log(self.spread)
-        return float(at_failure + self.log_tail(z[ages.failures :]) @ ages.counts)
+        return float(at_failure + self.standard_log_survival(z[ages.failures :]) @ ages.counts)
 
 
 class Weibull(Law):
@@ -93,17 +93,17 @@ class Weibull(Law):
     LINEAR_FROM = 20.0
 
     @staticmethod
-    def log_tail(z: np.ndarray) -> np.ndarray:
+    def standard_log_survival(z: np.ndarray) -> np.ndarray:
         return -np.exp(np.minimum(z, Weibull.LINEAR_FROM)) * (1 + np.maximum(z - Weibull.LINEAR_FROM, 0))
 
     @staticmethod
     def log_density(z: np.ndarray) -> np.ndarray:
-        return z + Weibull.log_tail(z)
+        return z + Weibull.standard_log_survival(z)
 
 
 class LogNormal(Law):
     @staticmethod
-    def log_tail(z: np.ndarray) -> np.ndarray:
+    def standard_log_survival(z: np.ndarray) -> np.ndarray:
         return scipy.special.log_ndtr(-z)
 
     @staticmethod

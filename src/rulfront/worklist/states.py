@@ -1,0 +1,161 @@
+"""What a model keeps of each life, so that a work list costs only what its new steps cost."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rulfront.errors import InputError
+from rulfront.executors import THREADS, Executor
+from rulfront.features.normaliser import repeats
+from rulfront.features.scan import LifeState, Scan
+from rulfront.fleet.fleet import BY_STEP, Fleet, life_groups, offsets_of
+from rulfront.phrases import listing
+from rulfront.predictors.contract import prefixed, under
+from rulfront.worklist.actions import crossing_threshold
+from rulfront.worklist.alerts import unread
+from rulfront.worklist.forecasting import forecast
+from rulfront.worklist.model.file import LoadedModel
+from rulfront.worklist.outline import in_outline, is_looked_back_on
+
+_TEXTS = ("ids", "assets", "components")
+
+
+class Detail(Enum):
+    """Which steps get a forecast."""
+
+    LATEST = auto()
+    LOOKING_BACK = auto()
+    EVERY_STEP = auto()
+
+
+@dataclass(frozen=True)
+class LifeStates:
+    """`fleet` has each life's outline, or with `Detail.EVERY_STEP` all of it.
+
+    By step: its `number` in the life, its `rul` or NaN, whether the life has by then `crossed` the policy's threshold,
+    and which of the sensors that the model relies on are long `unread`. By life: the state of each recurrence, and
+    for how many steps each sensor `repeats` its last value.
+    """
+
+    fleet: Fleet
+    by_step: dict[str, np.ndarray]
+    by_life: LifeState
+
+    @staticmethod
+    def concatenate(parts: Sequence["LifeStates"]) -> "LifeStates":
+        if len(parts) == 1:
+            return parts[0]
+        by_step = {name: np.concatenate([part.by_step[name] for part in parts]) for name in parts[0].by_step}
+        by_life = {name: np.concatenate([part.by_life[name] for part in parts]) for name in parts[0].by_life}
+        return LifeStates(Fleet.concatenate([part.fleet for part in parts]), by_step, by_life)
+
+    def take(self, lives: np.ndarray | slice) -> "LifeStates":
+        steps = self.fleet.steps_of(lives)
+        by_step = {name: values[steps] for name, values in self.by_step.items()}
+        return LifeStates(
+            self.fleet.take(lives), by_step, {name: values[lives] for name, values in self.by_life.items()}
+        )
+
+    def named(self, ids: Sequence[str] | np.ndarray) -> "LifeStates":
+        """The lives with these ids, in this order."""
+        position = dict(zip(self.fleet.ids, range(len(self.fleet)), strict=True))
+        lives = np.array([position[name] for name in ids], int)
+        return self if np.array_equal(lives, np.arange(len(self.fleet))) else self.take(lives)
+
+    def outlines(self, lives: np.ndarray) -> Fleet:
+        some = self.take(lives)
+        numbers = some.by_step["number"]
+        return some.fleet.keep(np.flatnonzero(in_outline(numbers, numbers[some.fleet.lasts][some.fleet.owner] + 1)))
+
+    def to_file(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        columns = self.fleet.__getstate__()
+        about = {name: columns.pop(name).tolist() for name in _TEXTS}
+        about |= {"sensors": self.fleet.sensors, "settings": self.fleet.settings}
+        arrays = {name: values for name, values in columns.items() if isinstance(values, np.ndarray)}
+        return prefixed("fleet.", arrays) | prefixed("step.", self.by_step) | prefixed("life.", self.by_life), about
+
+    @staticmethod
+    def from_file(arrays: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> "LifeStates":
+        columns: dict[str, Any] = {name: np.array(about[name], object) for name in _TEXTS}
+        columns |= {name: tuple(about[name]) for name in ("sensors", "settings")}
+        fleet = Fleet.from_columns(**columns, **under("fleet.", arrays))
+        return LifeStates(fleet, under("step.", arrays), under("life.", arrays))
+
+
+def advanced(
+    model: LoadedModel,
+    fleets: Iterable[Fleet],
+    detail: Detail = Detail.LATEST,
+    executor: Executor = THREADS,
+    before: LifeStates | None = None,
+) -> list[LifeStates]:
+    """The states of whole lives; or of lives that go on from those `before`, each from its last step there."""
+
+    def groups() -> Iterable[tuple[Fleet, LifeStates | None]]:
+        for fleet in fleets:
+            aligned, earlier = _aligned(fleet, model), before and before.named(fleet.ids)
+            for lives in life_groups(aligned):
+                yield aligned.take(lives), earlier and earlier.take(lives)
+
+    work = partial(_advance, model, detail)
+    # A user's own model may not bear being called from several threads, and torch has threads of its own.
+    if not model.is_plain:
+        return list(map(work, groups()))
+    with threadpool_limits(1, "blas"):
+        return list(executor.map(work, groups()))
+
+
+def _advance(model: LoadedModel, detail: Detail, group: tuple[Fleet, LifeStates | None]) -> LifeStates:
+    fleet, before = group
+    carried, owner = before.by_life if before else {}, fleet.owner
+    scan = Scan(fleet, under("readings.", carried))
+    lengths = scan.numbers[fleet.lasts] + 1
+    wanted = {
+        Detail.LATEST: scan.numbers == lengths[owner] - 1,
+        Detail.LOOKING_BACK: is_looked_back_on(scan.numbers, lengths[owner]),
+        Detail.EVERY_STEP: np.ones(len(owner), bool),
+    }[detail]
+    threshold = crossing_threshold(model)
+    ruls = forecast(model, fleet, under("bank.", carried), wanted, threshold)
+    crossings = np.where(ruls.rul <= threshold, 1, np.nan)[:, None]
+    by_step = {
+        "number": scan.numbers.astype(np.int32),
+        "rul": np.where(wanted, ruls.rul, np.nan),
+        "crossed": scan.filled("crossed", crossings)[:, 0] == 1,
+        "unread": unread(scan, model.card),
+    }
+    by_life = {"repeats": repeats(scan)[fleet.lasts]}
+    by_life |= prefixed("readings.", scan.after) | prefixed("bank.", ruls.state)
+
+    columns = {name: getattr(fleet, name) for name in BY_STEP} | by_step
+    if before:
+        columns, owner = _after_earlier_steps(before, columns, owner)
+    if detail != Detail.EVERY_STEP:
+        kept = np.flatnonzero(in_outline(columns["number"], lengths[owner]))
+        columns, owner = {name: values.take(kept, axis=0) for name, values in columns.items()}, owner[kept]
+    outline = fleet.but(offsets=offsets_of(np.bincount(owner)), **{name: columns.pop(name) for name in BY_STEP})
+    return LifeStates(outline, columns, by_life)
+
+
+def _after_earlier_steps(
+    before: LifeStates, columns: dict[str, np.ndarray], owner: np.ndarray
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Each life's earlier steps and then its new ones, of which the first takes the place of the last before."""
+    earlier = {name: getattr(before.fleet, name) for name in BY_STEP} | before.by_step
+    owners = np.concatenate([before.fleet.owner, owner])
+    kept = np.delete(np.arange(len(owners)), before.fleet.lasts)
+    order = kept[np.argsort(owners[kept], kind="stable")]
+    return {name: np.concatenate([earlier[name], columns[name]]).take(order, axis=0) for name in columns}, owners[order]
+
+
+def _aligned(fleet: Fleet, model: LoadedModel) -> Fleet:
+    """The fleet with the model's own channels, in its order."""
+    sensors, settings = model.card.layout.sensors, model.card.layout.setting_names
+    if missing := [f"'{name}'" for name in (*settings, *sensors) if name not in {*fleet.settings, *fleet.sensors}]:
+        raise InputError(f"The model needs the column {listing(missing, 30)}, which this data lacks.")
+    return fleet.with_channels(sensors, settings)
