@@ -10,7 +10,12 @@ from rulfront.notices import Notice, Severity, catalogue, notice
 def test_the_catalogue_has_every_code_that_is_raised():
     sources = " ".join(path.read_text(encoding="utf-8") for path in Path(rulfront.__file__).parent.rglob("*.py"))
     raised = set(re.findall(r'notice\(\s*"([a-z0-9-]+)"', sources))
-    assert len(raised) > 40 and raised <= {*catalogue.REMARKS, *catalogue.WARNINGS, *catalogue.CAUTIONS}
+    assert len(raised) > 40 and raised <= {
+        *catalogue.REMARKS,
+        *catalogue.WARNINGS,
+        *catalogue.CAUTIONS,
+        *catalogue.ERRORS,
+    }
 
 
 def test_a_notice_survives_json_and_users_text_stays_text():

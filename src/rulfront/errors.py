@@ -6,7 +6,10 @@ from rulfront.phrases import listing
 
 
 class InputError(ValueError):
-    """Something the user can mend. The message names the file, the place and the remedy."""
+    """Something the user can mend. The message names the file, the place and the remedy.
+
+    Where the remedy differs between front ends, the message is a `Notice`, which each words by its code.
+    """
 
 
 class NoRows(InputError):

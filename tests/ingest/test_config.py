@@ -139,3 +139,9 @@ def test_postgresql_is_only_read_and_its_password_is_never_saved(postgres, tmp_p
     with pytest.raises(InputError, match="the query 'data' failed"):
         load(config=config)
     assert load(config=tmp_path / "saved.toml").train.digest() == CLEAN.digest()
+
+
+def test_predict_refuses_an_option_that_the_model_has_settled():
+    model = rulfront.load_model(FIXTURES / "format-2" / "age.safetensors")
+    with pytest.raises(InputError, match="unit is not an option of predict"):
+        model.predict(TABLES["data"], unit="machine")

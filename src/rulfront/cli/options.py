@@ -2,12 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from rulfront.errors import InputError
+from rulfront.ingest.options import DECLARED, FOR_PREDICT, LISTS, TYPES, flag_of
 from rulfront.phrases import names
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -25,7 +26,6 @@ Weight = Annotated[float | None, Option(metavar="W", help="Preference: 1 is accu
 LateCost = Annotated[float | None, Option(help="The cost of predicting one time unit late.")]
 EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]
 DATA_HELP = "A table, a folder or quoted pattern of them; or demo, cmapss, cmapss:FD002 or ncmapss:FILE.h5."
-_LISTS = ("settings", "ignore", "trust", "missing", "event_words")
 
 
 def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -39,81 +39,40 @@ def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Callable[...
 
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "options"]
         wrapper.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
-        wrapper.__annotations__ = command.__annotations__ | group.__annotations__
+        wrapper.__annotations__ = command.__annotations__ | {name: one.annotation for name, one in shared.items()}
         return wrapper
 
     return decorate
 
 
-def _column(help: str, metavar: str = "COL") -> Any:
-    return Option(metavar=metavar, help=f"Table: {help}")
+def _table_group(offered: Iterable[str]) -> Callable[..., dict[str, Any]]:
+    """A group of `--config` and these table options."""
+
+    def group(**given: Any) -> dict[str, Any]:
+        given = {name: value for name, value in given.items() if value is not None}
+        return given | {name: names(given[name]) for name in given.keys() & {*LISTS, "event_words"}}
+
+    config = Option(metavar="FILE.toml", help="Table: a description of the tables. Options override it.")
+    parameters = [_keyword("config", Annotated[str | None, config], None), *map(_table_parameter, offered)]
+    group.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return group
 
 
-Config = Annotated[str | None, _column("a description of the tables. Options override it.", "FILE.toml")]
-Events = Annotated[str | None, _column("a log of work orders, with a column that says their kind.", "FILE")]
-Failures = Annotated[str | None, _column("a log of failures.", "FILE")]
-Replacements = Annotated[str | None, _column("a log of replacements.", "FILE")]
-EventWords = Annotated[str | None, _column("read each word as failure, replacement or none.", "WORD=KIND,...")]
-Assets = Annotated[str | None, _column("one row a unit: model, site, installation date, costs.", "FILE")]
-Alarms = Annotated[str | None, _column("timed codes, which are counted as signals.", "FILE")]
-Missing = Annotated[str | None, _column("cells that mean no reading.", "A,B")]
-DayFirst = Annotated[bool | None, Option("--day-first/--month-first", help="Table: how to read 01/02/2024.")]
+def _table_parameter(name: str) -> inspect.Parameter:
+    """Switches and numbers are typed here. The rest is text, which the library checks."""
+    option = DECLARED[name]
+    flags = "/".join(filter(None, [flag_of(name), option.off_flag]))
+    kind = TYPES[name] if TYPES[name] in (bool, bool | None, float | None) else str | None
+    offer = Option(flags, metavar=option.metavar, help=f"Table: {option.help[0].lower()}{option.help[1:]}")
+    return _keyword(name, Annotated[kind, offer], False if kind is bool else None)
 
 
-def newer_files(
-    *,
-    config: Config = None,
-    events: Events = None,
-    failures: Failures = None,
-    replacements: Replacements = None,
-    event_words: EventWords = None,
-    assets: Assets = None,
-    alarms: Alarms = None,
-    missing: Missing = None,
-    day_first: DayFirst = None,
-) -> dict[str, Any]:
-    return locals() | {"event_words": names(event_words), "missing": names(missing)}
+def _keyword(name: str, annotation: object, default: object) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def table_options(
-    *,
-    config: Config = None,
-    unit: Annotated[str | None, _column("the unit's id.")] = None,
-    time: Annotated[str | None, _column("a counter, hours or timestamps.")] = None,
-    age: Annotated[str | None, _column("each row's age, in any unit. It may be the time column.")] = None,
-    installed: Annotated[str | None, _column("when the unit was installed, on the time column's clock.")] = None,
-    event: Annotated[str | None, _column("true on any row of a unit that failed at its last row.")] = None,
-    rul: Annotated[str | None, _column("the remaining life; empty for units still running.")] = None,
-    event_means: Annotated[str | None, _column("what a true --event says of the unit.", "failed|running")] = None,
-    events: Events = None,
-    failures: Failures = None,
-    replacements: Replacements = None,
-    event_words: EventWords = None,
-    by_component: Annotated[bool, Option("--by-component", help="Table: each component has its own lives.")] = False,
-    component: Annotated[str | None, _column("the logs' column of components.")] = None,
-    assets: Assets = None,
-    alarms: Alarms = None,
-    tag: Annotated[str | None, _column("in a long table, the signal's name.")] = None,
-    value: Annotated[str | None, _column("in a long table, the signal's value.")] = None,
-    missing: Missing = None,
-    decimal: Annotated[str | None, _column("the decimal mark, where a file proves none.", "point|comma")] = None,
-    fails_when: Annotated[str | None, _column("a life ends when this first holds.", "'COL<NUMBER'")] = None,
-    count_dips: Annotated[
-        bool, Option("--count-dips", help="Table: a brief jump past the limit is a failure.")
-    ] = False,
-    all_failed: Annotated[bool, Option("--all-failed", help="Table: every unit failed at its last row.")] = False,
-    settings: Annotated[str | None, _column("the operating settings.", "A,B")] = None,
-    ignore: Annotated[str | None, _column("columns to leave out.", "A,B")] = None,
-    trust: Annotated[str | None, _column("columns to keep although they look like leaks.", "A,B")] = None,
-    day_first: DayFirst = None,
-    test: Annotated[str | None, _column("test units, in the same form.", "FILE")] = None,
-    test_rul: Annotated[str | None, _column("the test units' RUL: a column, or a file with one a line.")] = None,
-    cap: Annotated[
-        float | None, Option(help="The RUL cap. Default: 60% of the median life, if records reach it.")
-    ] = None,
-) -> dict[str, Any]:
-    given = {name: value for name, value in locals().items() if value is not None}
-    return given | {name: names(given[name]) for name in given.keys() & set(_LISTS)}
+table_options = _table_group(name for name, option in DECLARED.items() if option.has_flag)
+newer_files = _table_group(FOR_PREDICT)
 
 
 def analysis_options(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.from_table import read_dataset
 from rulfront.ingest.layout import Layout
-from rulfront.ingest.options import TableOptions
+from rulfront.ingest.options import flag_of
 from rulfront.metrics import Scale
 from rulfront.notices import Notice
 from rulfront.phrases import listing
@@ -28,7 +28,7 @@ from rulfront.tables.read import TableLike
 Data: TypeAlias = TableLike | Fleet | Dataset
 
 
-def load(data: Data | None = None, **options: Unpack[TableOptions]) -> Dataset:
+def load(data: Data | None = None, **options: Any) -> Dataset:
     """Read one data set: "demo", "cmapss:FD002", "ncmapss:FILE.h5", a table's path, a DataFrame or a Fleet.
 
     `options` are the command's table options, such as `unit="asset"` or `fails_when="capacity<1.4"`, and `data` may be
@@ -37,7 +37,7 @@ def load(data: Data | None = None, **options: Unpack[TableOptions]) -> Dataset:
     return _load(data, options)
 
 
-def check(data: Data | None = None, *, scheduler: str | None = None, **options: Unpack[TableOptions]) -> Audit:
+def check(data: Data | None = None, *, scheduler: str | None = None, **options: Any) -> Audit:
     """Audit a data set. The arguments are those of `load`, and the address of a Dask `scheduler` to read on."""
     with executor_for(scheduler) as executor:
         return audit(_load(data, options, executor))
@@ -53,7 +53,7 @@ def _load(given_data: Data | None, given_options: Mapping[str, Any], executor: E
     else:
         given = [key for key, value in options.items() if is_set(key, value) and value is not False]
         if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):
-            flags = listing(f"--{option.replace('_', '-')}" for option in given)
+            flags = listing(map(flag_of, given))
             raise InputError(f"{dataset.name} is not a table, so {flags} cannot describe it. Leave that out.")
         dataset = replace(
             dataset, trusted=(*dataset.trusted, *chosen.trust), built_in=dataset.built_in or isinstance(data, str)

@@ -3,7 +3,7 @@
 import difflib
 import os
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -12,7 +12,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
-from rulfront.ingest.options import SOURCES, Options
+from rulfront.ingest.layout import FirstRow
+from rulfront.ingest.options import DECLARED, LISTS, SOURCES, Options
 from rulfront.phrases import listing
 from rulfront.tables.query import Query
 from rulfront.tables.read import TableLike
@@ -20,10 +21,10 @@ from rulfront.tables.read import TableLike
 FORMAT = 1
 _HEADING = "How rulfront reads this fleet."
 CONFIG_FILE = FileKind("a config file that rulfront wrote", f"# {_HEADING}".encode())
-_LISTS = ("settings", "ignore", "trust", "missing", "sensors", "conditions")
 _QUERY_KEYS = ("url", "query", "password_env")
 _SQLITE = "sqlite:///"
-_KEYS = [option.name for option in fields(Options) if option.name != "recorded"]
+_KEYS = list(DECLARED)
+_TYPES = get_type_hints(Options, localns={"FirstRow": FirstRow, "TableLike": TableLike})
 _BY_COLUMN = ("event", "event_means", "rul", "fails_when", "count_dips", "all_failed")
 _OF_AGES = ("age", "installed", "age_pace", "first_row", "time_is", "cap")
 _OF_TIME = ("time_is", "time_unit", "first_row", "age_pace", "step", "tag_step", "repair_window", "alarm_window", "cap")
@@ -36,45 +37,7 @@ _SETS_ASIDE = {
 }
 _COMMENTS = {
     "data": "The readings. A path is relative to this file, and may be a folder or a pattern.",
-    "unit": "The column of ids.",
-    "time": "The column of times.",
-    "time_is": '"dates", a "clock" that units share, or each unit\'s own "age".',
-    "time_unit": "Ages, RULs and every span below are counted in this.",
-    "age": "The column of ages.",
-    "age_pace": "How much the age column grows in one unit of time.",
-    "installed": "The column of installation times.",
-    "first_row": 'A unit with no other age is "new", "presumed new" or of "unknown" age at its first row.',
-    "tag": "In this long table, the column that names the signal.",
-    "value": "And the column of its values.",
-    "tag_step": "Tags that are read at different times share one row for each such span; 0 keeps every time apart.",
-    "sensors": "The signals to learn from. Any other column is left out.",
-    "settings": "Operating settings, loads and fixed numbers.",
-    "conditions": "Text columns to learn from.",
-    "ignore": "Columns to leave out.",
-    "trust": "Columns to keep although they look like leaks.",
-    "missing": 'Cells that mean "no reading".',
-    "decimal": 'The decimal mark, "point" or "comma", in a file that proves neither.',
-    "day_first": "Whether 01/02/2024 is in February, in a file that proves neither order.",
-    "step": "Rows are averaged over this span; 0 keeps every row.",
-    "event": "The column that says how each life ended.",
-    "event_means": 'Whether a true cell there means "failed" or "running".',
-    "rul": "The column of remaining life.",
-    "fails_when": "A life ends when this first holds.",
-    "count_dips": "Whether a brief jump past that limit, with a recovery, is a failure too.",
-    "all_failed": "Every unit failed at its last row.",
-    "events": "A log of work orders.",
-    "failures": "A log of failures.",
-    "replacements": "A log of replacements.",
-    "repair_window": "A failure and a replacement this close together are one repair.",
-    "by_component": "Each component of a machine has its own lives.",
-    "component": "The logs' column of components.",
-    "assets": "One row for each unit.",
-    "alarms": "A log of alarm codes.",
-    "alarm_window": "Each code is counted over this span.",
-    "cap": "How far ahead forecasts reach.",
-    "test": "Test units.",
-    "test_rul": "Their RUL: a column or a file.",
-    "event_words": 'How each word is read: "failure", "replacement" or "none".',
+    **{name: option.help for name, option in DECLARED.items()},
 }
 
 
@@ -144,11 +107,11 @@ def _checked(name: str, value: Any, place: str) -> Any:
     if name == "event_words" and not isinstance(value, Mapping):
         pairs = value.split(",") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
         value = dict(str(pair).rpartition("=")[::2] for pair in pairs)
-    if name in _LISTS and not isinstance(value, Mapping | bool):
+    if name in LISTS and not isinstance(value, Mapping | bool):
         value = value.split(",") if isinstance(value, str) else [value] if isinstance(value, int | float) else value
         value = list(map(str, value))
     try:
-        value = TypeAdapter(get_type_hints(Options)[name]).validate_python(value)
+        value = TypeAdapter(_TYPES[name]).validate_python(value)
     except ValidationError as error:
         raise InputError(f"{place}{name} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
     if isinstance(value, float) and name != "cap" and not (0 <= value < float("inf") and (value or name != "age_pace")):
@@ -196,7 +159,7 @@ def _written(name: str, value: Any, folder: Path) -> Any:
         return {key: text for key, text in vars(replace(value, url=url)).items() if key in _QUERY_KEYS and text}
     if name in ("data", *SOURCES) or (name == "test_rul" and Path(value).is_file()):
         return _relative(value, folder)
-    if name in _LISTS:
+    if name in LISTS:
         return tomlkit.item(list(value)).multiline(len(value) > 6)
     return dict(value) if name == "event_words" else value
 

@@ -11,7 +11,6 @@ import pyarrow as pa
 from rulfront.errors import InputError
 from rulfront.ingest.names import TAGS, TIMES, UNITS, VALUES
 from rulfront.notices import notice
-from rulfront.phrases import listing
 from rulfront.tables.header import key
 from rulfront.tables.read import TableLike, blocks, table_name
 from rulfront.tables.table import Table
@@ -55,15 +54,15 @@ def infer_unit(table: Table, time: str | None) -> str:
     counter = table.find(*([time] if time else TIMES))
     if counter and table.kind(counter) == "number" and not texts and not tags and _restarts_alone(table, counter):
         return RESTARTS
-    advice = f"Pass --unit with one of {listing(table.columns, 30)}."
+    hints = ""
     if table.files:
-        advice += f" If each file is one unit, pass --unit '{FILE_NAME}'."
+        hints += f" If each file is one unit, pass --unit '{FILE_NAME}'."
     if tags:
-        advice += f" If '{tags}' names the unit too, split it into two columns."
+        hints += f" If '{tags}' names the unit too, split it into two columns."
     for column in table.columns:
         if key(column).endswith("id") and len(table.codes(column)[1]) == len(table) > 1:
-            advice += f" '{column}' differs on every row: with one row a unit there are no histories to learn from."
-    raise InputError(f"{table.source}: which column identifies the unit? {advice}")
+            hints += f" '{column}' differs on every row: with one row a unit there are no histories to learn from."
+    raise InputError(notice("which-unit", table.source, columns=list(table.columns), hints=hints))
 
 
 def with_unit_column(tables: Iterable[Table], unit: str, time: str | None) -> Iterator[Table]:

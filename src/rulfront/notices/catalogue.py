@@ -402,7 +402,7 @@ CAUTIONS = {
     ),
     "level-unsupported": (
         "Too few failures to calibrate: {failures:count failed asset} cannot vouch for {percent:g}%, which needs "
-        "{needed}. The intervals only show the errors seen, and p_fail is rough."
+        "{needed}. The intervals only show the errors seen, and chances of failing are rough."
     ),
     "older-than-training": (
         "{share:.0%} of these units are older than nine tenths of the training records ({age:.4g}), so their chances "
@@ -415,7 +415,24 @@ CAUTIONS = {
         "act."
     ),
     "horizon-past-follow-up": (
-        "No record reaches further than {reach:.4g} ahead, so p_fail counts only the failures within that, and not "
-        "all within {horizon:g}."
+        "No record reaches further than {reach:.4g} ahead, so the chance of failing counts only the failures within "
+        "that, and not all within {horizon:g}."
     ),
+}
+
+ERRORS = {
+    "which-unit": "{subject}: which column identifies the unit? Pass --unit with one of {columns:list 30}.{hints}",
+    "which-time": "{subject}: which column holds the time? Pass --time with one of {columns:list 30}.",
+    "which-failed": (
+        "{subject}: which units failed? Pass --event COL, --rul COL, --failures FILE, --events FILE or --fails-when "
+        "'COL<NUMBER', or --all-failed if every unit failed at its last row."
+    ),
+    "which-date-order": (
+        "{subject}: {cell} could be day/month or month/day. Pass --day-first or --month-first, or write dates as "
+        "2024-01-31."
+    ),
+    "which-decimal": (
+        "{subject}: {cell} could hold a decimal or a thousands {mark}. Pass --decimal point or --decimal comma."
+    ),
+    "training-failed": "A model could not be trained. {reason} Repeat the command, or change --methods.",
 }

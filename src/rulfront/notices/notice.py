@@ -18,12 +18,15 @@ class Severity(StrEnum):
     WARNING = "warning"
     #: A warning that bears on the decision. It travels with the study and the model to the work list.
     CAUTION = "caution"
+    #: What stops the work, as the message of an `InputError`.
+    ERROR = "error"
 
 
 _WORDING = {
     Severity.REMARK: catalogue.REMARKS,
     Severity.WARNING: catalogue.WARNINGS,
     Severity.CAUTION: catalogue.CAUTIONS,
+    Severity.ERROR: catalogue.ERRORS,
 }
 _KNOWN = {code: (severity, text) for severity, texts in _WORDING.items() for code, text in texts.items()}
 
@@ -39,6 +42,10 @@ class Notice:
 
     def __str__(self) -> str:
         _, text = _KNOWN[self.code]
+        return self.fill(text)
+
+    def fill(self, text: str) -> str:
+        """A front end's own words for this code, with the subject and the values put in."""
         return _Phrases().format(text, subject=self.subject, **self.values)
 
 

@@ -176,8 +176,7 @@ class Table:
             codes, cells = self.codes(column)
             orders, empty = dates.possible_orders(cells), (numbers.tidy(cells) == "").to_numpy()[codes]
             if len(orders) > 1 and day_first is None:
-                advice = "Pass --day-first or --month-first, or write dates as 2024-01-31"
-                self.refuse(~empty, column, f"could be day/month or month/day. {advice}")
+                self._ask(~empty, column, "which-date-order")
             days = dates.to_days(cells.str.upper(), orders[0] if len(orders) == 1 else bool(day_first))[codes]
             unknown_zone = np.isnan(days) & cells.str.upper().str.contains(dates.ZONE).to_numpy()[codes]
             self.refuse(unknown_zone, column, "is no date, or its zone's name is not clear. Write the zone as +05:30")
@@ -213,11 +212,17 @@ class Table:
         """Raise for the first bad cell, if there is one."""
         if bad.any():
             index = int(bad.argmax())
-            value = self.cells[column][index].as_py()
-            shown = (
-                "the cell" if value in (None, "") else f"'{value:.15g}'" if isinstance(value, float) else f"'{value}'"
-            )
-            raise InputError(f"{self.where(index, column)}: {shown} {problem}.")
+            raise InputError(f"{self.where(index, column)}: {self._shown(index, column)} {problem}.")
+
+    def _ask(self, doubtful: np.ndarray, column: str, code: str, **values: str) -> None:
+        """Raise for the first cell that only an option can settle, if there is one."""
+        if doubtful.any():
+            index = int(doubtful.argmax())
+            raise InputError(notice(code, self.where(index, column), cell=self._shown(index, column), **values))
+
+    def _shown(self, index: int, column: str) -> str:
+        value = self.cells[column][index].as_py()
+        return "the cell" if value in (None, "") else f"'{value:.15g}'" if isinstance(value, float) else f"'{value}'"
 
     def _strings(self, column: str) -> pd.Series:
         return pc.fill_null(self.cells[column].cast(pa.string()), "").to_pandas().astype("str")
@@ -280,9 +285,8 @@ class Table:
         if self.semicolons and points.any() and hundreds and not marks:
             self.tell(notice("thousands-point", self.where(int(points[codes].argmax()), column)))
             return ","
-        advice = "Pass --decimal point or --decimal comma"
-        self.refuse(commas[codes], column, f"could hold a decimal or a thousands comma. {advice}")
-        self.refuse(points[codes] & hundreds, column, f"could hold a decimal or a thousands point. {advice}")
+        self._ask(commas[codes], column, "which-decimal", mark="comma")
+        self._ask(points[codes] & hundreds, column, "which-decimal", mark="point")
         return "."
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.from_table import read_dataset
 from rulfront.ingest.inference.excerpt import WHOLE_BYTES, described_blocks
 from rulfront.ingest.names import TIMES, UNITS
-from rulfront.ingest.options import SOURCES, Options, TableOptions
+from rulfront.ingest.options import SOURCES, Options
 from rulfront.ingest.parsing import Parsing
 from rulfront.ingest.readings import Readings, read_readings
 from rulfront.ingest.rules import parse_rule, signals_in
@@ -121,7 +121,7 @@ def backtest(
     workers: int | None = None,
     scheduler: str | None = None,
     quiet: bool = False,
-    **options: Unpack[TableOptions],
+    **options: Any,
 ) -> Backtest:
     """Replay the table from `start`, and write report.html and lists.csv in the `folder`, resuming what is there.
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, Unpack
+from typing import Any
 
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.results import Results
@@ -13,7 +13,7 @@ from rulfront.environment import keeping_environment
 from rulfront.errors import InputError
 from rulfront.executors import executor_for
 from rulfront.files import PathLike
-from rulfront.ingest.options import SOURCES, TableOptions
+from rulfront.ingest.options import DECLARED, SOURCES, flag_of
 from rulfront.pareto.preference import checked_weight
 from rulfront.predictors.neural.backbones import Backbone, Recipe
 from rulfront.progress import ProgressCallback
@@ -43,7 +43,7 @@ def run(
     recipe: Recipe | None = None,
     grid: Grid | None = None,
     robustness: bool = False,
-    **options: Unpack[TableOptions],
+    **options: Any,
 ) -> Results:
     """Train each method with each seed into the folder `study`, resuming what is there.
 
@@ -95,9 +95,9 @@ def _arguments(data: Data | Sequence[Data] | None, options: Mapping[str, Any]) -
         return None
     arguments = [str(item) for item in items if item is not None]
     for name, value in options.items():
-        flag = f"--{name.replace('_', '-')}"
-        if name == "day_first" and value is False:
-            arguments.append("--month-first")
+        flag = flag_of(name)
+        if value is False and name in DECLARED and DECLARED[name].off_flag:
+            arguments.append(DECLARED[name].off_flag)
         elif isinstance(value, bool):
             arguments += [flag] * value
         elif isinstance(value, Mapping):

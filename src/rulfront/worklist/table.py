@@ -1,5 +1,6 @@
 """The work list: the judged units in order, with their reasons, a summary and the notices."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,14 @@ _SHORTENED, _MOST_EXPLAINED = 0.99, 500
 _WHOLE_FLEET, _FAR_SICKER = 100, 4
 
 
-def work_list(model: LoadedModel, assessment: Assessment, current: Current, asked: PredictOptions) -> pd.DataFrame:
-    """Its `attrs` hold the notices and the summary."""
+def work_list(
+    model: LoadedModel,
+    assessment: Assessment,
+    current: Current,
+    asked: PredictOptions,
+    words: Callable[[Notice], str] = str,
+) -> pd.DataFrame:
+    """Its `attrs` hold the notices, in the front end's `words`, and the summary."""
     fleet, owner, horizon = assessment.fleet, assessment.owner, asked.horizon_for(model.card)
     place = _places(model, assessment, horizon)
     frame, omitted = _table(model, assessment, place)
@@ -46,7 +53,7 @@ def work_list(model: LoadedModel, assessment: Assessment, current: Current, aske
     if asked.jobs is not None:
         frame, left_over = best_jobs(frame, asked.jobs, model.card, current.assets)
         noticed += left_over
-    frame.attrs["notices"] = [f"Warning: {n}" if n.severity == Severity.CAUTION else str(n) for n in noticed]
+    frame.attrs["notices"] = [f"Warning: {words(n)}" if n.severity == Severity.CAUTION else words(n) for n in noticed]
     frame.attrs["summary"] = _summary(model, assessment, current.as_of, asked)
     return frame
 

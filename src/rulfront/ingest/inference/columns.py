@@ -15,7 +15,6 @@ from rulfront.ingest.options import Options
 from rulfront.ingest.records import level_codes
 from rulfront.ingest.tags import signal_names
 from rulfront.notices import notice
-from rulfront.phrases import listing
 from rulfront.tables.header import key
 from rulfront.tables.table import Table
 
@@ -110,9 +109,7 @@ def time_column(table: Table, options: Options, fixed: list[str]) -> tuple[str, 
     elif options.age:
         time = table.require(options.age)
     else:
-        raise InputError(
-            f"{table.source}: which column holds the time? Pass --time with one of {listing(table.columns, 30)}."
-        )
+        raise InputError(notice("which-time", table.source, columns=list(table.columns)))
     if options.time_is == "dates" or table.kind(time) == "date":
         return time, True
     if not options.time_is and re.search("date|datum|timestamp", key(time)) and table.holds_serial_dates(time):
@@ -137,10 +134,7 @@ def _ending(names: Table, table: Table, options: Options) -> Options:
     if flag and not event and (beside_rul or not (ways or rul)):
         event = _assumed(table, flag, "marks the units that failed", "--event")
     if not (ways or event or rul):
-        raise InputError(
-            f"{table.source}: which units failed? Pass --event COL, --rul COL, --failures FILE, --events FILE or "
-            "--fails-when 'COL<NUMBER', or --all-failed if every unit failed at its last row."
-        )
+        raise InputError(notice("which-failed", table.source))
     means = options.event_means
     if event and not means:
         opposite = not options.event_words and words.says_the_opposite(names, event)

@@ -10,6 +10,7 @@ from rulfront.server.api import schemas
 from rulfront.server.clock import Clock
 from rulfront.server.lists import list_files
 from rulfront.server.models import UNFINISHED, Batch, Event, Fleet, Forecast, Job, Status, TaskKind
+from rulfront.server.web.wording import reworded
 from rulfront.tables.assemble import assemble
 from rulfront.tables.limits import check_size
 from rulfront.tables.table import Table
@@ -49,7 +50,7 @@ def fleet(row: Fleet) -> dict[str, Any]:
         model=row.in_use_id,
         verdict=row.in_use and row.in_use.verdict,
         forecast=row.forecast_set.order_by("id").values_list("id", flat=True).last(),
-        error=ended.text if ended and ended.status == Status.FAILED else None,
+        error=reworded(ended.text) if ended and ended.status == Status.FAILED else None,
     )
 
 
@@ -72,5 +73,6 @@ def forecast(row: Forecast) -> dict[str, Any]:
 def work_list(row: Forecast, paging: schemas.Paging) -> dict[str, Any]:
     frame = list_files.as_the_command_gives_it(row)
     written = as_json(frame.iloc[paging.rows])
-    said = {"verdict": row.model.verdict, "summary": written["summary"], "notices": written["notices"]}
+    notices = list(map(reworded, written["notices"]))
+    said = {"verdict": row.model.verdict, "summary": written["summary"], "notices": notices}
     return forecast(row) | said | {"count": len(frame), "items": written["work_list"]}

@@ -9,10 +9,12 @@ from rulfront.datasets.sources import load
 from rulfront.errors import InputError
 from rulfront.fleet.splitters import rests_on_limit
 from rulfront.ingest.audit import summary
+from rulfront.notices import remarks, warnings_among
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.models import Audit, Work
 from rulfront.server.runtime.work import StatusCallback
+from rulfront.server.web.wording import reworded
 from rulfront.tables.read import blocks
 from rulfront.tables.table import Table
 
@@ -34,8 +36,8 @@ def check(work: Work, tell: StatusCallback) -> None:
         found |= {
             "roles": list(map(asdict, audited.columns)),
             "summary": audited.summary()[:3],
-            "notices": audited.notices,
-            "warnings": audited.warnings,
+            "notices": list(map(reworded, remarks(audited.noticed))),
+            "warnings": list(map(reworded, warnings_among(audited.noticed))),
             "clock": asdict(clock),
             "cap": audited.cap,
             "last": float((train.origins + train.age[train.lasts]).max()) / clock.pace,
@@ -43,7 +45,7 @@ def check(work: Work, tell: StatusCallback) -> None:
         }
         audited.refuse_training()
     except InputError as error:
-        found["error"] = str(error)
+        found["error"] = reworded(error)
     Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": snapshot.stamp, "found": found})
 
 

@@ -19,6 +19,7 @@ from rulfront.server.lists.unit_details import unit_details
 from rulfront.server.models import Forecast, Work
 from rulfront.server.runtime.work import StatusCallback
 from rulfront.server.training import model_files
+from rulfront.server.web.wording import reworded
 from rulfront.worklist.actions import ACTIONS
 from rulfront.worklist.assessment import Assessment, PredictOptions, assess
 from rulfront.worklist.demand import DemandForecast
@@ -42,7 +43,7 @@ def forecast(work: Work, tell: StatusCallback) -> None:
     current, record = now.current, now.observed
     tell("Forecasting", 0.4)
     assessment = assess(model, now.states, current, asked)
-    frame = work_list(model, assessment, current, asked)
+    frame = work_list(model, assessment, current, asked, reworded)
     ahead = DemandForecast(model, assessment, asked.horizon_for(model.card), asked.level)
     as_of = None if current.as_of is None else current.as_of / clock.pace
 

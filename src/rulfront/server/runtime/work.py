@@ -12,6 +12,7 @@ from django_tasks_db.models import DBTaskResult
 
 from rulfront.errors import InputError
 from rulfront.server.models import UNFINISHED, Fleet, Status, TaskKind, TrainedModel, Work
+from rulfront.server.web.wording import reworded
 
 LISTS, TRAINING = "lists", "training"
 # Work that has been cut off this often may itself be the cause, by want of memory say.
@@ -66,7 +67,7 @@ def perform(number: int) -> None:
     try:
         getattr(import_module(f"rulfront.server.{module}"), function)(asked, tell)
     except InputError as error:
-        running.update(status=Status.FAILED, text=str(error))
+        running.update(status=Status.FAILED, text=reworded(error))
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed.", asked.get_errand_display())
         text = f"rulfront met a fault of its own ({type(error).__name__}). The server's log has the details."

@@ -11,7 +11,7 @@ from rulfront.datasets.sources import load
 from rulfront.errors import InputError
 from rulfront.files import write_atomic
 from rulfront.ingest.dataset import Dataset
-from rulfront.notices import Notice
+from rulfront.notices import Notice, notice
 from rulfront.policy.comparison import Follow
 from rulfront.progress import Count, ProgressCallback
 from rulfront.report.figures import chart_specs, drawn_apart
@@ -22,6 +22,7 @@ from rulfront.server.lists.tracking import present
 from rulfront.server.models import Fleet, Status, TrainedModel, Verdict, Work
 from rulfront.server.runtime.work import StatusCallback
 from rulfront.server.training import model_files
+from rulfront.server.web.wording import reworded
 from rulfront.study import plan
 from rulfront.study.folder import Study
 from rulfront.study.training import TrainingOptions
@@ -45,6 +46,7 @@ def train(work: Work, tell: StatusCallback) -> None:
     tell("Reading the tables", 0.01)
     model, methods, period = _chosen(trained, fleet, tell)
     card, findings = loaded(model).card, model.to_dict()
+    findings["warnings"] = list(map(reworded, card.notices))
     findings |= {"failures": card.failures, "clock": asdict(Clock.of(card.layout)), "time": card.layout.time}
     findings |= _replayed(trained, fleet, model, methods, period, tell)
     tell("Trying it on today's readings", 0.95)
@@ -83,7 +85,7 @@ def _chosen(
     training = TrainingOptions(methods, workers=config.workers, scheduler=config.scheduler)
     results, analysis = studied(dataset, study, training, {}, _progress(tell, "Training", 0.03, 0.5, ["run"]))
     if failures := Study.open(results.path).failures():
-        raise InputError(f"A model could not be trained. {failures[0]}")
+        raise InputError(notice("training-failed", reason=failures[0]))
     tell("Choosing a model, and its rule", 0.5)
     costs = {} if unscored else {name: asked[name] for name in ("failure_cost", "replacement_cost")}
     model = select(study, folder / model_files.MODEL, **costs, lead_time=asked["lead_time"], every=asked["every"])
@@ -125,7 +127,7 @@ def _replayed(
             replay = ReplayOptions(start or 0, **terms)
             found = replayed(readings, folder, replay, training, options | {"name": asked["name"]}, progress).to_dict()
         except InputError as error:
-            reason = str(error)
+            reason = reworded(error)
             shutil.rmtree(folder, ignore_errors=True)
         else:
             return {"replay": found | {"failures": []}, "no_replay": ""}

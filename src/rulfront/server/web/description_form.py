@@ -6,40 +6,38 @@ from django import forms
 
 from rulfront.errors import InputError
 from rulfront.ingest.config import chosen_options
+from rulfront.ingest.options import DECLARED, LISTS, TYPES
 from rulfront.ingest.words import given_words
 from rulfront.phrases import names
 from rulfront.server.models import Fleet
-from rulfront.server.web.wording import FIELDS, ROLES, reworded
+from rulfront.server.web.wording import reworded
 
-_OF_ONE_COLUMN = ("unit", "time", "age", "installed", "event", "rul", "tag", "value")
+_ROLES = {"sensor": "sensor"} | {name: option.role for name, option in DECLARED.items() if option.role}
+_OF_ONE_COLUMN = [name for name, option in DECLARED.items() if option.role and name not in LISTS]
+_LABELLED = [name for name, option in DECLARED.items() if option.label]
+_WITH_COMMAS = [name for name in _LABELLED if name in (*LISTS, "event_words")]
 
 
-def _text(flag: str, help_text: str = "") -> forms.CharField:
-    return forms.CharField(required=False, max_length=2000, label=FIELDS[flag], help_text=help_text)
-
-
-def _choice(flag: str, **choices: str) -> forms.ChoiceField:
-    return forms.ChoiceField(required=False, label=FIELDS[flag], choices=[("", "As the tables show"), *choices.items()])
+def _field(name: str) -> forms.Field:
+    option = DECLARED[name]
+    shown = {"required": False, "label": option.label, "help_text": option.hint}
+    if option.choices:
+        return forms.ChoiceField(choices=[("", "As the tables show"), *option.choices.items()], **shown)
+    if TYPES[name] is bool:
+        return forms.BooleanField(**shown)
+    if TYPES[name] == float | None:
+        return forms.FloatField(min_value=1e-9, **shown)
+    return forms.CharField(max_length=2000, **shown)
 
 
 class DescribeForm(forms.Form):
     """`columns` has, for each column or tag: its name, first cells, what it was taken for and why, and its field."""
 
-    by_component = forms.BooleanField(required=False, label=FIELDS["by-component"])
-    component = _text("component", "Only if the logs have several that could be it.")
-    event_words = _text("event-words", "As ZM03=replacement, ZM01=failure, ZM05=none.")
-    fails_when = _text("fails-when", "A limit, as wear>=10.")
-    count_dips = forms.BooleanField(required=False, label=FIELDS["count-dips"])
-    all_failed = forms.BooleanField(required=False, label=FIELDS["all-failed"])
-    event_means = _choice("event-means", failed="It has failed", running="It is still running")
-    missing = _text("missing", "As -9999, Bad.")
-    day_first = _choice("day-first", day="Day first", month="Month first")
-    decimal = _choice("decimal", point="A point", comma="A comma")
-    cap = forms.FloatField(required=False, min_value=1e-9, label=FIELDS["cap"], help_text="By default, from the lives.")
-
     def __init__(self, *arguments: Any, fleet: Fleet, found: dict[str, Any]) -> None:
         super().__init__(*arguments, initial=_initial(fleet.options))
-        self.fleet, self.other_fields = fleet, [self[name] for name in self.fields if name != "by_component"]
+        self.fields.update({name: _field(name) for name in _LABELLED})
+        self.fleet = fleet
+        self.other_fields = [self[name] for name in self.fields if name != "by_component"]
         self.taken = {role["column"]: role for role in found.get("roles", [])}
         cells, self.columns = dict(found.get("preview", [])), []
         for name in dict.fromkeys([*cells, *self.taken, *fleet.roles]):
@@ -48,10 +46,8 @@ class DescribeForm(forms.Form):
             if role["why"] == "a count of alarms" or role["role"] == "cost":
                 self.columns.append({**role, "column": name, "cells": [], "field": None})
                 continue
-            key, choices = (
-                f"role:{name}",
-                [("", "Automatic"), *((flag, word.capitalize()) for flag, word in ROLES.items())],
-            )
+            key = f"role:{name}"
+            choices = [("", "Automatic"), *((flag, word.capitalize()) for flag, word in _ROLES.items())]
             widget = forms.Select({"aria-label": f"Take {name} for", "id": f"role-{len(self.columns)}"})
             self.fields[key] = forms.ChoiceField(
                 required=False, choices=choices, widget=widget, initial=fleet.roles.get(name)
@@ -70,7 +66,7 @@ class DescribeForm(forms.Form):
         if given["day_first"]:
             self.options["day_first"] = given["day_first"] == "day"
         try:
-            self.options |= {key: names(given[key]) for key in ("missing", "event_words") if given[key]}
+            self.options |= {key: names(given[key]) for key in _WITH_COMMAS if given[key]}
             self.options |= self._column_options()
             given_words(chosen_options("", self.options)[1].event_words)
         except InputError as error:
@@ -78,11 +74,11 @@ class DescribeForm(forms.Form):
         return given
 
     def _column_options(self) -> dict[str, Any]:
-        by_role = {flag: [name for name, role in self.roles.items() if role == flag] for flag in ROLES}
+        by_role = {flag: [name for name, role in self.roles.items() if role == flag] for flag in _ROLES}
         options: dict[str, Any] = {flag: by_role[flag] for flag in ("ignore", "trust") if by_role[flag]}
         for flag in _OF_ONE_COLUMN:
             if len(by_role[flag]) > 1:
-                raise InputError(f"Only one column can have the role “{ROLES[flag]}”.")
+                raise InputError(f"Only one column can have the role “{_ROLES[flag]}”.")
             if by_role[flag]:
                 options[flag] = by_role[flag][0]
         if by_role["settings"] or by_role["sensor"]:
@@ -95,7 +91,6 @@ class DescribeForm(forms.Form):
 
 def _initial(options: dict[str, Any]) -> dict[str, Any]:
     lists = {
-        key: ", ".join(f'"{item}"' if "," in item else item for item in options.get(key, []))
-        for key in ("missing", "event_words")
+        key: ", ".join(f'"{item}"' if "," in item else item for item in options.get(key, [])) for key in _WITH_COMMAS
     }
     return options | lists | {"day_first": {True: "day", False: "month", None: ""}[options.get("day_first")]}

@@ -13,7 +13,7 @@ from rulfront.phrases import span
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
 from rulfront.server.models import Fleet, Holds, Kind, Role, State, Token, User
-from rulfront.server.web.wording import FIELDS, reworded
+from rulfront.server.web.wording import LABELS, reworded
 
 LONGEST_NOTE = 2000
 _LARGEST_COST = 1e15
@@ -73,8 +73,8 @@ class UploadForm(forms.Form):
 class CostsForm(forms.ModelForm):
     """Spans are in the time unit that the audit found."""
 
-    failure_cost = forms.FloatField(label=FIELDS["failure-cost"], max_value=_LARGEST_COST)
-    replacement_cost = forms.FloatField(label=FIELDS["replacement-cost"])
+    failure_cost = forms.FloatField(label=LABELS["failure_cost"], max_value=_LARGEST_COST)
+    replacement_cost = forms.FloatField(label=LABELS["replacement_cost"])
     lead_time = forms.FloatField(min_value=0, help_text="From ordering a replacement to making it.")
     every = forms.FloatField(min_value=0, help_text="How often the list is acted on. 0 is at every reading.")
 
@@ -85,10 +85,10 @@ class CostsForm(forms.ModelForm):
     def __init__(self, *arguments: Any, instance: Fleet, found: dict[str, Any]) -> None:
         super().__init__(*arguments, instance=instance)
         self.clock, self.cap = Clock(**found["clock"]), found["cap"]
-        for name, words in (("lead_time", "lead-time"), ("every", "every")):
-            self.fields[name].label = f"{FIELDS[words]}, in {self.clock.time_unit}"
+        for name in ("lead_time", "every"):
+            self.fields[name].label = f"{LABELS[name]}, in {self.clock.time_unit}"
         self.fields["failure_cost"].help_text = "All of it: the repair, the damage and the time lost."
-        self.fields["rule"].label = FIELDS["rule"]
+        self.fields["rule"].label = LABELS["rule"]
         self.fields["rule"].help_text = "If you have one, as vibration>7 or temp>90. A model must beat it."
         self.fields["live"].label = "Make lists as of today, and not as of the last reading"
         self.fields["live"].help_text = "Then a feed that stops shows as silence. Leave it off for old records."
@@ -126,7 +126,7 @@ class TrainForm(forms.Form):
         help_text="That takes several times as long. They help most where many units were watched until they failed.",
     )
     replay_from = forms.CharField(
-        required=False, max_length=40, label=FIELDS["from"], help_text="By default, halfway through the readings."
+        required=False, max_length=40, label=LABELS["from"], help_text="By default, halfway through the readings."
     )
 
 

@@ -1,78 +1,62 @@
-"""The library's messages in the application's words: they name the set-up's fields, and not the command's flags."""
+"""The library's notices and errors in the application's words: they name the set-up's fields, and not flags."""
 
 import re
 
-FIELDS = {
-    "by-component": "Each component has its own lives",
-    "component": "The logs' column of components",
-    "event-words": "Words in the logs",
-    "event-means": "A true failure flag means",
-    "fails-when": "A unit fails when",
-    "all-failed": "Every unit failed at its last row",
-    "count-dips": "A brief jump past that limit is a failure",
-    "missing": "Cells that mean no reading",
-    "day-first": "Order of dates",
-    "decimal": "Decimal mark",
-    "cap": "How far ahead to forecast",
-    "lead-time": "Lead time",
+from rulfront.errors import InputError
+from rulfront.ingest.options import DECLARED, flag_of
+from rulfront.notices import Notice
+
+# The fields that are no table options.
+LABELS = {
+    "lead_time": "Lead time",
     "every": "Time between lists",
     "rule": "Your alarm rule",
     "from": "Replay from",
-    "failure-cost": "Cost of a failure",
-    "replacement-cost": "Cost of a planned replacement",
+    "failure_cost": "Cost of a failure",
+    "replacement_cost": "Cost of a planned replacement",
 }
-ROLES = {
-    "unit": "unit",
-    "time": "time",
-    "sensor": "sensor",
-    "settings": "setting",
-    "age": "age",
-    "installed": "installation",
-    "event": "failure flag",
-    "rul": "remaining life",
-    "tag": "tag",
-    "value": "value",
-    "ignore": "left out",
-    "trust": "sensor, and no leak",
+# By code, where the remedy is not the command's.
+WORDS = {
+    "which-unit": "{subject}: which column identifies the unit? Give the role “unit” to one of "
+    "{columns:list 30}.{hints}",
+    "which-time": "{subject}: which column holds the time? Give the role “time” to one of {columns:list 30}.",
+    "which-failed": "{subject}: which units failed? Upload a log of failures or of work orders, or give a column the "
+    "role “failure flag” or “remaining life”, or say below how lives end.",
+    "which-date-order": "{subject}: {cell} could be day/month or month/day. Set “Order of dates” in the set-up, or "
+    "write dates as 2024-01-31.",
+    "which-decimal": "{subject}: {cell} could hold a decimal or a thousands {mark}. Set “Decimal mark” in the set-up.",
+    "training-failed": "A model could not be trained. {reason} Train again.",
+    "repaired-after-readings": "The logs go on past the last reading for {count:count unit}, such as {units:list 5}. "
+    "Those repairs count once newer readings arrive.",
+    "trained-on-later-rows": "The model learned from readings up to {until}, after this date, so this list is better "
+    "than one made then would have been. The model's replay shows what would have happened.",
+    "rare-failures": "Failures are rare: {failed:,} of {units:,} lives. The model is then chosen by the Brier score of "
+    "its chances of failing. Read the chance of failing rather than the life left.",
 }
-_TABLES = {"failures": "failures", "replacements": "replacements", "events": "work orders", "assets": "assets"}
-_TABLES |= {"alarms": "alarms"}
-_SENTENCES = {
-    r"Pass --event COL, --rul COL, .*": (
-        "Upload a log of failures or of work orders, or give a column the role “failure flag” or “remaining life”, "
-        "or say below how lives end."
-    ),
-    r"Pass --unit with one of": "Give the role “unit” to one of",
-    r"Pass --time with one of": "Give the role “time” to one of",
-    r"Pass --day-first or --month-first": "Set “Order of dates” in the set-up",
-    r"Pass --decimal point or --decimal comma": "Set “Decimal mark” in the set-up",
-    r"Pass --as-of with a later date to count them": "They count once newer readings arrive",
-    r"Repeat the command, or change --methods": "Train again",
-    r", so `select` chooses": ", so the model is chosen",
-    r" \(--[a-z-]+(, --[a-z-]+)?\)": "",
-    r"`rulfront backtest`": "the model's replay",
-    r"Read p_fail rather than the RUL": "Read the chance of failing rather than the life left",
-    r"\bp_fail\b": "the chance of failing",
+# For each flag, the verb and the name of what stands for it here.
+_FIELDS = {
+    **{flag_of(name): ("set", f"“{label}”") for name, label in LABELS.items()},
+    **{flag_of(name): ("set", f"“{option.label}”") for name, option in DECLARED.items() if option.label},
+    **{flag_of(name): ("use", f"the role “{option.role}”") for name, option in DECLARED.items() if option.role},
+    **{flag_of(name): ("upload", f"a table of {option.upload}") for name, option in DECLARED.items() if option.upload},
 }
-_FLAG = re.compile(r"(?:\b([Pp]ass|[Gg]ive) )?`?(?<![\w'-])--([a-z]+(?:-[a-z]+)*)(?: (?:COL|FILE)\b)?`?(=)?")
+_OPERAND = r" COL\b| FILE\b|(?: or|,) --month-first"
+_FLAG = re.compile(rf"(?:\b([Pp]ass|[Gg]ive) )?`?(?<![\w'-])(--[a-z]+(?:-[a-z]+)*)(?:{_OPERAND})?`?(=)?")
 
 
-def reworded(text: object) -> str:
-    result = str(text)
-    for pattern, words in _SENTENCES.items():
-        result = re.sub(pattern, words, result)
-    return _FLAG.sub(_field, result)
+def reworded(message: Notice | InputError | str) -> str:
+    """Its own words, if its code has any. In other text, stored text included, each flag gives way to its field."""
+    if isinstance(message, InputError) and message.args:
+        message = message.args[0]
+    if isinstance(message, Notice) and message.code in WORDS:
+        message = message.fill(WORDS[message.code])
+    return _FLAG.sub(_field, str(message))
 
 
 def _field(found: re.Match[str]) -> str:
     verb, flag, equals = found.groups()
-    if flag in FIELDS:
-        own_verb, name = "set", f"“{FIELDS[flag]}”"
-    elif flag in ROLES:
-        own_verb, name = "use", f"the role “{ROLES[flag]}”"
-    elif flag in _TABLES:
-        own_verb, name = "upload", f"a table of {_TABLES[flag]}"
-    else:
+    if flag not in _FIELDS:
         return found[0]
+    own_verb, name = _FIELDS[flag]
     before = "" if not verb else f"{own_verb.capitalize() if verb[0].isupper() else own_verb} "
     return before + name + (" to " if equals else "")

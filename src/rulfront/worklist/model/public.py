@@ -1,6 +1,6 @@
 """The chosen model, as users hold it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +16,11 @@ from rulfront.files import FileKind, PathLike
 from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.current import Current, LatestLives, with_newer_options
+from rulfront.ingest.options import FOR_PREDICT
 from rulfront.ingest.parsing import Parsing
 from rulfront.ingest.readings import read_readings
-from rulfront.tables.read import TableLike, source_name
+from rulfront.phrases import listing
+from rulfront.tables.read import source_name
 from rulfront.worklist.assessment import PredictOptions, assess
 from rulfront.worklist.model.file import FORMAT, LoadedModel, from_file
 from rulfront.worklist.states import Detail, LifeStates, advanced
@@ -64,31 +66,20 @@ class Model:
         level: float = 0.9,
         as_of: Moment | None = None,
         jobs: int | None = None,
-        events: TableLike | None = None,
-        failures: TableLike | None = None,
-        replacements: TableLike | None = None,
-        assets: TableLike | None = None,
-        alarms: TableLike | None = None,
-        event_words: Mapping[str, str] | None = None,
-        missing: Sequence[str] = (),
-        day_first: bool | None = None,
-        config: PathLike | None = None,
         scheduler: str | None = None,
+        **table_options: Any,
     ) -> pd.DataFrame:
         """The work list, most urgent first. Its `attrs` hold the "notices", and a "summary" of spares.
 
-        Of a config file, only the sources, the words, `missing` and the order of dates count. The model says the rest.
+        `table_options` are those of `rulfront predict`: newer logs, assets and alarms, and how cells are written. Of a
+        `config` file, only the data and these count. The model says the rest.
         """
         model, asked = self._loaded, PredictOptions(history, horizon, level, jobs)
         asked.horizon_for(model.card)
-        given: dict[str, Any] = {
-            "events": events,
-            "failures": failures,
-            "replacements": replacements,
-            "event_words": event_words,
-        }
-        given |= {"assets": assets, "alarms": alarms, "missing": missing, "day_first": day_first, "config": config}
-        source, options = chosen_options(data, given)
+        offered = ["config", *FOR_PREDICT]
+        if others := sorted(table_options.keys() - offered):
+            raise InputError(f"{listing(others)} is not an option of predict. Choose from {listing(offered, 30)}.")
+        source, options = chosen_options(data, table_options)
         layout, detail = with_newer_options(model.card.layout, options), Detail.EVERY_STEP if history else Detail.LATEST
         with executor_for(scheduler) as executor:
             if is_table(source):
