@@ -95,7 +95,7 @@ def test_the_folder_of_format_1_opens_whole(server, api):
         ("readings", "day.csv", "{head}\nP-101,31st,1,50,6", "day.csv, line 2, column 'date'"),
         ("readings", "day.csv", "{head}\n,{day},1,50,6", "day.csv, line 2, column 'pump'"),
         ("readings", "day.csv", "{head}\nP-101,2099-01-01,1,50,6", "is in the future"),
-        ("readings", "day.csv", "{head}\nP-101,03/04/2026,1,50,6", "could be day/month or month/day"),
+        ("readings", "day.csv", "{head}\nP-101,03/04/2026,1,50,6", "or month/day. Set “Order of dates” in the set-up"),
         ("readings", "day.csv", "{head}\nP-101,{day} 00:00+01:00,1,50,6", "names a time zone"),
         ("readings", "day.csv", "pump,date,vibration\nP-101,{day},1", "needs the column 'pressure' and 'temperature'"),
         ("readings", "day.xlsx", "{head}", "day.xlsx"),
@@ -117,6 +117,28 @@ def test_a_bad_upload_is_named_and_changes_nothing(server, api, holds, name, con
     said = server.person("planner").upload(1, holds, name, text)
     assert message in said and "Nothing of this file was stored" in said and "--" not in said and "upload." not in said
     assert (api.get("batches").json(), api.get("").json(), sorted((server.folder / "batches").iterdir())) == before
+
+
+def test_a_request_that_is_too_large_is_refused_with_the_limit(server, api):
+    before = api.get("batches").json()
+    text = "x" * 20 * 2**20
+    planner = server.person("planner")
+    for answer, limit in (
+        (api.post("readings", json={"rows": [{"pump": text}]}), "20 MB"),
+        (planner.submit("/fleets/1/events", note=text), "20 MB"),
+        (planner.submit("/fleets/1/events", note=["x"] * 5001), "5,000 fields"),
+        (planner.submit("/fleets/1/set-up/upload", [("files", ("day.csv", "x"))] * 101), "100 files"),
+    ):
+        assert answer.status_code == 400
+        assert f"over the limit of {limit}" in answer.text and "malformed" not in answer.text
+    assert api.get("batches").json() == before
+
+
+def test_the_notices_of_the_api_name_no_flags(api):
+    """The first lists were stored in the command's words."""
+    for one in api.items("forecasts"):
+        notices = " ".join(api.get(f"forecasts/{one['id']}").json()["notices"])
+        assert "“Words in the logs”" in notices and "--" not in notices
 
 
 def test_a_batch_is_stored_once_read_however_it_is_spelled_and_can_be_withdrawn(server, api):

@@ -22,6 +22,7 @@ from rulfront.server.jobs import events, lifecycle
 from rulfront.server.lists.latest import Latest
 from rulfront.server.models import STILL_OPEN, Batch, Event, Fleet, Forecast, Holds, Job, Role, Token
 from rulfront.server.web.access import token_of
+from rulfront.server.web.views.errors import bad_request
 from rulfront.server.web.wording import reworded
 
 _READING = ("GET", "HEAD")
@@ -70,7 +71,7 @@ def _refused(request: HttpRequest, error: InputError) -> HttpResponse:
 @api.exception_handler(SuspiciousOperation)
 @api.exception_handler(MultiPartParserError)
 def _unreadable(request: HttpRequest, error: Exception) -> HttpResponse:
-    return api.create_response(request, {"detail": "The request is malformed, or too large."}, status=400)
+    return bad_request(request, error)
 
 
 def _gives(answer: Any, *statuses: int) -> dict[int, Any]:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.contrib.auth.views import redirect_to_login
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied, SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
 from rulfront.server.models import Invitation, Role, Token, User
+from rulfront.server.web.views.errors import bad_request
 
 ANYONE = 0
 _POLICY = (
@@ -53,6 +54,11 @@ class Gate:
             raise PermissionDenied(f"That takes the role of {Role(role).label.lower()}. Ask an administrator.")
         if any("\0" in value for value in request.GET.values()):
             raise BadRequest
+        try:
+            # The form is read here, as Django would log one that is over a limit as a fault.
+            request.POST  # noqa: B018
+        except SuspiciousOperation as error:
+            return bad_request(request, error)
         return None
 
 

@@ -1,5 +1,7 @@
 """Pages for what went wrong. None needs the database or says more than a stranger may know."""
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
@@ -11,7 +13,15 @@ def problem(request: HttpRequest, status: int, title: str, text: str) -> HttpRes
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    text = "It is malformed or too large, or the server does not know itself by this address: see `public_url`."
+    if isinstance(exception, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20
+        text = f"The request is over the limit of {limit} MB for JSON or a form. Split it, or send the rows as a file."
+    elif isinstance(exception, TooManyFieldsSent):
+        text = f"The request is over the limit of {settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields."
+    elif isinstance(exception, TooManyFilesSent):
+        text = f"The request is over the limit of {settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files. Send fewer at once."
+    else:
+        text = "The request is malformed, or the server does not know itself by this address: see `public_url`."
     return problem(request, 400, "The request cannot be read", text)
 
 
