@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def keeping_environment() -> Iterator[None]:
-    """Dask sets its workers' variables in this process, and torch and scikit-learn set some as they load."""
+    """Workers take their variables from this process, and torch and scikit-learn set some as they load."""
     before = dict(os.environ)
     try:
         yield

@@ -12,6 +12,7 @@ from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
 import rulfront
 from rulfront import Fleet, Unit
 from rulfront.datasets import simulators
+from rulfront.features.extra_trees import DEPTH, grow
 from rulfront.features.loads import loads, switching
 from rulfront.features.named import Features
 from rulfront.features.scan import features_of
@@ -19,17 +20,29 @@ from rulfront.fleet.fleet import Limit
 from rulfront.predictors import kernel
 from rulfront.predictors.blend import blend_weights
 from rulfront.predictors.degradation_fit import Degradation
-from rulfront.predictors.forest import DEPTH, Forest, Nodes
+from rulfront.predictors.forest import Forest
 from rulfront.predictors.training_set import squared_distances
 from rulfront.study.blending import update_blend
 from rulfront.study.folder import Study
 
 
-def test_the_nodes_give_what_scikit_learns_forest_gives():
+def test_the_forest_forecasts_and_ranks_features_as_scikit_learns_does():
     rng = np.random.default_rng(0)
-    values, fresh = rng.normal(size=(2, 400, 5)).astype(np.float32)
-    forest = ExtraTreesRegressor(10, max_depth=DEPTH, random_state=0).fit(values, values[:, 0] * values[:, 1])
-    np.testing.assert_allclose(Nodes.of(forest).mean(fresh), forest.predict(fresh), atol=1e-6)
+    values, fresh = rng.normal(size=(2, 1500, 6)).astype(np.float32)
+    values[:, 5], weight = 1, rng.uniform(0.1, 3, 1500)
+    target = values[:, 0] * values[:, 1] + np.abs(values[:, 2]) + rng.normal(0, 0.3, 1500)
+    nodes, importance = grow(values, target, weight, trees=300, leaf=3, columns=0.5, seed=0)
+    theirs, again = (
+        ExtraTreesRegressor(300, max_depth=DEPTH, min_samples_leaf=3, max_features=3, random_state=seed)
+        for seed in (0, 1)
+    )
+    # Of the five features that vary, it tries three.
+    theirs, again = (forest.fit(values[:, :5], target, weight) for forest in (theirs, again))
+    expected = theirs.predict(fresh[:, :5])
+    assert np.std(nodes.mean(fresh) - expected) < 1.3 * np.std(again.predict(fresh[:, :5]) - expected)
+    # The first two act only together, so chance divides their share.
+    found, expected = (np.add.reduceat(shares, [0, 2, 3, 4]) for shares in (importance, theirs.feature_importances_))
+    np.testing.assert_allclose(found, expected, atol=0.01)
 
 
 def test_the_kernel_and_its_left_out_predictions_match_refitting():

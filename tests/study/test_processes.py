@@ -8,15 +8,19 @@ import subprocess
 import sys
 from collections import Counter
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
 import torch
+from distributed import Client
 from support import COMMAND, as_table, scores, wait_for
 
 import rulfront
 from rulfront.datasets.simulators import simulate
+from rulfront.executors import Cluster
 from rulfront.predictors.age import AgeCurve
 from rulfront.study.dispatch import Stacks
 from rulfront.study.job import PlannedRun
@@ -151,27 +155,56 @@ def test_a_full_disk_loses_no_finished_run(data, expected, tmp_path, monkeypatch
     assert len(kept) == 4 and kept.items() < finished(tmp_path).items()
 
 
+@contextmanager
+def cluster(folder):
+    """A scheduler's address, and a way to start its workers. They run in a folder of their own, and leave it empty."""
+    dask, file = [sys.executable, "-m", "dask"], folder / "scheduler.json"
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
+    (far := folder / "far").mkdir()
+    with started(*dask, "scheduler", *loopback, "--port", 0, cwd=far):
+        wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
+        worker = [*dask, "worker", *loopback, "--no-nanny", "--nthreads", 2]
+        yield json.loads(file.read_text())["address"], lambda: started(*worker, cwd=far)
+    assert not list(far.iterdir())
+
+
 def test_an_existing_cluster_is_waited_for_and_survives_losing_a_worker(data, expected, tmp_path):
     """The client's paths are relative, and the workers run elsewhere, so they cannot reach its files."""
-    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
-    (far := tmp_path / "far").mkdir()
-    worker = [*dask, "worker", *loopback, "--no-nanny", "--nthreads", 2]
-    with started(*dask, "scheduler", *loopback, "--port", 0, cwd=far), (log := tmp_path / "log").open("w") as errors:
-        wait_for(lambda: file.exists() and file.read_text().strip().endswith("}"))
-        command = [
-            *arguments(os.path.relpath(data, tmp_path), "study"),
-            "--scheduler",
-            json.loads(file.read_text())["address"],
-        ]
+    with cluster(tmp_path) as (address, worker), (log := tmp_path / "log").open("w") as errors:
+        command = [*arguments(os.path.relpath(data, tmp_path), "study"), "--scheduler", address]
         with started(*COMMAND, *command, cwd=tmp_path, stderr=errors) as client:
             wait_for(lambda: "Waiting for workers" in log.read_text())
-            with started(*worker, cwd=far) as doomed, started(*worker, cwd=far):
+            with worker() as doomed, worker():
                 wait_for(lambda: finished(tmp_path / "study"))
                 doomed.kill()
                 assert client.wait(180) == 0
     pd.testing.assert_frame_equal(scores(tmp_path / "study"), expected, check_exact=True)
-    assert not list(far.iterdir())
+
+
+def test_a_cluster_reads_and_lists_by_partition_and_survives_losing_a_worker(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    readings, failures = import_module("synthetic").write_historian(tmp_path, days=3, machines=12, tags=4)
+    options = {"failures": failures, "unit": "machine"}
+    study = rulfront.run(readings, tmp_path / "study", methods=["trees"], seeds=2, workers=0, quiet=True, **options)
+    model = rulfront.select(study, failure_cost=10, replacement_cost=1)
+    audit, work = rulfront.check(readings, **options), model.predict(readings, failures=failures)
+
+    monkeypatch.setattr("rulfront.tables.limits.BLOCK_BYTES", 2**20)
+    monkeypatch.setattr("rulfront.ingest.store.PARTITION_CELLS", 200_000)
+    with cluster(tmp_path) as (address, worker), worker() as doomed, worker(), Client(address) as watcher:
+        watcher.wait_for_workers(2)
+        sent, submit = [], Cluster.submit
+
+        def fatal(*given, **named):
+            sent.append(submit(*given, **named))
+            if len(sent) == 6:
+                doomed.kill()
+            return sent[-1]
+
+        monkeypatch.setattr(Cluster, "submit", fatal)
+        pd.testing.assert_frame_equal(model.predict(readings, failures=failures, scheduler=address), work)
+        assert len(sent) > 20 and watcher.scheduler_info()["n_workers"] == 1
+        assert rulfront.check(readings, scheduler=address, **options) == audit
 
 
 SCRIPT = """

@@ -154,7 +154,12 @@ def test_a_fleet_fed_in_random_pieces_gives_the_list_of_the_whole_table(fleet, s
             (arrives < turn) & ~readings.get("tag", pd.Series("", readings.index)).isin(["failed", "hours"])
         ]
         corrected = sent.sample(min(2, len(sent)), random_state=seed)
-        rows = pd.concat([readings[arrives == turn], corrected.assign(**{signal: corrected[signal] + 5})])
+        rows = pd.concat(
+            [
+                readings[arrives == turn],
+                corrected.assign(**{signal: (corrected[signal] + 5).mask(rng.random(len(corrected)) < 0.3)}),
+            ]
+        )
         # Some entries are late, and some are withdrawn.
         logged = {name: known ^ (rng.random(len(known)) < 0.03) for name, known in logged.items()}
         known = {name: log[logged[name]] if name in logged else log for name, log in logs.items()}

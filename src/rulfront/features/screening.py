@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rulfront.features.extra_trees import grow
 from rulfront.features.scan import features_of
 from rulfront.features.summary import FEATURES, Summariser
 from rulfront.fleet.fleet import Fleet
@@ -21,14 +22,11 @@ def screened_sensors(fleet: Fleet, cap: float, seed: int) -> np.ndarray | None:
     """
     if len(fleet.sensors) <= MOST_SENSORS:
         return None
-    from sklearn.ensemble import ExtraTreesRegressor
-
     rng, failed = np.random.default_rng(seed), np.repeat(fleet.failed, fleet.lengths)
     rul = np.minimum(fleet.remaining, cap) + (usual_step(fleet.age, fleet.lengths) or cap)
     is_known = failed | (fleet.remaining >= cap)
     steps = np.union1d(drawn(is_known, _STEPS, rng), drawn(failed / rul, _STEPS, rng))
     features = features_of(Summariser.fit(fleet, Scale(cap).cycle), fleet, steps)
-    forest = ExtraTreesRegressor(30, min_samples_leaf=5, max_features=0.3, random_state=seed)
-    importance = forest.fit(features, np.log(rul[steps])).feature_importances_
+    _, importance = grow(features, np.log(rul[steps]), np.ones(len(steps)), trees=50, leaf=5, columns=0.5, seed=seed)
     by_sensor = importance[:-2].reshape(len(FEATURES), -1).sum(axis=0)[len(fleet.settings) :]
     return np.sort(np.argsort(-by_sensor, kind="stable")[:MOST_SENSORS])

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulfront.compiled import compiled
 from rulfront.features.normaliser import Normaliser
 from rulfront.features.scan import Averages, Scan, key_of
 from rulfront.fleet.conditions import spaced
@@ -80,13 +81,26 @@ class Summariser:
     def features(self, scan: Scan, steps: np.ndarray) -> np.ndarray:
         """[steps, features]: each of FEATURES for every setting and sensor, then the age and the record's length."""
         settings, z, _ = self.normaliser.unclipped(scan.over(scan.fleet.with_sensors(self.sensors)))
-        distance = (z - self.middle) / self.spread
-        signals = np.column_stack([settings, np.copysign(np.log1p(np.abs(distance)), distance)])
+        z -= self.middle
+        z /= self.spread
+        signals = np.column_stack([settings, np.copysign(np.log(1 + np.abs(z)), z)])
         means = scan.means("sums", scan.zero_filled("signals", signals), AVERAGES, self.cycle, steps)
-        contrasts = (CONTRASTS @ means).reshape(len(steps), len(FEATURES) * signals.shape[1])
         age = np.where(scan.age_known(steps), scan.fleet.age[steps] / self.cycle, UNKNOWN_AGE)
-        record = np.minimum(scan.elapsed[steps] / self.cycle, SETTLED)
-        columns = np.column_stack([contrasts, age, record])
-        columns *= RESOLUTION
-        columns += NUDGE
-        return np.floor(columns, out=columns).astype(np.float32)
+        return _in_thousandths(means, age, np.minimum(scan.elapsed[steps] / self.cycle, SETTLED))
+
+
+@compiled
+def _in_thousandths(means: np.ndarray, age: np.ndarray, record: np.ndarray) -> np.ndarray:
+    """The CONTRASTS of the `means` [steps, averages, signals], then the other two."""
+    signals = means.shape[2]
+    features = np.empty((len(means), len(CONTRASTS) * signals + 2), np.float32)
+    for step in range(len(means)):
+        for number in range(len(CONTRASTS)):
+            for signal in range(signals):
+                contrast = 0.0
+                for average in range(CONTRASTS.shape[1]):
+                    contrast += CONTRASTS[number, average] * means[step, average, signal]
+                features[step, number * signals + signal] = np.floor(contrast * RESOLUTION + NUDGE)
+        features[step, -2] = np.floor(age[step] * RESOLUTION + NUDGE)
+        features[step, -1] = np.floor(record[step] * RESOLUTION + NUDGE)
+    return features

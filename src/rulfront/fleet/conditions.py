@@ -34,14 +34,14 @@ def cluster(settings: np.ndarray, readings: np.ndarray) -> np.ndarray:
     The number of conditions is where the clusters suddenly become tight. Settings with no such point, or whose
     clusters make no difference to the readings, give one condition.
     """
-    from sklearn.cluster import KMeans
-
     complete = np.isfinite(settings).all(axis=1)
     mean, factor = standardise(settings)
     points = (settings[complete] - mean) * factor
     sample, labels = spaced(points), np.zeros(len(settings), int)
     if not len(sample) or not sample.var(axis=0).any():
         return labels
+    from sklearn.cluster import KMeans
+
     total = previous = float(sample.var(axis=0).sum() * len(sample))
     best, sharpest = None, 0.3
     for count in range(2, min(MOST_CONDITIONS, len(np.unique(sample, axis=0)), len(sample) // 10) + 1):

@@ -238,7 +238,7 @@ def offsets_of(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(lengths, dtype=np.int64))
 
 
-def life_groups(fleet: Fleet, cells: int = 1_000_000) -> list[slice]:
+def life_groups(fleet: Fleet, cells: int = 400_000) -> list[slice]:
     """Runs of whole lives with about this many readings, so that work on one fits the processor's cache."""
     steps = cells // (len(fleet.sensors) + len(fleet.settings) + 4) + 1
     cuts = np.flatnonzero(np.diff(fleet.firsts // steps)) + 1

@@ -59,6 +59,8 @@ class Readings:
 
         Only the `signals` that are named are read, if any are. What the partitions notice joins the coverage's notices.
         """
+        # Whether a row is corrected depends on all its cells.
+        signals = None if self.store.segments[-1].origin.corrects else signals
         unwanted = set() if signals is None else set(map(key, layout.table_sensors)) - set(map(key, signals))
         unwanted -= {key(name) for name in (layout.age, layout.installed) if name}
         columns = [name for name in self.coverage.columns if key(name) not in unwanted]

@@ -101,9 +101,8 @@ class Segment:
             rows = rows.filter((time > self.after) & (time <= self.until))
         if keys is None or not len(rows):
             return rows
-        is_wanted = [
-            pc.is_in(chunk.dictionary, pa.array(keys, pa.string())).take(chunk.indices) for chunk in rows[KEY].chunks
-        ]
+        keys = pa.array(keys, pa.string())
+        is_wanted = [pc.is_in(chunk.dictionary, keys).take(chunk.indices) for chunk in rows[KEY].chunks]
         return rows if pc.all(pa.chunked_array(is_wanted)).as_py() else rows.filter(pa.chunked_array(is_wanted))
 
 

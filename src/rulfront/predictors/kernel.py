@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy
 
 from rulfront.features.named import Features
 from rulfront.predictors.built_in import FeatureModel, FoldPredictor, TrainingFold
@@ -60,16 +61,22 @@ def matern(squared_distance: np.ndarray) -> np.ndarray:
 def ridge_fits(
     kernel: np.ndarray, labels: np.ndarray, weight: np.ndarray, group: np.ndarray
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each penalty, the coefficients, and each example's prediction by the fit that leaves out its whole group."""
-    root = np.sqrt(weight)
-    eigenvalues, vectors = np.linalg.eigh(kernel * root * root[:, None])
-    vectors *= root[:, None]
+    """For each penalty, the coefficients, and each example's prediction by the fit that leaves out its whole group.
+
+    With A the inverse of K + penalty / weight, the coefficients are c = A y, and a group g's residuals when it is left
+    out are A[g, g]^-1 c[g].
+    """
     groups, fits = [np.flatnonzero(group == label) for label in np.unique(group)], []
     for penalty in PENALTIES:
-        damped = vectors / (eigenvalues + penalty)
-        coefficients, left_out = damped @ (vectors.T @ labels), labels.copy()
+        penalised = kernel.copy()
+        np.fill_diagonal(penalised, kernel.diagonal() + penalty / weight)
+        upper = scipy.linalg.cholesky(penalised.T, overwrite_a=True, check_finite=False)
+        # A = root root'
+        root = scipy.linalg.lapack.dtrtri(upper, overwrite_c=True)[0]
+        coefficients, left_out = root @ (labels @ root), labels.copy()
         for rows in groups:
-            left_out[rows] -= np.linalg.solve(damped[rows] @ vectors[rows].T, coefficients[rows])
+            own = root[rows]
+            left_out[rows] -= np.linalg.solve(own @ own.T, coefficients[rows])
         fits.append((coefficients, left_out))
     return fits
 

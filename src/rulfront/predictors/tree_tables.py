@@ -1,7 +1,7 @@
-"""Small trees as look-up tables, which a compiled loop and ONNX both evaluate quickly.
+"""Small trees that may split on the horizon's interval, and so give an output for every interval at once.
 
-Each tree asks its few questions of every row. The answers, read as the bits of a number, pick a row of the tree's
-table, which holds its output for every interval of the horizon at once.
+For ONNX they are look-up tables. Each tree asks its few questions of a row, and the answers, read as the bits of a
+number, pick a row of the tree's table.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ from rulfront.compiled import compiled
 MOST_LEAVES = 8
 # The `feature` of a leaf, and of a split on the horizon's interval.
 LEAF, INTERVAL = -1, -2
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 640
 
 
 @dataclass(frozen=True)
@@ -78,30 +78,63 @@ class Trees:
 
     def total(self, features: np.ndarray) -> np.ndarray:
         """[rows, intervals]: the sum of the trees' outputs."""
-        return _total(features, self.feature, self.threshold, self.bits.astype(np.uint8), self.tables)
+        return _total(features, self.feature, self.threshold, self.left, self.right, self.value, self.intervals)
 
 
 @compiled
 def _total(
-    features: np.ndarray, feature: np.ndarray, threshold: np.ndarray, bits: np.ndarray, tables: np.ndarray
+    features: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    value: np.ndarray,
+    intervals: int,
 ) -> np.ndarray:
-    """Each question is put to a block of rows at once, so that the processor can compare many in one instruction."""
-    totals = np.zeros((len(features), tables.shape[2]), np.float32)
+    """Each node is visited for a block of rows at once, which the processor does many to an instruction if each
+    loop writes to one array.
+
+    A leaf adds its value over a range of intervals, so the totals are kept as changes from one interval to the next.
+    """
+    totals = np.empty((len(features), intervals), np.float32)
+    # For each node: 1 for the rows that reach it, and the intervals for which they do.
+    reaches = np.ones((feature.shape[1], _ROWS_AT_ONCE), np.float32)
+    first, stop = np.zeros(feature.shape[1], np.int64), np.full(feature.shape[1], intervals)
     for start in range(0, len(features), _ROWS_AT_ONCE):
         columns = np.ascontiguousarray(features[start : start + _ROWS_AT_ONCE].T)
         rows = columns.shape[1]
-        numbers = np.zeros((len(tables), rows), np.uint8)
-        for tree in range(len(tables)):
-            for node in range(bits.shape[1]):
-                if bits[tree, node]:
-                    asked, limit, bit = columns[feature[tree, node]], threshold[tree, node], bits[tree, node]
+        changes = np.zeros((intervals + 1, rows), np.float32)
+        for tree in range(len(feature)):
+            for node in range(2 * (feature[tree] != LEAF).sum() + 1):
+                here, limit = reaches[node], threshold[tree, node]
+                if feature[tree, node] == LEAF:
+                    begins, ends, output = changes[first[node]], changes[stop[node]], value[tree, node]
                     for row in range(rows):
-                        numbers[tree, row] |= bit if asked[row] > limit else np.uint8(0)
-        for tree in range(len(tables)):
-            for row in range(rows):
-                outputs, total = tables[tree, numbers[tree, row]], totals[start + row]
-                for interval in range(len(outputs)):
-                    total[interval] += outputs[interval]
+                        begins[row] += here[row] * output
+                    for row in range(rows if stop[node] < intervals else 0):
+                        ends[row] -= here[row] * output
+                    continue
+                low, high = left[tree, node], right[tree, node]
+                below, above = reaches[low], reaches[high]
+                first[low] = first[high] = first[node]
+                stop[low] = stop[high] = stop[node]
+                if feature[tree, node] == INTERVAL:
+                    stop[low] = first[high] = min(max(int(limit) + 1, first[node]), stop[node])
+                    for row in range(rows):
+                        below[row] = here[row]
+                    for row in range(rows):
+                        above[row] = here[row]
+                else:
+                    asked = columns[feature[tree, node]]
+                    for row in range(rows):
+                        above[row] = here[row] * np.float32(asked[row] > limit)
+                    for row in range(rows):
+                        below[row] = here[row] - above[row]
+        for row in range(rows):
+            total = np.float32(0)
+            for interval in range(intervals):
+                total += changes[interval, row]
+                totals[start + row, interval] = total
     return totals
 
 

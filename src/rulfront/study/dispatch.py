@@ -1,35 +1,24 @@
 """Do a study's runs: in this process, on local workers, or on a Dask cluster."""
 
-import os
-import signal
-import threading
-import time
 from collections import defaultdict, deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import wait as wait_for_any
 from queue import Empty, SimpleQueue
 from typing import Any, TypeAlias
 
-import cloudpickle
-import loky
-import psutil
+from dask.system import CPU_COUNT
 
 from rulfront.errors import InputError
 from rulfront.executors import SCHEDULER_LOST, Cluster
 from rulfront.fleet.problem import Problem
 from rulfront.study.fold import Fold
 from rulfront.study.job import PlannedRun, work
+from rulfront.study.local_worker import LocalWorker, sealed, sealed_work
 from rulfront.study.records import Run
 
 # It yields the runs as they finish, and returns those whose workers died.
 _Runs: TypeAlias = Generator[Run, None, list[PlannedRun]]
-_ENVIRONMENT = {
-    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-    # Otherwise each large working array goes back to the system, and is paged in anew.
-    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-}
 _KILLED = "its worker died, and again when it ran alone. It may have run out of memory"
 
 
@@ -47,7 +36,7 @@ def execute(
         return _on_cluster(cluster, problems, some) if cluster else _on_workers(count, problems, some)
 
     # A run may have died for another's fault. Alone, only the guilty one dies again.
-    for suspect in (yield from runs(planned, min(workers or loky.cpu_count(), len(planned)))):
+    for suspect in (yield from runs(planned, min(workers or CPU_COUNT, len(planned)))):
         if (yield from runs([suspect], 1)):
             yield suspect.failed(_KILLED, retry=True)
 
@@ -75,58 +64,31 @@ class Stacks:
         return stack.popleft() if stack else None
 
 
-class _LocalWorker:
-    """A child process, reached through pipes. It opens no port, so no other account can give it work."""
-
-    # In the child: the fold that it is at.
-    fold: Fold
-
-    def __init__(self) -> None:
-        self._process: Any = None
-        self._at: tuple[str, int] | None = None
-
-    def submit(self, problem: Problem, run: PlannedRun) -> Future[Run]:
-        if self._process is None:
-            with _ignoring_interrupts():
-                self._process = loky.ProcessPoolExecutor(1, env=_ENVIRONMENT)
-                self._process.submit(_end_with_parent, os.getpid())
-        fold = None if self._at == (run.dataset, run.seed) else Fold(problem, run.seed)
-        self._at = run.dataset, run.seed
-        return self._process.submit(_LocalWorker._work, fold, cloudpickle.dumps(run))
-
-    def stop(self) -> None:
-        """The next run starts another process."""
-        if self._process:
-            self._process.shutdown(kill_workers=True)
-        self._process = self._at = None
-
-    @staticmethod
-    def _work(fold: Fold | None, sealed: bytes) -> Run:
-        _LocalWorker.fold = fold or _LocalWorker.fold
-        return _unsealed_work(_LocalWorker.fold, sealed)
-
-
 def _on_workers(count: int, problems: Mapping[str, Problem], planned: Sequence[PlannedRun]) -> _Runs:
     stacks, killed = Stacks(planned), []
-    under_way: dict[Future[Run], tuple[_LocalWorker, PlannedRun]] = {}
-
-    def start_next(worker: _LocalWorker) -> None:
-        if run := stacks.next_for(worker):
-            under_way[worker.submit(problems[run.dataset], run)] = worker, run
-
+    under_way: dict[Any, tuple[LocalWorker, PlannedRun]] = {}
     with ExitStack() as cleanup:
-        for worker in (_LocalWorker() for _ in range(count)):
+
+        def new_worker() -> LocalWorker:
+            worker = LocalWorker()
             cleanup.callback(worker.stop)
+            return worker
+
+        def start_next(worker: LocalWorker) -> None:
+            if run := stacks.next_for(worker):
+                under_way[worker.connection] = worker, run
+                worker.begin(problems[run.dataset], run)
+
+        for worker in [new_worker() for _ in range(count)]:
             start_next(worker)
         while under_way:
-            future = wait(under_way, return_when=FIRST_COMPLETED).done.pop()
-            worker, run = under_way.pop(future)
-            if died := isinstance(future.exception(), loky.BrokenProcessPool):
+            worker, run = under_way.pop(wait_for_any(list(under_way))[0])
+            finished = worker.result()
+            start_next(worker if finished else new_worker())
+            if finished:
+                yield finished
+            else:
                 killed.append(run)
-                worker.stop()
-            start_next(worker)
-            if not died:
-                yield _outcome(run, future)
     return killed
 
 
@@ -139,8 +101,7 @@ def _on_cluster(cluster: Cluster, problems: Mapping[str, Problem], planned: Sequ
     for turn, ((dataset, seed), stack) in enumerate(_by_fold(planned).items()):
         fold = cluster.submit(Fold, held[dataset], seed, priority=-turn)
         for run in stack:
-            # As bytes, which the scheduler does not open: it may lack the user's own classes.
-            future = cluster.submit(_unsealed_work, fold, cloudpickle.dumps(run), priority=-turn)
+            future = cluster.submit(sealed_work, fold, sealed(run), priority=-turn)
             under_way[future] = run
             future.add_done_callback(done.put)
 
@@ -156,42 +117,9 @@ def _on_cluster(cluster: Cluster, problems: Mapping[str, Problem], planned: Sequ
             raise InputError(SCHEDULER_LOST)
         if isinstance(future.exception(), KilledWorker):
             killed.append(run)
+        elif error := future.exception():
+            yield run.failed(f"{type(error).__name__}: {error}", retry=True)
         else:
-            yield _outcome(run, future)
+            yield future.result()
         future.release()
     return killed
-
-
-def _outcome(run: PlannedRun, future: Any) -> Run:
-    if error := future.exception():
-        # The worker could not load the run.
-        return run.failed(f"{type(error).__name__}: {error}", retry=True)
-    return future.result()
-
-
-def _unsealed_work(fold: Fold, sealed: bytes) -> Run:
-    return work(fold, cloudpickle.loads(sealed))
-
-
-def _end_with_parent(pid: int) -> None:
-    def watch() -> None:
-        with suppress(psutil.Error):
-            parent = psutil.Process(pid)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
-        os._exit(0)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-@contextmanager
-def _ignoring_interrupts() -> Iterator[None]:
-    """Workers started in this block inherit it, so Ctrl-C reaches only the parent, which then stops them."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)

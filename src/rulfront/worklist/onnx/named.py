@@ -7,12 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from rulfront.features import named, signals
+from rulfront.features.extra_trees import DEPTH
 from rulfront.features.named import Features
 from rulfront.features.signals import Signals
 from rulfront.metrics import CAP
 from rulfront.predictors import paths, similarity, training_set
 from rulfront.predictors.degradation import HORIZONS, FittedDegradation
-from rulfront.predictors.forest import DEPTH, FittedForest
+from rulfront.predictors.forest import FittedForest
 from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.paths import Moments
 from rulfront.predictors.similarity import FittedSimilarity
