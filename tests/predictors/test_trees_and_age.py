@@ -11,22 +11,26 @@ from rulfront.datasets import simulators
 from rulfront.features import summary
 from rulfront.features.scan import features_of
 from rulfront.predictors.age import AgeCurve, FittedAge
-from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
+from rulfront.predictors.boosting import Booster
+from rulfront.predictors.tree_tables import MOST_LEAVES
 from rulfront.predictors.trees import HazardTrees
 from rulfront.survival.curves import Curve
 from rulfront.survival.parametric import Weibull
 
 
-def test_the_tables_give_what_scikit_learns_trees_give():
+def test_the_booster_grows_scikit_learns_trees_and_the_tables_give_their_outputs():
     rng = np.random.default_rng(0)
     features, interval = rng.integers(-500, 500, (3000, 4)).astype(np.float32), rng.integers(5, size=3000)
     fails = features[:, 0] * (interval - 2) + features[:, 1] + rng.normal(0, 200, 3000) > 0
-    cuts = [np.unique(rng.choice(column, 20)) for column in features.T]
+    cuts, weight = [np.unique(rng.choice(column, 20)) for column in features.T], rng.uniform(0.2, 3, 3000)
     bins = np.column_stack([*map(np.searchsorted, cuts, features.T), interval])
-    booster = HistGradientBoostingClassifier(max_iter=30, max_leaf_nodes=MOST_LEAVES).fit(bins, fails)
-    trees = Trees.from_nodes([tree.nodes for (tree,) in booster._predictors], cuts, 5)
-    found = trees.total(features)[np.arange(3000), interval] + booster._baseline_prediction.item()
-    np.testing.assert_allclose(found, booster.decision_function(bins), atol=1e-5)
+    theirs = HistGradientBoostingClassifier(max_iter=30, max_leaf_nodes=MOST_LEAVES, l2_regularization=2.0)
+    trees, base = Booster(30, 0.1, 2.0, columns=1).fit(bins.astype(np.uint8), cuts, 5, fails, weight, seed=0)
+    totals = trees.total(features)
+    expected = theirs.fit(bins, fails, weight).decision_function(bins)
+    np.testing.assert_allclose(base + totals[np.arange(3000), interval], expected, atol=1e-4)
+    numbers = ((features[:, trees.feature.clip(min=0)] > trees.threshold) * trees.bits).sum(axis=2)
+    np.testing.assert_allclose(trees.tables[np.arange(30), numbers].sum(axis=1), totals, atol=1e-4)
 
 
 @pytest.mark.parametrize("predictor", [HazardTrees(), AgeCurve()], ids=["trees", "age"])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.weights import thinned, validation_weights
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
-from rulfront.ingest.options import TableOptions
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.predictors.contract import WHY_UNSAVED, Fitted
@@ -36,7 +35,7 @@ def score(
     dataset: str | None = None,
     methods: Sequence[str] | None = None,
     models: Sequence[object] = (),
-    **options: Unpack[TableOptions],
+    **options: Any,
 ) -> pd.DataFrame:
     """The predictions of a study's runs, or of a model, for other `data`: a table that `analyse` reads.
 

@@ -127,22 +127,27 @@ def _best_cut(
     tried: int,
     rng: np.random.Generator,
 ) -> tuple[int, float, float]:
-    """The feature, its cut, and the fall in squared error: S^2 W / (W_low W_high), for the sum S of residuals below."""
+    """The feature, its cut, and the fall in squared error: S^2 W / (W_low W_high), for the sum S of residuals below.
+
+    Each loop writes to one array, so that the processor does many columns to an instruction.
+    """
     width = values.shape[1]
     low, high = values[rows[0]].copy(), values[rows[0]].copy()
     for row in rows:
         for column in range(width):
-            low[column] = min(low[column], values[row, column])
-            high[column] = max(high[column], values[row, column])
+            low[column] = values[row, column] if values[row, column] < low[column] else low[column]
+        for column in range(width):
+            high[column] = values[row, column] if values[row, column] > high[column] else high[column]
     cuts = low + (high - low) * rng.random(width, np.float32)
     rows_below, mass_below, residual_below = np.zeros((3, width), np.float32)
     for row in rows:
         own_weight, residual = np.float32(weight[row]), np.float32(weight[row] * (target[row] - mean))
         for column in range(width):
-            is_below = np.float32(values[row, column] <= cuts[column])
-            rows_below[column] += is_below
-            mass_below[column] += is_below * own_weight
-            residual_below[column] += is_below * residual
+            rows_below[column] += np.float32(values[row, column] <= cuts[column])
+        for column in range(width):
+            mass_below[column] += np.float32(values[row, column] <= cuts[column]) * own_weight
+        for column in range(width):
+            residual_below[column] += np.float32(values[row, column] <= cuts[column]) * residual
 
     best, best_gain, varying = 0, 0.0, np.flatnonzero(high > low)
     for turn in range(min(tried, len(varying))):

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 MOST_CONDITIONS = 12
 _SAMPLE = 4000
@@ -42,10 +43,13 @@ def cluster(settings: np.ndarray, readings: np.ndarray) -> np.ndarray:
         return labels
     from sklearn.cluster import KMeans
 
+    pools = ThreadpoolController()
     total = previous = float(sample.var(axis=0).sum() * len(sample))
     best, sharpest = None, 0.3
     for count in range(2, min(MOST_CONDITIONS, len(np.unique(sample, axis=0)), len(sample) // 10) + 1):
-        fit = KMeans(count, n_init=2, random_state=0).fit(sample)
+        # Sums round differently when threads split them.
+        with pools.limit(limits=1):
+            fit = KMeans(count, n_init=2, random_state=0).fit(sample)
         if fit.inertia_ < 0.02 * total and fit.inertia_ < sharpest * previous:
             best, sharpest = fit, fit.inertia_ / previous
         previous = fit.inertia_

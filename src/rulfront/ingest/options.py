@@ -8,9 +8,7 @@ Each option is declared once, here. Its flag, keyword, config key and field in t
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
-
-from rulfront.files import PathLike
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from rulfront.ingest.layout import FirstRow
@@ -168,39 +166,3 @@ FOR_PREDICT = [name for name, option in DECLARED.items() if option.for_predict]
 
 def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
-
-
-class TableOptions(TypedDict, total=False):
-    """The keywords of `load`, `check` and `run`. A list of columns may also be one text with commas."""
-
-    name: str | None
-    config: PathLike | None
-    unit: str | None
-    time: str | None
-    age: str | None
-    installed: str | None
-    tag: str | None
-    value: str | None
-    settings: Sequence[str] | None
-    ignore: Sequence[str]
-    trust: Sequence[str]
-    missing: Sequence[str]
-    decimal: Literal["point", "comma"] | None
-    day_first: bool | None
-    event: str | None
-    event_means: Literal["failed", "running"] | None
-    event_words: Mapping[str, str] | None
-    rul: str | None
-    fails_when: str | None
-    count_dips: bool
-    all_failed: bool
-    events: "TableLike | None"
-    failures: "TableLike | None"
-    replacements: "TableLike | None"
-    by_component: bool
-    component: str | None
-    assets: "TableLike | None"
-    alarms: "TableLike | None"
-    cap: float | None
-    test: "TableLike | None"
-    test_rul: str | None

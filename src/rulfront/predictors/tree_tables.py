@@ -4,7 +4,7 @@ For ONNX they are look-up tables. Each tree asks its few questions of a row, and
 number, pick a row of the tree's table.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,24 +28,6 @@ class Trees:
     right: np.ndarray
     value: np.ndarray
     intervals: int
-
-    @staticmethod
-    def from_nodes(trees: Sequence[np.ndarray], cuts: Sequence[np.ndarray], intervals: int) -> "Trees":
-        """From the node records of scikit-learn's histogram boosting.
-
-        Its columns were each feature's position among its `cuts`, and then the interval.
-        """
-        nodes = np.zeros((len(trees), 2 * MOST_LEAVES - 1), trees[0].dtype)
-        nodes["is_leaf"] = True
-        for padded, tree in zip(nodes, trees, strict=True):
-            padded[: len(tree)] = tree
-        feature = np.where(nodes["feature_idx"] == len(cuts), INTERVAL, nodes["feature_idx"])
-        feature = np.where(nodes["is_leaf"], LEAF, feature).astype(np.int32)
-        threshold = nodes["num_threshold"].astype(np.float32)
-        for node in zip(*np.nonzero(feature >= 0), strict=True):
-            threshold[node] = cuts[feature[node]][int(threshold[node])]
-        left, right = nodes["left"].astype(np.int32), nodes["right"].astype(np.int32)
-        return Trees(feature, threshold, left, right, nodes["value"].astype(np.float32), intervals)
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray], intervals: int) -> "Trees":

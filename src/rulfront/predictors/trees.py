@@ -6,6 +6,7 @@ interval, given the step's features and that the unit reached the interval.
 """
 
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,9 +20,10 @@ from rulfront.fleet.histories import cut_up
 from rulfront.fleet.sampling import drawn
 from rulfront.fleet.weights import is_field_data, time_in_service
 from rulfront.metrics import Scale
+from rulfront.predictors.boosting import Booster
 from rulfront.predictors.built_in import FeatureModel, FoldPredictor, TrainingFold
 from rulfront.predictors.contract import Saved, State
-from rulfront.predictors.tree_tables import MOST_LEAVES, Trees
+from rulfront.predictors.tree_tables import Trees
 from rulfront.survival.curves import Curve
 
 _FAILURE_DRAWS, _SURVIVAL_DRAWS, _DRAWS_A_STEP = 12_000, 48_000, 3
@@ -52,8 +54,6 @@ class HazardTrees(FoldPredictor["FittedTrees"]):
         return fold.shared(self, lambda: self._fit(fold))
 
     def _fit(self, fold: TrainingFold) -> "FittedTrees":
-        from sklearn.ensemble import HistGradientBoostingClassifier
-
         train, cap = fold.fleet, fold.cap
         # The rough trees of `expected_labels` learn from the same sample.
         binned = fold.shared(("hazard sample", self.intervals, self.recent), lambda: _Binned.draw(fold, self))
@@ -61,18 +61,9 @@ class HazardTrees(FoldPredictor["FittedTrees"]):
         rarity = 1 - train.failed.mean()
         weight = sample.weight * np.exp(-self.nearness * rarity * sample.interval / self.intervals)
         one_failure = weight[sample.fails].sum() / train.failed.sum()
-        booster = HistGradientBoostingClassifier(
-            learning_rate=self.rate,
-            max_iter=self.rounds,
-            max_leaf_nodes=MOST_LEAVES,
-            l2_regularization=self.penalty * max(rarity, 0.1) * one_failure,
-            max_features=0.3,
-            early_stopping=False,
-            random_state=binned.booster_seed,
-        ).fit(binned.bins, sample.fails, weight)
-        # scikit-learn has no public view of these trees. A test holds the copy to the original's outputs.
-        trees = Trees.from_nodes([tree.nodes for (tree,) in booster._predictors], binned.cuts, self.intervals)
-        return FittedTrees(binned.summariser, trees, float(booster._baseline_prediction.item()), cap)
+        booster = Booster(self.rounds, self.rate, self.penalty * max(rarity, 0.1) * one_failure, columns=0.3)
+        trees, base = booster.fit(binned.bins, binned.cuts, self.intervals, sample.fails, weight, binned.booster_seed)
+        return FittedTrees(binned.summariser, trees, base, cap)
 
 
 @dataclass(frozen=True)
@@ -178,7 +169,9 @@ class _Binned:
             features[recent] = features_of(summariser, cut_up(train, cap, rng, hide_age=0.5), sample.steps[recent])
         columns = features.T.copy()
         cuts = list(map(_cuts, columns))
-        bins = np.array([*map(np.searchsorted, cuts, columns), sample.interval], np.int16).T
+        bins = np.empty((len(recent), len(cuts) + 1), np.min_scalar_type(max(_CUTS, model.intervals)))
+        for position, column in enumerate(chain(map(np.searchsorted, cuts, columns), [sample.interval])):
+            bins[:, position] = column
         return _Binned(summariser, sample, cuts, bins, int(rng.integers(2**31)))
 
 

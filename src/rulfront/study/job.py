@@ -1,14 +1,14 @@
 """One run, as a worker does it. It gets a Problem, so it never has the test labels."""
 
 import json
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-import torch
 from threadpoolctl import ThreadpoolController
 
 from rulfront.errors import CannotBeSaved, Diverged
@@ -17,9 +17,9 @@ from rulfront.fleet.histories import fleet_histories
 from rulfront.phrases import listing
 from rulfront.predictors.built_in import fit_on
 from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
+from rulfront.predictors.renamed import unwrapped
 from rulfront.study.fold import Fold
 from rulfront.study.records import Run
-from rulfront.study.variations import unwrapped
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
 _TURN = threading.Lock()
@@ -82,6 +82,8 @@ def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
 @cache
 def _warm_up() -> None:
     """torch loads much on a process's first step, which must not count against the method that happens to take it."""
+    import torch
+
     weight = torch.ones(1, requires_grad=True)
     weight.square().sum().backward()
     torch.optim.AdamW([weight]).step()
@@ -104,7 +106,14 @@ def _saved(fitted: Forecaster) -> Saved | None:
 @contextmanager
 def _repeatable() -> Iterator[None]:
     """One thread, as sums round differently when split. The caller's generators and settings are put back after."""
-    import sklearn.ensemble  # noqa: F401  Its thread pool must be loaded before it can be limited.
+    with ThreadpoolController().limit(limits=1), _repeatable_torch() if "torch" in sys.modules else nullcontext():
+        yield
+
+
+@contextmanager
+def _repeatable_torch() -> Iterator[None]:
+    """A worker that trains no network is spared loading torch."""
+    import torch
 
     with ExitStack() as restore:
         restore.callback(torch.set_num_threads, torch.get_num_threads())
@@ -116,5 +125,5 @@ def _repeatable() -> Iterator[None]:
             restore.callback(setattr, torch.backends.cudnn, name, getattr(torch.backends.cudnn, name))
             setattr(torch.backends.cudnn, name, value)
         gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-        with ThreadpoolController().limit(limits=1), torch.random.fork_rng(devices=gpus), torch.enable_grad():
+        with torch.random.fork_rng(devices=gpus), torch.enable_grad():
             yield

@@ -25,11 +25,11 @@ from rulfront.predictors.fingerprint import fingerprint
 from rulfront.predictors.kernel import KernelRidge
 from rulfront.predictors.neural.own_module import TorchModel
 from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.renamed import unwrapped
 from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.user_predictor import UserPredictor
 from rulfront.study.manifest import DatasetEntry, MethodEntry
 from rulfront.study.methods import OTHER_PREDICTORS
-from rulfront.study.variations import unwrapped
 from rulfront.survival.lifetimes import ages_mostly_known
 from rulfront.survival.parametric import weibull_intervals
 

@@ -15,6 +15,7 @@ from rulfront.ingest.dataset import Dataset
 from rulfront.notices import notice, remarks, warnings_among
 from rulfront.predictors.contract import Predictor
 from rulfront.predictors.neural.backbones import Backbone, Recipe, as_architecture
+from rulfront.predictors.renamed import unwrapped
 from rulfront.progress import ProgressCallback
 from rulfront.study import plan
 from rulfront.study.folder import MANIFEST, Study, claim
@@ -22,7 +23,7 @@ from rulfront.study.importance import note_signals
 from rulfront.study.manifest import FORMAT, Manifest
 from rulfront.study.methods import MethodLike, NetworkOptions, predictors_for
 from rulfront.study.runner import complete
-from rulfront.study.variations import Grid, unwrapped
+from rulfront.study.variations import Grid
 
 # Each worker takes GPU memory for a context of its own. With two, one can prepare examples while the other trains.
 _SHARING_A_GPU = 2

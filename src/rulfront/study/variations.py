@@ -6,39 +6,23 @@ import itertools
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.fleet.fleet import Fleet
 from rulfront.phrases import listing
-from rulfront.predictors.contract import Forecaster, Predictor
+from rulfront.predictors.contract import Predictor
 from rulfront.predictors.estimator import Estimator
 from rulfront.predictors.neural.own_module import TorchModel
 from rulfront.predictors.neural.predictor import NetworkPredictor
+from rulfront.predictors.renamed import Renamed
 from rulfront.predictors.user_predictor import UserPredictor
 
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
 MAX_METHODS = 200
 _OF_A_MODULE = ("window", "epochs", "batch", "rate")
-
-
-@dataclass(frozen=True)
-class Renamed:
-    name: str
-    predictor: Predictor
-
-    def settings(self) -> Mapping[str, Any]:
-        return self.predictor.settings()
-
-    def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> Forecaster:
-        return self.predictor.fit(train, cap, rng)
-
-
-def unwrapped(method: Predictor) -> Predictor:
-    return method.predictor if isinstance(method, Renamed) else method
 
 
 def split_settings(text: str) -> tuple[str, dict[str, Any]]:

@@ -49,7 +49,7 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.cells)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return sum(values.nbytes for values in self.cells.values())
 
@@ -298,5 +298,5 @@ def _distinct(values: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
 
 def _spread(values: pa.ChunkedArray) -> pa.ChunkedArray:
     """A few thousand of the cells that are not empty, from all over the column."""
-    present = values.drop_null()
-    return present.take(np.unique(np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int)))
+    present = values.drop_null() if values.null_count else values
+    return present.take(np.linspace(0, len(present) - 1, min(len(present), _SAMPLE)).astype(int))

@@ -109,9 +109,9 @@ def _parse(
     for batch in chain(_batches(reader, path, header), [None]):
         if batch is not None:
             batches.append(batch)
-            size += batch.nbytes
+            size += batch.get_total_buffer_size()
         if ragged or size >= limits.BLOCK_BYTES or batch is None:
-            cells = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string())))
+            cells = pa.Table.from_batches(batches, pa.schema(dict.fromkeys(names, pa.string()))).combine_chunks()
             numbers = np.setdiff1d(line + np.arange(len(cells) + len(skipped)), skipped, assume_unique=True)[
                 : len(cells)
             ]

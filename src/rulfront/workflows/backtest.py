@@ -281,9 +281,7 @@ class _Walk:
             self.progress,
         ) as study:
             if failures := study.failures():
-                raise InputError(
-                    f"A model could not be trained. {failures[0]} Repeat the command, or change --methods."
-                )
+                raise InputError(notice("training-failed", reason=failures[0]))
             selection = SelectionOptions(None, None, None, None, *terms.costs, terms.lead_time, terms.every)
             model = choose(study, None, selection, self.training.own)
         model.save(path)

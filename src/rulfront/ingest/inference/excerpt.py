@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -40,13 +40,14 @@ def excerpt_of(source: TableLike, options: Options, as_of: Moment | None) -> Exc
     """With a date, it is cut first, so that nothing is inferred from later rows."""
     name, blocks = source_name(source), described_blocks(source, options)
     head = next(gathered(name, blocks, WHOLE_BYTES))
-    following = list(islice(blocks, 1))
-    whole = None if following else head.slice(0, len(head))
+    following = next(blocks, None)
+    whole = head.slice(0, len(head)) if following is None else None
     head = with_times_of_day(head)
     unit = options.unit or infer_unit(head, options.time)
-    later = map(with_times_of_day, chain(following, blocks))
-    tables = with_unit_column(chain([head], later), unit, options.time)
-    del head
+    later = map(with_times_of_day, chain(iter([] if following is None else [following]), blocks))
+    # An iterator lets go of its list once it is used up.
+    tables = with_unit_column(chain(iter([head]), later), unit, options.time)
+    del head, following
 
     kept: list[Table] = []
     for table in tables:
