@@ -30,7 +30,7 @@ def train(folder):
         rows.append([workers, found.seconds, found.worker_memory])
     if fresh:
         seconds, _ = timed(lambda: rulfront.write_report(rulfront.analyse(folder / "default"), folder / "page.html"))
-        table("Nine methods, four subsets, five seeds, with yardsticks", ["Workers", "Seconds", "GB a worker"], rows)
+        table("Nine methods, four subsets, five seeds", ["Workers", "Seconds", "GB a worker"], rows)
         print(f"\nIts page: {(folder / 'page.html').stat().st_size / 1e6:.2f} MB in {seconds:.1f} s")
     measure("run", "cmapss", "-o", folder / "default")
     if not (folder / "sweep").exists():
@@ -69,8 +69,8 @@ def methods(folder):
         analysis = rulfront.analyse(folder / "default", split=split)
         sets = analysis.to_dict()["datasets"]
         rows = [
-            [name, *(pair((sets[s]["methods"] | sets[s]["yardsticks"])[name], name in sets[s]["front"]) for s in sets)]
-            for name in sets["mean"]["methods"] | sets["mean"]["yardsticks"]
+            [name, *(pair(found["methods"][name], name in found["front"]) for found in sets.values())]
+            for name in sets["mean"]["methods"]
         ]
         table(f"RMSE / NASA on {split}; bold is on the front", ["Method", *sets], rows)
         print("", *analysis.summary(), sep="\n")
@@ -113,12 +113,9 @@ def publish(study, baselines):
     results = pd.concat([reference_rows(study), reference_rows(baselines)])
     results.to_csv(REFERENCES / "measured.csv", index=False)
     file = REFERENCES / "reference_points.json"
-    results = results[results["method"].isin([*NINE, "survival"])]
-    # Beyond the boosted trees too, so that a weaker method's study still has a volume.
-    everyone = pd.concat(
-        [results, pd.read_csv(study / "yardsticks.csv").query("split == 'test' and method != 'age alone'")]
-    )
-    means = everyone.groupby(["dataset", "method"])[["rmse", "nasa"]].mean()
+    # Beyond the trees too, so that a weaker method's study still has a volume.
+    results = results[results["method"].isin([*NINE, "survival", "trees"])]
+    means = results.groupby(["dataset", "method"])[["rmse", "nasa"]].mean()
     points = {s: [float(f"{v:.2g}") for v in 1.5 * default_reference(means.loc[s])] for s in SUBSETS}
     file.write_text(json.dumps(points | json.loads(file.read_text())) + "\n")
 

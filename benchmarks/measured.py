@@ -92,10 +92,10 @@ def fleets(pool, data, folder, names):
 def battery(data, folder, name):
     study = rulfront.run(data / "battery" / f"{name}.csv", folder / name, workers=0, quiet=True, **BATTERIES[name])
     found = next(iter(rulfront.analyse(study).to_dict()["datasets"].values()))
-    rmse = {method: scores["rmse"] for method, scores in (found["methods"] | found["yardsticks"]).items()}
+    rmse = {method: scores["rmse"] for method, scores in found["methods"].items()}
     card, best = rulfront.select(study).to_dict(), min(rmse, key=rmse.get)
     own, doubts = card["validation"]["rmse"], "no-better-than-age" in [notice["code"] for notice in card["notices"]]
-    return [name, card["method"], own, best, rmse[best], own / rmse[best], rmse["age alone"], "no" if doubts else "yes"]
+    return [name, card["method"], own, best, rmse[best], own / rmse[best], rmse["age"], "no" if doubts else "yes"]
 
 
 def lasers(data, folder):

@@ -108,7 +108,8 @@ def spares(model, name, seed, periods=40):
         size, day = (1500, 60) if name in RARE else (40, 300)
         whole = plant(name, 1000 * seed + period, size, day + HORIZON + 1)
         whole = whole.with_units([u for u in whole.units if u.age[0] <= day - u.origin < u.end])
-        summary = model.predict(whole.as_of(day), horizon=HORIZON).attrs["summary"]
+        known = whole.with_units([unit.until(day - unit.origin) for unit in whole.units])
+        summary = model.predict(known, horizon=HORIZON).attrs["summary"]
         age = day - np.array([unit.origin for unit in whole.units])
         fails = whole.failed & (whole.ends <= age + HORIZON)
         listed = EVERY * np.ceil(np.maximum(marked_by(model, whole) - age, 0) / EVERY)

@@ -19,7 +19,7 @@ class Damaged(InputError):
 
 
 def write_arrays(path: PathLike, arrays: Mapping[str, np.ndarray], about: Mapping[str, Any]) -> None:
-    arrays = {name: np.array(values, order="C") for name, values in arrays.items()}
+    arrays = {name: np.asarray(values, order="C") for name, values in arrays.items()}
     text = json.dumps(about)
     write_atomic(path, safetensors.numpy.save(arrays, {"rulfront": text, "sha256": _checksum(arrays, text)}))
 
@@ -44,5 +44,6 @@ def check_format(path: PathLike, found: object, newest: int) -> None:
 def _checksum(arrays: Mapping[str, np.ndarray], text: str) -> str:
     digest = hashlib.sha256(text.encode())
     for name in sorted(arrays):
-        digest.update(f"{name}{arrays[name].dtype.name}{arrays[name].shape}".encode() + arrays[name].tobytes())
+        digest.update(f"{name}{arrays[name].dtype.name}{arrays[name].shape}".encode())
+        digest.update(arrays[name])
     return digest.hexdigest()

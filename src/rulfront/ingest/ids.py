@@ -44,8 +44,8 @@ def merged_ids(table: Table, codes: np.ndarray, names: list[str], time: np.ndarr
 
 def matched(ids: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """For each id of another table, the one `known` id that it means, or itself where there is none."""
-    exact, by_form = set(known), defaultdict(list)
-    for name in exact:
+    ids, exact, by_form = list(ids), set(known), defaultdict(list)
+    for name in () if exact.issuperset(ids) else exact:
         by_form[loose_id(name)].append(name)
     meant = {name: [name] if name in exact else by_form.get(loose_id(name), []) for name in ids}
     return {name: found[0] if len(found) == 1 else name for name, found in meant.items()}

@@ -36,8 +36,8 @@ time_zone = "UTC"
 # The largest file that can be uploaded.
 # upload_limit_mb = 200
 
-# Training takes one core, so that pages stay quick. Give it local workers, or a Dask cluster.
-# workers = 4
+# Training runs at low priority, so that pages stay quick. Give it more local workers, or a Dask cluster.
+# workers = 2
 # scheduler = "tcp://dask.example.com:8786"
 
 # Where the schedule reads each fleet's tables: a file from `rulfront check --save-config`.
@@ -59,7 +59,7 @@ class Config(BaseModel):
     public_url: HttpUrl | None = None
     proxy: str = "127.0.0.1"
     upload_limit_mb: int = Field(200, ge=1, le=4096)
-    workers: int = Field(0, ge=0)
+    workers: int = Field(2, ge=0)
     scheduler: str | None = None
     sources: dict[str, str] = {}
     notifications: dict[str, str] = {}

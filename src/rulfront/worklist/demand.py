@@ -1,12 +1,12 @@
 """A work list's units over the whole reach of the forecasts: each one's chance by date, and counts by period."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rulfront.executors import THREADS
 from rulfront.ingest.layout import PER_DAY
 from rulfront.worklist.assessment import Assessment
 from rulfront.worklist.model.file import Card, LoadedModel
@@ -61,17 +61,17 @@ class DemandForecast:
             chances = (failing_by[end] - failing_by[start])[units], (spare_by[end] - spare_by[start])[units]
             return counts(*chances, assessment.quiet[units], self.model.calibration.failures, self.level)
 
-        return [
-            {
+        def period(number: int) -> dict[str, Any]:
+            return {
                 "step": step,
-                "from": start,
-                "to": end,
+                "from": edges[number],
+                "to": edges[number + 1],
                 **counted(number, number + 1),
                 "so_far": counted(0, number + 1),
                 "components": {part: counted(number, number + 1, parts == part) for part in card.layout.component_logs},
             }
-            for number, (start, end) in enumerate(pairwise(edges))
-        ]
+
+        return list(THREADS.map(period, range(len(edges) - 1)))
 
 
 def _edges(card: Card, reach: float, as_of: float | None) -> tuple[list[float], str]:

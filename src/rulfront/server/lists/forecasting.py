@@ -14,9 +14,9 @@ from rulfront.server.folder import current as server_folder
 from rulfront.server.jobs import lifecycle, notifications
 from rulfront.server.lists import list_files
 from rulfront.server.lists.list_history import ListHistory
-from rulfront.server.lists.tracking import present
+from rulfront.server.lists.tracking import Present, present
 from rulfront.server.lists.unit_details import unit_details
-from rulfront.server.models import Forecast, Work
+from rulfront.server.models import Fleet, Forecast, Work
 from rulfront.server.runtime.work import StatusCallback
 from rulfront.server.training import model_files
 from rulfront.server.web.wording import reworded
@@ -38,8 +38,12 @@ def forecast(work: Work, tell: StatusCallback) -> None:
         return
     tell("Reading the batches", 0.05)
     model, snapshot = model_files.model_of(fleet.in_use_id), Snapshot.of(fleet)
+    with present(fleet, snapshot, model, fleet.in_use_id, server_folder().derived(fleet.id)) as now:
+        _make_list(fleet, snapshot, model, now, tell)
+
+
+def _make_list(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, now: Present, tell: StatusCallback) -> None:
     clock, asked = Clock.of(model.card.layout), PredictOptions()
-    now = present(fleet, snapshot, model, fleet.in_use_id, server_folder().derived(fleet.id))
     current, record = now.current, now.observed
     tell("Forecasting", 0.4)
     assessment = assess(model, now.states, current, asked)

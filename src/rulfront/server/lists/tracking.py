@@ -3,8 +3,11 @@
 import hashlib
 import json
 import shutil
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -49,21 +52,32 @@ class Present:
     observed: ObservedLives
 
 
-def present(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, number: int, folder: Path) -> Present:
-    """By the model of this `number`. The `folder` keeps what the next list can go on from, and nothing older."""
+@contextmanager
+def present(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, number: int, folder: Path) -> Iterator[Present]:
+    """By the model of this `number`. The `folder` keeps what the next list can go on from, and nothing older.
+
+    The states are written there while the caller makes its list.
+    """
     source, keywords = snapshot.tables(fleet)
     options = chosen_options(source, keywords)[1]
     made_with = [_FORMAT, version("rulfront"), number, snapshot.options, options.day_first, options.alarms is None]
     place = folder / hashlib.sha256(json.dumps(made_with, sort_keys=True).encode()).hexdigest()[:16]
     for other in set(folder.glob("*")) - {place}:
         shutil.rmtree(other)
-    with suppress(Damaged, OSError, pa.ArrowException, json.JSONDecodeError):
-        return _advanced(fleet, snapshot, model, options, place)
-    shutil.rmtree(place, ignore_errors=True)
-    return _advanced(fleet, snapshot, model, options, place)
+    try:
+        now, save_states = _advanced(fleet, snapshot, model, options, place)
+    except (Damaged, OSError, pa.ArrowException, json.JSONDecodeError):
+        shutil.rmtree(place, ignore_errors=True)
+        now, save_states = _advanced(fleet, snapshot, model, options, place)
+    with ThreadPoolExecutor(1) as writer:
+        saving = writer.submit(save_states)
+        yield now
+        saving.result()
 
 
-def _advanced(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, options: Options, place: Path) -> Present:
+def _advanced(
+    fleet: Fleet, snapshot: Snapshot, model: LoadedModel, options: Options, place: Path
+) -> tuple[Present, Callable[[], None]]:
     layout = without_remembered_logs(with_newer_options(model.card.layout, options), options)
     parsed = {batch.id: _parsed(batch, layout, place) for batch in snapshot.batches_of(fleet, Holds.READINGS)}
     tracker, read = Tracker(model, layout, Detail.LOOKING_BACK), []
@@ -82,8 +96,8 @@ def _advanced(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, options: Opt
     coverage = replace(coverage, as_of=_date(fleet, coverage, layout), notices=notices)
     lives, states = tracker.advance(Readings(store, coverage, THREADS), arrived, options)
     arrays, about = tracker.to_file()
-    write_arrays(place / _STATES, arrays, about | {"batches": list(parsed)})
-    return Present(lives.current, states, ObservedLives.of(lives.ended, coverage.now, layout))
+    now = Present(lives.current, states, ObservedLives.of(lives.ended, coverage.now, layout))
+    return now, partial(write_arrays, place / _STATES, arrays, about | {"batches": list(parsed)})
 
 
 def _parsed(batch: Batch, layout: Layout, place: Path) -> tuple[list[Segment], list[Notice]]:

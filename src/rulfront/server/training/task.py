@@ -136,9 +136,12 @@ def _replayed(
 
 def _today(trained: TrainedModel, fleet: Fleet, model: Model) -> dict[str, Any]:
     """What it would ask for, to set beside the list in use, and how the fleet reads."""
-    with tempfile.TemporaryDirectory() as folder:
-        now = present(fleet, Snapshot(**trained.asked["holdings"]), loaded(model), trained.id, Path(folder))
-    assessment = assess(loaded(model), now.states, now.current, PredictOptions())
+    snapshot = Snapshot(**trained.asked["holdings"])
+    with (
+        tempfile.TemporaryDirectory() as place,
+        present(fleet, snapshot, loaded(model), trained.id, Path(place)) as now,
+    ):
+        assessment = assess(loaded(model), now.states, now.current, PredictOptions())
     frame = work_list(loaded(model), assessment, now.current, PredictOptions())
     marked = frame.loc[frame["action"] == "replace", ["unit", "component"]]
     shifts = drift(loaded(model), present_states(loaded(model), assessment.fleet)[~assessment.fleet.failed])
