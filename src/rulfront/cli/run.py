@@ -23,8 +23,8 @@ def run(
         str | None,
         Option(
             metavar="A,B",
-            help="Default: survival, age, trees, forest, kernel, degradation, blend; and on a benchmark the "
-            "book's nine and similarity too. Also: cnn, lstm, hybrid.",
+            help="Default: survival, age, trees, forest, degradation, blend; and on a benchmark the "
+            "book's nine, kernel and similarity too. Also: cnn, lstm, hybrid.",
         ),
     ] = None,
     seeds: Seeds = 5,

@@ -36,8 +36,8 @@ from rulfront.survival.parametric import weibull_intervals
 MAX_SEEDS = 100
 # Past this many steps, comparing each with every example takes as long as all the networks together.
 LARGE, _SLOW_TO_FORECAST = 1_000_000, (KernelRidge.name, Similarity.name)
-# On the validation folds of six measured fleets, these blend as well as all the methods do.
-_WORTH_THEIR_TIME = ("survival", "age", "trees", "forest", "kernel", "degradation", "blend")
+# On the validation folds of six measured fleets, these blend to within 1% of the RMSE of all the methods.
+_WORTH_THEIR_TIME = ("survival", "age", "trees", "forest", "degradation", "blend")
 
 
 def default_methods(datasets: Sequence[Dataset] = (), begun: Collection[str] = ()) -> list[str]:
