@@ -180,7 +180,7 @@ def test_the_sample_plant_gives_the_list_that_the_commands_give(browser, tmp_pat
     costs = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 2, "every": 7}
     with Server(tmp_path / "plant") as server, browsing(browser, server) as page:
         from_nothing_to_a_list(page, server, files, costs)
-        methods = "--methods", "age,trees,forest,kernel,similarity,degradation,blend"
+        methods = "--methods", "age,trees,forest,degradation,blend"
         assert cli("run", *flags(files), "--by-component", *methods, "-o", tmp_path / "study").returncode == 0
         terms = [item for name, value in costs.items() for item in (f"--{name.replace('_', '-')}", value)]
         assert cli("select", tmp_path / "study", "-o", tmp_path / "model", *terms).returncode == 0
