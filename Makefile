@@ -22,15 +22,12 @@ test-slow: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile -m slow
 
 benchmark: .venv/.dev
-	$(BIN)/python benchmarks/cmapss.py benchmark-study --one-worker
-	$(BIN)/python benchmarks/decisions.py benchmark-study/default
-	$(BIN)/python benchmarks/drives.py $(RULFRONT_DATA)/../real/drives.parquet benchmark-study/drives
-	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
-	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
-	$(BIN)/python benchmarks/book.py benchmark-study/book
 	$(BIN)/python benchmarks/faster.py $(RULFRONT_DATA)/.. benchmark-study/faster
-	$(BIN)/python benchmarks/server.py $(RULFRONT_DATA)/../real/drives.parquet benchmark-study/server
-	for script in field signals ablation speed evidence fleets scale tables; do $(BIN)/python benchmarks/$$script.py || exit; done
+	$(BIN)/python benchmarks/historian.py
+	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
+	$(BIN)/python benchmarks/cmapss.py benchmark-study
+	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
+	$(BIN)/python benchmarks/evidence.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,42 +1,24 @@
-"""The C-MAPSS comparison: its time, the selected models' scores, and what the methods show.
+"""The C-MAPSS comparison: the selected models' scores, and what the methods show.
 
-Usage: python benchmarks/cmapss.py FOLDER [--one-worker] [--publish]
+Usage: python benchmarks/cmapss.py FOLDER [--publish]
 
-Timings need a new FOLDER. --one-worker repeats the comparison on one worker. --publish rewrites the package's
-reference `measured`, and gives a reference point to any subset that has none.
+--publish also trains the windowed baselines, rewrites the package's reference `measured`, and gives a reference point
+to any subset that has none.
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import NINE, SUBSETS, measure, table, timed
+from common import NINE, SUBSETS, measure, table
 
 import rulfront
 from rulfront.metrics import nasa_cost
 from rulfront.pareto import default_reference
 
 REFERENCES = Path(rulfront.__file__).parent / "analysis" / "references"
-
-
-def train(folder):
-    """FOLDER/default holds the default methods, FOLDER/sweep those and the hybrids, FOLDER/windowed cnn and lstm."""
-    rows, fresh = [], not (folder / "default").exists()
-    for name, workers in [("default", 2), *[("one-worker", 1)] * ("--one-worker" in sys.argv)]:
-        found = measure("run", "cmapss", "-o", folder / name, "--methods", ",".join(NINE), "--workers", workers)
-        rows.append([workers, found.seconds, found.worker_memory])
-    if fresh:
-        seconds, _ = timed(lambda: rulfront.write_report(rulfront.analyse(folder / "default"), folder / "page.html"))
-        table("Nine methods, four subsets, five seeds", ["Workers", "Seconds", "GB a worker"], rows)
-        print(f"\nIts page: {(folder / 'page.html').stat().st_size / 1e6:.2f} MB in {seconds:.1f} s")
-    measure("run", "cmapss", "-o", folder / "default")
-    if not (folder / "sweep").exists():
-        shutil.copytree(folder / "default", folder / "sweep")
-    measure("run", "cmapss", "-o", folder / "sweep", "--methods", "hybrid")
-    measure("run", "cmapss", "-o", folder / "windowed", "--methods", "cnn,lstm")
 
 
 def selected(study):
@@ -79,10 +61,6 @@ def methods(folder):
         sets = rulfront.analyse(folder / "default", compare=[method, "baseline"]).to_dict()["datasets"]
         rows.append([method, *(against_baseline(found, method) for found in sets.values())])
     table("Against baseline on test, as a single pair: RMSE / NASA", ["Method", *sets], rows)
-    sets = rulfront.analyse(folder / "sweep").to_dict()["datasets"]
-    names = [name for name in sets["mean"]["methods"] if name.startswith("hybrid")]
-    rows = [[n, *(pair(s["methods"][n]) + "*" * s["methods"][n]["beats_shift"] for s in sets.values())] for n in names]
-    table("The hybrid sweep on test; * is beyond the shift curve", ["Method", *sets], rows)
 
 
 def pair(scores, bold=False):
@@ -94,13 +72,6 @@ def against_baseline(found, method):
     change, supported = found["comparison"]["change"], found["comparison"]["evidence"] == "supported"
     marks = ", supported" * supported + ", beyond shift" * found["methods"][method]["beats_shift"]
     return f"{change['rmse']:+.1f}% / {change['nasa']:+.1f}%{marks}"
-
-
-def windowed(study):
-    for split in ("test", "validation"):
-        sets = rulfront.analyse(study, split=split).to_dict()["datasets"]
-        rows = [[name, *(pair(found["methods"][name]) for found in sets.values())] for name in ("cnn", "lstm")]
-        table(f"The windowed baselines on {split}", ["Method", *sets], rows)
 
 
 def reference_rows(study):
@@ -122,9 +93,9 @@ def publish(study, baselines):
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    train(folder)
+    measure("run", "cmapss", "-o", folder / "default")
     selected(folder / "default")
     methods(folder)
-    windowed(folder / "windowed")
     if "--publish" in sys.argv:
+        measure("run", "cmapss", "-o", folder / "windowed", "--methods", "cnn,lstm")
         publish(folder / "default", folder / "windowed")

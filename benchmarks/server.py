@@ -1,29 +1,21 @@
-"""The web application on Backblaze's 16,033 drives, driven over HTTP as people and programs would.
-
-Usage: server.py DRIVES.parquet FOLDER
-
-A FOLDER that it made before keeps its first model, which saves most of the time. The ten users run on the same cores.
-"""
+"""The web application, driven over HTTP as people and programs would, for faster.py."""
 
 import io
-import random
 import re
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import psutil
 from common import table, timed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from serving import PASSWORD, Program, Server, Visitor
+from serving import PASSWORD, Program, Visitor
 
-USERS, SECONDS, LAST_DAY = 10, 30, pd.Timestamp("2018-09-20")
+LAST_DAY = pd.Timestamp("2018-09-20")
 TRAINING = {"replay_from": "2018-08-01"}
 
 
@@ -78,33 +70,6 @@ def set_up(server, drives, memory):
     table("Setting up", ["Step", "Seconds", "GB"], steps)
 
 
-def browse(server, person, units, pause):
-    """Ten users open the work list, search it and open a unit, each `pause` seconds after their last page came."""
-    end = time.monotonic() + SECONDS
-
-    def user(number):
-        own, rng, found = Visitor(server), random.Random(number), []
-        own.cookies.update(person.cookies)
-        while time.monotonic() < end:
-            unit = rng.choice(units)
-            lists = [
-                "/fleets/1/",
-                f"/fleets/1/?show=all&page={rng.randint(1, 400)}",
-                f"/fleets/1/?show=all&q={unit[:5]}",
-            ]
-            for kind, path in (("list", rng.choice(lists)), ("unit", f"/fleets/1/unit?id={unit}")):
-                time.sleep(rng.uniform(0, 2 * pause))
-                seconds, answer = timed(own.get, path)
-                assert answer.status_code == 200
-                found.append((kind, 1000 * seconds))
-        return found
-
-    with ThreadPoolExecutor(USERS) as pool:
-        found = pd.DataFrame([one for own in pool.map(user, range(USERS)) for one in own], columns=["kind", "ms"])
-    by_kind = found.groupby("kind")["ms"]
-    return [len(found), *(f"{np.quantile(by_kind.get_group(kind), 0.95):.0f}" for kind in ("list", "unit"))]
-
-
 def next_day(program, drives):
     """The seconds from sending a day's readings as CSV until the API gives the list of that day."""
     day = pd.Timestamp(program.get("work-list").json()["as_of"]) + pd.Timedelta(days=1)
@@ -113,30 +78,3 @@ def next_day(program, drives):
     assert program.settled(1800)["error"] is None
     assert pd.Timestamp(program.get("work-list").json()["as_of"]) == day
     return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    drives = read_drives(sys.argv[1])
-    with Server(Path(sys.argv[2]).resolve()) as server:
-        memory = Memory(server)
-        if "/welcome/" in server.log:
-            set_up(server, drives, memory)
-        person = server.person("administrator")
-        program = program_of(server)
-        print(program.get("work-list").json()["summary"], flush=True)
-        days = [["Alone", next_day(program, drives), memory.taken()]]
-        units = [
-            row["unit"]
-            for offset in range(0, 13_000, 1000)
-            for row in program.get(f"work-list?offset={offset}").json()["items"]
-        ]
-        pages = [["Idle", pause, *browse(server, person, units, pause), memory.taken()] for pause in (1, 0)]
-        person.submit("/fleets/1/models/train", **TRAINING)
-        time.sleep(SECONDS)
-        pages += [["Training", pause, *browse(server, person, units, pause), memory.taken()] for pause in (1, 0)]
-        days.append(["While a model trains", next_day(program, drives), memory.taken()])
-        activity = person.get("/fleets/1/activity").text
-        assert "Training" in activity
-        person.submit(re.search(r'action="([^"]+/cancel)"', activity)[1])
-        table("Pages", ["Server", "Mean pause, s", "Pages", "Work list, p95 ms", "Unit, p95 ms", "GB"], pages)
-        table("A day's readings", ["When", "Seconds", "GB"], days)

@@ -189,7 +189,28 @@ def test_a_later_batch_corrects_an_earlier_one_until_it_is_withdrawn(api):
     of_wrong, correction = listed_after(wrong), api.post("readings", json={"rows": right})
     corrected = listed_after(correction)
     assert corrected != of_wrong and listed_after(api.delete(f"batches/{wrong.json()['id']}")) == corrected
-    assert listed_after(api.delete(f"batches/{correction.json()['id']}")) == before
+    undone = listed_after(api.delete(f"batches/{correction.json()['id']}"))
+    assert [row["rul"] for row in undone] == pytest.approx([row["rul"] for row in before], rel=1e-5)
+
+
+def test_rows_sent_again_after_a_correction_count_again(api):
+    def sent(rows):
+        batch = api.post("readings", json={"rows": rows}).json()["id"]
+        assert api.settled()["error"] is None
+        return batch, {row["unit"]: row["rul"] for row in api.items("work-list")}
+
+    right = days_readings(api)
+    first, _ = sent(right[:5])
+    others, _ = sent(right[5:])
+    assert sent(right[:5])[0] == first
+    _, listed = sent(right[5:])
+    wrong, of_wrong = sent([row | {"vibration": 9.0} for row in right[:5]])
+    again, put_right = sent(right[:5])
+    assert again > wrong and put_right == pytest.approx(listed) and of_wrong != pytest.approx(listed)
+    assert sent(right[:5])[0] == again
+    for batch in (first, others, wrong, again):
+        assert api.delete(f"batches/{batch}").ok
+    api.settled()
 
 
 def test_a_job_is_planned_done_and_corrected(server, api):

@@ -158,7 +158,8 @@ def _evidence(front: Front) -> str:
     if not real and front.scores.repeats == 2:
         return "Two seeds are too few to show that any method beats another. Use five."
     if not real:
-        return f"No method is shown to beat another: each lead tested ({len(tested)}) could be chance.{scope}"
+        leads = f"each lead tested ({len(tested)}) could be chance"
+        return f"No method is shown to beat another on every score: {leads}.{scope}"
     pairs = [f"{winner} over {listing(losers, 4)}" for winner, losers in real.items()]
     shown = "; ".join(pairs[:4]) + ("; and more" if len(pairs) > 4 else "")
     share = f"{sum(map(len, real.values()))} of {counted(len(tested), 'dominance')}"
@@ -214,17 +215,18 @@ def _comparison(front: Front, labels: list[str]) -> list[str]:
 def _against(yardstick: Yardstick, repeats: int | None, labels: list[str]) -> list[str]:
     units = ", on the units that it held out" if yardstick.fewer_units else ""
     named = f"{AGE_ALONE if yardstick.is_age else yardstick.name} ({point(yardstick.values, labels)}{units})"
+    other = "" if yardstick.is_age else "other "
     if not yardstick.rivals:
         said = []
     elif not yardstick.beaten_by:
-        said = [f"No model beats {named} on RMSE."]
+        said = [f"No {other}model beats {named} on RMSE."]
     elif repeats == 2 and len(yardstick.clearly) < len(yardstick.beaten_by):
         said = [
             f"{len(yardstick.beaten_by)} of {len(yardstick.rivals)} have a lower RMSE than {named}, but two "
             f"seeds are too few to show that {'for all' if yardstick.clearly else 'this is more than chance'}."
         ]
     elif not yardstick.clearly:
-        said = [f"No model beats {named} on RMSE by more than chance."]
+        said = [f"No {other}model beats {named} on RMSE by more than chance."]
     else:
         said = [f"{len(yardstick.clearly)} of {len(yardstick.rivals)} beat {named} on RMSE by more than chance."]
     if yardstick.is_age and yardstick.explains and yardstick.explains > 0.95:

@@ -73,8 +73,22 @@ def unseen_rows(new: Table, stored: Sequence[Table], options: Options, spelling:
     if not stored:
         return np.ones(len(new), bool)
     both = as_one(new.source, [*stored, new], options, spelling)
-    hashes = pd.util.hash_pandas_object(pa.table(both.cells).to_pandas(), index=False).to_numpy()
+    hashes = _row_hashes(both, both.columns)
     return ~np.isin(hashes[-len(new) :], hashes[: -len(new)])
+
+
+def is_corrected(batch: Table, later: Sequence[Table], keys: list[str], options: Options, spelling: Spelling) -> bool:
+    """Whether a `later` batch has another row for the same `keys`. While those are not known, it may have."""
+    both, own = as_one(batch.source, [batch, *later], options, spelling), len(batch)
+    if not (keys := list(filter(None, map(both.find, keys)))):
+        return True
+    rows, places = _row_hashes(both, both.columns), _row_hashes(both, keys)
+    return bool((np.isin(places[own:], places[:own]) & ~np.isin(rows[own:], rows[:own])).any())
+
+
+def _row_hashes(table: Table, columns: Sequence[str]) -> np.ndarray:
+    frame = pa.table({name: table.cells[name] for name in columns}).to_pandas()
+    return np.asarray(pd.util.hash_pandas_object(frame, index=False))
 
 
 def checked_readings(table: Table, layout: Layout, options: Options, spelling: Spelling) -> tuple[Table, np.ndarray]:

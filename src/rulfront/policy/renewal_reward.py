@@ -36,7 +36,7 @@ _BANDS = 250
 
 @dataclass(frozen=True)
 class LongRun:
-    """Costs policies as `PeriodSeen` does, with the same arguments, but for units followed from new."""
+    """A policy's long-run cost rate for units followed from new: a life's expected cost over its expected length."""
 
     watched: Lives
     money: Costs
@@ -99,7 +99,10 @@ class LongRun:
     def policies(
         self, units: np.ndarray, pulls: np.ndarray, age: float | None, rng: np.random.Generator | None = None
     ) -> Performance:
-        """All four on one distribution: the whole fleet's, or with `rng` the resample's, from one part of the blend."""
+        """The rule, the fixed age, running to failure and perfect foresight, in that order.
+
+        They share one lifetime distribution: the whole fleet's, or with `rng` the resample's.
+        """
         lifetimes = self.lifetimes
         if rng is not None:
             lifetimes = self._blend(self.watched.take(units), float(rng.uniform() < self._parametric_weight))

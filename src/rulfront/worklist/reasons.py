@@ -57,7 +57,7 @@ class _Present:
         earliest = np.minimum.reduceat(np.where(read, age, np.inf), fleet.firsts)
         self.is_fresh = age[fleet.lasts] - latest <= _STALE
         self.now, count = self._mean(z, read & (age >= latest[owner] - _PRESENT))
-        self.first, _ = self._mean(z, read & (age <= earliest[owner] + _PRESENT))
+        self.first, first_count = self._mean(z, read & (age <= earliest[owner] + _PRESENT))
         self.load, _ = self._mean(fleet.setting_values.astype(float), np.isfinite(fleet.setting_values))
 
         steps = np.abs(z - scan.previous("z", scan.filled("read", z)))
@@ -68,10 +68,10 @@ class _Present:
         )
 
         # A smooth signal's steps are drift and no noise, so the threshold stops at a fair share of the fleet's range.
-        noise = _BEYOND_NOISE * usual.jitter / np.sqrt(np.maximum(count, 1))
-        noise = np.minimum(noise, np.where(usual.jitter < 0.5, 1.0, np.inf))
+        noises = _BEYOND_NOISE * usual.jitter / np.sqrt(np.maximum([count, first_count], 1))
+        noise, first_noise = np.minimum(noises, np.where(usual.jitter < 0.5, 1.0, np.inf))
         self.off_level = np.abs(self.now - usual.level) > np.maximum(noise, 0.1)
-        self.changed = np.abs(self.now - self.first) > np.maximum(np.sqrt(2) * noise, 0.1)
+        self.changed = np.abs(self.now - self.first) > np.maximum(np.hypot(noise, first_noise), 0.1)
         self.erratic = (usual.jitter > 0) & (taken >= _SPREAD_ROWS // 2) & (self.jitter > _ERRATIC * usual.jitter)
 
     def _mean(self, values: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from django.db import transaction
 
 from rulfront.errors import InputError
 from rulfront.files import write_atomic
-from rulfront.ingest.batches import Spelling, check_side_table, checked_readings, typed
+from rulfront.ingest.batches import Spelling, check_side_table, checked_readings, is_corrected, typed
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import TIMES, UNITS
@@ -78,14 +78,18 @@ def opened(fleet: Fleet, holds: str, source: TableLike) -> Table:
 def take(fleet: Fleet, holds: str, table: Table, who: str) -> tuple[Batch, bool]:
     """The file is on disk before the database names it, so a kill in between loses nothing that was acknowledged."""
     same = fleet.batch_set.filter(holds=holds, digest=(hashed := digest(table)), withdrawn_at=None)
-    if sent_before := same.first():
-        return sent_before, False
+    earlier = same.first()
+    if earlier and not _was_overruled(earlier):
+        return earlier, False
     _refuse_null_characters(table)
     proved, (table, first) = Spelling.proved_by(table), _checked(fleet, holds, table)
     content = _as_parquet(table)
     write_atomic(current().batch(file := hashlib.sha256(content).hexdigest()), content)
     with transaction.atomic():
         fleet = fleet.locked()
+        if earlier:
+            # Only the copy that counts is known by its digest.
+            same.filter(pk=earlier.pk).update(digest=f"repeated {earlier.pk}")
         if sent_before := same.first():
             return sent_before, False
         batch = fleet.batch_set.create(
@@ -102,6 +106,17 @@ def take(fleet: Fleet, holds: str, table: Table, who: str) -> tuple[Batch, bool]
         )
         work.ask_after_change(fleet)
     return batch, True
+
+
+def _was_overruled(batch: Batch) -> bool:
+    """By a later batch. To send its rows again then corrects them back."""
+    fleet = batch.fleet
+    later = list(fleet.batch_set.filter(holds=batch.holds, withdrawn_at=None, pk__gt=batch.pk))
+    if not later or batch.holds != Holds.READINGS:
+        return bool(later) and batch.holds == Holds.ASSETS
+    options = options_of(fleet)
+    keys = _columns_of(["unit", "time", "tag"], fleet, options)
+    return is_corrected(stored(batch), list(map(stored, later)), keys, options, spelling_of(fleet, options))
 
 
 @transaction.atomic
@@ -142,7 +157,7 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
         # The set-up can still settle what is ambiguous, so only a cell that no reading of it allows is refused.
         typed(replace(table, notices=[]), options, Spelling(spelling.day_first is not False, spelling.decimal or "."))
         if holds == Holds.READINGS:
-            for column in filter(None, map(table.find, _unit_and_time(fleet, options))):
+            for column in filter(None, map(table.find, _columns_of(["unit", "time"], fleet, options))):
                 table.text(column, required=True)
     elif holds == Holds.READINGS:
         table, first = _checked_readings(table, model_files.layout_of(fleet.in_use_id), options, spelling)
@@ -157,10 +172,10 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
     return table, first
 
 
-def _unit_and_time(fleet: Fleet, options: Options) -> list[str]:
+def _columns_of(roles: list[str], fleet: Fleet, options: Options) -> list[str]:
     """Their columns, once the set-up has named them or an audit has found them."""
     taken = {role["role"]: role["column"] for role in fleet.audited().get("roles", [])}
-    return list(filter(None, [options.unit or taken.get("unit"), options.time or taken.get("time")]))
+    return list(filter(None, (getattr(options, role) or taken.get(role) for role in roles)))
 
 
 def _checked_readings(table: Table, layout: Layout, options: Options, spelling: Spelling) -> tuple[Table, float]:

@@ -78,7 +78,9 @@ def _from_source(fleet: Fleet, holds: str, source: TableLike) -> None:
     if holds != Holds.ASSETS:
         stored = list(map(batches.stored, fleet.batch_set.filter(holds=holds)))
         table = table.keep(unseen_rows(table, stored, options, batches.spelling_of(fleet, options)))
-    elif fleet.batch_set.filter(holds=holds, digest=digest(table)).exclude(withdrawn_at=None).exists():
-        return
+    elif same := fleet.batch_set.filter(holds=holds, digest=digest(table)).order_by("id").last():
+        has_changed_since = fleet.batch_set.filter(holds=holds, made_by=BY_THE_SCHEDULE, pk__gt=same.pk).exists()
+        if same.withdrawn_at or not has_changed_since:
+            return
     if len(table):
         batches.take(fleet, holds, table, BY_THE_SCHEDULE)
