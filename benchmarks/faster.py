@@ -19,6 +19,7 @@ from pathlib import Path
 import pandas as pd
 import server as web
 from common import measure, table, timed
+from serving import Server  # The module `server` puts the tests on the path.
 from synthetic import write_failed_lives, write_running_lives
 
 RELEASE = "6d3c1c3"
@@ -63,7 +64,7 @@ def wide(data):
 
 
 def plant(data):
-    with web.Server(Path("server").resolve()) as server:
+    with Server(Path("server").resolve()) as server:
         memory = web.Memory(server)
         person = web.new_fleet(server, "Plant")
         for holds, name in PLANT.items():
@@ -80,7 +81,7 @@ def plant(data):
 
 def drives(data):
     rows = web.read_drives(data / "real" / "drives.parquet")
-    with web.Server(Path("server").resolve()) as server:
+    with Server(Path("server").resolve()) as server:
         memory = web.Memory(server)
         web.set_up(server, rows, memory)
         program = web.program_of(server)

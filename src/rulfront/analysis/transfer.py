@@ -1,7 +1,6 @@
 """Score what was trained on one data set on another."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -119,9 +118,9 @@ def _labelled(target: Dataset, cap: float) -> tuple[Fleet, np.ndarray, dict[str,
     else:
         raise InputError(f"{target.name}: no unit has failed, so there is nothing to score against.")
     unit = fleet.owner[steps]
-    time = fleet.age[steps] + np.array([one.origin for one in fleet.units])[unit]
+    time = fleet.age[steps] + fleet.origins[unit]
     columns = {
-        "unit": np.array([one.id for one in fleet.units], object)[unit],
+        "unit": fleet.ids[unit],
         "time": target.layout.shown_time(time),
         "rul_true": true,
         "weight": weights[steps] if target.test is None else 1 / np.bincount(unit)[unit],
@@ -140,8 +139,8 @@ def _as_trained(fleet: Fleet, read_by: Layout, trained: Layout) -> Fleet:
         raise InputError(f"The data lacks {listing(lacking)}, which the models were trained on. Names must match.")
     positions = [present.index(name) if name in present else -1 for name in wanted]
     shifts = np.array([read_by.offsets.get(name, 0) - trained.offsets.get(name, 0) for name in wanted])
-    units, settings = [], len(trained.setting_names)
-    for unit in fleet.units:
-        values = np.column_stack([unit.settings, unit.readings, np.zeros(len(unit))])[:, positions] + shifts
-        units.append(replace(unit, settings=values[:, :settings], readings=values[:, settings:], life=None))
-    return Fleet(units, trained.sensors, trained.setting_names)
+    values = (np.pad(fleet.channels(), [(0, 0), (0, 1)])[:, positions] + shifts).astype(np.float32)
+    settings, readings = np.hsplit(values, [len(trained.setting_names)])
+    return fleet.unlabelled().but(
+        sensors=trained.sensors, settings=trained.setting_names, readings=readings, setting_values=settings
+    )

@@ -28,10 +28,9 @@ def in_service(lives: Fleet, places: int, days: int, seed: int) -> Fleet:
 def dated_table(fleet: Fleet) -> pd.DataFrame:
     """A row for each step, with time 0 on DAY_ZERO. `failed` marks the row on which a unit failed."""
     owner, age = fleet.owner, fleet.age
-    origins = fleet.origins
     columns = {
-        "unit": np.array([unit.id for unit in fleet.units])[owner],
-        "date": DAY_ZERO + pd.to_timedelta(age + origins[owner], unit="D"),
+        "unit": fleet.ids[owner],
+        "date": DAY_ZERO + pd.to_timedelta(age + fleet.origins[owner], unit="D"),
         "age": age,
         **dict(zip(fleet.settings, fleet.setting_values.T, strict=True)),
         **dict(zip(fleet.sensors, fleet.readings.T, strict=True)),

@@ -40,10 +40,7 @@ def read_ncmapss(path: Path, layout: Layout | None = None) -> Dataset:
             f"{path}: cannot be read as N-CMAPSS ({error}). It needs the arrays A, W, X_s and Y, "
             "each as _dev and _test."
         ) from error
-    lives = [float(unit.end + rul[-1]) for unit, rul in zip(train.units, dev_rul, strict=True)]
-    train = Fleet(
-        [Unit(u.id, u.age, u.readings, life=life) for u, life in zip(train.units, lives, strict=True)], sensors
-    )
+    train = train.but(failure_ages=train.ends + [rul[-1] for rul in dev_rul])
     return Dataset(
         path.stem,
         Problem(train, Scale(default_cap(train)), test, np.arange(test.lengths.sum())),

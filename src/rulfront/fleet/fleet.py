@@ -172,6 +172,10 @@ class Fleet:
     def lives(self) -> Lives:
         return Lives(self.entries, self.ends, self.failed)
 
+    def channels(self, steps: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """[steps, settings + sensors]"""
+        return np.column_stack([self.setting_values[steps], self.readings[steps]])
+
     def steps_of(self, lives: Sequence[int] | np.ndarray | slice) -> np.ndarray | slice:
         lengths = self.lengths[lives]
         if isinstance(lives, slice):
@@ -207,7 +211,7 @@ class Fleet:
         if (self.sensors, self.settings) == (tuple(sensors), tuple(settings)):
             return self
         names = [*self.settings, *self.sensors]
-        values = np.column_stack([self.setting_values, self.readings])
+        values = self.channels()
         return self.but(
             sensors=tuple(sensors),
             settings=tuple(settings),

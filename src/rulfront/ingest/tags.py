@@ -44,10 +44,8 @@ def infer_tag_columns(table: Table, options: Options) -> Options:
     if options.tag or options.value:
         tag = table.require(*([options.tag] if options.tag else TAGS))
         return replace(options, tag=tag, value=table.require(*([options.value] if options.value else VALUES)))
-    tag_column, value = (
-        table.find(*(name for name in TAGS if key(name) != key(options.unit or ""))),
-        table.find(*VALUES),
-    )
+    tag_column = table.find(*(name for name in TAGS if key(name) != key(options.unit or "")))
+    value = table.find(*VALUES)
     if not (tag_column and value) or options.sensors is not None:
         return options
     # A name that is fixed for each unit is no tag.

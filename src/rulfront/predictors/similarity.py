@@ -27,10 +27,8 @@ class Similarity(FoldPredictor["FittedSimilarity"]):
     def fit_fold(self, fold: TrainingFold) -> "FittedSimilarity":
         examples = training_set(fold)
         space = Space.fit(examples, importance(fold))
-        points, rul = (
-            space.place(examples.values).astype(np.float32).astype(float, order="C"),
-            np.minimum(examples.rul, 1),
-        )
+        points = space.place(examples.values).astype(np.float32).astype(float, order="C")
+        rul = np.minimum(examples.rul, 1)
         # The tolerance is the one by which other assets best foretell each example.
         judged = slice(None, None, 3)
         squares = squared_distances(points[judged], points) + 1e6 * (examples.asset[judged, None] == examples.asset)

@@ -34,9 +34,9 @@ class UserPredictor:
     def fit(self, train: Fleet, cap: float, rng: np.random.Generator) -> "UserForecaster":
         fitted = self.predictor.fit(train, cap, rng)
         can_be_saved = hasattr(self.predictor, "restore") and hasattr(fitted, "state")
-        guest = (FittedUserPredictor if can_be_saved else UserForecaster)(self.name, fitted, cap)
-        _refuse_looking_ahead(guest, train.take(np.argsort(-train.lengths, kind="stable")[:_UNITS_TRIED]))
-        return guest
+        forecaster = (FittedUserPredictor if can_be_saved else UserForecaster)(self.name, fitted, cap)
+        _refuse_looking_ahead(forecaster, train.take(np.argsort(-train.lengths, kind="stable")[:_UNITS_TRIED]))
+        return forecaster
 
 
 @dataclass(frozen=True)

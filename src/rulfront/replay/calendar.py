@@ -68,7 +68,7 @@ def usual_interval(dataset: Dataset, horizon: float) -> float:
     usual = 7 * PER_DAY[layout.date_unit] if layout.date_unit else horizon / 4
     if not layout.date_unit or usual > horizon:
         usual = max(math.floor(horizon / 4), 1) if horizon >= 1 else rounded(max(horizon, 1e-9))
-    return max(usual, float(f"{usual_step(fleet.stacked('age'), fleet.lengths):.6g}"))
+    return max(usual, float(f"{usual_step(fleet.age, fleet.lengths):.6g}"))
 
 
 def list_dates(start: float, end: float, every: float, layout: Layout) -> np.ndarray:

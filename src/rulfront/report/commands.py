@@ -26,7 +26,9 @@ def commands(study: Study, dataset: str) -> list[str] | None:
     robustness = ["--robustness"] if study.notes("robustness") else []
     found = [["rulfront", "run", *manifest.arguments, *_flags(options), *robustness]]
     if decision := study.notes("decisions").get(dataset):
-        chosen = {"output": "model", "dataset": dataset if len(manifest.datasets) > 1 else None} | _wishes(decision)
+        chosen = {"output": "model", "dataset": dataset if len(manifest.datasets) > 1 else None} | _selection_options(
+            decision
+        )
         found.append(["rulfront", "select", folder, *_flags(chosen)])
     return list(map(shlex.join, found))
 
@@ -38,11 +40,11 @@ def _all_have_names(manifest: Manifest) -> bool:
     return manifest.backbone in ("life", "window", "window-cnn", "window-lstm")
 
 
-def _wishes(decision: dict[str, Any]) -> dict[str, Any]:
+def _selection_options(decision: dict[str, Any]) -> dict[str, Any]:
     """Earlier releases did not record them. Naming the method then gives the same model."""
     costs = {key: (decision["policy"] or {}).get(key) for key in ("failure_cost", "replacement_cost")}
-    wishes = decision.get("wishes") or {"method": decision["method"], "lead_time": decision.get("lead_time"), **costs}
-    return {key: value for key, value in wishes.items() if value or key not in ("lead_time", "every")}
+    options = decision.get("wishes") or {"method": decision["method"], "lead_time": decision.get("lead_time"), **costs}
+    return {key: value for key, value in options.items() if value or key not in ("lead_time", "every")}
 
 
 def _flags(options: dict[str, Any]) -> list[str]:

@@ -117,10 +117,10 @@ class Study:
         """What the training units' readings were like, for a model to compare others with. Not in format 1."""
         return Usual.from_arrays(self._read(self._labels_path(dataset, "readings"))[0], "")
 
-    def save_simulated_outcomes(self, dataset: str, imagined: SimulatedOutcomes) -> None:
-        write_arrays(self._labels_path(dataset, "imagined"), vars(imagined), {})
+    def save_simulated_outcomes(self, dataset: str, outcomes: SimulatedOutcomes) -> None:
+        write_arrays(self._labels_path(dataset, "imagined"), vars(outcomes), {})
 
-    def imagined(self, dataset: str) -> SimulatedOutcomes:
+    def simulated_outcomes(self, dataset: str) -> SimulatedOutcomes:
         """Only for a data set that is unscored."""
         return SimulatedOutcomes(**self._read(self._labels_path(dataset, "imagined"))[0])
 

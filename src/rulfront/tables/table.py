@@ -68,10 +68,8 @@ class Table:
 
     def slice(self, start: int, count: int) -> "Table":
         """Its notices are its own, and only the first slice has this table's."""
-        cells, rows = (
-            {name: values.slice(start, count) for name, values in self.cells.items()},
-            slice(start, start + count),
-        )
+        cells = {name: values.slice(start, count) for name, values in self.cells.items()}
+        rows = slice(start, start + count)
         notices = [] if start else list(self.notices)
         return replace(self, cells=cells, rows=self.rows[rows], file_of=self.file_of[rows], notices=notices)
 

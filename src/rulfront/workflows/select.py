@@ -39,16 +39,16 @@ def select(
     """
     if output is not None:
         MODEL_FILE.guard(output)
-    wishes = SelectionOptions(
+    options = SelectionOptions(
         method, rmse_weight, late_cost, early_cost, failure_cost, replacement_cost, lead_time, every
     )
     opened = Study.open(study)
-    model = choose(opened, dataset, wishes, [backbone, *models])
+    model = choose(opened, dataset, options, [backbone, *models])
     if output is not None:
         model.save(output)
         decision = model.to_dict()
         try:
-            opened.save_note("decisions", decision["dataset"], decision | {"wishes": asdict(wishes)})
+            opened.save_note("decisions", decision["dataset"], decision | {"wishes": asdict(options)})
             update_report(opened, None)
         except InputError as error:
             print(f"The model is saved, but the study's report is not updated: {error}", file=sys.stderr)

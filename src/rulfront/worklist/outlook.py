@@ -41,7 +41,7 @@ class Outlook:
         if not moved.any():
             return rul, low, high
         horizons, elapsed = np.linspace(0, self.cap, _POINTS), self.elapsed[moved]
-        now, then = self._from_date(horizons), self._lasting(np.tile(horizons, (len(elapsed), 1)))
+        now, then = self._from_date(horizons), self._survival(np.tile(horizons, (len(elapsed), 1)))
         rul[moved] *= np.minimum(np.trapezoid(now, axis=1) / np.maximum(np.trapezoid(then, axis=1), 1e-12), 1)
         # An end at the cap stands for "or more", so time is not simply taken off it.
         by_curve = self.cap * np.mean(now >= (1 + level) / 2, axis=1)
@@ -68,8 +68,8 @@ class Outlook:
         tail = int(_TAIL_FROM / _READ_TO * _POINTS)
         return own, np.maximum(hazard(own, tail), max(hazard(usual, tail), hazard(usual, 0)))
 
-    def _lasting(self, times: np.ndarray) -> np.ndarray:
-        """[moved steps, k]: the chance of lasting these `times` after the reading."""
+    def _survival(self, times: np.ndarray) -> np.ndarray:
+        """[moved steps, k]: the survival at these `times` after the reading."""
         curves, hazard = self._curves
         end = _READ_TO * self.cap
         position = np.minimum(times / end, 1) * (_POINTS - 1)
@@ -79,4 +79,4 @@ class Outlook:
 
     def _from_date(self, horizons: np.ndarray) -> np.ndarray:
         elapsed = self.elapsed[self._moved, None]
-        return self._lasting(elapsed + horizons) / np.maximum(self._lasting(elapsed), 1 - _OVERDUE)
+        return self._survival(elapsed + horizons) / np.maximum(self._survival(elapsed), 1 - _OVERDUE)

@@ -133,24 +133,19 @@ def _advance(model: LoadedModel, detail: Detail, group: tuple[Fleet, LifeStates 
     by_life |= prefixed("readings.", scan.after) | prefixed("bank.", ruls.state)
 
     columns = {name: getattr(fleet, name) for name in BY_STEP} | by_step
+    kept = np.arange(len(owner))
     if before:
-        columns, owner = _after_earlier_steps(before, columns, owner)
+        earlier = {name: getattr(before.fleet, name) for name in BY_STEP} | before.by_step
+        columns = {name: np.concatenate([earlier[name], values]) for name, values in columns.items()}
+        owner = np.concatenate([before.fleet.owner, owner])
+        # A life's first new step takes the place of its last earlier one.
+        kept = np.delete(np.arange(len(owner)), before.fleet.lasts)
+        kept = kept[np.argsort(owner[kept], kind="stable")]
     if detail != Detail.EVERY_STEP:
-        kept = np.flatnonzero(in_outline(columns["number"], lengths[owner]))
-        columns, owner = {name: values.take(kept, axis=0) for name, values in columns.items()}, owner[kept]
-    outline = fleet.but(offsets=offsets_of(np.bincount(owner)), **{name: columns.pop(name) for name in BY_STEP})
+        kept = kept[in_outline(columns["number"], lengths[owner])[kept]]
+    columns = {name: values.take(kept, axis=0) for name, values in columns.items()}
+    outline = fleet.but(offsets=offsets_of(np.bincount(owner[kept])), **{name: columns.pop(name) for name in BY_STEP})
     return LifeStates(outline, columns, by_life)
-
-
-def _after_earlier_steps(
-    before: LifeStates, columns: dict[str, np.ndarray], owner: np.ndarray
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Each life's earlier steps and then its new ones, of which the first takes the place of the last before."""
-    earlier = {name: getattr(before.fleet, name) for name in BY_STEP} | before.by_step
-    owners = np.concatenate([before.fleet.owner, owner])
-    kept = np.delete(np.arange(len(owners)), before.fleet.lasts)
-    order = kept[np.argsort(owners[kept], kind="stable")]
-    return {name: np.concatenate([earlier[name], columns[name]]).take(order, axis=0) for name in columns}, owners[order]
 
 
 def _aligned(fleet: Fleet, model: LoadedModel) -> Fleet:

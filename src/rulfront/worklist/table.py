@@ -70,13 +70,11 @@ def _places(model: LoadedModel, assessment: Assessment, horizon: float) -> np.nd
 
 
 def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tuple[pd.DataFrame, list[Notice]]:
-    card, fleet, owner, latest, forecasts = (
-        model.card,
-        assessment.fleet,
-        assessment.owner,
-        assessment.latest,
-        assessment.forecasts,
-    )
+    card = model.card
+    fleet = assessment.fleet
+    owner = assessment.owner
+    latest = assessment.latest
+    forecasts = assessment.forecasts
     origins = fleet.origins[owner]
     explained, omitted = _most_urgent(assessment, place, card.cap)
     explanations = _explanations(model, assessment.states, explained)

@@ -41,7 +41,7 @@ def field_notices(dataset: Dataset) -> list[Notice]:
 def _removed(fleet: Fleet, calendar: bool) -> np.ndarray:
     """[units]: the lives that ended without failing, as another followed or as their records stop before the rest."""
     asset = asset_numbers(fleet)
-    last_seen = fleet.ends + [unit.origin for unit in fleet.units]
+    last_seen = fleet.ends + fleet.origins
     latest = np.full(asset.max() + 1, -np.inf)
     np.maximum.at(latest, asset, last_seen)
     ended = last_seen < latest[asset]
@@ -52,9 +52,7 @@ def _removed(fleet: Fleet, calendar: bool) -> np.ndarray:
 
 def _meters(fleet: Fleet) -> list[str]:
     """The sensors that grow at one pace in nearly every unit, as a meter of age does."""
-    units = [unit for unit in fleet.units if len(unit) > 1]
-    if not units:
-        return []
-    paces = np.array([(u.readings[-1] - u.readings[0]) / (u.age[-1] - u.age[0]) for u in units])
+    firsts, lasts = (steps[fleet.lengths > 1] for steps in (fleet.firsts, fleet.lasts))
+    paces = (fleet.readings[lasts] - fleet.readings[firsts]) / (fleet.age[lasts] - fleet.age[firsts])[:, None]
     slow, fast = np.quantile(np.nan_to_num(paces), [0.1, 0.9], axis=0)
     return [sensor for sensor, steady in zip(fleet.sensors, (slow > 0) & (fast < 1.1 * slow), strict=True) if steady]

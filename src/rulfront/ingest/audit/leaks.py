@@ -17,8 +17,8 @@ def find_leaks(fleet: Fleet) -> dict[str, str]:
     sample = fleet.take(failed[: max(10, int(np.searchsorted(np.cumsum(fleet.lengths[failed]), 50_000)))])
     remaining, age = sample.remaining, sample.age
     fraction = age / np.maximum(age + remaining, 1e-300)
-    values = np.c_[sample.setting_values, sample.readings]
-    firsts, lasts = (np.array([np.r_[u.settings[i], u.readings[i]] for u in fleet.units], float) for i in (0, -1))
+    values = sample.channels()
+    firsts, lasts = (fleet.channels(steps).astype(float) for steps in (fleet.firsts, fleet.lasts))
     leaks = {}
     for position, name in enumerate((*fleet.settings, *fleet.sensors)):
         column = values[:, position].astype(float)

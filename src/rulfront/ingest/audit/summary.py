@@ -10,6 +10,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.conditions import cluster, spaced, standardise, wild
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import FEWEST_FAILURES, FOLDS, failing_assets, rests_on_limit
+from rulfront.fleet.weights import usual_step
 from rulfront.ingest.audit.cautions import field_notices
 from rulfront.ingest.audit.leaks import find_leaks
 from rulfront.ingest.dataset import Dataset
@@ -129,15 +130,14 @@ def _limit_under_settings(fleet: Fleet) -> list[Notice]:
 
 
 def _gaps(fleet: Fleet) -> list[Notice]:
-    steps = [np.diff(unit.age) for unit in fleet.units]
-    if not any(map(len, steps)):
+    usual = usual_step(fleet.age, fleet.lengths)
+    if not usual:
         return [notice("single-rows")]
-    usual = np.median(np.concatenate(steps))
-    gaps = np.array([step.max(initial=0) for step in steps])
-    if gaps.max() <= 5 * usual:
-        return []
-    worst, count = fleet.units[int(gaps.argmax())], int((gaps > 5 * usual).sum())
-    return [notice("gaps", worst.id, usual=float(usual), units=count, longest=float(gaps.max()))]
+    gaps = np.diff(fleet.age, prepend=0)
+    gaps[fleet.firsts] = 0
+    count = len(np.unique(fleet.owner[gaps > 5 * usual]))
+    worst = fleet.ids[fleet.owner[gaps.argmax()]]
+    return [notice("gaps", worst, usual=usual, units=count, longest=float(gaps.max()))] if count else []
 
 
 def _sensor_faults(dataset: Dataset) -> list[Notice]:
@@ -180,12 +180,9 @@ def _error_code(column: np.ndarray) -> float | None:
 def _late_starts(dataset: Dataset) -> list[Notice]:
     """Models compare a unit with how it ran when new, which a record begun in mid-life does not show."""
     fleet = dataset.train
-    if not fleet.failed.any():
+    if not (fleet.failed.any() and fleet.age_known.all()):
         return []
-    life = np.median(fleet.ends[fleet.failed])
-    if not fleet.age_known.all():
-        return []
-    late = fleet.entries > 0.15 * life
+    late = fleet.entries > 0.15 * np.median(fleet.ends[fleet.failed])
     if late.any():
         return [notice("late-entry", late=int(late.sum()), units=len(fleet))]
     # A log says when each life began.
@@ -202,20 +199,19 @@ def _late_starts(dataset: Dataset) -> list[Notice]:
             pd.Series(np.where(fleet.failed, fleet.ends, np.nan)).groupby(_peers(fleet)).transform("median").to_numpy()
         )
         late = fleet.failed & (fleet.ends < 0.6 * life) & (wear > np.where(fleet.ends < 0.4 * life, 0.15, 0.3))
-    if not late.any():
-        return []
-    units = [fleet.units[i].id for i in np.flatnonzero(late).tolist()]
-    return [notice("late-starts", count=len(units), units=units)]
+    return [notice("late-starts", count=int(late.sum()), units=fleet.ids[late].tolist())] if late.any() else []
 
 
 def _peers(fleet: Fleet) -> np.ndarray:
     """[units]: a number that those share whose fixed columns, such as a make or a test's temperature, are the same."""
-    firsts, lasts = (np.array([np.append(u.settings[i], u.readings[i]) for u in fleet.units]) for i in (0, -1))
+    firsts, lasts = map(fleet.channels, (fleet.firsts, fleet.lasts))
     fixed = (firsts == lasts).all(axis=0) & [len(set(column)) <= len(fleet) / 3 for column in firsts.T]
     return np.unique(firsts[:, fixed], axis=0, return_inverse=True)[1] if fixed.any() else np.zeros(len(fleet), int)
 
 
 def _shared_units(dataset: Dataset) -> list[Notice]:
+    if dataset.test is None:
+        return []
     starts = {unit.readings[:5].tobytes() for unit in dataset.train.units}
-    shared = [u.id for u in (dataset.test.units if dataset.test else ()) if u.readings[:5].tobytes() in starts]
+    shared = [unit.id for unit in dataset.test.units if unit.readings[:5].tobytes() in starts]
     return [notice("test-repeats-training", units=shared)] if shared else []

@@ -23,10 +23,8 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
     rows = np.arange(len(owner)) + np.repeat([life.rows.start for life in lives] - starts, lengths)
     age = np.maximum(records.time[rows] - np.array([life.origin for life in lives])[owner], 0)
     firsts = _first_rows(age, age[starts][owner], owner, layout, long=records.tags is not None)
-    bounds, names = (
-        np.searchsorted(owner[firsts], np.arange(len(lives) + 1)),
-        [*layout.setting_names, *layout.table_sensors],
-    )
+    bounds = np.searchsorted(owner[firsts], np.arange(len(lives) + 1))
+    names = [*layout.setting_names, *layout.table_sensors]
     if np.diff(bounds).max() > MAX_STEPS:
         raise InputError(
             f"{records.table.source}: this is over the limit of {MAX_STEPS:,} steps a unit. "

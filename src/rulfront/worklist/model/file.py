@@ -28,7 +28,7 @@ class Card(BaseModel):
     cap: float
     layout: Layout
     failures: int
-    # Where there were too few failures: the number of units whose imagined endings calibrate the model instead.
+    # Where there were too few failures: the number of units whose simulated outcomes calibrate the model instead.
     imagined: int = 0
     oldest: float
     # The age that nine tenths of the training steps were under; None where ages were unknown.

@@ -40,7 +40,7 @@ def without_failures(study: Study, dataset: str, options: SelectionOptions) -> M
     steps = study.steps(dataset, "validation")
     lengths = np.bincount(steps.unit)
     history = histories(steps.age, lengths, steps.age_known, entry.cap)
-    drawn = study.imagined(dataset)
+    drawn = study.simulated_outcomes(dataset)
     ones = np.ones(len(drawn.predicted))
     # Every draw is a life of its own, so that the calibration blurs none of them.
     outcomes = Outcomes(drawn.predicted, drawn.remaining, ones > 0, ones, np.arange(len(ones)), drawn.history)

@@ -122,10 +122,8 @@ def _expected(model: LoadedModel, trial: dict[str, np.ndarray], level: float) ->
     layout, age, values = model.card.layout, trial["age"], trial["readings"]
     if layout.step:
         number = step_numbers(age - age[0], layout.step)
-        values, age = (
-            pd.DataFrame(values, dtype=float).groupby(number).mean().to_numpy(),
-            pd.Series(age).groupby(number).max().to_numpy(),
-        )
+        values = pd.DataFrame(values, dtype=float).groupby(number).mean().to_numpy()
+        age = pd.Series(age).groupby(number).max().to_numpy()
     k = len(layout.setting_names)
     unit = Unit("trial", age, values[:, k:], values[:, :k], age_known=age[-1] - age[0] >= shortest_with_age(layout))
     fleet = Fleet([unit], layout.sensors, layout.setting_names)

@@ -61,10 +61,8 @@ class TreesGraph(nn.Module):
     def __init__(self, fitted: FittedTrees) -> None:
         super().__init__()
         self.fitted, self.conditions, trees = fitted, Conditions(fitted.bank.normaliser), fitted.trees
-        self.feature, self.threshold = (
-            torch.tensor(np.maximum(trees.feature, 0), dtype=torch.int64),
-            exact(trees.threshold),
-        )
+        self.feature = torch.tensor(np.maximum(trees.feature, 0), dtype=torch.int64)
+        self.threshold = exact(trees.threshold)
         self.bits, self.tables = torch.tensor(trees.bits), torch.tensor(trees.tables.reshape(-1, trees.intervals))
         self.table_starts = torch.tensor(np.arange(len(trees.tables)) * trees.tables.shape[1])
 
