@@ -124,15 +124,18 @@ class FittedDegradation(FeatureModel[Curve]):
 
     def _survival(self, features: np.ndarray) -> np.ndarray:
         ahead = (features["age"][:, None] + HORIZONS * self.cap) / self.typical_age
-        curves = []
+        survival = np.zeros(ahead.shape)
+        all_credit = sum(account.credit for account in self.accounts)
         for position, account in enumerate(self.accounts):
-            shape, seen = account.shape, Moments.of(features["means"][:, position])
-            usual_pace = np.exp(features["loads"] @ account.pace)[:, None]
-            later = paths.clock_of(ahead, shape.power, shape.growth, np)
-            centre, scale = shape.watchful_forecast(seen, usual_pace, later, np)
-            curves.append(np.minimum.accumulate(paths.chance_below(self.reached, centre, scale, np), axis=1))
-        mixed = np.average(curves, axis=0, weights=[account.credit for account in self.accounts])
-        return np.where(features["known"][:, None], mixed, curves[0])
+            share = np.where(features["known"], account.credit / all_credit, position == 0)
+            if share.any():
+                shape, seen = account.shape, Moments.of(features["means"][:, position])
+                usual_pace = np.exp(features["loads"] @ account.pace)[:, None]
+                later = paths.clock_of(ahead, shape.power, shape.growth, np)
+                centre, scale = shape.watchful_forecast(seen, usual_pace, later, np)
+                below = paths.chance_below(self.reached, centre, scale, np)
+                survival += share[:, None] * np.minimum.accumulate(below, axis=1)
+        return survival
 
     def state(self) -> State:
         gauge = self.gauge

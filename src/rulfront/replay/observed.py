@@ -67,8 +67,12 @@ class ObservedLives:
         """For each row with a unit, a component and the time `read_at`: its life's position, or -1."""
 
         def keyed(frame: pd.DataFrame, time: pd.Series) -> pd.DataFrame:
-            names = {name: frame[name].astype("category").map(spelling).astype("str") for name in ("unit", "component")}
-            return pd.DataFrame(names).assign(time=time, position=np.arange(len(frame))).sort_values("time")
+            names = {name: list(map(spelling, frame[name].tolist())) for name in ("unit", "component")}
+            return (
+                pd.DataFrame(names, frame.index, dtype=object)
+                .assign(time=time, position=np.arange(len(frame)))
+                .sort_values("time")
+            )
 
         wanted = keyed(listed, listed["read_at"] + 1e-12 * listed["read_at"].abs())
         found = pd.merge_asof(wanted, keyed(self.lives, self.lives["first"]), on="time", by=["unit", "component"])

@@ -15,7 +15,7 @@ from rulfront.server.folder import current
 
 _POLL = 0.3
 # Python seldom gives memory back, so a worker that has grown past this makes way for a new one.
-_MOST_IDLE_BYTES = 600 * 2**20
+_MOST_IDLE_BYTES = 2**30
 
 
 def main(lane: str) -> None:
@@ -28,6 +28,9 @@ def main(lane: str) -> None:
 
     if lane == work.TRAINING and hasattr(os, "nice"):
         os.nice(10)
+    if lane == work.LISTS:
+        # Now, so that no list waits for it.
+        import rulfront.server.lists.forecasting  # noqa: F401
     running: set[int] = set()
 
     def started(task_result: object, **_: object) -> None:
