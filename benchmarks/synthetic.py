@@ -52,12 +52,15 @@ def write_historian(folder, days, machines=50, tags=20):
     rng = np.random.default_rng(2)
     lives = 1440 * days * 0.4 * rng.weibull(4, (machines, 40))
     failures = (lives.cumsum(axis=1) - lives[:, :1] * rng.uniform(0, 0.9, (machines, 1))).astype(int)
+    # Without these, the averaged readings would give the time left exactly, and be refused as a leak.
+    levels, paces = rng.normal(0, 0.5, (machines, tags)).round(2), rng.lognormal(0, 0.2, machines)
     names = pa.array([f"M-{machine:02}" for machine in range(machines)])
     tag_names = pa.array([f"T{tag:02}" for tag in range(tags)])
 
     def export(minutes):
         remaining = np.column_stack([own[np.searchsorted(own, minutes)] - minutes for own in failures])
-        values = worn_readings(rng, remaining.ravel(), tags, warning=1440 * days * 0.12)
+        values = worn_readings(rng, (remaining * paces).ravel(), tags, warning=1440 * days * 0.12)
+        values = (values + np.tile(levels, (len(minutes), 1))).round(2)
         minute, machine, tag = np.indices((len(minutes), machines, tags)).reshape(3, -1)
         stamps = pa.array(FIRST_MINUTE + 60 * minutes).cast(pa.string())
         columns = {"timestamp": stamps.take(minute), "machine": names.take(machine), "tag": tag_names.take(tag)}
