@@ -180,7 +180,7 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path)
 
 @pytest.mark.slow
 def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeypatch):
-    fleet = replace(simulate(5), units=[replace(u.until(40), life=40.0) for u in simulate(5).units])
+    fleet = simulate(5).with_units([replace(u.until(40), life=40.0) for u in simulate(5).units])
     model = select(
         rulfront.run(fleet, tmp_path / "s", methods=["baseline"], backbone="window", cap=125, **QUICK | {"seeds": 1})
     )
