@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from rulfront.datasets.cmapss import SUBSETS, read_cmapss, read_units
 from rulfront.datasets.demo import demo
@@ -50,6 +51,8 @@ def _load(given_data: Data | None, given_options: Mapping[str, Any], executor: E
     dataset = _named(data)
     if dataset is None:
         dataset = read_dataset(data, chosen, executor=executor)
+        # Arrow would keep the memory that the table's text took, all through training.
+        pa.default_memory_pool().release_unused()
     else:
         given = [key for key, value in options.items() if is_set(key, value) and value is not False]
         if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):

@@ -55,14 +55,16 @@ class Normaliser:
         groups = [labels == label for label in range(labels.max() + 1)]
         places = np.array([standardise(scaled[rows])[0] for rows in groups])
         reach = np.nanmax(np.abs(scaled[labels >= 0, :k] - places[labels[labels >= 0], :k]), axis=0, initial=0)
-        trend = _fit_trend(scaled[:, :k], readings) if len(groups) == 1 else np.empty((0, readings.shape[1]))
-        residuals = readings - quadratic_terms(scaled[:, :k]) @ trend if len(trend) else readings
+        scaled = scaled[:, :k].copy()
+        trend = _fit_trend(scaled, readings) if len(groups) == 1 else np.empty((0, readings.shape[1]))
+        residuals = readings - quadratic_terms(scaled) @ trend if len(trend) else readings
         limits = [_limits(residuals[rows]) for rows in groups]
         moments = [standardise(np.clip(residuals[rows], *limit)) for rows, limit in zip(groups, limits, strict=True)]
         mean, scale = map(np.array, zip(*moments, strict=True))
         counts = np.array([rows.sum() for rows in groups])
         scale[counts < _FEWEST_ROWS] = scale[counts.argmax()]
-        z = (residuals - mean[labels])[labels >= 0] * scale[labels[labels >= 0]]
+        z = residuals[labels >= 0] - mean[labels[labels >= 0]]
+        z *= scale[labels[labels >= 0]]
         fitted = Normaliser(
             centre, factor, held, places, reach, trend, mean, scale, _limits(z), repeats(scan).max(axis=0)
         )
