@@ -26,9 +26,8 @@ def commands(study: Study, dataset: str) -> list[str] | None:
     robustness = ["--robustness"] if study.notes("robustness") else []
     found = [["rulfront", "run", *manifest.arguments, *_flags(options), *robustness]]
     if decision := study.notes("decisions").get(dataset):
-        chosen = {"output": "model", "dataset": dataset if len(manifest.datasets) > 1 else None} | _selection_options(
-            decision
-        )
+        chosen = {"output": "model", "dataset": dataset if len(manifest.datasets) > 1 else None}
+        chosen |= _selection_options(decision)
         found.append(["rulfront", "select", folder, *_flags(chosen)])
     return list(map(shlex.join, found))
 
