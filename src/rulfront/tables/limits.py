@@ -3,7 +3,7 @@
 from rulfront.errors import InputError
 
 # Readings are read in blocks of about this size, and so need not fit in memory.
-BLOCK_BYTES = 32 * 2**20
+BLOCK_BYTES = 16 * 2**20
 MAX_ROWS = 1_000_000_000
 MAX_BYTES = 128 * 2**30
 # Any other table is held whole.

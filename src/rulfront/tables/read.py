@@ -60,8 +60,11 @@ def read_table(source: TableLike, expected: Collection[str] = (), most_bytes: in
         return from_frame(source)
     parts, size = [], 0
     for block in blocks(source, expected):
-        check_bytes(source, size := size + block.nbytes, most_bytes)
+        size += block.nbytes + block.rows.nbytes
+        check_bytes(source, size, most_bytes)
         parts.append(block)
+        # Arrow would keep the memory in which each block was parsed.
+        pa.default_memory_pool().release_unused()
     return joined(str(source), parts)
 
 
