@@ -9,9 +9,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from rulfront import Fleet, Unit
 from rulfront.datasets import simulators
 from rulfront.features import summary
+from rulfront.features.normal_behaviour import fit_residuals, terms_of
 from rulfront.features.scan import features_of
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.boosting import Booster
+from rulfront.predictors.hazard_sample import HazardSample
 from rulfront.predictors.tree_tables import MOST_LEAVES
 from rulfront.predictors.trees import HazardTrees
 from rulfront.survival.curves import Curve
@@ -24,11 +26,16 @@ def test_the_booster_grows_scikit_learns_trees_and_the_tables_give_their_outputs
     fails = features[:, 0] * (interval - 2) + features[:, 1] + rng.normal(0, 200, 3000) > 0
     cuts, weight = [np.unique(rng.choice(column, 20)) for column in features.T], rng.uniform(0.2, 3, 3000)
     bins = np.column_stack([*map(np.searchsorted, cuts, features.T), interval])
-    theirs = HistGradientBoostingClassifier(max_iter=30, max_leaf_nodes=MOST_LEAVES, l2_regularization=2.0)
-    trees, base = Booster(30, 0.1, 2.0, columns=1).fit(bins.astype(np.uint8), cuts, 5, fails, weight, seed=0)
+    theirs = HistGradientBoostingClassifier(
+        max_iter=30, max_leaf_nodes=MOST_LEAVES, l2_regularization=2.0, min_samples_leaf=5
+    )
+    # scikit-learn starts every interval from the same log-odds, so each is given the same share of failures.
+    weight /= np.bincount(2 * interval + fails, weight)[2 * interval + fails] / 600
+    sample = HazardSample(cuts, bins.astype(np.uint8), fails, weight, np.empty(0, int))
+    trees, base = Booster(30, 0.1, 2.0, columns=1).fit(sample, 5, seed=0)
     totals = trees.total(features)
     expected = theirs.fit(bins, fails, weight).decision_function(bins)
-    np.testing.assert_allclose(base + totals[np.arange(3000), interval], expected, atol=1e-4)
+    np.testing.assert_allclose(base[interval] + totals[np.arange(3000), interval], expected, atol=1e-4)
     numbers = ((features[:, trees.feature.clip(min=0)] > trees.threshold) * trees.bits).sum(axis=2)
     np.testing.assert_allclose(trees.tables[np.arange(30), numbers].sum(axis=1), totals, atol=1e-4)
 
@@ -58,13 +65,13 @@ def test_the_summary_matches_pandas_and_large_readings_are_compressed_not_cut():
     z = (unit.readings[:, 1].astype(float) - normaliser.mean[0, 1]) * normaliser.scale[0, 1]
     distance = (z - summariser.middle[1]) / summariser.spread[1]
     signal = pd.Series(np.sign(distance) * np.log1p(np.abs(distance)))
-    medium_trend = signal.ewm(span=10).mean() - signal.ewm(span=30).mean()
-    np.testing.assert_allclose(
-        found[:, 2 * list(summary.FEATURES).index("medium trend") + 1], 1000 * medium_trend, atol=1
-    )
+    means = [signal.ewm(alpha=-np.expm1(decay)).mean() for decay in summariser.averages.log_decay[:-1]]
+    held = np.median([signal, signal.shift().bfill(), 0 * signal], axis=0)
+    expected = summariser.contrasts @ [*means, signal.where(np.arange(len(unit)) < 15).expanding().mean(), held]
+    np.testing.assert_allclose(found[:, 1:-2:2].T, 1000 * expected, atol=1)
     larger = [replace(unit, readings=unit.readings * factor) for factor in (1e2, 1e4)]
     latest = [features_of(summariser, fleet.with_units([u]), np.array([len(unit) - 1]))[0, 1] for u in larger]
-    assert found[-1, 1] < latest[0] < latest[1] < 4 * found[-1, 1]
+    assert found[-1, 1] < latest[0] < latest[1] < 6 * found[-1, 1]
 
 
 def test_the_mean_beyond_a_time_outlasted():
@@ -79,3 +86,17 @@ def test_one_long_life_does_not_drag_the_age_curve():
     fleet = Fleet([Unit(str(i), [0, 600], np.zeros((2, 1)), life=life) for i, life in enumerate(lives)], ["x"])
     found = AgeCurve().fit(fleet, 700, np.random.default_rng(0)).predict(fleet).rul[1]
     assert found == pytest.approx(np.mean(lives) - 600, abs=0.5)
+
+
+def test_a_sensor_is_judged_by_the_weather_and_a_fault_in_two_does_not_explain_itself_away():
+    rng = np.random.default_rng(0)
+
+    def readings(count, fault):
+        """Two bearings follow the weather so closely that each is the best guide to the other."""
+        weather = rng.normal(size=count)
+        return weather[:, None] + rng.normal(size=(count, 3)) * [0.02, 0.02, 0.1] + [fault, fault, 0]
+
+    residuals = fit_residuals(readings(5000, 0), readings(500, 0.6))
+    assert np.abs((terms_of(readings(500, 0.6)) @ residuals).mean(axis=0)).max() > 4
+    assert (terms_of(readings(500, 0)) @ residuals).std(axis=0) == pytest.approx(1, abs=0.15)
+    assert not fit_residuals(rng.normal(size=(5000, 3)), rng.normal(1, 1, (500, 3))).size

@@ -4,7 +4,7 @@ import numpy as np
 
 from rulfront.features.extra_trees import grow
 from rulfront.features.scan import features_of
-from rulfront.features.summary import FEATURES, Summariser
+from rulfront.features.summary import Summariser
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn
 from rulfront.fleet.weights import usual_step
@@ -26,7 +26,8 @@ def screened_sensors(fleet: Fleet, cap: float, seed: int) -> np.ndarray | None:
     rul = np.minimum(fleet.remaining, cap) + (usual_step(fleet.age, fleet.lengths) or cap)
     is_known = failed | (fleet.remaining >= cap)
     steps = np.union1d(drawn(is_known, _STEPS, rng), drawn(failed / rul, _STEPS, rng))
-    features = features_of(Summariser.fit(fleet, Scale(cap).cycle), fleet, steps)
+    summariser = Summariser.fit(fleet, Scale(cap).cycle)
+    features = features_of(summariser, fleet, steps)
     _, importance = grow(features, np.log(rul[steps]), np.ones(len(steps)), trees=50, leaf=5, columns=0.5, seed=seed)
-    by_sensor = importance[:-2].reshape(len(FEATURES), -1).sum(axis=0)[len(fleet.settings) :]
+    by_sensor = importance[:-2].reshape(len(summariser.contrasts), -1).sum(axis=0)[len(fleet.settings) :]
     return np.sort(np.argsort(-by_sensor, kind="stable")[:MOST_SENSORS])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulfront.features.glitches import jump_limits
 from rulfront.features.loads import loads
 from rulfront.features.normaliser import Normaliser
 from rulfront.features.scan import Scan, jumps
@@ -20,7 +21,7 @@ class Usual:
     """Of units in good health: each sensor's median z, the `level`, and its mean change from step to step.
 
     `load` is the median of each setting that is a load, and NaN for the others. `seen` [2, sensors] bounds the z of
-    nearly all the training readings, of any health.
+    nearly all the training readings, of any health. A reading that jumps past its `jump_limits` [sensors] is in doubt.
     """
 
     normaliser: Normaliser
@@ -28,6 +29,7 @@ class Usual:
     jitter: np.ndarray
     load: np.ndarray
     seen: np.ndarray
+    jump_limits: np.ndarray
 
     @staticmethod
     def fit(fleet: Fleet, cap: float) -> "Usual":
@@ -40,9 +42,8 @@ class Usual:
             z[remaining < min(cap, np.quantile(remaining, 0.75))] = np.nan
             level, jitter = np.nanmedian(z, axis=0), np.nanmean(np.abs(jumps(z, sample.lengths)), axis=0)
             medians = [np.nanquantile(column, 0.5, method="lower") for column in sample.setting_values.T]
-        return Usual(
-            normaliser, np.nan_to_num(level), np.nan_to_num(jitter), np.where(loads(sample), medians, np.nan), seen
-        )
+        load = np.where(loads(sample), medians, np.nan)
+        return Usual(normaliser, np.nan_to_num(level), np.nan_to_num(jitter), load, seen, jump_limits(fleet))
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray], prefix: str) -> "Usual":
@@ -50,13 +51,15 @@ class Usual:
         normaliser = Normaliser.from_arrays(arrays, prefix)
         level, jitter = arrays.get(f"{prefix}healthy", np.zeros((2, len(normaliser.steady))))
         load = arrays.get(f"{prefix}load", np.full(len(normaliser.held), np.nan))
-        return Usual(normaliser, level, jitter, load, arrays.get(f"{prefix}seen", 0 * normaliser.bounds))
+        seen = arrays.get(f"{prefix}seen", 0 * normaliser.bounds)
+        return Usual(normaliser, level, jitter, load, seen, arrays.get(f"{prefix}jumps", np.full(len(level), np.inf)))
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
         own = {
             f"{prefix}healthy": np.array([self.level, self.jitter]),
             f"{prefix}load": self.load,
             f"{prefix}seen": self.seen,
+            f"{prefix}jumps": self.jump_limits,
         }
         return self.normaliser.to_arrays(prefix) | own
 

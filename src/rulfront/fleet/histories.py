@@ -15,9 +15,14 @@ _PIECES = (0.15, 2.0)
 def histories(age: np.ndarray, lengths: np.ndarray, age_known: np.ndarray, cap: float) -> np.ndarray:
     """The History of each stacked step, for units of these `lengths`."""
     entry = np.repeat(age[np.cumsum(lengths) - lengths], lengths)
-    length = np.searchsorted(cap * np.array(LENGTHS), age - entry)
-    with_age = np.where(entry <= LATE_START * cap, History.FROM_NEW, History.LATE_GLIMPSE + length)
-    return np.where(np.repeat(age_known, lengths), with_age, History.AGELESS_GLIMPSE + length).astype(np.int8)
+    return history_at(age, age - entry, np.repeat(age_known, lengths), cap)
+
+
+def history_at(age: np.ndarray, on_record: np.ndarray, age_known: np.ndarray, cap: float) -> np.ndarray:
+    """The History of steps that have been `on_record` for so long."""
+    length = np.searchsorted(cap * np.array(LENGTHS), on_record)
+    with_age = np.where(age - on_record <= LATE_START * cap, History.FROM_NEW, History.LATE_GLIMPSE + length)
+    return np.where(age_known, with_age, History.AGELESS_GLIMPSE + length).astype(np.int8)
 
 
 def fleet_histories(fleet: Fleet, cap: float) -> np.ndarray:

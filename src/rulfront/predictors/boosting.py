@@ -5,18 +5,23 @@ G_low^2 / (H_low + penalty) + G_high^2 / (H_high + penalty) - G^2 / (H + penalty
 next. scikit-learn grows the same trees, but sums every feature at each node, where only a share is tried.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 import scipy
 
 from rulfront.compiled import compiled
+from rulfront.predictors.hazard_sample import HazardSample
 from rulfront.predictors.tree_tables import INTERVAL, LEAF, MOST_LEAVES, Trees
 
-_FEWEST_ROWS, _LEAST_HESSIAN = 20, 1e-3
+_FEWEST_ROWS, _LEAST_HESSIAN = 5, 1e-7
+_MOST_TRIED = 40
 _NODES = 2 * MOST_LEAVES - 1
+# The turn of all the components together. With more turns than the second figure, rounds are added to match.
+_ALL = -1
+_TURNS_IN_FULL = 5
 
 
 @dataclass(frozen=True)
@@ -28,27 +33,32 @@ class Booster:
     penalty: float
     columns: float
 
-    def fit(
-        self,
-        bins: np.ndarray,
-        cuts: Sequence[np.ndarray],
-        intervals: int,
-        fails: np.ndarray,
-        weight: np.ndarray,
-        seed: int,
-    ) -> tuple[Trees, float]:
-        """The trees, and the log-odds that they add to.
+    def fit(self, sample: HazardSample, intervals: int, seed: int) -> tuple[Trees, np.ndarray]:
+        """The trees, and the log-odds [intervals] that they add to."""
+        rng = np.random.default_rng(seed)
+        cuts, fails, weight = sample.cuts, sample.fails, sample.weight
+        interval = sample.bins[:, -1]
+        failing, surviving = (np.bincount(interval, weight * which, intervals) for which in (fails, ~fails))
+        base = np.log((failing + 1e-3) / (surviving + 1e-3 * surviving.sum() / failing.sum()))
+        log_odds = base[interval]
 
-        `bins` [rows, features + 1] has each feature's position among its `cuts`, and last the interval.
-        """
-        rng, base = np.random.default_rng(seed), float(scipy.special.logit(np.average(fails, weights=weight)))
-        log_odds, tried = np.full(len(bins), base), int(np.ceil(self.columns * bins.shape[1]))
-        levels, trees = int(bins.max()) + 1, []
-        for _ in range(self.rounds):
+        # A constant, such as a unit's model, is the same at every time scale.
+        _, distinct = np.unique([hash(column.tobytes()) for column in sample.bins.T], return_index=True)
+        distinct = np.sort(distinct).astype(np.uint32)
+        tried = min(int(np.ceil(self.columns * len(distinct))), _MOST_TRIED)
+        levels = int(sample.bins.max()) + 1
+        trees = []
+        # A machine's components share its sensors and fail in their own ways, so each gets trees of its own in turn.
+        turns = [*sample.components.tolist(), _ALL]
+        for turn in islice(cycle(turns), max(self.rounds, self.rounds * len(turns) // _TURNS_IN_FULL)):
             chance = scipy.special.expit(log_odds)
-            gradient, hessian = weight * (chance - fails), weight * chance * (1 - chance)
-            columns = np.sort(rng.random((_NODES, bins.shape[1])).argsort(axis=1)[:, :tried]).astype(np.uint32)
-            trees.append(_tree(bins, levels, gradient, hessian, columns, self.rate, self.penalty, log_odds))
+            gradient = weight * (chance - fails)
+            hessian = weight * chance * (1 - chance)
+            columns = distinct[np.sort(rng.random((_NODES, len(distinct))).argsort(axis=1)[:, :tried])]
+            trees.append(
+                _tree(sample.bins, levels, gradient, hessian, columns, turn, self.rate, self.penalty, log_odds)
+            )
+
         feature, level, left, value = map(np.array, zip(*trees, strict=True))
         threshold = level.astype(np.float32)
         feature[feature == len(cuts)] = INTERVAL
@@ -64,21 +74,28 @@ def _tree(
     gradient: np.ndarray,
     hessian: np.ndarray,
     columns: np.ndarray,
+    component: int,
     rate: float,
     penalty: float,
     log_odds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """By node: its feature, the highest bin that goes left, its left child, and its value. It adds to `log_odds`."""
+    """By node: its feature, the highest bin that goes left, its left child, and its value. It adds to `log_odds`.
+
+    The tree of a `component` first splits on that column, and grows only on its side.
+    """
     feature, value = np.full(_NODES, LEAF, np.int32), np.zeros(_NODES, np.float32)
     best_column, level, left = np.zeros((3, _NODES), np.int32)
     gain, rows = np.zeros(_NODES), [np.arange(len(bins)).astype(np.uint32)]
-    best_column[0], level[0], gain[0] = _best_split(bins, levels, gradient, hessian, rows[0], columns[0], penalty)
+    if component == _ALL:
+        best_column[0], level[0], gain[0] = _best_split(bins, levels, gradient, hessian, rows[0], columns[0], penalty)
+    else:
+        best_column[0], gain[0] = component, 1.0
     while len(rows) < _NODES and gain.max() > 0:
         node = int(gain.argmax())
         feature[node], left[node], gain[node] = best_column[node], len(rows), 0
         goes_left = bins[:, feature[node]][rows[node]] <= level[node]
         rows += [rows[node][goes_left], rows[node][~goes_left]]
-        for child in range(left[node], len(rows) if len(rows) < _NODES else 0):
+        for child in range(left[node] + (node == 0 and component != _ALL), len(rows) if len(rows) < _NODES else 0):
             found = _best_split(bins, levels, gradient, hessian, rows[child], columns[child], penalty)
             best_column[child], level[child], gain[child] = found
     for node, own in enumerate(rows):

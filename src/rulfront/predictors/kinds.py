@@ -20,6 +20,7 @@ from rulfront.predictors.trees import FittedTrees
 _RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
     FittedAge.kind: FittedAge.restore,
     FittedTrees.kind: FittedTrees.restore,
+    "trees/1": FittedTrees.restore_version_1,
     FittedForest.kind: FittedForest.restore,
     FittedKernel.kind: FittedKernel.restore,
     FittedSimilarity.kind: FittedSimilarity.restore,

@@ -11,8 +11,11 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.predictors.contract import CODE, Predictor, Saved, State, given_again
 from rulfront.predictors.fingerprint import fingerprint, made_with
 from rulfront.predictors.forecast import Point
+from rulfront.survival.curves import Curve
 
 _UNITS_TRIED = 8
+# In shares of the cap: where a forecast's own curve is read.
+_HORIZONS = np.linspace(0, 1, 33) ** 2
 # As a share of the cap.
 _ROUNDING = 1e-3
 
@@ -50,8 +53,8 @@ class UserForecaster:
         count = getattr(self.fitted, "parameters", None)
         return int(count) if isinstance(count, int | np.integer) else None
 
-    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point:
-        """The user's forecast may be a bare array of RULs."""
+    def predict(self, fleet: Fleet, steps: np.ndarray | None = None) -> Point | Curve:
+        """The user's forecast may be a bare array of RULs. If it has `survival(horizon)`, its curve is kept."""
         steps = np.arange(len(fleet.age)) if steps is None else steps
         answer = self.fitted.predict(fleet.unlabelled(), steps)
         rul = np.ravel(getattr(answer, "rul", answer)).astype(float)
@@ -59,7 +62,13 @@ class UserForecaster:
             raise ValueError(f"predict gave {len(rul):,} RULs for {len(steps):,} steps; give one for each of `steps`")
         if not np.isfinite(rul).all():
             raise Diverged("some predictions are not finite")
-        return Point(rul.clip(0, self.cap))
+        if isinstance(answer, Point) or not callable(getattr(answer, "survival", None)):
+            return Point(rul.clip(0, self.cap))
+        horizons = self.cap * _HORIZONS
+        surviving = np.column_stack([np.ones(len(rul)), *(np.ravel(answer.survival(time)) for time in horizons[1:])])
+        if not np.isfinite(surviving).all():
+            raise Diverged("some chances of surviving are not finite")
+        return Curve(horizons, np.minimum.accumulate(surviving.clip(0, 1), axis=1), rul.clip(0, self.cap))
 
 
 @dataclass(frozen=True)

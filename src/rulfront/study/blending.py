@@ -77,4 +77,5 @@ def _mean_run(runs: list[Run], weights: np.ndarray) -> Run:
         curves={},
         model=saved_blend(parts),
         parameters=None,
+        log_hazards=None,
     )

@@ -9,8 +9,10 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import cut_up, fleet_histories
 from rulfront.fleet.problem import Problem
 from rulfront.fleet.splitters import AssetFold, Split
+from rulfront.fleet.weights import usual_step
 from rulfront.predictors.built_in import TrainingFold
 from rulfront.survival.history import History
+from rulfront.survival.horizons import horizons_for
 
 _LARGE_FOLD = 100_000
 
@@ -31,6 +33,11 @@ class Fold:
     @cached_property
     def training(self) -> TrainingFold:
         return TrainingFold(self.split.train, self.problem.scale.cap, self.seed)
+
+    @cached_property
+    def horizons(self) -> np.ndarray:
+        train = self.problem.train
+        return horizons_for(usual_step(train.age, train.lengths), self.problem.scale.cap)
 
     @cached_property
     def recent_records(self) -> list[Fleet]:

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from rulfront.study.records import Run, SimulatedOutcomes, Steps, run_file
 MANIFEST = "study.json"
 REPORT = "report.html"
 _LOCK = ".lock"
+_EARLIER = "earlier {}"
 
 
 @dataclass(frozen=True)
@@ -185,6 +186,10 @@ def claim(path: PathLike, wanted: Manifest) -> Iterator[Study]:
             before = Study.open(folder)
             for method in _mended(before, wanted):
                 before.remove_runs(method)
+            for method in _outgrown(before, wanted):
+                for run in filter(None, before.runs_of(method)):
+                    before.save_run(replace(run, method=_EARLIER.format(method)))
+                before.remove_runs(method)
         for leftover in folder.glob(f"runs/*/.*{PARTIAL}"):
             leftover.unlink()
         study.save_manifest()
@@ -210,6 +215,17 @@ def _mended(study: Study, wanted: Manifest) -> list[str]:
     return [name for name in edited if all(run is None or run.failure for run in study.runs_of(name))]
 
 
+def _outgrown(study: Study, wanted: Manifest) -> list[str]:
+    """The methods of an earlier version that need more runs. They start afresh, and their runs become a yardstick."""
+    return [
+        name
+        for name, entry in study.manifest.methods.items()
+        if name in wanted.methods
+        and entry.is_earlier_version
+        and (wanted.methods[name].seeds > entry.seeds or any(run is None or run.retry for run in study.runs_of(name)))
+    ]
+
+
 def _merged(folder: Path, wanted: Manifest) -> Manifest:
     if not (folder / MANIFEST).exists():
         if folder.is_file() or any(p.name != _LOCK and p.suffix != PARTIAL for p in folder.glob("*")):
@@ -223,10 +239,11 @@ def _merged(folder: Path, wanted: Manifest) -> Manifest:
             f"{folder}: this study began in format 1, which read and trained in another way, so new runs cannot join "
             "it. Use a new folder with -o. `front`, `report`, `select` and `score` still work on this one."
         )
-    mended = _mended(study, wanted)
-    old = study.manifest.model_copy(
-        update={"methods": {m: e for m, e in study.manifest.methods.items() if m not in mended}}
-    )
+    outgrown = _outgrown(study, wanted)
+    restarted = {*_mended(study, wanted), *outgrown}
+    kept = {name: entry for name, entry in study.manifest.methods.items() if name not in restarted}
+    yardsticks = [*study.manifest.yardsticks, *map(_EARLIER.format, outgrown)]
+    old = study.manifest.model_copy(update={"methods": kept, "yardsticks": yardsticks})
     if differences := old.differences(wanted):
         raise InputError(
             f"{folder}: these runs cannot join the study, because {'; '.join(differences)}. Repeat the study's own "

@@ -3,7 +3,7 @@
 import json
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,14 +12,16 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from rulfront.errors import CannotBeSaved, Diverged
-from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.fleet import Fleet, life_groups
 from rulfront.fleet.histories import fleet_histories
 from rulfront.phrases import listing
+from rulfront.predictors.age import FittedAge
 from rulfront.predictors.built_in import fit_on
 from rulfront.predictors.contract import Fitted, Forecaster, Predictor, Saved, Trained
 from rulfront.predictors.renamed import unwrapped
 from rulfront.study.fold import Fold
 from rulfront.study.records import Run
+from rulfront.survival.curves import Curve
 
 # torch's generator is process-wide, so a worker with several threads must still train one run at a time.
 _TURN = threading.Lock()
@@ -56,11 +58,11 @@ def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
     fitted = fit_on(fold.training, unwrapped(job.predictor))
 
     def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
-        found = fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
-        if not np.isfinite(found).all():
-            raise Diverged("some predictions are not finite")
-        return np.atleast_2d(found).astype(np.float32)
+        return _finite(
+            fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
+        )
 
+    held_out, log_hazards = _held_out(fold, fitted, ruls)
     cuts = fold.recent_records if isinstance(fitted, Fitted) else []
     run = Run(
         job.dataset,
@@ -69,7 +71,8 @@ def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
         seconds=0.0,
         units=fold.split.units,
         rules=fitted.rules if isinstance(fitted, Trained) else (0.0,),
-        held_out=ruls(fold.split.held_out),
+        held_out=held_out,
+        log_hazards=log_hazards,
         test=np.empty((1, 0), np.float32) if problem.test is None else ruls(problem.test, problem.test_steps),
         recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
         recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
@@ -77,6 +80,31 @@ def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
         parameters=getattr(fitted, "parameters", None),
     )
     return run, fitted
+
+
+def _held_out(
+    fold: Fold, fitted: Forecaster, ruls: Callable[[Fleet], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The RULs [rules, steps], and the log hazards [steps, intervals] of a saved predictor that gives curves."""
+    fleet = fold.split.held_out
+    # The law of age joins every calibration as it is.
+    if not isinstance(fitted, Fitted) or isinstance(fitted, FittedAge):
+        return ruls(fleet), None
+    plain, log_hazards = [], []
+    for lives in map(fleet.take, life_groups(fleet)):
+        forecast = fitted.predict(lives)
+        plain.append(forecast.rul)
+        if isinstance(forecast, Curve):
+            log_hazards.append(np.log(forecast.hazards(fold.horizons)).astype(np.float16))
+    has_rules = isinstance(fitted, Trained) and len(fitted.rules) > 1
+    found = ruls(fleet) if has_rules else _finite(np.concatenate(plain))
+    return found, np.concatenate(log_hazards) if log_hazards else None
+
+
+def _finite(ruls: np.ndarray) -> np.ndarray:
+    if not np.isfinite(ruls).all():
+        raise Diverged("some predictions are not finite")
+    return np.atleast_2d(ruls).astype(np.float32)
 
 
 @cache

@@ -48,6 +48,11 @@ class MethodEntry(BaseModel):
     own: bool = False
 
     @property
+    def is_earlier_version(self) -> bool:
+        """Whether its runs are of the kind `trees/1`, which is no longer trained."""
+        return "nearness" in self.settings and not self.has_own_code
+
+    @property
     def has_own_code(self) -> bool:
         return any(key.startswith(CODE) for key in self.settings)
 
@@ -108,7 +113,8 @@ class Manifest(BaseModel):
         both_train = self.networks and new.networks
         settings = _changes({"the backbone": self.backbone}, {"the backbone": new.backbone}) if both_train else []
         for name in self.methods.keys() & new.methods.keys() if not settings else ():
-            settings += _changes(self.methods[name].settings, new.methods[name].settings)
+            if not self.methods[name].is_earlier_version:
+                settings += _changes(self.methods[name].settings, new.methods[name].settings)
         # One backbone may serve methods that are added at different times.
         for old_entry, new_entry in product(self.methods.values(), new.methods.values()):
             old_codes, new_codes = _codes(old_entry), _codes(new_entry)

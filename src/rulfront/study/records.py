@@ -19,6 +19,9 @@ class Run:
 
     `recent` [cuts, rules, steps] are RULs for the same held-out steps when their records are cut into short pieces, and
     `recent_history` [cuts, steps] is each step's `History` then.
+
+    A predictor that gives curves also leaves `log_hazards` [steps, intervals] for the held-out steps, between the
+    fleet's `horizons_for` its usual step and its cap.
     """
 
     dataset: str
@@ -36,12 +39,15 @@ class Run:
     curves: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
     model: Saved | None = None
     parameters: int | None = None
+    log_hazards: np.ndarray | None = field(default=None, repr=False)
 
     def light(self) -> "Run":
-        """Without its model's arrays, but with their count."""
+        """Without its model's arrays, but with their count, and with no rows of hazards."""
         if self.model is None:
             return self
-        return replace(self, model=replace(self.model, arrays={}), parameters=self.parameters or self.model.parameters)
+        model, parameters = replace(self.model, arrays={}), self.parameters or self.model.parameters
+        log_hazards = None if self.log_hazards is None else self.log_hazards[:0].copy()
+        return replace(self, model=model, parameters=parameters, log_hazards=log_hazards)
 
     def __str__(self) -> str:
         return f"{self.method}, seed {self.seed}, on {self.dataset}"
@@ -63,6 +69,8 @@ class Steps:
     failed: np.ndarray  # by unit
     asset: np.ndarray  # by unit
     age_known: np.ndarray  # by unit
+    # The positions of the steps at which the plant's alarm rule held.
+    alarms: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     def rows_of(self, units: np.ndarray) -> np.ndarray:
         """The positions of these units' steps, in order."""
@@ -85,6 +93,8 @@ _ARRAYS = ("units", "held_out", "test", "recent", "recent_history")
 def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     about = {name: getattr(run, name) for name in (*_ABOUT, "parameters")}
     arrays = {name: getattr(run, name) for name in _ARRAYS} | prefixed("curve.", run.curves)
+    if run.log_hazards is not None:
+        arrays["log_hazards"] = run.log_hazards
     if run.model is not None:
         about["model"] = {"kind": run.model.kind, "about": run.model.about}
         arrays |= prefixed("model.", run.model.arrays)
@@ -93,6 +103,6 @@ def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
 
 def run_from_file(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Run:
     fields: dict[str, Any] = {name: about[name] for name in _ABOUT} | {name: arrays[name] for name in _ARRAYS}
-    fields["rules"] = tuple(about["rules"])
+    fields |= {"rules": tuple(about["rules"]), "log_hazards": arrays.get("log_hazards")}
     run = Run(**fields, curves=under("curve.", arrays), parameters=about.get("parameters"))
     return replace(run, model=Saved(**about["model"], arrays=under("model.", arrays))) if "model" in about else run

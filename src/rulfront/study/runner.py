@@ -83,7 +83,8 @@ def _settled(study: Study, job: PlannedRun) -> bool:
 def _labelled_steps(dataset: Dataset, weights: np.ndarray) -> dict[str, Steps]:
     """The steps of each split, with their labels."""
     train, test, chosen = dataset.train, dataset.test, dataset.problem.test_steps
-    splits = {"validation": _steps(train, slice(None), train.remaining, weights)}
+    alarms = np.flatnonzero(train.readings[:, -1] == 1) if dataset.layout.rule else np.empty(0, int)
+    splits = {"validation": replace(_steps(train, slice(None), train.remaining, weights), alarms=alarms)}
     if test is not None:
         steps = _steps(test, chosen, dataset.test_rul, np.ones(len(chosen)))
         splits["test"] = replace(steps, weight=1 / np.bincount(steps.unit)[steps.unit], failed=np.ones(len(test), bool))

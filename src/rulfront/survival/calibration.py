@@ -1,244 +1,230 @@
-"""From a predicted RUL to a survival curve: what followed similar predictions on held-out units, survivors included.
-
-Steps are grouped by prediction, and each group gets a Kaplan-Meier curve. At each horizon the chances of failing are
-then made to fall as the prediction rises (isotonic regression), which pools groups wherever they cannot be told apart.
-So a model that knows nothing gives every unit about the fleet's own risk, whatever it predicts.
-"""
+"""From what a model says of a step to the curve that is served. Every chance, range and action is read off it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-import scipy
 
 from rulfront.errors import InputError
+from rulfront.survival.age_law import AgeLaw
 from rulfront.survival.curves import Curve
 from rulfront.survival.evidence import fewest_for_interval
 from rulfront.survival.history import History
-from rulfront.survival.lifetimes import kaplan_meier
+from rulfront.survival.horizons import ROUNDING, interval_of
+from rulfront.survival.life_table import LifeTable
+from rulfront.survival.outcomes import Outcomes
+from rulfront.survival.parametric import Weibull
 
-_INTERVALS = 125
-# Groups end at this many quantiles of the predictions that were followed by a failure, and of all predictions.
-_FAILING_GROUPS = 60
-_ALL_GROUPS = 20
-# Groups are blurred over this many neighbours, divided by the root of the number of failures. Tuned on the simulators.
-_BLUR = 4.0
-# A kind of history is calibrated apart if it precedes this share of the failures, or this many.
+# A predictor's hazard for an interval is offered to the pool as it is. So are soft steps, at these levels, in its
+# cumulative hazard up to the interval's end. Sums of those can take any rising shape.
+STEP_LEVELS = (0.001, 0.01, 0.05, 0.2, 0.8)
+SHAPES = 1 + len(STEP_LEVELS)
+# A kind of history has its own table if it precedes this share of the failures, or this many.
 _OWN_SHARE = 0.6
 _OWN_FAILURES = 60
-# Pooled groups would tie. This tilt, too small to matter otherwise, keeps them in the order that the model gave.
-_TILT = 1e-3
 # Conformal prediction narrows each tail by one unit's worth. Only this share of that is needed, as a unit gives many
 # errors, and the mean of the runs errs less than the single runs that are calibrated. Tuned on the simulators.
-_CONFORMAL_SHARE = 0.25
-_LEAST_TAIL = 0.004
+CONFORMAL_SHARE = 0.25
+LEAST_TAIL = 0.004
 # An interval that ends at the cap cannot miss above. Its lower end takes over that tail while the chance of outlasting
 # the cap rises by this much.
-_HANDOVER = 0.1
-
-
-class Calibrated(Protocol):
-    """What a model needs of its calibration, in any format."""
-
-    @property
-    def failures(self) -> int: ...
-
-    def supports(self, level: float) -> bool: ...
-
-    def bounds(self, history: int, level: float) -> tuple[np.ndarray, np.ndarray]:
-        """Predicted values [knots], and the interval at each [2, knots]."""
-
-    def failure_chance(self, predicted: np.ndarray, history: np.ndarray, horizon: float) -> np.ndarray: ...
-
-    def usual_chance(self, horizon: float) -> float:
-        """The chance of failing within the horizon for a unit drawn at random from those in service."""
+HANDOVER = 0.1
+# Past the oldest age on record the curve is extrapolated, and a range leaves out only this share of its usual tails.
+EXTRAPOLATED_TAILS = 0.25
+# A reported RUL is at most this many times its curve's mean, so as not to hide a warning that only the curve has.
+FURTHEST = 2.0
+# In shares of the cap: the RULs at which tails are scaled, so that ranges hold their level on held-out units.
+BAND_CENTRES = np.linspace(0.1, 0.9, 5)
+_TAIL_SCALES = np.geomspace(0.5, 3, 19)
+TAIL_TESTED = 0.05
+_LEVEL_TESTED = 1 - 2 * TAIL_TESTED
+# With this many failures, half of the log of such a scale is believed.
+_HALF_BELIEVED = 20
+WIDEST_TAIL = 0.5
+_TABLES = tuple(f"history_{history.value}" for history in History)
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """Held-out steps: the prediction, the time then `remaining` on record, and whether that ended in failure."""
+class Evidence:
+    """What is known of some steps: the predicted `rul`, the `history`, and the `age`, which is NaN where unknown.
 
-    predicted: np.ndarray
-    remaining: np.ndarray
-    failed: np.ndarray
-    weight: np.ndarray
-    asset: np.ndarray
-    history: np.ndarray
-
-    @staticmethod
-    def joined(parts: list["Outcomes"]) -> "Outcomes":
-        return Outcomes(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Outcomes)))
-
-    def take(self, which: np.ndarray) -> "Outcomes":
-        return Outcomes(*(getattr(self, f.name)[which] for f in fields(Outcomes)))
-
-    def failures(self, cap: float) -> int:
-        """The assets that failed within the cap of one of these steps."""
-        return len(np.unique(self.asset[self.failed & (self.remaining <= cap)]))
-
-
-@dataclass(frozen=True)
-class CalibrationTable:
-    """`survival` [knots, horizons] is the survival curve that follows each predicted value in `knots`.
-
-    Its first column is short of 1 by the chance that a step is the very row on which the unit failed.
+    `hazards` [sources, steps, intervals] are those of the predictors that give curves, in each of the SHAPES.
     """
 
-    knots: np.ndarray
-    survival: np.ndarray
-    cap: float
+    rul: np.ndarray
+    history: np.ndarray
+    age: np.ndarray
+    hazards: np.ndarray
 
-    @staticmethod
-    def fit(seen: Outcomes, cap: float) -> "CalibrationTable":
-        """A life table for each group of predictions, smoothed across groups, then isotonic in the prediction."""
-        group = _groups(seen, cap)
-        bandwidth = _BLUR / np.sqrt(max(seen.failures(cap), 1))
 
-        def smoothed(sums: np.ndarray) -> np.ndarray:
-            return scipy.ndimage.gaussian_filter1d(sums, bandwidth, axis=0, mode="constant", truncate=3)
+@dataclass(frozen=True)
+class Pool:
+    """The `weights` [intervals, sources] of age, of the life table, and of the predictors' own hazards.
 
-        weight = smoothed(np.bincount(group, seen.weight))
-        mean_prediction = smoothed(np.bincount(group, seen.weight * seen.predicted)) / weight
-        events, at_risk = map(smoothed, _life_table(seen, group, cap))
-        least_at_risk = 1e-9 * weight[:, None]
-        survival = kaplan_meier(events, np.maximum(at_risk, least_at_risk), axis=1)
+    The predicted RUL gets the share `trust` in the one that is reported, and the mean of the pool's curve the rest.
+    """
 
-        # At a horizon, a group counts by the weight of its steps that are not yet censored.
-        survivors = (at_risk - events)[:, :-1]
-        censored = survivors - at_risk[:, 1:]
-        censoring_survival = kaplan_meier(censored, np.maximum(survivors, least_at_risk), axis=1)
-        uncensored = weight[:, None] * np.insert(np.maximum(censoring_survival, 1e-6), 0, 1, axis=1)
-        for column, weights in zip(survival.T, uncensored.T, strict=True):
-            column[:] = scipy.optimize.isotonic_regression(column, weights=weights).x
+    age_law: AgeLaw
+    horizons: np.ndarray
+    weights: np.ndarray
+    trust: float = 1.0
 
-        knots, distinct = np.unique(np.round(mean_prediction / cap, 9) * cap, return_index=True)
-        return CalibrationTable(knots, np.minimum.accumulate(survival, axis=1)[distinct], cap)
+    def curves(self, sources: np.ndarray, fine: np.ndarray) -> Curve:
+        weights = self.weights[interval_of(fine[1:], self.horizons)]
+        return Curve.from_hazards(fine, np.einsum("jnk,kj->nk", sources, weights.astype(sources.dtype)))
 
-    def failure_chance(self, predicted: np.ndarray, horizon: float) -> np.ndarray:
-        """[steps]: 1 - S(horizon) / S(0), as a unit that is in service did not fail on this very row."""
-        horizons = np.linspace(0, self.cap, self.survival.shape[1])
-        conditional = self.survival / np.maximum(self.survival[:, :1], 1e-12)
-        at_knots = np.maximum.accumulate(Curve.with_mean(horizons, conditional).survival(horizon))
-        survival = np.interp(predicted, self.knots, at_knots).clip(0, 1)
-        return 1 - survival ** (1 + _TILT * (1 - predicted / self.cap))
 
-    def bounds(self, level: float, failures: int) -> np.ndarray:
-        """[2, knots]: the quantiles of the capped RUL that leave (1 - level) / 2 in each tail, or a little less."""
-        beyond_cap = self.survival[:, -1]
-        # Survivors inform a curve too: where a tenth fail, it rests on ten times as many units as failures.
-        one_unit = (1 - beyond_cap) / max(failures, 1)
-        upper_level = (1 + level) / 2 * (1 + _CONFORMAL_SHARE * one_unit)
-        tail = np.maximum(1 - upper_level, min(_LEAST_TAIL, (1 - level) / 2))
-        lower_tail = tail * (1 + np.clip((beyond_cap - tail) / _HANDOVER, 0, 1))
-        return np.array([self._quantile(lower_tail), self._quantile(1 - tail)])
+def shaped(hazards: Any) -> list[Any]:
+    """The SHAPES of a predictor's hazards, as arrays or tensors."""
+    cumulative = hazards.cumsum(-1)
+    squared = cumulative * cumulative
+    return [hazards, *(squared / (squared + level**2) for level in STEP_LEVELS)]
 
-    def _quantile(self, levels: np.ndarray) -> np.ndarray:
-        failed_by = 1 - self.survival
-        rise = np.maximum(np.diff(failed_by, axis=1), 1e-12)
-        return np.clip((levels[:, None] - failed_by[:, :-1]) / rise, 0, 1).mean(axis=1) * self.cap
+
+def sources_of(evidence: Evidence, by_table: Curve, age_law: AgeLaw, coarse: np.ndarray) -> np.ndarray:
+    """[sources, steps, intervals]: each one's hazards, on the table's horizons."""
+    fine = by_table.horizons
+    within = interval_of(fine[1:], coarse)
+    sources = np.empty((2 + len(evidence.hazards), len(evidence.rul), len(fine) - 1), np.float32)
+    sources[0] = age_law.hazards(evidence.age, fine)
+    sources[1] = by_table.hazards(fine)
+    sources[2:] = evidence.hazards[:, :, within] * (np.diff(fine) / np.diff(coarse)[within]).astype(np.float32)
+    return sources
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """A table for each History, the fleet's `usual` survival curve, and the furthest that any record reached."""
+    """A life table for each History, and the `pool` that joins it with the other sources, if any were tested.
 
-    tables: list[CalibrationTable]
-    usual: CalibrationTable
+    `usual` is the curve of a unit drawn at random from those in service, and `sound` that of one in good health.
+    `reach` is the furthest that any record reached, and `oldest` the greatest age. Readings are a `step` apart.
+    """
+
+    tables: list[LifeTable]
+    usual: Curve
+    sound: Curve
     failures: int
     reach: float
+    step: float
+    oldest: float = np.inf
+    pool: Pool | None = None
+    tail_scales: np.ndarray = field(default_factory=lambda: np.ones(len(BAND_CENTRES)))
 
     @staticmethod
-    def fit(whole: Outcomes, recent: list[Outcomes], cap: float) -> "Calibration":
+    def by_tables(whole: Outcomes, recent: list[Outcomes], horizons: np.ndarray, step: float) -> "Calibration":
         """`whole` are the held-out records as they are, and `recent` the same records cut into pieces."""
+        cap = horizons[-1]
         failures = whole.failures(cap)
-        pooled = CalibrationTable.fit(whole, cap)
+        pooled = LifeTable.fit(whole, horizons)
         everything = Outcomes.joined([whole, *recent])
         tables = []
         for history in History:
             source = whole if history == History.FROM_NEW else everything
             own = source.take(source.history == history)
             enough = own.failures(cap) >= max(min(_OWN_SHARE * failures, _OWN_FAILURES), 1)
-            tables.append(CalibrationTable.fit(own, cap) if enough else pooled)
-        usual = CalibrationTable.fit(replace(whole, predicted=np.full(len(whole.predicted), cap)), cap)
+            tables.append(LifeTable.fit(own, horizons) if enough else pooled)
+        at_cap = np.array([cap])
+        usual = LifeTable.fit(replace(whole, predicted=np.full(len(whole.predicted), cap)), horizons).curves(at_cap)
         reach = cap if whole.failed.all() else min(whole.remaining.max(), cap)
-        return Calibration(tables, usual, failures, reach)
+        return Calibration(tables, usual, pooled.curves(at_cap), failures, reach, step)
 
     @staticmethod
-    def from_arrays(arrays: Mapping[str, np.ndarray], cap: float, failures: int) -> "Calibration":
-        tables = [CalibrationTable(arrays[f"{name}.knots"], arrays[f"{name}.lasting"], cap) for name in _SAVED_AS]
-        return Calibration(tables[:-1], tables[-1], failures, arrays["reach"].item())
+    def from_arrays(arrays: Mapping[str, np.ndarray], failures: int) -> "Calibration":
+        horizons = arrays["horizons"]
+        tables = [LifeTable(arrays[f"{name}.knots"], horizons, arrays[f"{name}.survival"]) for name in _TABLES]
+        usual, sound = (Curve.with_mean(horizons, arrays[name]) for name in ("usual", "sound"))
+        pool = None
+        if "pool.weights" in arrays:
+            age_law = AgeLaw(*(Weibull(*law) for law in arrays["pool.laws"].tolist()))
+            pool = Pool(age_law, arrays["pool.horizons"], arrays["pool.weights"], arrays["pool.trust"].item())
+        reach, step, oldest = arrays["spans"].tolist()
+        return Calibration(tables, usual, sound, failures, reach, step, oldest, pool, arrays["tail_scales"])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"reach": np.array([self.reach], float)}
-        for name, table in zip(_SAVED_AS, [*self.tables, self.usual], strict=True):
-            arrays |= {f"{name}.knots": table.knots, f"{name}.lasting": table.survival}
+        arrays = {"horizons": self.horizons, "usual": self.usual.surviving, "sound": self.sound.surviving}
+        arrays |= {"spans": np.array([self.reach, self.step, self.oldest], float), "tail_scales": self.tail_scales}
+        for name, table in zip(_TABLES, self.tables, strict=True):
+            arrays |= {f"{name}.knots": table.knots, f"{name}.survival": table.survival}
+        if self.pool:
+            laws = np.array([[law.centre, law.spread] for law in vars(self.pool.age_law).values()])
+            arrays |= {"pool.laws": laws, "pool.horizons": self.pool.horizons, "pool.weights": self.pool.weights}
+            arrays["pool.trust"] = np.array([self.pool.trust])
         return arrays
+
+    @property
+    def horizons(self) -> np.ndarray:
+        return self.usual.horizons
 
     def supports(self, level: float) -> bool:
         return self.failures >= fewest_for_interval(level)
 
-    def bounds(self, history: int, level: float) -> tuple[np.ndarray, np.ndarray]:
-        table = self.tables[history]
-        low, high = table.bounds(level, self.failures)
-        return table.knots, np.array([np.minimum(low, self.reach), high])
-
-    def failure_chance(self, predicted: np.ndarray, history: np.ndarray, horizon: float) -> np.ndarray:
-        chance = np.empty(len(predicted))
-        for kind, table in enumerate(self.tables):
-            chance[history == kind] = table.failure_chance(predicted[history == kind], horizon)
-        return chance
-
     def usual_chance(self, horizon: float) -> float:
-        return float(self.usual.failure_chance(self.usual.knots, horizon)[0])
+        return float(1 - self.usual.survival(horizon)[0])
+
+    def sound_chance(self, horizon: float) -> float:
+        return float(1 - self.sound.survival(horizon)[0])
+
+    def curves(self, evidence: Evidence) -> Curve:
+        surviving = np.empty((len(evidence.rul), len(self.horizons)))
+        for history in np.unique(evidence.history).tolist():
+            own = evidence.history == history
+            surviving[own] = self.tables[history].curves(evidence.rul[own]).surviving
+        curves = Curve(self.horizons, surviving, evidence.rul)
+        if self.pool is None:
+            return curves
+        sources = sources_of(evidence, curves, self.pool.age_law, self.pool.horizons)
+        curves = self.pool.curves(sources, self.horizons)
+        rul = self.pool.trust * evidence.rul + (1 - self.pool.trust) * curves.rul
+        return replace(curves, rul=np.minimum(rul, FURTHEST * curves.rul) if len(evidence.hazards) else rul)
+
+    def interval(
+        self, curves: Curve, history: np.ndarray, age: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The range of the capped RUL at each step. It always holds the RUL that is reported."""
+        scales = np.interp(curves.rul / self.horizons[-1], BAND_CENTRES, self.tail_scales)
+        scales *= np.where(age > self.oldest, EXTRAPOLATED_TAILS, 1)
+        below, above = tails(curves.surviving[:, -1], level, self.failures, scales)
+        low = curves.quantile(below)
+        # No curve can tell when a unit fails before its next reading.
+        low = np.where(low < self.step, 0, np.minimum(low, self.reach))
+        return np.minimum(low, curves.rul), np.maximum(curves.quantile(1 - above), curves.rul)
+
+    def with_tested_ranges(self, curves: Curve, seen: Outcomes) -> "Calibration":
+        """Curves are smoothed, and lives end on readings, so ranges stray from their level. Each band of the RUL gets
+        the scale of the tails that comes nearest to it, for these held-out `curves` of steps whose label is known."""
+        cap = self.horizons[-1]
+        label = np.minimum(seen.remaining, cap)
+        band = np.abs(curves.rul[:, None] / cap - BAND_CENTRES).argmin(axis=1)
+        weight = np.bincount(band, seen.weight, len(BAND_CENTRES))
+        wanted = _LEVEL_TESTED + CONFORMAL_SHARE / max(self.failures, 1)
+        misfits = []
+        for scale in _TAIL_SCALES:
+            scaled = replace(self, tail_scales=np.full(len(BAND_CENTRES), scale))
+            low, high = scaled.interval(curves, seen.history, np.zeros(len(label)), _LEVEL_TESTED)
+            is_held = (low <= label + ROUNDING * cap) & (label <= high + ROUNDING * cap)
+            misfit = np.abs(np.bincount(band, seen.weight * is_held, len(weight)) - wanted * weight)
+            # A band that no scale changes keeps its tails.
+            misfits.append(misfit + 1e-6 * (1 + weight) * abs(np.log(scale)))
+        belief = self.failures / (self.failures + _HALF_BELIEVED)
+        return replace(self, tail_scales=_TAIL_SCALES[np.argmin(misfits, axis=0)] ** belief)
 
 
-_SAVED_AS = (*(f"history_{history.value}" for history in History), "usual")
+def tails(
+    beyond_cap: np.ndarray, level: float, failures: int, scales: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chances to leave below and above a range: (1 - level) / 2 or a little less.
+
+    The `scales` were tested on tails of 5%, and change a wider one by no more than they would those.
+    """
+    # Survivors inform a curve too: where a tenth fail, it rests on ten times as many units as failures.
+    one_unit = (1 - beyond_cap) / max(failures, 1)
+    upper_level = (1 + level) / 2 * (1 + CONFORMAL_SHARE * one_unit)
+    above = np.maximum(1 - upper_level, min(LEAST_TAIL, (1 - level) / 2))
+    above = np.minimum(above + (scales - 1) * np.minimum(above, TAIL_TESTED), WIDEST_TAIL)
+    return above * (1 + np.clip((beyond_cap - above) / HANDOVER, 0, 1)), above
 
 
 def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise InputError(f"--level must lie between 0 and 1, such as 0.9, not {level:g}.")
-
-
-def interval(
-    calibration: Calibrated, predicted: np.ndarray, history: np.ndarray, level: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The low and high ends for each step, which always hold its prediction."""
-    low = predicted.astype(float)
-    high = predicted.astype(float)
-    for kind in np.unique(history).tolist():
-        knots, (lows, highs) = calibration.bounds(kind, level)
-        own = predicted[history == kind]
-        low[history == kind] = np.minimum(np.interp(own, knots, lows), own)
-        high[history == kind] = np.maximum(np.interp(own, knots, highs), own)
-    return low, high
-
-
-def _groups(seen: Outcomes, cap: float) -> np.ndarray:
-    """[steps]: each prediction's group. They are numbered in rising order, and none is empty."""
-    failing = seen.failed & (seen.remaining <= cap)
-    # Sorting first is quicker than letting NumPy partition at so many quantiles.
-    edges = [np.quantile(np.sort(seen.predicted), np.linspace(0, 1, _ALL_GROUPS + 1)[1:-1])]
-    if failing.any():
-        edges.append(np.quantile(np.sort(seen.predicted[failing]), np.linspace(0, 1, _FAILING_GROUPS + 1)[1:-1]))
-    group = np.searchsorted(np.unique(np.concatenate(edges)), seen.predicted)
-    return np.cumsum(np.bincount(group) > 0)[group] - 1
-
-
-def _life_table(seen: Outcomes, group: np.ndarray, cap: float) -> tuple[np.ndarray, np.ndarray]:
-    """The weight that fails in each interval of the horizon, and that at risk in it, as [groups, 1 + intervals].
-
-    The first column is for failing on the row itself. A record that stops within an interval counts for its share.
-    """
-    position = np.minimum(np.round(seen.remaining * (_INTERVALS / cap), 6), _INTERVALS + 1)
-    last = np.ceil(position).astype(int)
-    shape = group.max() + 1, _INTERVALS + 2
-    cell = group * shape[1] + last
-
-    def tally(weight: np.ndarray) -> np.ndarray:
-        return np.bincount(cell, weight, shape[0] * shape[1]).reshape(shape)
-
-    reaching = np.cumsum(tally(seen.weight)[:, ::-1], axis=1)[:, ::-1]
-    unexposed = tally(seen.weight * ~seen.failed * (last - position))
-    return tally(seen.weight * seen.failed)[:, :-1], (reaching - unexposed)[:, :-1]

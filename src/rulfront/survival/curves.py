@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# Limits on the cumulative hazard of one interval, so that nothing is impossible or certain.
+HAZARD_LIMITS = (1e-9, 8.0)
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -16,13 +19,42 @@ class Curve:
     @staticmethod
     def with_mean(horizons: np.ndarray, surviving: np.ndarray) -> "Curve":
         """The curve that reports its mean capped RUL, which is the area under it."""
-        return Curve(horizons, surviving, np.trapezoid(surviving, horizons, axis=1))
+        widths = np.diff(horizons, prepend=0, append=horizons[-1])
+        return Curve(horizons, surviving, surviving @ ((widths[:-1] + widths[1:]) / 2))
+
+    @staticmethod
+    def from_hazards(horizons: np.ndarray, hazards: np.ndarray) -> "Curve":
+        """From the cumulative hazard of each interval, [n, k - 1]."""
+        surviving = np.ones((len(hazards), len(horizons)))
+        np.exp(-np.cumsum(hazards, axis=1, dtype=float), out=surviving[:, 1:])
+        return Curve.with_mean(horizons, surviving)
+
+    def take(self, which: np.ndarray) -> "Curve":
+        return Curve(self.horizons, self.surviving[which], self.rul[which])
 
     def survival(self, horizon: float) -> np.ndarray:
-        position = float(np.interp(horizon, self.horizons, np.arange(len(self.horizons))))
-        before = min(int(position), len(self.horizons) - 2)
-        share = position - before
-        return (1 - share) * self.surviving[:, before] + share * self.surviving[:, before + 1]
+        return self.at(np.array([horizon]))[:, 0]
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """[n, m]: the survival at `times`, which are [m], or [n, m] where each step has its own."""
+        position = np.interp(times, self.horizons, np.arange(len(self.horizons)))
+        before = np.minimum(position.astype(int), len(self.horizons) - 2)
+        rows = slice(None) if times.ndim == 1 else np.arange(len(times))[:, None]
+        left = self.surviving[rows, before]
+        return left + (position - before) * (self.surviving[rows, before + 1] - left)
+
+    def hazards(self, horizons: np.ndarray) -> np.ndarray:
+        """[n, intervals]: the cumulative hazard between each of these horizons and the next."""
+        surviving = self.at(horizons)
+        ratio = surviving[:, 1:] / np.maximum(surviving[:, :-1], 1e-300)
+        return (-np.log(np.maximum(ratio, 1e-300))).clip(*HAZARD_LIMITS)
+
+    def quantile(self, levels: float | np.ndarray) -> np.ndarray:
+        """[n]: the capped RUL by which each has failed with this chance."""
+        failed_by = 1 - self.surviving
+        rise = np.maximum(np.diff(failed_by, axis=1), 1e-12)
+        passed = np.clip((np.reshape(levels, (-1, 1)) - failed_by[:, :-1]) / rise, 0, 1)
+        return np.minimum(passed @ np.diff(self.horizons), self.horizons[-1])
 
     def mean_beyond(self, outlasted: np.ndarray) -> np.ndarray:
         """[n]: E[min(RUL, cap) | RUL > t] = t + (the area under S from t on) / S(t), for t = `outlasted` [n]."""

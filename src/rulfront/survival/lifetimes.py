@@ -70,8 +70,9 @@ class Lifetimes:
         order = np.lexsort((~seen.failed, seen.end))
         events = seen.failed[order]
         not_ended = np.arange(len(seen), 0, -1)
-        # A unit with one row, which is its failure, was at risk for that instant.
-        entries = np.sort(np.minimum(seen.entry, np.nextafter(seen.end, -np.inf)))
+        # A unit with one row, which is its failure, was at risk for that instant, as were all first seen at that age.
+        at_once = (seen.entry >= seen.end) | np.isin(seen.entry, seen.end[seen.failed & (seen.entry >= seen.end)])
+        entries = np.sort(np.where(at_once, np.nextafter(np.minimum(seen.entry, seen.end), -np.inf), seen.entry))
         not_entered = len(seen) - np.searchsorted(entries, seen.end[order])
         at_risk = np.maximum(not_ended - not_entered, np.minimum(not_ended, FEWEST_AT_RISK))
         survival = kaplan_meier(events, at_risk)
