@@ -114,14 +114,6 @@ def test_the_default_cap_stays_within_the_follow_up_and_a_longer_one_draws_a_cau
     assert "cap-past-follow-up" in codes(fleet, cap=1000)
 
 
-def test_many_removals_before_failure_draw_a_caution():
-    whole = simulators.simulate(40)
-    lives = [unit.until(120) if i % 4 < 2 else unit for i, unit in enumerate(whole.units)]
-    in_turn = [replace(unit, asset=str(i // 4), origin=400.0 * i) for i, unit in enumerate(lives)]
-    assert "removed-before-failure" in codes(whole.with_units(in_turn))
-    assert "removed-before-failure" not in codes(whole.with_units(lives))
-
-
 def test_units_said_to_be_new_in_training_are_not_taken_for_new_in_an_extract():
     table = dated(simulators.simulate(10)).drop(columns="hours")
     layout = load(table, installed="date").layout

@@ -138,4 +138,4 @@ def test_microsofts_sample(shared):
     names = {"failures": "failures", "replacements": "maint", "assets": "machines", "alarms": "errors"}
     files = {option: shared / "plant" / f"PdM_{name}.csv" for option, name in names.items()}
     audit = check(shared / "plant" / "PdM_telemetry.csv", by_component=True, **files)
-    assert audit.failed == 42 and len(audit.sensors) == 9 and "80 machines with no readings" in " ".join(audit.notices)
+    assert audit.failed == 42 and len(audit.sensors) == 19 and "80 machines with no readings" in " ".join(audit.notices)

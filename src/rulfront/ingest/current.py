@@ -15,12 +15,13 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.anchors import anchor_rows
 from rulfront.ingest.bookmark import Bookmark, entries_of
 from rulfront.ingest.coverage import Coverage, coverages
+from rulfront.ingest.derived import with_rule
 from rulfront.ingest.ids import loose_id, natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.lives import ages, crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, latest_lives, without_faulty_rows
 from rulfront.ingest.lives.steps import build_fleet
-from rulfront.ingest.logs.alarms import Alarms, read_alarms, unlike_training, with_alarms
+from rulfront.ingest.logs.alarms import Alarms, read_alarms, unlike_training, unread_alarms, with_alarms
 from rulfront.ingest.logs.assets import Assets, read_assets
 from rulfront.ingest.logs.events import with_newer_logs
 from rulfront.ingest.options import Options
@@ -109,6 +110,8 @@ class LatestLives:
         self.ids = [life.id for life in latest]
         self.ended = sorted((life for part in found for life in part.ended), key=lambda life: natural(life.asset))
         doubts = {name: doubt for part in found for name, doubt in part.doubts.items()}
+        if self._alarms is not None:
+            doubts = unread_alarms(self._alarms, latest) | doubts
         self.current = Current(readings.coverage.notices, self._layout.assets, readings.coverage.as_of, doubts)
 
     def whole(self) -> Iterator[Fleet]:
@@ -220,4 +223,4 @@ def _find_lives(anchor_columns: list[str] | None, records: Records, layout: Layo
 
 
 def _steps(alarms: Alarms | None, records: Records, layout: Layout, lives: list[LifeRows]) -> Fleet:
-    return with_alarms(build_fleet(records, lives, layout), alarms, layout)
+    return with_rule(with_alarms(build_fleet(records, lives, layout), alarms, layout), layout)

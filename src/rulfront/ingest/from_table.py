@@ -15,11 +15,12 @@ from rulfront.fleet.fleet import Fleet, Limit
 from rulfront.fleet.problem import Problem
 from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.dataset import Dataset
+from rulfront.ingest.derived import infer_rule_signal, with_all_extremes, with_rule, with_telling_extremes
 from rulfront.ingest.ids import natural
 from rulfront.ingest.inference.description import infer, with_first_row, with_found_settings, with_step
 from rulfront.ingest.inference.excerpt import excerpt_of
 from rulfront.ingest.inference.roles import describe
-from rulfront.ingest.layout import Layout
+from rulfront.ingest.layout import RULE_SIGNAL, Layout
 from rulfront.ingest.lives import ages, crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, without_faulty_rows
 from rulfront.ingest.lives.steps import build_fleet
@@ -70,6 +71,8 @@ def read_dataset(
         train = with_alarms(train, alarms, layout)
         spans = {"window": layout.alarm_window, "time_unit": layout.time_unit}
         notices.append(notice("alarms-counted", signals=len(layout.alarms), **spans))
+    layout = infer_rule_signal(options.rule, layout, notices)
+    train = with_rule(train, layout)
     train = train.but(limit=_limit(signal, layout))
     scale = Scale(default_cap(train) if options.cap is None else options.cap)
     if layout.first_row == "presumed new":
@@ -83,7 +86,7 @@ def read_dataset(
         labels,
         rows=int(coverage.spans["rows"].sum()),
         noticed=tuple(notices),
-        trusted=(*map(names.require, options.trust), *filter(None, [signal])),
+        trusted=(*map(names.require, options.trust), *filter(None, [signal, layout.rule and RULE_SIGNAL])),
         description=describe(source, options, inferred, layout, scale.cap, notices),
     )
 
@@ -107,9 +110,11 @@ def _training_fleet(readings: Readings, layout: Layout, options: Options) -> tup
     coverage.notices[:] = crossings.worth_telling(coverage.notices, lives)
     coverage.notices.extend(endings.log_warnings(coverage, [life for part in found for life in part.whole], layout))
     layout = with_first_row(coverage, lives, layout, options)
-    layout = with_step(coverage, lives, np.array([count for part in found for count in part.times]), layout, options)
+    times = np.array([count for part in found for count in part.times])
+    layout = with_step(coverage, lives, times, layout, options)
+    layout = with_all_extremes(layout, layout.step * times.sum() / (sum(life.last - life.first for life in lives) or 1))
     fleets = readings.map(_steps, layout, partitions, [part.ended for part in found])
-    return _in_order([fleet for fleet in fleets if fleet is not None]), layout
+    return with_telling_extremes(_in_order([fleet for fleet in fleets if fleet is not None]), layout)
 
 
 def _lives(records: Records, layout: Layout) -> _Lives:
@@ -183,7 +188,7 @@ class _TestUnits(NamedTuple):
 
 def _test_units(column: str | None, records: Records, layout: Layout) -> _TestUnits:
     lives = ages.with_ages(records, endings.whole_lives(records, layout), layout)
-    fleet, is_last = build_fleet(records, lives, layout), np.diff(records.owner, append=-1) != 0
+    fleet, is_last = with_rule(build_fleet(records, lives, layout), layout), np.diff(records.owner, append=-1) != 0
     units = pd.DataFrame({"life": lives, "row": records.table.rows[records.order[records.bounds[:-1]]]}, fleet.ids)
     if column is not None:
         labels = records.numbers(column)

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 PER_DAY = {"days": 1.0, "hours": 24.0, "minutes": 1440.0, "seconds": 86400.0, "weeks": 1 / 7}
 # The condition that tells a machine's components apart.
 COMPONENT = "component"
+# The signal that is 1 where the plant's alarm rule holds.
+RULE_SIGNAL = "alarm rule"
 
 EventKind: TypeAlias = Literal["failure", "replacement", "none"]
 FirstRow: TypeAlias = Literal["new", "presumed new", "unknown"]
@@ -78,9 +80,16 @@ class Layout(BaseModel):
     repair_window: float = 0.0
     # The table of assets, by column and then by id.
     assets: dict[str, dict[str, float | str]] = {}
-    # The signals that count alarms, which come last among the sensors, by code; and the time that each count spans.
+    # After the table's own sensors come those that are derived, in the order of these fields.
+    # The sensors of which each averaged step also keeps how far it rose above its mean, and fell below it.
+    peaks: tuple[str, ...] = ()
+    dips: tuple[str, ...] = ()
+    # The signals that count alarms, by code; the time that each count spans; and shorter spans that are counted too.
     alarms: dict[str, str] = {}
     alarm_window: float = 0.0
+    alarm_spans: tuple[float, ...] = ()
+    # The plant's own alarm rule. Its signal says whether it holds.
+    rule: str | None = None
     # For N-CMAPSS, the fitted effect of the flight envelope: centre, spread, then the coefficients of each term.
     envelope: list[list[float]] | None = None
 
@@ -89,7 +98,20 @@ class Layout(BaseModel):
 
     @property
     def table_sensors(self) -> tuple[str, ...]:
-        return self.sensors[: len(self.sensors) - len(self.alarms)]
+        derived = len(self.extremes) + len(self.alarm_signals) + (self.rule is not None)
+        return self.sensors[: len(self.sensors) - derived]
+
+    @property
+    def extremes(self) -> tuple[str, ...]:
+        return (*(f"{name} peak" for name in self.peaks), *(f"{name} dip" for name in self.dips))
+
+    @property
+    def alarm_signals(self) -> dict[str, tuple[str, float]]:
+        """The code that each counts, and over what span."""
+        signals = {name: (code, self.alarm_window) for code, name in self.alarms.items()}
+        for span in self.alarm_spans:
+            signals |= {f"{name} in {span:.3g} {self.time_unit}": (code, span) for code, name in self.alarms.items()}
+        return signals
 
     @property
     def setting_names(self) -> tuple[str, ...]:

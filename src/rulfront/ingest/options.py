@@ -129,6 +129,9 @@ class Options:
     )
     assets: "TableLike | None" = _table("One row a unit: model, site, installation date, costs.", "assets")
     alarms: "TableLike | None" = _table("A log of alarm codes, which are counted as signals.", "alarms")
+    rule: str | None = _option(
+        "Your alarm rule, as 'vibration>7 or temp>90'. The models may use it, and a backtest compares with it.", "EXPR"
+    )
     cap: float | None = _option(
         "The RUL cap: how far ahead forecasts reach. Default: 60% of the median life, if records reach it.",
         label="How far ahead to forecast",

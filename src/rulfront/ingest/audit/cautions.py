@@ -4,15 +4,14 @@ import numpy as np
 
 from rulfront.fleet.cap import follow_up
 from rulfront.fleet.fleet import Fleet
-from rulfront.fleet.splitters import asset_numbers, rests_on_limit
-from rulfront.fleet.weights import fleet_lifetimes, usual_step
+from rulfront.fleet.splitters import rests_on_limit
+from rulfront.fleet.weights import fleet_lifetimes
 from rulfront.ingest.dataset import Dataset
 from rulfront.notices import Notice, notice
 from rulfront.survival.lifetimes import ages_mostly_known, failures_are_rare
 
-# Shares, of lives and of endings, from which each is worth a caution.
+# The share of lives from which that is worth a caution.
 _MANY_UNSEEN = 0.15
-_MANY_REMOVED = 0.25
 
 
 def field_notices(dataset: Dataset) -> list[Notice]:
@@ -32,22 +31,7 @@ def field_notices(dataset: Dataset) -> list[Notice]:
             found.append(notice("unseen-lives", share=unseen, oldest=float(fleet.ends[fleet.age_known].max())))
     if not fleet.failed.all() and cap > 1.25 * follow_up(fleet):
         found.append(notice("cap-past-follow-up", cap=cap, reach=follow_up(fleet)))
-    removed = int(_removed(fleet, calendar=dataset.layout.date_unit is not None).sum())
-    if removed >= _MANY_REMOVED * (removed + failed):
-        found.append(notice("removed-before-failure", removed=removed, failed=failed))
     return found
-
-
-def _removed(fleet: Fleet, calendar: bool) -> np.ndarray:
-    """[units]: the lives that ended without failing, as another followed or as their records stop before the rest."""
-    asset = asset_numbers(fleet)
-    last_seen = fleet.ends + fleet.origins
-    latest = np.full(asset.max() + 1, -np.inf)
-    np.maximum.at(latest, asset, last_seen)
-    ended = last_seen < latest[asset]
-    if calendar:
-        ended |= last_seen < last_seen.max() - 10 * usual_step(fleet.age, fleet.lengths)
-    return ended & ~fleet.failed
 
 
 def _meters(fleet: Fleet) -> list[str]:

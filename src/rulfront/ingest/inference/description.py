@@ -132,7 +132,7 @@ def _with_offsets(records: Records, layout: Layout) -> Layout:
 
 def with_found_settings(fleet: Fleet, layout: Layout, notices: list[Notice]) -> tuple[Fleet, Layout]:
     """With the sensors that behave like operating settings moved among the settings."""
-    found = unnamed_settings(fleet.readings)
+    found = unnamed_settings(fleet.readings[:, : len(layout.table_sensors)])
     if not found:
         return fleet, layout
     settings = tuple(layout.sensors[i] for i in found)

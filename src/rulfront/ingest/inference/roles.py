@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from rulfront.ingest.layout import COMPONENT, Layout
+from rulfront.ingest.layout import COMPONENT, RULE_SIGNAL, Layout
 from rulfront.ingest.names import COSTS
 from rulfront.ingest.options import Options
 from rulfront.ingest.units import FILE_NAME, RESTARTS
@@ -116,5 +116,7 @@ def _roles(
     return [
         *roles.values(),
         *costs,
-        *(ColumnRole(name, "sensor", "a count of alarms") for name in layout.alarms.values()),
+        *(ColumnRole(name, "sensor", "the extreme of the rows that a step averages") for name in layout.extremes),
+        *(ColumnRole(name, "sensor", "a count of alarms") for name in layout.alarm_signals),
+        *([ColumnRole(RULE_SIGNAL, "sensor", "whether the alarm rule holds")] if layout.rule else []),
     ]

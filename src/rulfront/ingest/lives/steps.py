@@ -17,7 +17,7 @@ _EARLY = 0.1
 
 
 def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Fleet:
-    """Gather each life's rows, averaging those that share a time or a step. Alarms are not among its sensors."""
+    """Gather each life's rows, averaging those that share a time or a step. Its sensors end with the extremes."""
     lengths = np.array([life.rows.stop - life.rows.start for life in lives])
     owner, starts = np.repeat(np.arange(len(lives)), lengths), np.cumsum(lengths) - lengths
     rows = np.arange(len(owner)) + np.repeat([life.rows.start for life in lives] - starts, lengths)
@@ -32,7 +32,7 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
         )
 
     # Filled a column at a time.
-    values = np.full((len(names), len(firsts)), np.nan, np.float32).T
+    values = np.full((len(names) + len(layout.extremes), len(firsts)), np.nan, np.float32).T
     repeated = np.flatnonzero((np.diff(age) == 0) & (np.diff(owner) == 0) & (records.tags is None)) + 1
     clashes = np.zeros(len(repeated), bool)
     for position, name in enumerate(names):
@@ -41,7 +41,9 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
         elif records.tag(name) is None:
             column = _channel(records, layout, name).take(rows)
             clashes |= np.abs(column[repeated] - column[repeated - 1]) > 0
-            values[:, position] = _means(column, firsts)
+            values[:, position] = means = _means(column, firsts)
+            for extreme, place in _extremes_of(name, layout):
+                values[:, place] = np.abs(extreme.reduceat(column, firsts) - means)
     _report_repeats(records, rows[repeated], clashes)
     if records.tags:
         _spread_tags(records, rows, firsts, layout, values)
@@ -50,7 +52,7 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
     origins = np.array([life.origin for life in lives])
     failures = np.array([life.failure for life in lives], float)
     return Fleet.from_columns(
-        sensors=layout.table_sensors,
+        sensors=(*layout.table_sensors, *layout.extremes),
         settings=layout.setting_names,
         age=age,
         readings=np.ascontiguousarray(values[:, split:]),
@@ -111,16 +113,30 @@ def _spread_tags(records: Records, rows: np.ndarray, firsts: np.ndarray, layout:
         _report_repeats(records, np.flatnonzero(repeated), ~rows_read.duplicated().to_numpy()[repeated])
 
     column_of = np.full(len(tags.names), -1)
-    for position, name in enumerate([*layout.setting_names, *layout.table_sensors]):
+    names = [*layout.setting_names, *layout.table_sensors]
+    for position, name in enumerate(names):
         if (tag := tags.position(name)) is not None:
             column_of[tag] = position
-    offsets = np.array([layout.offsets.get(name, 0.0) for name in [*layout.setting_names, *layout.table_sensors]])
+    offsets = np.array([layout.offsets.get(name, 0.0) for name in names])
     step = np.repeat(np.arange(len(firsts)), np.diff(np.append(firsts, len(rows))))
     column, readings = column_of[tags.code[rows]], readings[rows]
     used = (column >= 0) & ~np.isnan(readings)
     cell, distinct = pd.factorize((step * values.shape[1] + column)[used])
     means = np.bincount(cell, readings[used]) / np.bincount(cell)
-    values[np.divmod(distinct, values.shape[1])] = means - offsets[distinct % values.shape[1]]
+    steps, columns = np.divmod(distinct, values.shape[1])
+    values[steps, columns] = means - offsets[columns]
+    for extreme in (np.fmax, np.fmin) if layout.extremes else ():
+        place_of = np.array([dict(_extremes_of(name, layout)).get(extreme, -1) for name in names])[columns]
+        furthest = means.copy()
+        extreme.at(furthest, cell, readings[used])
+        values[steps[place_of >= 0], place_of[place_of >= 0]] = np.abs(furthest - means)[place_of >= 0]
+
+
+def _extremes_of(name: str, layout: Layout) -> list[tuple[np.ufunc, int]]:
+    """Those that are kept of this sensor, each with its place after the settings and the table's sensors."""
+    kept = [*((np.fmax, sensor) for sensor in layout.peaks), *((np.fmin, sensor) for sensor in layout.dips)]
+    first = len(layout.setting_names) + len(layout.table_sensors)
+    return [(extreme, first + position) for position, (extreme, sensor) in enumerate(kept) if sensor == name]
 
 
 def _means(column: np.ndarray, firsts: np.ndarray) -> np.ndarray:

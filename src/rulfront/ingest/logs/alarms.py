@@ -14,7 +14,7 @@ from rulfront.ingest.ids import matched, natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.logs.entries import read_entries
 from rulfront.ingest.names import CODES
-from rulfront.ingest.records import Records
+from rulfront.ingest.records import LifeRows, Records
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.tables.header import spelling
@@ -25,6 +25,10 @@ _MOST_CODES = 30
 _OTHERS = ""
 # The default window, as a share of the usual record.
 _WINDOW = 0.05
+# Shorter spans lie at most this many times apart, down to one reading.
+_SPAN_RATIO = 12
+# So many alarms make a run.
+_RUN = 3
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,19 @@ def infer_alarm_signals(alarms: Alarms, fleet: Fleet, layout: Layout, window: fl
     signals = {code: f"alarm {code}" if code else "other alarms" if len(codes) > 1 else "alarms" for code in codes}
     if clashes := set(signals.values()) & set(layout.sensors):
         raise InputError(f"The readings have a column '{min(clashes)}', as the alarms would. Rename or --ignore it.")
+    step = usual_step(fleet.age, fleet.lengths)
     if window is None:
-        step = usual_step(fleet.age, fleet.lengths)
         window = max(rounded(max(_WINDOW * float(np.median(fleet.ends - fleet.entries)), 1e-9)), step)
-    return layout.but(sensors=(*layout.sensors, *signals.values()), alarms=signals, alarm_window=window)
+    # Longer spans need no signal, as the models average over them.
+    spans = (
+        np.geomspace(step, window, int(np.ceil(np.log(window / step) / np.log(_SPAN_RATIO))) + 1)[:-1]
+        if 0 < step < window
+        else np.empty(0)
+    )
+    counted = layout.but(
+        alarms=signals, alarm_window=window, alarm_spans=tuple((step * np.round(spans / step)).tolist())
+    )
+    return counted.but(sensors=(*layout.sensors, *counted.alarm_signals))
 
 
 def unlike_training(alarms: Alarms, coverage: Coverage, layout: Layout) -> list[Notice]:
@@ -84,17 +97,27 @@ def unlike_training(alarms: Alarms, coverage: Coverage, layout: Layout) -> list[
     return found
 
 
+def unread_alarms(alarms: Alarms, lives: list[LifeRows]) -> dict[str, str]:
+    """By id, a warning for each life with a run of alarms after its last reading, which no forecast counts yet."""
+    raised = alarms.raised
+    is_later = raised["time"] > raised["asset"].map({life.asset: life.last for life in lives})
+    counts = raised["asset"][is_later].value_counts()
+    runs = counts[counts >= _RUN].to_dict()
+    return {life.id: f"{runs[life.asset]} alarms since the last reading" for life in lives if life.asset in runs}
+
+
 def with_alarms(fleet: Fleet, alarms: Alarms | None, layout: Layout) -> Fleet:
-    """The fleet with a count of each code, over the window that ends at each step. Without a log they are missing."""
+    """The fleet with a count of each code, over the spans that end at each step. Without a log they are missing."""
     if not layout.alarms:
         return fleet
+    signals = layout.alarm_signals
     times = {} if alarms is None else _times_by_code(alarms, layout)
-    counts = np.full((len(fleet.age), len(layout.alarms)), np.nan if alarms is None else 0, np.float32)
+    counts = np.full((len(fleet.age), len(signals)), np.nan if alarms is None else 0, np.float32)
     for life, steps in enumerate(map(slice, fleet.firsts, fleet.offsets[1:])):
-        for position, code in enumerate(layout.alarms):
+        for position, (code, span) in enumerate(signals.values()):
             if (own := times.get((fleet.assets[life], code))) is not None:
-                counts[steps, position] = _counts(own, fleet.age[steps] + fleet.origins[life], layout.alarm_window)
-    return fleet.but(sensors=layout.sensors, readings=np.column_stack([fleet.readings, counts]))
+                counts[steps, position] = _counts(own, fleet.age[steps] + fleet.origins[life], span)
+    return fleet.but(sensors=(*fleet.sensors, *signals), readings=np.column_stack([fleet.readings, counts]))
 
 
 def counts_at_rows(alarms: Alarms, code: str, records: Records, layout: Layout) -> np.ndarray:
