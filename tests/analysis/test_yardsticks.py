@@ -51,10 +51,12 @@ def test_stored_yardsticks_still_show_when_the_study_outgrows_their_folds(tmp_pa
     analysis = rulfront.analyse(study)
     after = only_set(analysis)
     assert after["n_units"] > before["n_units"]
-    assert list(after["yardsticks"]) == ["age alone", "boosted trees"]
+    assert list(after["yardsticks"]) == ["age alone", "boosted trees", "earlier trees"]
+    assert after["yardsticks"].pop("earlier trees")["rmse"] == pytest.approx(before["methods"]["trees"]["rmse"])
     for name, yardstick in after["yardsticks"].items():
         assert yardstick["rmse"] == pytest.approx(before["yardsticks"][name]["rmse"])
-        assert yardstick["beaten_by"] == before["yardsticks"][name]["beaten_by"]
+        assert set(yardstick["beaten_by"]) - {"trees"} == set(before["yardsticks"][name]["beaten_by"]) - {"trees"}
     assert not [warning for warning in analysis.warnings if "still to do" in warning or "left out" in warning]
     assert "yardstick, on fewer units" in (study / "report.html").read_text(encoding="utf-8")
-    pd.testing.assert_frame_equal(*(pd.read_csv(path / "yardsticks.csv") for path in (study, STORED / "study")))
+    now, stored = (pd.read_csv(path / "yardsticks.csv") for path in (study, STORED / "study"))
+    pd.testing.assert_frame_equal(now.query("method != 'earlier trees'").reset_index(drop=True), stored)

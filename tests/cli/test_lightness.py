@@ -4,14 +4,11 @@ import re
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-from scipy.stats import t
 from support import as_table
 
 import rulfront
 from rulfront.datasets.simulators import simulate
-from rulfront.policy.control_limits import student_t
 from rulfront.tables import text
 from rulfront.tables.read import read_table
 
@@ -57,11 +54,6 @@ def test_a_report_that_keeps_its_charts_is_the_one_drawn_anew_after_damage(folde
 def test_new_runs_get_new_charts(folder):
     rulfront.run(folder / "fleet.csv", folder / "study", methods=["age"], seeds=2, workers=0, quiet=True)
     assert '"methods":["survival","forest","blend","age"]' in (folder / "study" / "report.html").read_text()
-
-
-def test_the_closed_form_of_students_t():
-    values = np.array([-np.inf, -300, -3, -0.2, 0, 1, 40, np.inf])
-    np.testing.assert_allclose(student_t(4, values), t.cdf(values, 4), rtol=1e-6, atol=1e-30)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-be", "utf-16-le"])

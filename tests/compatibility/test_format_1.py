@@ -59,7 +59,12 @@ def test_models_with_a_policy_give_the_same_work_list():
     plant = FIXTURES / "plant"
     for folder, data in ((FIXTURES, "units.csv"), (plant, "readings.csv")):
         found = rulfront.load_model(folder / "model.safetensors").predict(folder / data)
-        assert_same_list(found, pd.read_csv(folder / "work-list.csv", dtype={"unit": str}))
+        stored = pd.read_csv(folder / "work-list.csv", dtype={"unit": str})
+        # A quiet unit is now watched, and ranked with those at risk.
+        quiet = found["unit"][found["quiet"]]
+        assert not found["action"][quiet.index].eq("keep running").any()
+        assert_same_list(*(frame[~frame["unit"].isin(quiet)] for frame in (found, stored)))
+        np.testing.assert_allclose(found.set_index("unit")["rul"][stored["unit"]], stored["rul"], atol=0.01)
     decision = json.loads((plant / "study" / "decisions.json").read_text())["readings"]
     assert decision.items() <= rulfront.load_model(plant / "model.safetensors").to_dict().items()
 

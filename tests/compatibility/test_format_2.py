@@ -40,6 +40,7 @@ def test_a_study_opens_gives_the_same_ruls_and_grows(tmp_path):
         np.testing.assert_allclose(found["rul"][expected(method).index], expected(method)["rul"], atol=0.005)
     before = {path: path.read_bytes() for path in study.glob("runs/*/*")}
     grown = rulfront.run(FIXTURES / "fleet.csv", study, methods=["baseline", "age"], seeds=3, **RUN)
+    rulfront.run(FIXTURES / "fleet.csv", study, methods=["trees"], seeds=2, **RUN)
     assert grown.failures() == [] and before == {path: path.read_bytes() for path in before}
 
 
@@ -49,6 +50,11 @@ def test_a_model_of_each_predictor_gives_the_same_forecasts_at_every_step(name, 
     (tmp_path / "model").write_bytes(lzma.decompress((folder / f"{name}.xz").read_bytes()))
     model = rulfront.load_model(tmp_path / "model", models=own_models.MODELS)
     stored = pd.read_csv(folder / "outputs.csv.xz", dtype={"unit": str}).query("model == @name").drop(columns="model")
+    if name == "threshold":
+        # A unit is marked while it is past the threshold, and no longer for having once been.
+        marked = model.predict(folder / "now.csv", history=True).eval("action == 'replace'")
+        assert marked.tolist() == (stored["rul"] <= model.to_dict()["policy"]["threshold"]).tolist()
+        stored = stored[["unit", "time", *COLUMNS]]
     latest = stored.groupby("unit", sort=False).tail(1)
     for history, rows in ((True, stored), (False, latest)):
         found = model.predict(folder / "now.csv", history=history)[rows.columns]

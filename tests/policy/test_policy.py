@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from rulfront.policy.comparison import Costing, compare_policies
-from rulfront.policy.control_limits import ControlLimits
-from rulfront.policy.costs import Costs, PeriodSeen, missed
+from rulfront.policy.comparison import FORESIGHT, MODEL, PLANT, Costing, compare_policies
+from rulfront.policy.costs import Costs, PeriodSeen
 from rulfront.policy.renewal_reward import mean_service
 from rulfront.survival.lifetimes import Lives
 
@@ -29,10 +28,12 @@ def costing_of(lives, age_known=True):
     return Costing.of(lives, np.full(len(lives), age_known), np.arange(len(lives)), np.ones(len(lives)), MONEY)
 
 
-def policy_for(lives, tracks, age_known=True):
-    costing, rules = costing_of(lives, age_known), ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
-    threshold = rules.thresholds[costing.cheapest(rules, np.arange(len(lives)))[1]]
-    return compare_policies(costing, *costing.cross_validated({"only": rules}), float(threshold)).to_dict()
+def pulls_at(tracks, threshold):
+    return np.array([min(ages[predicted <= threshold], default=np.inf) + MONEY.lead_time for ages, predicted in tracks])
+
+
+def compared(lives, tracks, threshold=16, age_known=True):
+    return compare_policies(costing_of(lives, age_known), pulls_at(tracks, threshold), np.full(len(lives), np.inf))
 
 
 def true_cost(lives, tracks, threshold):
@@ -49,10 +50,9 @@ def fixed_age_cost(lives, age):
 
 
 def estimated_cost(lives, tracks, threshold):
-    costing, rules = costing_of(lives), ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
-    pulls = rules.pulls[:, rules.thresholds == threshold]
+    costing = costing_of(lives)
     assert costing.is_long_run
-    return costing.basis.rules(np.arange(len(lives)), pulls, missed(lives, pulls)).cost[0]
+    return costing.basis.rules(np.arange(len(lives)), pulls_at(tracks, threshold)[:, None]).cost[0]
 
 
 @pytest.mark.parametrize("threshold", [4, 15, 60])
@@ -79,29 +79,24 @@ def test_the_period_seen_by_hand():
     lives = Lives(np.array([0.0, 10, 20, 30]), np.array([100.0, 60, 70, 130]), np.array([False, True, True, False]))
     basis, units = PeriodSeen(lives, MONEY, np.ones(4), None), np.arange(4)
     pulls = np.array([[40.0], [55], [70], [np.inf]])
-    assert basis.rules(units, pulls, missed(lives, pulls)).cost == pytest.approx([12 / (40 + 45 + 50 + 100)])
+    assert basis.rules(units, pulls).cost == pytest.approx([12 / (40 + 45 + 50 + 100)])
     costs = basis.policies(units, pulls[:, 0], basis.best_age()).cost
     assert costs == pytest.approx([12 / 235, 20 / 300, 20 / 300, 2 / 298])
 
 
-def test_smoothing_keeps_the_rule_off_the_cliff():
-    rng = np.random.default_rng(3)
-    truth, smooth, plain = records(rng, 1000), [], []
-    costs = {threshold: true_cost(*truth, threshold) for threshold in range(5, 40)}
-    for _ in range(30):
-        lives, tracks = records(rng, 30)
-        rules = ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
-        smooth.append(costs[round(rules.thresholds[costing_of(lives).cheapest(rules, np.arange(30))[1]])])
-        plain.append(costs[min(costs, key=lambda threshold: true_cost(lives, tracks, threshold))])
-    assert np.mean(smooth) < 1.05 * min(costs.values()) < np.mean(plain)
+def test_what_the_plant_did_is_its_spending_over_its_time_in_service():
+    lives, _ = records(np.random.default_rng(3), 200)
+    pulls = np.where(np.arange(200) % 4, lives.end - 20, np.inf)
+    (cost,) = costing_of(lives).basis.as_done(np.arange(200), pulls).cost
+    assert cost == pytest.approx((150 + 50 * MONEY.failure) / np.minimum(pulls, lives.end).sum())
 
 
-def test_a_unit_has_no_say_in_the_rule_that_it_is_judged_by():
-    lives, tracks = records(np.random.default_rng(5), 40)
-    tracks[0] = tracks[0][0], tracks[0][1] + 25
-    costing, rules = costing_of(lives), ControlLimits.replay(tracks, lives, CAP, MONEY.lead_time)
-    assert rules.pulls[0, costing.cheapest(rules, np.arange(40))[1]] < lives.end[0]
-    assert costing.cross_validated({"only": rules})[0][0] >= lives.end[0]
+def test_a_rule_that_beats_a_fixed_age_shows_no_saving_on_a_plant_that_did_better():
+    lives, tracks = records(np.random.default_rng(4), 200)
+    plant_pulls = np.where(np.arange(200) < 2, np.inf, lives.end - 2)
+    assert compared(lives, tracks, 40).shows_saving
+    policy = compare_policies(costing_of(lives), pulls_at(tracks, 40), plant_pulls)
+    assert policy.rival == PLANT and not policy.shows_saving
 
 
 @pytest.mark.slow
@@ -110,60 +105,58 @@ def test_under_late_entry_the_fixed_age_is_near_the_best_and_the_true_saving_is_
     truth, inside = records(rng, 2000), []
     best = min(fixed_age_cost(truth[0].end, age) for age in np.arange(80.5, 200))
     for _ in range(6):
-        policy = policy_for(*records(rng, 200, late=True))
-        assert (policy["follow"], policy["basis"]) == ("model", "long run")
-        assert fixed_age_cost(truth[0].end, policy["fixed_age"]) < 1.1 * best
-        inside.append(policy["saving"][1] <= 1 - true_cost(*truth, policy["threshold"]) / best <= policy["saving"][2])
+        policy = compared(*records(rng, 200, late=True))
+        assert policy.shows_saving and policy.costing.is_long_run
+        assert fixed_age_cost(truth[0].end, policy.fixed_age) < 1.1 * best
+        inside.append(policy.saving.low <= 1 - true_cost(*truth, 16) / best <= policy.saving.high)
     assert sum(inside) >= 5
 
 
-def test_a_blind_model_loses_to_the_fixed_age_or_without_ages_to_running_to_failure():
+def test_a_blind_model_shows_no_saving_and_only_known_ages_give_a_fixed_age():
     lives, tracks = records(np.random.default_rng(7), 200, late=True, blind=True)
-    with_ages, without = policy_for(lives, tracks), policy_for(lives, tracks, age_known=False)
-    assert (with_ages["follow"], with_ages["threshold"], with_ages["saving"]) == ("fixed age", None, [0, 0, 0])
-    assert (without["follow"], without["fixed_age"], without["basis"]) == ("run to failure", None, "period seen")
+    with_ages, without = compared(lives, tracks), compared(lives, tracks, age_known=False)
+    assert with_ages.fixed_age and not with_ages.shows_saving
+    assert (without.shows_saving, without.fixed_age, without.costing.is_long_run) == (False, None, False)
 
 
 @pytest.mark.slow
 def test_no_age_helps_against_failures_that_come_at_random():
-    rng, follows = np.random.default_rng(8), []
+    rng, ages = np.random.default_rng(8), []
     for _ in range(4):
         ends = np.ceil(rng.exponential(100, 60)) + 1
         tracks = [(np.arange(1, end + 1), rng.uniform(0, CAP, int(end))) for end in ends]
-        follows.append(policy_for(Lives(np.ones(60), ends, np.ones(60, bool)), tracks)["follow"])
-    assert follows.count("run to failure") >= 3 and "model" not in follows
+        ages.append(compared(Lives(np.ones(60), ends, np.ones(60, bool)), tracks, 1).fixed_age)
+    assert ages.count(None) >= 3
 
 
-def test_under_ten_failures_claim_no_saving_however_good_the_model():
-    policy = policy_for(*records(np.random.default_rng(9), 9))
-    assert policy["follow"] == "fixed age" and policy["saving"] == [0, 0, 0] and policy["unproven_saving"][0] > 0
+def test_under_ten_failures_show_no_saving_however_good_the_model():
+    policy = compared(*records(np.random.default_rng(9), 9))
+    assert not policy.shows_saving and policy.saving.value > 0
 
 
 @pytest.mark.parametrize("early", [[2, 5, 9, 14, 20], [0]])
 def test_early_failures_spoil_no_fixed_age_and_lend_no_saving_to_a_rule_that_reads_only_age(early):
     ends = np.r_[early, np.random.default_rng(10).normal(200, 10, 55).round()]
     tracks = [(np.arange(end + 1), (200 - np.arange(end + 1)).clip(0, CAP)) for end in ends]
-    policy = policy_for(Lives(0 * ends, ends, np.ones(len(ends), bool)), tracks)
+    policy = compared(Lives(0 * ends, ends, np.ones(len(ends), bool)), tracks, 35)
     best = min(fixed_age_cost(ends, age) for age in np.arange(100.5, 220))
-    assert policy["follow"] == "fixed age" and fixed_age_cost(ends, policy["fixed_age"]) < 1.1 * best
+    assert not policy.shows_saving and fixed_age_cost(ends, policy.fixed_age) < 1.1 * best
 
 
-def test_dear_failures_do_not_make_luck_look_like_a_fixed_age_or_a_rule():
-    follows = []
+def test_dear_failures_do_not_make_luck_look_like_a_fixed_age():
+    ages, never = [], np.full(600, np.inf)
     for seed in range(12):
         rng, entry = np.random.default_rng(seed), np.random.default_rng(seed).uniform(200, 1500, 600)
         left = rng.geometric(1 / 5000, 600)
         lives = Lives(entry, entry + np.minimum(left, 150), left <= 150)
         costing = Costing.of(lives, np.ones(600, bool), np.arange(600), np.ones(600), Costs(1000, 1))
-        ages = [np.arange(first, end + 0.5) for first, end in zip(lives.entry, lives.end, strict=True)]
-        rules = ControlLimits.replay([(age, rng.uniform(100, CAP, len(age))) for age in ages], lives, CAP, 0)
-        follows.append(compare_policies(costing, *costing.cross_validated({"noise": rules}), 100.0).follow)
-    assert follows.count("run to failure") >= 11
+        ages.append(compare_policies(costing, never, never).fixed_age)
+    assert ages.count(None) >= 11
 
 
 @pytest.mark.slow
 def test_short_windows_and_few_failures_never_beat_foresight():
     rng = np.random.default_rng(11)
     for _ in range(4):
-        rows = policy_for(*records(rng, 35, late=True))["policies"]
-        assert rows["this model's rule"]["cost"][0] >= rows["perfect foresight"]["cost"][0] * (1 - 1e-9)
+        cost = compared(*records(rng, 35, late=True)).cost
+        assert cost[MODEL].value >= cost[FORESIGHT].value * (1 - 1e-9)

@@ -144,7 +144,8 @@ def test_too_early_a_start_is_refused_with_the_earliest_that_works(tmp_path, sta
     with pytest.raises(InputError, match=f"earliest date that would do is --from '{third:%Y-%m-%d}'"):
         rulfront.backtest(table, tmp_path, start=start, age="age", **QUICK)
     if start > "2022":
-        assert rulfront.backtest(table, tmp_path, start=third, every=7, age="age", **QUICK).verdict == "not yet shown"
+        found = rulfront.backtest(table, tmp_path, start=third, every=7, age="age", **QUICK).to_dict()
+        assert found["from"].startswith(f"{third:%Y-%m-%d}")
 
 
 @pytest.mark.parametrize(

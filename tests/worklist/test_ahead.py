@@ -63,7 +63,10 @@ def test_drift_is_told_of_a_sensor_that_moved_and_of_no_other(pump_model):
 
 def test_a_worn_pump_is_like_lives_that_soon_ended_and_a_sound_one_is_not(pump_model):
     model, fleet = loaded(pump_model), assessment(pump_model)[0].fleet
-    past, left = PastLives.of(model, load(pumps.TABLE, age="age").train), days_left(fleet.units)
+    past, left = (
+        PastLives.of(model, load(pumps.TABLE, age="age", rule=model.card.layout.rule).train),
+        days_left(fleet.units),
+    )
     alike = [past.nearest(state, "", "") for state in present_states(model, fleet)]
     theirs = np.array([np.median([moment["left"] for moment in own]) for own in alike])
     assert all(len({moment["life"] for moment in own}) == 3 for own in alike)

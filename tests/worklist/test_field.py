@@ -32,7 +32,7 @@ def test_rare_failures_that_give_warning(rare_study, tmp_path):
     rulfront.select(rare_study, tmp_path / "model", **COSTS)
     model = rulfront.load_model(tmp_path / "model")
     decision = model.to_dict()
-    assert decision["method"] == "trees" and "Brier" in repr(model) and decision["cap"] <= 120
+    assert decision["method"] == "trees" and "log score" in repr(model) and decision["cap"] <= 120
     assert decision["policy"]["follow"] == "model" and decision["policy"]["saving"][1] > 0
     fleet, left = ahead(simulators.rare_failures(8000, 1, watched=60), 60)
     work = model.predict(dated(fleet), horizon=30).set_index("unit")
@@ -45,22 +45,6 @@ def test_rare_failures_that_give_warning(rare_study, tmp_path):
     for caution in ("Failures are rare", "hold only for the period seen"):
         assert caution in " ".join(decision["warnings"]) and caution in " ".join(work.attrs["notices"])
         assert caution in page[: page.index('id="front"')]
-
-
-def test_a_unit_that_crossed_the_threshold_stays_replace(rare_study):
-    model = rulfront.select(rare_study, **COSTS)
-    simulated = simulators.rare_failures(400, 2, warned=1.0)
-    sick = next(unit for unit in simulated.fleet.units if unit.failed and len(unit) > 80)
-    # The fault vanishes, and the unit runs on as it did when it was first seen.
-    recovery = np.tile(sick.readings[:10], (30, 1))
-    age = sick.age[0] + np.arange(len(sick) + len(recovery))
-    unit = replace(sick, age=age, readings=np.r_[sick.readings, recovery], settings=np.empty((0, 0)), life=None)
-    table = dated(simulated.fleet.with_units([unit]))
-    steps, latest = model.predict(table, history=True), model.predict(table).iloc[0]
-    crossed = steps["rul"].cummin() <= model.to_dict()["policy"]["threshold"]
-    assert ((steps["action"] == "replace") == crossed).all() and 0 < crossed.mean() < 1
-    assert latest["rul"] > model.to_dict()["policy"]["threshold"] and latest["action"] == "replace"
-    assert "crossed the threshold earlier" in latest["warnings"]
 
 
 def test_noise_saves_nothing_and_nothing_is_replaced(tmp_path):

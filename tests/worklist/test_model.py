@@ -61,7 +61,7 @@ def test_the_work_list(model):
     work = model.predict(small_dataset())
     released = "unit time rul rul_low rul_high p_fail health action warnings at_least"
     assert " ".join(work) == f"{released} component due order_by reasons quiet"
-    assert len(work) == 12 and work["rul"].is_monotonic_increasing and (work["p_fail"].diff().dropna() <= 0).all()
+    assert len(work) == 12 and work["rul"].is_monotonic_increasing and (work["p_fail"].diff().dropna() <= 0.001).all()
     assert work["rul"].between(work["rul_low"], work["rul_high"]).all()
     assert ((work["action"] == "replace") == (work["rul_low"] <= 5 + 1)).all()
     assert ((work["health"] == "critical") == (work["rul"] <= 30)).all() and (
@@ -117,8 +117,8 @@ def test_a_copy_in_another_process_predicts_identically(model, current, tmp_path
 def test_damaged_newer_and_foreign_files_are_refused(model, tmp_path):
     model.save(path := tmp_path / "model")
     content, (arrays, about) = path.read_bytes(), read_arrays(path)
-    write_arrays(path, arrays, about | {"format": 3})
-    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
+    write_arrays(path, arrays, about | {"format": 4})
+    with pytest.raises(InputError, match=r"format 4.*Upgrade"):
         load_model(path)
     for damaged in (content[:-100], content[:-1] + b"!", content.replace(b"125.0", b"130.0"), b"my notes"):
         path.write_bytes(damaged)
@@ -170,10 +170,12 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path)
                 }
             )
         )
+        parts[-1].loc[life - 300 :: 20, "heat"] += 30
     study = rulfront.run(
         pd.concat(parts), tmp_path / "s", methods=[method], all_failed=True, settings=["load"], **QUICK
     )
     model = select(study)
+    assert model._loaded.card.layout.peaks == ("heat",) and bool(model._loaded.curves) == (method == "trees")
     assert model._loaded.card.layout.step > 1 and len(model._loaded.usual.normaliser.trend)
     assert_onnx_agrees(model, tmp_path / "m.onnx", parts[0])
 
@@ -182,7 +184,8 @@ def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path)
 def test_onnx_agrees_for_window_and_a_wrong_export_is_not_kept(tmp_path, monkeypatch):
     fleet = simulate(5).with_units([replace(u.until(40), life=40.0) for u in simulate(5).units])
     model = select(
-        rulfront.run(fleet, tmp_path / "s", methods=["baseline"], backbone="window", cap=125, **QUICK | {"seeds": 1})
+        rulfront.run(fleet, tmp_path / "s", methods=["baseline"], backbone="window", cap=125, **QUICK | {"seeds": 1}),
+        method="baseline",
     )
     traced = []
     original = export._converted

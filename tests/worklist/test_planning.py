@@ -1,7 +1,5 @@
 """A planner's questions: as of when, by when, which jobs, and how many spares."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,45 +7,36 @@ from pumps import DAY, START, TABLE, until
 from scipy.stats import binom
 
 from rulfront import InputError
-from rulfront.worklist.outlook import Outlook
+from rulfront.survival.calibration import Calibration
+from rulfront.survival.curves import Curve
+from rulfront.worklist.outlook import carried
 from rulfront.worklist.spares import count_range
 
 DATE = START + 100 * DAY
 NOW = until(DATE)
 
 
-@dataclass
-class Law:
-    """Stands in for a calibration: `lasting` is the chance of outlasting a time."""
-
-    surviving: object
-
-    def failure_chance(self, predicted, history, horizon):
-        return np.full(len(predicted), self.usual_chance(horizon))
-
-    def usual_chance(self, horizon):
-        return 1 - self.surviving(horizon)
-
-
 def outlook(surviving, rul, elapsed):
-    return Outlook(
-        Law(surviving), 100, np.full(len(elapsed), rul), np.zeros(len(elapsed), int), np.array(elapsed, float)
-    )
+    """The curves, carried so far, of units whose chance of outlasting a time is `surviving`."""
+    horizons = np.linspace(0, 100, 201)
+    curves = Curve(horizons, np.tile(surviving(horizons), (len(elapsed), 1)), np.full(len(elapsed), rul))
+    calibration = Calibration([], curves.take([0]), curves.take([0]), 1000, 100, 1)
+    return carried(curves, np.array(elapsed, float), np.full(len(elapsed), np.nan), calibration)
 
 
 def test_a_unit_that_fails_at_any_age_is_no_nearer_its_end_for_having_run():
-    carried = outlook(lambda time: np.exp(-time / 5000), 99.0, [0, 7, 400])
-    np.testing.assert_allclose(carried.chance(30), 1 - np.exp(-30 / 5000), rtol=1e-3)
-    np.testing.assert_allclose(carried.carried(np.full(3, 100.0), np.full(3, 100.0), 0.9)[0], 99, atol=0.01)
+    curves = outlook(lambda time: np.exp(-time / 5000), 99.0, [0, 7, 400, 9000])
+    np.testing.assert_allclose(1 - curves.survival(30), 1 - np.exp(-30 / 5000), rtol=1e-3)
+    np.testing.assert_allclose(curves.rul, 99, atol=0.01)
 
 
 def test_a_unit_that_wears_out_loses_the_time_and_is_then_overdue():
     # The life left is uniform from 30 to 50.
-    carried = outlook(lambda time: np.clip((50 - time) / 20, 0, 1), 40.0, [0, 10, 35, 80])
-    rul, low, high = carried.carried(np.full(4, 31.0), np.full(4, 49.0), 0.9)
-    np.testing.assert_allclose(rul, [40, 30, 7.5, 0], atol=0.2)
-    np.testing.assert_allclose([low, high], [[31, 21, 0, 0], [49, 39, 14, 0]], atol=0.2)
-    np.testing.assert_allclose(carried.chance(10), [0, 0, 2 / 3, 1], atol=0.02)
+    curves = outlook(lambda time: np.clip((50 - time) / 20, 0, 1), 40.0, [0, 10, 35, 80])
+    np.testing.assert_allclose(curves.rul, [40, 30, 7.5, 0], atol=0.2)
+    ranges = [curves.quantile(0.05), curves.quantile(0.95)]
+    np.testing.assert_allclose(ranges, [[31, 21, 0.75, 0], [49, 39, 14.25, 0]], atol=0.2)
+    np.testing.assert_allclose(1 - curves.survival(10), [0, 0, 2 / 3, 1], atol=0.02)
 
 
 def test_as_of_ignores_later_rows_and_runs_from_the_date(pump_model):
@@ -80,7 +69,9 @@ def test_due_dates_follow_the_policy_and_orders_precede_them_by_the_lead_time(pu
     due, order_by = pd.to_datetime(work["due"]), pd.to_datetime(work["order_by"])
     replace, threshold = work["action"] == "replace", pump_model.to_dict()["policy"]["threshold"]
     assert (due - order_by == 3 * DAY).all() and replace.any() and (order_by[replace] <= DATE).all()
-    np.testing.assert_allclose((order_by - DATE)[~replace] / DAY, np.floor(work["rul"] - threshold).clip(14)[~replace])
+    # The order falls the usual warning before the curve's median, which lies within the range.
+    wait, ranges = (order_by - DATE)[~replace] / DAY, (work[["rul_low", "rul_high"]][~replace] - threshold).clip(14)
+    assert wait.between(ranges["rul_low"] - 1, ranges["rul_high"]).all() and wait.nunique() > 2
 
 
 def test_jobs_are_those_that_save_most_by_each_assets_own_costs(pump_model):

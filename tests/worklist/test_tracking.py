@@ -40,11 +40,6 @@ def columns(fleet):
     return {"readings": fleet.readings, "setting_values": fleet.setting_values}
 
 
-def with_threshold(model, threshold):
-    card = model.card.model_copy(update={"policy": {"follow": "model", "threshold": threshold}})
-    return replace(model, card=card)
-
-
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     return rulfront.run(simulate(10), tmp_path_factory.mktemp("states"), methods=METHODS, **QUICK)
@@ -52,7 +47,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=METHODS)
 def model(study, request):
-    return with_threshold(loaded(rulfront.select(study, method=request.param)), 60.0)
+    return loaded(rulfront.select(study, method=request.param))
 
 
 @settings(max_examples=8)
@@ -75,21 +70,20 @@ def test_every_bank_goes_on_from_its_state(model, seed, pieces):
     (whole,) = advanced(model, [fleet], Detail.LOOKING_BACK)
     np.testing.assert_array_equal(state.fleet.readings, whole.fleet.readings)
     np.testing.assert_array_equal(state.by_life["repeats"], whole.by_life["repeats"])
-    np.testing.assert_array_equal(state.by_step["crossed"], whole.by_step["crossed"])
+    np.testing.assert_allclose(state.by_life["survival"], whole.by_life["survival"], atol=1e-4)
     # The plain mean over the members, with nothing skipped, is the oracle.
     rul = np.mean([member.predict(fleet).rul for member in model.members], axis=0)
     made = np.isfinite(whole.by_step["rul"])
     steps = (fleet.firsts[state.fleet.owner] + state.by_step["number"])[made]
-    np.testing.assert_allclose(state.by_step["rul"][made], rul[steps], atol=1e-3)
-    assert (
-        state.by_step["crossed"][state.fleet.lasts].tolist() == (np.minimum.reduceat(rul, fleet.firsts) <= 60).tolist()
-    )
+    np.testing.assert_allclose(state.by_step["rul"][made], whole.by_step["rul"][made], atol=1e-3)
+    if not model.curves:
+        np.testing.assert_allclose(state.by_step["rul"][made], rul[steps], atol=1e-3)
 
 
 def by_component():
     tables, _ = plant.plant(machines=5)
     readings = tables.pop("data")
-    return readings, "datetime", tables, {"by_component": True}
+    return readings, "datetime", tables, {"by_component": True, "rule": "vibration>50"}
 
 
 def dense_tags():
@@ -113,7 +107,6 @@ def fleet(request, tmp_path_factory):
     readings, time, logs, options = request.param()
     study = rulfront.run(readings, tmp_path_factory.mktemp("fleet"), methods=["trees"], **logs, **options, **QUICK)
     model = rulfront.select(study)
-    model._loaded = with_threshold(loaded(model), 0.3 * model.to_dict()["cap"])
     return model, readings, time, logs
 
 

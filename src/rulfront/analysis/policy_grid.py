@@ -31,7 +31,7 @@ def policy_grid(policy: dict[str, Any]) -> Grid:
         f"A failure costs {policy['failure_cost']:,g} and a planned replacement {policy['replacement_cost']:,g}, and "
         "the table is in that currency. In "
         "brackets are 95% intervals over units. For following the forecasts, each group of units is judged with the "
-        "threshold that the other units chose and, where the costs chose the model, with their choice of model, which "
+        "rule that the other units chose and, where the costs chose the model, with their choice of model, which "
         "may be another candidate."
     )
     note += (

@@ -9,8 +9,8 @@ from rulfront.analysis.source import Source
 from rulfront.notices import Notice
 from rulfront.policy import choice
 from rulfront.policy.candidates import HeldOut
+from rulfront.policy.trust import against_age
 from rulfront.study.scores import RUL_OBJECTIVES
-from rulfront.survival.lifetimes import failures_are_rare
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class Recommendation:
     @property
     def pays(self) -> bool:
         """False if, at the costs given, it is not shown to beat a fixed age or running to failure."""
-        return not any(notice.code in ("follow-fixed-age", "follow-run-to-failure") for notice in self.cautions)
+        return not any(
+            notice.code in ("follow-fixed-age", "follow-run-to-failure", "saving-unproven") for notice in self.cautions
+        )
 
 
 def recommend(
@@ -75,7 +77,7 @@ def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recom
     held = HeldOut.of(source.study, dataset)
     layout = manifest.datasets[dataset].layout
     chosen = choice.by_options(held, choice.SelectionOptions(rmse_weight=weight), manifest.declared_rmse_weight, layout)
-    notices = chosen.notices if failures_are_rare(held.steps.failed) else choice.against_age(held, chosen.name)
+    notices = against_age(held, chosen.name)
     rest = chosen.reasons, notices, chosen.runner_up, chosen.within_noise
     return Recommendation(chosen.name, held.candidates[chosen.name].method, False, *rest)
 

@@ -22,7 +22,6 @@ def backtest(
     retrain: Annotated[
         float | None, Option(metavar="N", help="The time between trainings. Default: only once.")
     ] = None,
-    rule: Annotated[str | None, Option(metavar="EXPR", help="Your alarm rule, as 'vibration>7 or temp>90'.")] = None,
     window: Annotated[
         float | None,
         Option(metavar="N", help="A longer warning is a false pull. Default: lead time + every + horizon."),
@@ -50,7 +49,6 @@ def backtest(
             every=every,
             horizon=horizon,
             retrain=retrain,
-            rule=rule,
             window=window,
             currency=currency,
             methods=names(methods),

@@ -14,6 +14,7 @@ REMARKS = {
     "{degrading:.4g} {time_unit} or less left, and critical with {critical:.4g}. The NASA score's constants are "
     "{early:.4g} early and {late:.4g} late.",
     "weight-too-late": "The study already has results, so this --rmse-weight counts as chosen after them.",
+    "rule-no-input": "The alarm rule reads {columns:list}, which no sensor or setting is named, so no model uses it.",
     "runs-kept": "{kept} of {planned} runs are already in {subject}.",
     "runs-to-do": "{count} runs to do.",
     "run-failed": "{subject} failed: {reason}.",
@@ -282,7 +283,7 @@ CAUTIONS = {
     "alarms-stop": "The last alarm, at {last}, is long before the last reading. An old log understates risks.",
     "rule-never-held": "The alarm rule held on no reading, so it is the same as running to failure. Check its limits.",
     "jobs-unproven": (
-        "The model's forecasts were not shown to pay, so the actions do not follow them, and the savings are unproven."
+        "The forecasts are not expected to pay, so the actions do not follow them, and the savings are unproven."
     ),
     "empty-log": "The log given as {subject} has no rows, so none is taken to have happened.",
     "files-skipped": (
@@ -333,7 +334,7 @@ CAUTIONS = {
     ),
     "unseen-lives": (
         "About {share:.0%} of lives outlast the oldest age on record ({oldest:.4g}). No unit shows how those end, so "
-        "nothing here holds for older units."
+        "older units follow the fitted law of age, with wider ranges."
     ),
     "few-failures": (
         "Only {failed} assets failed. That can rank units by risk and may show a large saving. It cannot vouch for "
@@ -350,7 +351,7 @@ CAUTIONS = {
     ),
     "rare-failures": (
         "Failures are rare: {failed:,} of {units:,} lives. RMSE and the NASA score are a poor guide then, so `select` "
-        "chooses by the Brier score of the chances of failing. Read p_fail rather than the RUL."
+        "chooses by the chances of failing. Read p_fail rather than the RUL."
     ),
     "ages-unknown": (
         "The age of {ageless:,} of {units:,} lives is unknown: none is given, and the failures do not show that units "
@@ -381,12 +382,16 @@ CAUTIONS = {
         "again in a new folder."
     ),
     "follow-fixed-age": (
-        "The model's rule was not shown to cost less than replacing at the age of {age:.4g} {time_unit}, so the "
-        "actions follow that age."
+        "The model's forecasts are not expected to cost less than replacing at the age of {age:.4g} {time_unit}, so "
+        "the actions follow that age."
     ),
     "follow-run-to-failure": (
-        "Neither the model's rule nor a fixed age was shown to cost less than running to failure, so no unit is "
-        "marked for replacement."
+        "Neither the model's forecasts nor a fixed age is expected to cost less than running to failure, so no unit "
+        "is marked for replacement."
+    ),
+    "saving-unproven": (
+        "The actions follow the forecasts, as that is expected to cost least. The failures so far do not yet show a "
+        "saving."
     ),
     "period-seen": (
         "The records do not span whole lives, so costs come from replaying them as they are, and hold only for the "
@@ -394,7 +399,7 @@ CAUTIONS = {
     ),
     "extrapolated-life": (
         "{share:.0%} of lives outlast every record, so the mean life, and the cost of running to failure, rest on an "
-        "extrapolated tail. The rule is given no credit for that tail."
+        "extrapolated tail. The rule is charged with throwing that tail away, which understates its saving."
     ),
     "no-better-than-age": (
         "No model is shown to forecast failures better than age alone does. Either the sensors add nothing, or there "
@@ -406,8 +411,7 @@ CAUTIONS = {
     ),
     "older-than-training": (
         "{share:.0%} of these units are older than nine tenths of the training records ({age:.4g}), so their chances "
-        "rest on few failures and may be far off. Train again on newer data, and check that no replacement is missing "
-        "from the log."
+        "rest on few failures. Train again on newer data, and check that no replacement is missing from the log."
     ),
     "sicker-than-training": (
         "The chances add up to {expected:,.0f} failures, where so many units had about {usual:,.1f} in training. "

@@ -1,6 +1,6 @@
 """A study's candidates, and what each predicted for the training units while they were held out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
@@ -9,21 +9,30 @@ import numpy as np
 from rulfront.errors import InputError
 from rulfront.fleet.histories import histories
 from rulfront.fleet.splitters import FEWEST_FAILURES
-from rulfront.fleet.weights import time_in_service
+from rulfront.fleet.weights import time_in_service, usual_step
 from rulfront.ingest.layout import Layout
 from rulfront.pareto import on_front
 from rulfront.predictors.age import AgeCurve
+from rulfront.predictors.blend import Blend
 from rulfront.predictors.trees import HazardTrees
 from rulfront.study.folder import Study
 from rulfront.study.records import Run, Steps
 from rulfront.study.scored_runs import rule_points, score_runs, study_scoring
 from rulfront.study.scores import Predictions, Scores, score_predictions
 from rulfront.survival import residual_life
-from rulfront.survival.calibration import Outcomes
-from rulfront.survival.lifetimes import Lives
+from rulfront.survival.age_law import AgeLaw
+from rulfront.survival.completion import is_removed, nearness_score, time_to_averted_failure
+from rulfront.survival.curves import Curve
+from rulfront.survival.folds import stratified_folds
+from rulfront.survival.horizons import horizons_for, subdivided
+from rulfront.survival.lifetimes import Lives, failures_are_rare
+from rulfront.survival.outcomes import Outcomes
 
-# Chances are calibrated and scored on about this many steps at most, and on all those that a failure follows.
-_MOST_STEPS = 400_000
+# Chances are calibrated and scored on about this many steps that a failure follows, and as many others.
+_MOST_STEPS = 50_000
+# The last steps of a failing life are all kept, as far back as this many strides of the sample.
+_LAST_STRIDES = 8
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -41,14 +50,22 @@ class Candidate:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """`offered` are the candidates to choose among, and `baselines` the simple models that a choice should beat."""
+    """`offered` are the candidates to choose among, and `baselines` the simple models that a choice should beat.
 
+    `steps` are as the records show them. Lives that were pulled for wear would have lasted `further` [units]: that is
+    infinite past the cap, and NaN for any other life. `lives` and all outcomes have them completed.
+    """
+
+    study: Study
+    dataset: str
     steps: Steps
     cap: float
     candidates: dict[str, Candidate]
     offered: list[str]
     baselines: list[str]
     scores: Scores
+    further: np.ndarray
+    _log_hazards: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     @staticmethod
     def of(study: Study, dataset: str) -> "HeldOut":
@@ -71,7 +88,71 @@ class HeldOut:
                         offered.append(name)
         baselines = [name for name in study.manifest.yardsticks or (AgeCurve.name, HazardTrees.name) if name in tracks]
         scores = score_predictions(dataset, tracks, plain.units, plain.scoring, {})
-        return HeldOut(scored.steps, entry.cap, candidates, offered, baselines, scores)
+        as_seen = np.full(len(scored.steps.ids), np.nan)
+        return HeldOut(
+            study, dataset, scored.steps, entry.cap, candidates, offered, baselines, scores, as_seen
+        )._completed()
+
+    def _completed(self) -> "HeldOut":
+        """By `trees`, which allows for such pulls as it learns, or else by the most accurate candidate."""
+        last_seen = self.steps.origin + self.ends_seen
+        removed = np.flatnonzero(is_removed(last_seen, self.steps.failed, self.horizons[1]) & self.shared_units)
+        if not len(removed):
+            return self
+        name = min(self.candidates, key=lambda name: (name != HazardTrees.name, self.values(name)[0]))
+        rul, rows = self.track(name), self.sample
+
+        def scores(rows: np.ndarray) -> np.ndarray:
+            if name not in self.curve_methods(name, alone=True):
+                return rul[rows]
+            return nearness_score(Curve.from_hazards(self.horizons, np.exp(self.log_hazards(name)[rows].astype(float))))
+
+        seen = self.outcomes_at(rows, scores(rows), self.history[rows])
+        further = self.further.copy()
+        further[removed] = time_to_averted_failure(seen, scores(self.offsets[removed + 1] - 1), self.horizons)
+        return self if np.isnan(further).all() else replace(self, further=further)
+
+    @property
+    def is_rare(self) -> bool:
+        return failures_are_rare(self.steps.failed)
+
+    @cached_property
+    def step(self) -> float:
+        return usual_step(self.steps.age, self.lengths)
+
+    @cached_property
+    def horizons(self) -> np.ndarray:
+        return horizons_for(self.step, self.cap)
+
+    @cached_property
+    def fine_horizons(self) -> np.ndarray:
+        return subdivided(self.horizons)
+
+    @cached_property
+    def real_failures(self) -> int:
+        """The held-out assets that were seen to fail."""
+        return len(np.unique(self.steps.asset[self.steps.failed & self.shared_units]))
+
+    @cached_property
+    def folds(self) -> np.ndarray:
+        """[assets]: the group of each. What judges a group is fitted on the others."""
+        failures = np.bincount(self.steps.asset, self.steps.failed & self.shared_units)
+        return stratified_folds(failures, int(np.clip(self.real_failures, 1, _FOLDS)), np.random.default_rng(0))
+
+    @property
+    def training_assets(self) -> list[np.ndarray]:
+        """For each fold, which assets are in the others. A single fold has only itself."""
+        return [(self.folds != fold) | (self.folds.max() == 0) for fold in range(self.folds.max() + 1)]
+
+    def fold_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.folds[self.steps.asset[self.steps.unit[rows]]]
+
+    def known_age(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(self.steps.age_known[self.steps.unit[rows]], self.steps.age[rows], np.nan)
+
+    @cached_property
+    def age_law(self) -> AgeLaw:
+        return AgeLaw.fit(self.lives, self.steps.age_known)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -83,10 +164,19 @@ class HeldOut:
         return np.append(0, np.cumsum(self.lengths))
 
     @cached_property
-    def lives(self) -> Lives:
+    def ends_seen(self) -> np.ndarray:
         lasts = self.offsets[1:] - 1
-        ends = self.steps.age[lasts] + self.steps.rul[lasts]
-        return Lives(self.steps.age[self.offsets[:-1]], ends, self.steps.failed)
+        return self.steps.age[lasts] + self.steps.rul[lasts]
+
+    @cached_property
+    def lives(self) -> Lives:
+        ends = self.ends_seen + np.nan_to_num(self.further, posinf=self.cap)
+        return Lives(self.steps.age[self.offsets[:-1]], ends, self.steps.failed | np.isfinite(self.further))
+
+    @cached_property
+    def remaining(self) -> np.ndarray:
+        """[steps]: the time to the end of each one's completed life."""
+        return self.steps.rul + (self.lives.end - self.ends_seen)[self.steps.unit]
 
     @cached_property
     def history(self) -> np.ndarray:
@@ -101,14 +191,38 @@ class HeldOut:
 
     @cached_property
     def chance_weights(self) -> np.ndarray:
-        """Time in service. In a large fleet, the healthy steps' is gathered on every so many of them."""
+        """Time in service. In a large fleet it is gathered on every so many steps."""
         steps = self.steps
-        weights = time_in_service(steps.age, self.lengths)
-        stride = len(weights) // _MOST_STEPS + 1
-        failing = steps.failed[steps.unit] & (steps.rul <= self.cap)
+        failing = self.lives.failed[steps.unit] & (self.remaining <= self.cap)
+        stride_if_failing = failing.sum() // _MOST_STEPS + 1
+        stride = np.where(failing, stride_if_failing, (~failing).sum() // _MOST_STEPS + 1)
+        stride[failing & (self.remaining <= _LAST_STRIDES * stride_if_failing * self.step)] = 1
         # Each unit's sample starts at another row, so that no date is favoured.
-        row = np.arange(len(weights)) - self.offsets[steps.unit]
-        return weights * np.where(failing, 1, stride * ((row + steps.unit) % stride == 0))
+        row = np.arange(len(failing)) - self.offsets[steps.unit]
+        return time_in_service(steps.age, self.lengths) * stride * ((row + steps.unit) % stride == 0)
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The steps on which chances are calibrated and scored."""
+        return np.flatnonzero(self.shared_units[self.steps.unit] & (self.chance_weights > 0) & (self.remaining > 0))
+
+    def curve_methods(self, name: str, *, alone: bool) -> tuple[str, ...]:
+        """The methods whose curves go with a candidate: its own, and unless it stands `alone` those of `trees`."""
+        own = self.candidates[name].method
+        methods = [own] if alone and own != Blend.name else [own, HazardTrees.name]
+        with_runs = [method for method in dict.fromkeys(methods) if method in self.candidates]
+        return tuple(m for m in with_runs if all(run.log_hazards is not None for run in self.candidates[m].runs))
+
+    def log_hazards(self, method: str) -> np.ndarray:
+        """[steps, intervals], from the first run that held each unit out."""
+        if method not in self._log_hazards:
+            found = np.zeros((len(self.steps.age), len(self.horizons) - 1), np.float16)
+            for light in reversed(self.candidates[method].runs):
+                run = self.study.run(self.dataset, method, light.seed)
+                assert run is not None
+                found[self.steps.rows_of(run.units)] = run.log_hazards
+            self._log_hazards[method] = found
+        return self._log_hazards[method]
 
     def values(self, name: str) -> np.ndarray:
         """Its RMSE and NASA score."""
@@ -140,8 +254,8 @@ class HeldOut:
         unit = self.steps.unit[rows]
         return Outcomes(
             predicted=predicted[weighted].astype(float),
-            remaining=self.steps.rul[rows],
-            failed=self.steps.failed[unit],
+            remaining=self.remaining[rows],
+            failed=self.lives.failed[unit],
             weight=self.chance_weights[rows],
             asset=self.steps.asset[unit],
             history=history[weighted],

@@ -1,32 +1,28 @@
 """Choose among a study's candidates. Everything here is computed from held-out training units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from rulfront.errors import InputError, find_name
 from rulfront.ingest.layout import Layout
-from rulfront.notices import Notice, notice
 from rulfront.pareto import evidence, preference
 from rulfront.pareto.noise import from_units
 from rulfront.phrases import number
 from rulfront.policy.candidates import HeldOut
-from rulfront.predictors.age import AGE_ALONE, AgeCurve
+from rulfront.policy.risks import own_risk
+from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.degradation_fit import Degradation
 from rulfront.predictors.trees import HazardTrees
 from rulfront.study.scores import Predictions
-from rulfront.survival.brier import Brier
-from rulfront.survival.lifetimes import failures_are_rare
 
-# By how many standard errors of the Brier score a simple predictor may trail the best, and still be chosen.
-_LEEWAY = {AgeCurve.name: 1, HazardTrees.name: 2}
+# `age` is favoured unless some candidate is trusted this far over it, at some horizon.
+_SENSORS_TRUSTED = 0.99
 # The best of many candidates is partly lucky. The blend goes first if it trails by less than one standard error, and
 # its scores are at most this many times the best's.
 _BLEND_LEEWAY = 1.04
-# The sensors are shown to help once a model leads age alone by this many standard errors.
-_SHOWN = 2
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,6 @@ class Choice:
     reasons: list[str]
     runner_up: str | None = None
     within_noise: bool | None = None
-    notices: list[Notice] = field(default_factory=list)
 
 
 def by_options(held: HeldOut, options: SelectionOptions, declared: float | None, layout: Layout) -> Choice:
@@ -71,8 +66,8 @@ def by_options(held: HeldOut, options: SelectionOptions, declared: float | None,
         return by_weight(held, declared, "declared beforehand")
     if options.rmse_weight is not None:
         return by_weight(held, options.rmse_weight, "chosen after the results")
-    if failures_are_rare(held.steps.failed):
-        return by_brier(held, limit_stated=layout.fails_when is not None)
+    if held.is_rare:
+        return LogScores.of(held, layout).choice("over all horizons, as failures are rare")
     return by_weight(held, 0.5, "the even weight")
 
 
@@ -85,7 +80,7 @@ def by_weight(held: HeldOut, weight: float, origin: str) -> Choice:
     preferred = f"preference score at RMSE weight {weight:.3g} ({origin})"
     if Blend.name in held.offered and (blend := held.offered.index(Blend.name)) != best:
         times_best = scores.values[blend] / np.maximum(scores.values[best], 1e-300) @ [weight, 1 - weight]
-        if times_best <= _BLEND_LEEWAY and _z_score(shares[blend], shares[best]) < 1:
+        if times_best <= _BLEND_LEEWAY and z_score(shares[blend], shares[best]) < 1:
             reason = f"all but ties for the best {preferred}, and a blend owes less to luck than a single winner"
             return ranked(held, held.offered, shares, reason, blend)
     return ranked(held, held.offered, shares, f"has the best {preferred}", best)
@@ -98,71 +93,58 @@ def by_costs(held: HeldOut, late: float, early: float) -> Choice:
     def loss(error: np.ndarray) -> np.ndarray:
         return np.maximum(late * error, -early * error)
 
-    shares = np.array([_loss_shares(held, held.scores.predictions[name], loss) for name in held.offered])
+    shares = np.array([loss_shares(held, held.scores.predictions[name], loss) for name in held.offered])
     lowest = number(shares.sum(axis=1).min())
     reason = f"has the lowest mean cost of error, {lowest}, at {late:g} late and {early:g} early"
     return ranked(held, held.offered, shares, reason)
 
 
-def by_brier(held: HeldOut, *, limit_stated: bool) -> Choice:
-    """Decision rules are left out: they move the RUL, and not the chances."""
-    names = [name for name in held.offered if not held.candidates[name].nasa_weight]
-    constant = np.full(len(held.history), held.cap)
-    with_constant = brier_shares(held, [*map(held.track, names), constant])
-    shares = with_constant[:-1]
-    best = int(shares.sum(axis=1).argmin())
-    behind = {name: _z_score(own, shares[best]) for name, own in zip(names, shares, strict=True)}
+@dataclass(frozen=True)
+class LogScores:
+    """Each candidate's calibrated chances, by `shares` [names, assets] of their log score.
 
-    # The score is noisy, and the best of ten networks gains a little by luck. So the simpler go first. With a stated
-    # limit, `degradation` learns from every unit's path where the others have only a few failures.
-    leeway = {Degradation.name: 2, **_LEEWAY} if limit_stated else _LEEWAY
-    simple = [name for name in leeway if name in names and behind[name] < leeway[name]]
-    chosen = names.index(simple[0]) if simple else best
-    reason = "does best" if chosen == best else "is the simplest that may be as good as the best"
-    reason += ". As failures are rare, they are judged by their chances of failing (the Brier score)"
-    choice = ranked(held, names, shares, reason, chosen)
-    lead = min(_z_score(with_constant[-1], shares[best]), behind.get(AgeCurve.name, np.inf))
-    if names == [AgeCurve.name] or lead >= _SHOWN:
-        return choice
-    within_noise = True if choice.runner_up else None
-    return replace(
-        choice, reasons=choice.reasons[:1], within_noise=within_noise, notices=[notice("no-better-than-age")]
-    )
+    Decision rules are left out: they move the RUL, and not the chances. The score is noisy, and the best of many gains
+    a little by luck. So some go first, in order, if they trail by less than their `leeway` in standard errors.
+    """
 
+    held: HeldOut
+    names: list[str]
+    shares: np.ndarray
+    leeway: dict[str, int]
 
-def against_age(held: HeldOut, chosen: str) -> list[Notice]:
-    """A caution unless the most accurate candidate beats age alone beyond noise, and the chosen one at all."""
-    by_sensors = [name for name in held.offered if name != AgeCurve.name]
-    if not by_sensors:
-        return []
-    best = min(by_sensors, key=lambda name: held.values(name)[0])
-    tracks = held.scores.predictions
-    by_age = [tracks[name] for name in (AgeCurve.name, AGE_ALONE) if name in tracks]
-    if AGE_ALONE not in tracks:
-        # Even beside `age`: where lives are not Weibull, a model could beat it and read no sensor.
-        by_age += held.age_forecasts(best)
-    age_shares = min((_loss_shares(held, track, np.square) for track in by_age), key=np.sum)
-    lead = {name: _z_score(age_shares, _loss_shares(held, tracks[name], np.square)) for name in (best, chosen)}
-    if max(lead.values()) < _SHOWN:
-        return [notice("no-better-than-age")]
-    if chosen != AgeCurve.name and lead[chosen] < 0:
-        return [notice("chosen-no-better-than-age", chosen, best=best)]
-    return []
+    @staticmethod
+    def of(held: HeldOut, layout: Layout, horizon: float = np.inf) -> "LogScores":
+        names = [name for name in held.offered if not held.candidates[name].nasa_weight]
+        risks = [own_risk(held, name) for name in names]
+        shares = np.array([risk.log_scores(horizon) for risk in risks])
+        leeway = {HazardTrees.name: 2} if held.is_rare else {Blend.name: 1}
+        if max(risk.weights.trust.max() for risk in risks) < _SENSORS_TRUSTED:
+            leeway = {AgeCurve.name: 1, **leeway}
+        # With a stated limit, `degradation` learns from every unit's path where the others have only a few failures.
+        if layout.fails_when is not None and held.is_rare:
+            leeway = {Degradation.name: 2, **leeway}
+        return LogScores(held, names, shares, leeway)
+
+    def winner(self, assets: np.ndarray | slice = slice(None)) -> str:
+        shares = dict(zip(self.names, self.shares[:, assets], strict=True))
+        best = min(shares, key=lambda name: shares[name].sum())
+        close = (
+            name for name, most in self.leeway.items() if name in shares and z_score(shares[name], shares[best]) < most
+        )
+        return next(close, best)
+
+    def choice(self, where: str) -> Choice:
+        chosen = self.names.index(self.winner())
+        standing = "has the best" if chosen == self.shares.sum(axis=1).argmin() else "all but ties for the best"
+        return ranked(
+            self.held, self.names, self.shares, f"{standing} chances of failing {where} (the log score)", chosen
+        )
 
 
-def _z_score(own: np.ndarray, best: np.ndarray) -> float:
+def z_score(own: np.ndarray, best: np.ndarray) -> float:
     """The paired z statistic, sum(d) / (sqrt(n) sd(d)), for the differences d between two criteria's shares [n]."""
     gap = own - best
     return float(gap.sum() / max(np.sqrt(len(gap)) * gap.std(), 1e-300))
-
-
-def brier_shares(held: HeldOut, tracks: list[np.ndarray]) -> np.ndarray:
-    """[tracks, assets]: parts that sum to the Brier score of each of `tracks` [steps]."""
-    rows = np.flatnonzero(held.shared_units[held.steps.unit] & (held.chance_weights > 0))
-    elapsed = held.steps.age[rows] - held.lives.entry[held.steps.unit[rows]]
-    steps = held.outcomes_at(rows, tracks[0][rows], held.history[rows])
-    brier = Brier(steps, elapsed, held.lives, held.cap)
-    return np.array([brier.shares(replace(steps, predicted=track[rows])) for track in tracks])
 
 
 def ranked(held: HeldOut, names: list[str], shares: np.ndarray, reason: str, best: int | None = None) -> Choice:
@@ -181,7 +163,7 @@ def ranked(held: HeldOut, names: list[str], shares: np.ndarray, reason: str, bes
     return Choice(names[best], reasons, names[second], close)
 
 
-def _loss_shares(held: HeldOut, track: Predictions, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def loss_shares(held: HeldOut, track: Predictions, loss: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """[units]: parts that sum to the mean `loss` of the errors."""
     losses = loss(track.predicted - track.labels(held.scores.scoring))
     return np.bincount(track.unit, track.weight * losses, len(held.scores.units)) / track.weight.sum()

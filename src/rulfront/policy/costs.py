@@ -59,17 +59,20 @@ class PeriodSeen:
     # Which lives a fixed age can be applied to; None where too few have a known age for that to be a policy.
     aged: np.ndarray | None
 
-    def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray | None = None) -> Performance:
-        """For rules that pull at the ages `pulls`, [units, rules]. `risks` of failing stand in for the misses seen."""
+    def rules(self, units: np.ndarray, pulls: np.ndarray) -> Performance:
+        """For rules that pull at the ages `pulls`, [units, rules]."""
         lives = self.lives.take(units)
         end = lives.end[:, None]
         misses = missed(lives, pulls)
-        risks = misses if risks is None else risks
         pulled = (pulls <= end) & ~misses
         exits = np.minimum(pulls, end)
-        spent = self.money.replacement * pulled.sum(axis=0) + self.money.failure * risks.sum(axis=0)
+        spent = self.money.replacement * pulled.sum(axis=0) + self.money.failure * misses.sum(axis=0)
         in_service = (exits - lives.entry[:, None]).sum(axis=0)
-        return Performance(spent / np.maximum(in_service, 1e-12), risks.mean(axis=0), (end - exits).mean(axis=0))
+        return Performance(spent / np.maximum(in_service, 1e-12), misses.mean(axis=0), (end - exits).mean(axis=0))
+
+    def as_done(self, units: np.ndarray, pulls: np.ndarray) -> Performance:
+        """Of the plant's own `pulls` [units]."""
+        return self.rules(units, pulls[:, None])
 
     @property
     def wears_out(self) -> bool:

@@ -71,19 +71,28 @@ class LongRun:
         by_law = float(np.exp(self._laws[0].log_survival(np.array([oldest])))[0])
         return min(by_law, float(self.lifetimes.mass[self.lifetimes.lives > oldest].sum()))
 
-    def rules(self, units: np.ndarray, pulls: np.ndarray, risks: np.ndarray | None = None) -> Performance:
-        """The chance of failure is the mean of the risks [units, rules] under the Kaplan-Meier masses."""
+    def rules(self, units: np.ndarray, pulls: np.ndarray) -> Performance:
+        """The chance of failure is the mean of the misses under the Kaplan-Meier masses."""
         exposed = (self.lives.end > self.lives.entry)[units]
         lives = self.lives.take(units[exposed])
         pulls = pulls[exposed]
-        risks = missed(lives, pulls) if risks is None else risks[exposed]
         lifetimes = Lifetimes.estimate(lives)
         mass = lifetimes.mass[: len(lives)]
-        failures = mass @ risks / max(mass.sum(), 1e-300)
+        failures = mass @ missed(lives, pulls) / max(mass.sum(), 1e-300)
         # Short records make the life table noisy. A rule loses at least what it cut from the lives seen to end.
         seen_lost = mass @ np.maximum(lives.end[:, None] - pulls, 0)
         in_service = np.minimum(mean_service(lives, pulls), lifetimes.mean - seen_lost)
         return Performance(self._cost_rate(failures, in_service), failures, np.maximum(lifetimes.mean - in_service, 0))
+
+    def as_done(self, units: np.ndarray, pulls: np.ndarray) -> Performance:
+        """Of the plant's own `pulls` [units]. Pulls and failures are competing risks (Aalen and Johansen, 1978)."""
+        lives = self.watched.take(units)
+        is_pulled = np.isfinite(pulls)
+        renewals = Lifetimes.estimate(Lives(lives.entry, np.minimum(lives.end, pulls), lives.failed | is_pulled))
+        mass = renewals.mass[: len(lives)]
+        failures = np.array([mass @ ~is_pulled / max(mass.sum(), 1e-300)])
+        life_lost = np.array([max(self.lifetimes.mean - renewals.mean, 0)])
+        return Performance(self._cost_rate(failures, renewals.mean), failures, life_lost)
 
     @property
     def wears_out(self) -> bool:

@@ -18,6 +18,8 @@ MODEL = "model"
 RULE = "rule"
 FIXED_AGE = "fixed age"
 RUN_TO_FAILURE = "run to failure"
+# Its own pulls for wear. Its other replacements are common to every policy.
+PLANT = "what the plant did"
 # The rule again, acted on at the reading that meets it and not at the next list.
 RULE_AT_ONCE = "rule at once"
 _DRAWS = 2000

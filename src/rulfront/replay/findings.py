@@ -1,7 +1,7 @@
 """A replay's findings, as plain JSON: its lists, scored against the record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from scipy.stats import poisson
 from rulfront.ingest.layout import Layout
 from rulfront.policy.comparison import Follow
 from rulfront.replay import cost_rates
-from rulfront.replay.cost_rates import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE, Rates
+from rulfront.replay.averted import with_averted_failures, with_later_marks
+from rulfront.replay.cost_rates import FIXED_AGE, MODEL, PLANT, RULE, RULE_AT_ONCE, RUN_TO_FAILURE, Rates
 from rulfront.replay.ledger import Ledger, Outcome, Period
 from rulfront.replay.observed import ObservedLives
 from rulfront.replay.verdict import failing_assets, judgement
@@ -46,7 +47,8 @@ def findings(
     """`cards` are those of the models, by the date from which each was used."""
     layout, period = next(iter(cards.values())).layout, Period(dates, record.end, terms.lead_time, terms.window)
     lists = lists.assign(life=record.life_of(lists)).query("life >= 0")
-    ledgers = _ledgers(lists, record, period, terms.every)
+    lives = with_averted_failures(record.lives, lists, terms.every, terms.horizon)
+    ledgers = _ledgers(lists, replace(record, lives=lives), period, terms.every)
     rates, idle = cost_rates.running_rates(ledgers), ledgers[RUN_TO_FAILURE]
     own_rule = any((card.policy or {}).get("follow") == Follow.MODEL for card in cards.values())
     judged, in_service = judgement(ledgers, rates, terms.costs, own_rule=own_rule), float(idle.in_service.sum())
@@ -64,7 +66,8 @@ def findings(
         "rival": judged.rival,
         "followed_sensors": own_rule,
         "expected_failures": sum(one["expected"] for one in periods),
-        "observed_failures": idle.count(Outcome.MISSED),
+        "observed_failures": int(idle.really_failed.sum()),
+        "failures_averted": int(idle.lives["pulled"].notna().sum()),
         "policies": {name: _totals(ledger, terms) for name, ledger in ledgers.items() if name != RULE_AT_ONCE},
         "details": {name: _details(ledger, rates[name], terms, in_service) for name, ledger in ledgers.items()},
         "savings": with_failure_cost(terms.failure_cost)["savings"],
@@ -95,10 +98,16 @@ def _ledgers(lists: pd.DataFrame, record: ObservedLives, period: Period, every: 
         marks[RULE] = np.append(period.dates, np.inf)[np.searchsorted(period.dates + period.margin, alarms)]
         marks[RULE_AT_ONCE] = alarms
     served = (record.lives["end"] > period.start + period.margin).to_numpy()
-    return {
-        name: Ledger(record.lives[served], marked[served], period, name != RULE_AT_ONCE)
+    ledgers = {
+        name: with_later_marks(Ledger(record.lives[served], marked[served], period, name != RULE_AT_ONCE))
         for name, marked in marks.items()
     }
+    if record.lives["pulled"][served].notna().any():
+        pulled = record.lives["taken_out"][served]
+        ledgers[PLANT] = Ledger(
+            record.lives[served], pulled.fillna(np.inf).to_numpy() - period.lead_time, period, False
+        )
+    return ledgers
 
 
 def _totals(ledger: Ledger, terms: Terms) -> dict[str, float]:
@@ -159,7 +168,7 @@ def by_chance(expected: float) -> list[int]:
 
 def _failures(ledger: Ledger, layout: Layout) -> list[dict[str, Any]]:
     names = {Outcome.CAUGHT: "caught", Outcome.MISSED: "missed", Outcome.FALSE_PULL: "pulled too early"}
-    lives = ledger.lives.assign(warning=ledger.warning, outcome=ledger.outcome).query("failed").sort_values("end")
+    lives = ledger.lives.assign(warning=ledger.warning, outcome=ledger.outcome)[ledger.really_failed].sort_values("end")
     marked = _shown(layout, lives["end"] - lives["warning"].fillna(0))
     return [
         {

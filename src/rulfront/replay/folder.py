@@ -1,5 +1,6 @@
 """A replay's folder: what it was made from, and each study, model and list as it is finished."""
 
+import hashlib
 import io
 import shutil
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from rulfront.errors import InputError
 from rulfront.files import PARTIAL, PathLike, write_atomic
 from rulfront.phrases import listing
 
-FORMAT = 1
+FORMAT = 2
 _PLAN, _LOCK = "backtest.json", ".lock"
 
 
@@ -37,8 +38,9 @@ class ReplayFolder:
     path: Path
     training: dict[str, Any]
 
-    def study(self, label: str) -> Path:
-        return self.path / "studies" / label
+    def study(self, label: str, rule: str | None) -> Path:
+        """The models may use the alarm `rule`. Format 1 trained in another way, in a folder named by the date alone."""
+        return self.path / "studies" / f"{label}-{hashlib.sha256(str(rule).encode()).hexdigest()[:6]}"
 
     def model(self, label: str) -> Path:
         return self.path / "steps" / f"{label}.model"
@@ -57,7 +59,9 @@ class ReplayFolder:
     def settle(self, wanted: dict[str, Any]) -> None:
         """Record what the models and lists are made with. Any that were made otherwise go, and the studies stay."""
         plan = Plan(training=self.training, listing=wanted)
-        if _saved_plan(self.path) != plan:
+        # The lists of format 1 did not depend on the rule.
+        as_format_1 = Plan(format=1, training=self.training, listing=wanted | {"rule": None})
+        if _saved_plan(self.path) not in (plan, as_format_1):
             shutil.rmtree(self.path / "steps", ignore_errors=True)
             write_atomic(self.path / _PLAN, plan.model_dump_json(indent=2) + "\n")
 

@@ -75,6 +75,11 @@ class Ledger:
         return np.select(list(cases.values()), list(cases), Outcome.FALSE_PULL)
 
     @property
+    def really_failed(self) -> np.ndarray:
+        """The other lives that count as failed were `pulled` for wear by the plant."""
+        return self.lives["failed"].to_numpy() & np.isnan(np.asarray(self.lives.get("pulled", np.nan)))
+
+    @property
     def missed(self) -> np.ndarray:
         return self.outcome == Outcome.MISSED
 

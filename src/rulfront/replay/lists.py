@@ -46,7 +46,7 @@ class DatedLists:
         beside = fleet.list_names | {
             "date": np.full(len(fleet), date),
             "read_at": fleet.origins + fleet.age[fleet.lasts],
-            "p_until_next": assessment.outlook.chance(every),
+            "p_until_next": 1 - assessment.forecasts.curves.survival(every),
             "of_age": is_of_age(model.card, assessment.forecasts.age),
         }
         frame.insert(0, "as_of", frame.attrs["summary"]["as_of"])

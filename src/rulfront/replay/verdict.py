@@ -38,7 +38,7 @@ class Judgement:
 
 
 def failing_assets(ledger: Ledger) -> int:
-    return int(ledger.lives.loc[ledger.lives["failed"], "unit"].nunique())
+    return int(ledger.lives.loc[ledger.really_failed, "unit"].nunique())
 
 
 def judgement(

@@ -41,10 +41,13 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
     ]
     if policy and policy.get("follow") == "fixed age":
         headline = f"Replace each unit at the fixed age of {span(policy['fixed_age'], unit)}."
-        lines.insert(0, f"Following the best model, {found.name}, is not shown to cost less.")
+        lines.insert(0, f"Following the best model, {found.name}, is not expected to cost less.")
     elif policy and policy.get("follow") == "run to failure":
         headline = "Run the units to failure."
-        lines.insert(0, f"No replacement ahead of failure is shown to pay, even with the best model, {found.name}.")
+        lines.insert(0, f"No replacement ahead of failure is expected to pay, even with the best model, {found.name}.")
+    elif "saving-unproven" in codes:
+        headline = f"Follow {found.name}, but count on no saving yet."
+        lines.insert(0, "That is expected to cost least, but the failures so far are too few to show it.")
     elif codes & {"no-better-than-age", "chosen-no-better-than-age"}:
         headline = f"Do not rely on {'a model' if 'no-better-than-age' in codes else found.name} yet."
         lines.insert(0, f"The choice is {found.name}, but it is not shown to forecast better than a unit's age does.")
@@ -115,13 +118,12 @@ def _without_validation(analysis: Analysis, front: Front) -> Answer:
 
 
 def _saving(policy: dict[str, Any] | None, unit: str) -> list[str]:
-    if policy is None or policy["threshold"] is None:
+    if policy is None or not policy["saving"][0]:
         return []
     saving, low, high = policy["saving"]
-    rival = "running to failure" if policy["fixed_age"] is None else "replacing at the best fixed age"
     return [
-        f"Order a replacement when its forecast falls to {span(policy['threshold'], unit)} of life left. That costs "
-        f"{saving:.0%} less than {rival}, with a range of {low:.0%} to {high:.0%}."
+        f"Its rule orders a replacement about {span(policy['threshold'], unit)} before a unit would fail. That costs "
+        f"{saving:.0%} less than the next best policy, with a range of {low:.0%} to {high:.0%}."
     ]
 
 
@@ -153,8 +155,8 @@ def _how_chosen(analysis: Analysis, front: Front, found: Recommendation, policy:
     line = "It was chosen on training units that were kept from it while it learned"
     if found.reasons and any("by name" in reason for reason in found.reasons):
         line = "It was chosen by name"
-    elif policy and any("cheapest replacement rule" in reason for reason in found.reasons):
-        line += ", for the cheapest replacements and not for the least error"
+    elif policy and any("log score" in reason for reason in found.reasons):
+        line += ", for its chances of failing soon and not for the least error"
     if found.runner_up is None:
         return f"{line}."
     verdict = "may be as good" if found.within_noise else "is behind by more than chance"

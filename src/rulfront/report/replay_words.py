@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from rulfront.analysis.grid import Grid
 from rulfront.phrases import counted, listing, rough, span
 from rulfront.policy.comparison import Follow
-from rulfront.replay.cost_rates import FIXED_AGE, MODEL, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
+from rulfront.replay.cost_rates import FIXED_AGE, MODEL, PLANT, RULE, RULE_AT_ONCE, RUN_TO_FAILURE
 from rulfront.replay.verdict import Ground
 from rulfront.report.work_view import shown_moment
 from rulfront.survival.evidence import FEWEST_FOR_SAVING
@@ -16,6 +16,7 @@ _NAMES = {
     MODEL: "The work list",
     RULE: "Your alarm rule",
     RULE_AT_ONCE: "Acting on your alarm at once",
+    PLANT: "What the plant did",
     FIXED_AGE: "Replacing at a fixed age",
     RUN_TO_FAILURE: "Running to failure",
 }
@@ -91,8 +92,8 @@ def _without_sensors(models: list[Found]) -> str:
         else "marked nothing"
     )
     return (
-        f"On the {counted(models[-1]['failures'], 'failed asset')} that it was last judged by, no model was shown to "
-        f"pay. So the list {did}, and the sensors played no part."
+        f"On the {counted(models[-1]['failures'], 'failed asset')} that it was last judged by, no model was expected "
+        f"to pay. So the list {did}, and the sensors played no part."
     )
 
 
@@ -165,6 +166,7 @@ def costs_grid(found: Found) -> Grid:
 
 def calibration_line(found: Found, when: str = "if nothing was done") -> str:
     expected, observed = found["expected_failures"], found["observed_failures"]
+    when = "while their units ran" if found.get("failures_averted") else when
     line = f"The forecasts expected {rough(expected)} failures {when}, and {observed:,} came."
     if abs(observed - expected) <= max(2 * max(expected, 1) ** 0.5, 0.1 * expected):
         return f"{line} Any gap between the two could be chance."
@@ -182,6 +184,11 @@ def method_lines(found: Found) -> list[str]:
         f"its date. The model ({listing(dict.fromkeys(model['method'] for model in models))}) was trained {trained}.",
         f"The best fixed age, by what was known at each training, was {listing(ages)} {unit}." if ages else without_age,
     ]
+    if averted := found.get("failures_averted"):
+        lines.append(
+            f"The plant took out {counted(averted, 'unit')} that looked about to fail. Under the other policies each "
+            "counts as a failure, with the warning of one that did fail unless it was already marked."
+        )
     if terms["rule"]:
         lines.append(
             f"Your alarm rule is {terms['rule']}. It marks a unit on the next list after it held on a reading; "
@@ -194,8 +201,7 @@ LIMITS = [
     "Whether a replacement would really have prevented the failure. It is assumed to, and to be made on time.",
     "How the new parts would have fared. A pulled unit leaves the replay, and its place is costed at the policy's "
     "average.",
-    "What would have become of the units that were in fact taken out before they failed. If they looked worn, "
-    "running to failure is dearer than it seems here.",
+    "What the plant's routine replacements prevented. Every policy has their benefit here, and none pays for them.",
     "Whether entries reached the logs on their own dates. If they came late, the real lists would have known less.",
     "Whether the next period will be like this one. Trying settings until the verdict pleases makes it worthless.",
 ]

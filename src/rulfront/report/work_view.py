@@ -9,7 +9,13 @@ import pandas as pd
 
 from rulfront.phrases import counted, listing, percent, rough, span
 
-_ADVICE = {"replace": "to replace", "plan": "to plan for", "monitor": "to watch", "failed": "already failed"}
+_ADVICE = {
+    "replace": "to replace",
+    "plan": "to plan for",
+    "inspect": "to inspect",
+    "monitor": "to watch",
+    "failed": "already failed",
+}
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,14 @@ from rulfront.worklist.states import Detail
 from rulfront.worklist.tracking import Tracker
 
 # These say what `select` made of the past. The replay's own verdict takes their place.
-_SUPERSEDED = ("follow-fixed-age", "follow-run-to-failure", "period-seen", "extrapolated-life", "rare-failures")
+_SUPERSEDED = (
+    "follow-fixed-age",
+    "follow-run-to-failure",
+    "saving-unproven",
+    "period-seen",
+    "extrapolated-life",
+    "rare-failures",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +150,9 @@ def replayed(
     options: Mapping[str, Any],
     progress: ProgressCallback,
 ) -> Backtest:
-    rule, tables = None if asked.rule is None else parse_rule(asked.rule), _Tables.open(data, options)
+    tables = _Tables.open(data, {**options, "rule": asked.rule})
+    asked = replace(asked, rule=tables.options.rule)
+    rule = None if asked.rule is None else parse_rule(asked.rule)
     with (
         claim_replay(folder, tables.fingerprint() | {"methods": _described(training)}) as stored,
         executor_for(training.scheduler, progress) as executor,
@@ -157,7 +166,7 @@ def replayed(
                 on_layouts_clock(asked.start, layout, tables.name), record.end, terms.every, layout
             )
             trainings = calendar.training_dates(dates, asked.retrain)
-            stored.settle(vars(replace(terms, window=0, rule=None, currency=None)) | {"trainings": trainings})
+            stored.settle(vars(replace(terms, window=0, currency=None)) | {"trainings": trainings})
             lists, cards = _Walk(tables, first, readings, training, terms, stored, progress).through(dates, trainings)
         found = {"dataset": tables.name, **findings(lists, dates, record, cards, terms)}
         found["warnings"] = _warnings(list(cards.values()), record.notices)
@@ -210,6 +219,8 @@ class _Tables:
     def fingerprint(self) -> dict[str, Any]:
         tables = [self.readings, *(getattr(self.options, name) for name in SOURCES)]
         described = {name: repr(value) for name, value in vars(self.options).items() if name not in SOURCES}
+        # Each rule has studies of its own.
+        del described["rule"]
         if not self.options.recorded:
             del described["recorded"]
         return {
@@ -274,7 +285,7 @@ class _Walk:
         self.progress(notice("training-as-of", calendar.label(date, layout)))
         training = replace(self.training, methods=self.training.methods or plan.quick_methods(dataset))
         with trained(
-            self.stored.study(label),
+            self.stored.study(label, terms.rule),
             [replace(dataset, name=self.tables.name)],
             training,
             self.readings.executor,

@@ -36,10 +36,10 @@ def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
 
 @dataclass(frozen=True)
 class UnitFlags:
-    """By unit. `recovered` crossed the policy's threshold and are now above it. `doubts` are the reader's, by id."""
+    """By unit. `doubts` are the reader's, by id."""
 
     quiet: np.ndarray
-    recovered: np.ndarray
+    jumped: np.ndarray
     unread: np.ndarray  # [units, sensors relied on]
     repeats: np.ndarray  # [units, sensors]
     doubts: Mapping[str, str]
@@ -54,7 +54,7 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
             found[position].append(text)
 
     warn("no recent reading", flags.quiet)
-    warn("crossed the threshold earlier", flags.recovered & ~fleet.failed)
+    warn("a sudden jump, not counted until the next reading bears it out", flags.jumped & ~fleet.failed)
     for sensor, is_unread in zip(card.relies_on, flags.unread.T, strict=True):
         warn(f"no forecast without recent readings of {sensor}", is_unread & ~fleet.failed)
     doubted = np.array([name in flags.doubts for name in fleet.ids], bool)
@@ -78,8 +78,8 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
     matters = np.full(len(fleet.settings), len(normaliser.places) > 1 or len(normaliser.trend) > 0)
     stuck = (flags.repeats >= np.maximum(1.5 * normaliser.steady, _RECENT_ROWS)) & used
     # A counter may stay at one value for as long as a record lasts.
-    stuck &= ~np.isin(fleet.sensors, list(card.layout.alarms.values()))
-    stuck &= (normaliser.steady * card.usual_step < card.cap / 2) | (card.format == 1)
+    stuck &= np.isin(fleet.sensors, card.layout.table_sensors)
+    stuck &= normaliser.steady * card.usual_step < card.cap / 2
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),
         ("stuck", fleet.sensors, stuck),
@@ -89,7 +89,7 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
         for position in np.flatnonzero(raised.any(axis=1)).tolist():
             channels = (names[channel] for channel in np.flatnonzero(raised[position]).tolist())
             found[position].append(f"{text}: {listing(channels, 4)}")
-    return np.array(list(map("; ".join, found)), object), doubted | (outside.any(axis=1) & (card.format > 1))
+    return np.array(list(map("; ".join, found)), object), doubted | outside.any(axis=1)
 
 
 def unread(scan: Scan, card: Card) -> np.ndarray:

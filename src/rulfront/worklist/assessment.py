@@ -9,12 +9,13 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
 from rulfront.ingest.current import Current
 from rulfront.metrics import Scale
-from rulfront.survival.calibration import check_level, interval
-from rulfront.worklist.actions import ACTIONS, Forecasts, actions, crossing_threshold
+from rulfront.survival.calibration import check_level
+from rulfront.survival.curves import Curve
+from rulfront.worklist.actions import ACTIONS, Forecasts, actions
 from rulfront.worklist.alerts import UnitFlags, is_quiet, silences, unit_warnings
 from rulfront.worklist.due import time_to_due
 from rulfront.worklist.model.file import Card, LoadedModel
-from rulfront.worklist.outlook import Outlook
+from rulfront.worklist.outlook import carried
 from rulfront.worklist.states import LifeStates
 
 # Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
@@ -53,12 +54,10 @@ class Assessment:
     steps: np.ndarray
     owner: np.ndarray
     latest: np.ndarray
-    outlook: Outlook
     forecasts: Forecasts
     high: np.ndarray
     at_least: np.ndarray
     quiet: np.ndarray
-    ranked_up: np.ndarray
     action: np.ndarray
     wait: np.ndarray
     warnings: np.ndarray
@@ -76,29 +75,35 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
     in_service = latest & ~fleet.failed[owner]
     silence = silences(fleet, current.as_of)[owner]
     quiet = in_service & is_quiet(silence, card) & (current.as_of is not None or card.layout.date_unit is not None)
-    # A model of format 1 gives the list that it always gave, unless it is asked for a date.
-    ranked_up = quiet & (card.format > 1 or current.as_of is not None)
     elapsed = silence * in_service * (current.as_of is not None)
 
-    rul, crossed = states.by_step["rul"][steps], states.by_step["crossed"][steps]
-    histories = fleet_histories(fleet, card.cap)[steps]
-    outlook = Outlook(model.calibration, card.cap, rul, histories, elapsed)
-    low, high = interval(model.calibration, rul, histories, asked.level)
-    age = fleet.age[steps] + elapsed
-    as_read = Forecasts(age, histories, rul, crossed, low, outlook.chance(horizon), latest & ~in_service)
-    rul, low, high = outlook.carried(low, high, asked.level)
-    forecasts = replace(as_read, rul=rul, low=low)
+    def read_off(curves: Curve, age: np.ndarray) -> tuple[Forecasts, np.ndarray]:
+        low, high = calibration.interval(curves, history, np.where(age_known, age, np.nan), asked.level)
+        chance, alarmed = 1 - curves.survival(horizon), states.by_step["alarmed"][steps]
+        return Forecasts(age, age_known, curves, low, chance, latest & ~in_service, alarmed), high
+
+    calibration, age, age_known = model.calibration, fleet.age[steps] + elapsed, fleet.age_known[owner]
+    history = fleet_histories(fleet, card.cap)[steps]
+    surviving = (states.by_step if asked.history else states.by_life)["survival"]
+    at_reading = Curve(calibration.horizons, surviving, states.by_step["rul"][steps])
+    forecasts, high = read_off(carried(at_reading, elapsed, np.where(age_known, age, np.nan), calibration), age)
+    rul, low = forecasts.rul, forecasts.low
     quiet_since = quiet & (elapsed > 0)
-    action = _actions_on_the_date(model, as_read, forecasts, quiet_since, horizon)
+    action = actions(model, forecasts, horizon)
+    if quiet_since.any():
+        # A quiet unit may have stopped running, so time alone does not order its replacement.
+        was_marked = actions(model, read_off(at_reading, age)[0], horizon) == ACTIONS.index("replace")
+        action = np.where(quiet_since & ~was_marked, np.maximum(action, ACTIONS.index("plan")), action)
     wait = time_to_due(model, forecasts, action, rul < _AT_CAP * card.cap)
 
     # With no feed, suspect readings, or none from a sensor that the model relies on, a unit must not look healthy.
     unread = states.by_step["unread"][steps]
     lacks_sensor = unread.any(axis=1)
-    recovered = crossed & (as_read.rul > crossing_threshold(model))
-    flags = UnitFlags(ranked_up[latest], recovered[latest], unread[latest], states.by_life["repeats"], current.doubts)
+    jumped = states.by_step["jumped"][steps]
+    action = np.where(jumped, np.minimum(action, ACTIONS.index("inspect")), action)
+    flags = UnitFlags(quiet[latest], jumped[latest], unread[latest], states.by_life["repeats"], current.doubts)
     warnings, has_suspect_readings = unit_warnings(model, fleet, flags)
-    needs_watching = lacks_sensor | ranked_up | (has_suspect_readings[owner] & latest)
+    needs_watching = lacks_sensor | quiet | (has_suspect_readings[owner] & latest)
     has_no_range = lacks_sensor | quiet_since
     least_chance = lacks_sensor * model.calibration.usual_chance(horizon)
     return Assessment(
@@ -106,24 +111,13 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
         steps=steps,
         owner=owner,
         latest=latest,
-        outlook=outlook,
         forecasts=replace(
             forecasts, low=np.where(has_no_range, 0, low), chance=np.maximum(forecasts.chance, least_chance)
         ),
         high=np.where(has_no_range, card.cap, high),
         at_least=(rul >= _AT_CAP * card.cap) & ~has_no_range,
         quiet=quiet,
-        ranked_up=ranked_up,
         action=np.where(needs_watching, np.minimum(action, ACTIONS.index("monitor")), action),
         wait=wait,
         warnings=warnings,
     )
-
-
-def _actions_on_the_date(
-    model: LoadedModel, as_read: Forecasts, carried: Forecasts, quiet: np.ndarray, horizon: float
-) -> np.ndarray:
-    """A quiet unit may have stopped running, so time alone does not order its replacement."""
-    action = actions(model, carried, horizon)
-    guessed = quiet & (actions(model, as_read, horizon) != ACTIONS.index("replace"))
-    return np.where(guessed, np.maximum(action, ACTIONS.index("plan")), action)

@@ -34,8 +34,9 @@ class DemandForecast:
 
     def chance(self, horizon: float) -> np.ndarray:
         """[units]: of failing within the horizon. As in the list, a unit that is not read is no safer than usual."""
-        own, outlook = self.assessment.outlook.chance(horizon), self.assessment.outlook
-        raised = self.assessment.forecasts.chance > outlook.chance(self.horizon)
+        forecasts = self.assessment.forecasts
+        own = 1 - forecasts.curves.survival(horizon)
+        raised = forecasts.chance > 1 - forecasts.curves.survival(self.horizon)
         return np.where(raised, np.maximum(own, self.model.calibration.usual_chance(horizon)), own)
 
     def curves(self) -> np.ndarray:
@@ -50,7 +51,9 @@ class DemandForecast:
         edges, step = _edges(card, max(_REACH * card.cap - life_given_up(self.model), self.horizon), as_of)
         failing = [np.zeros(len(assessment.fleet)), *map(self.chance, edges[1:])]
         spare = [
-            chance_of_spare(self.model, assessment.outlook, chance, assessment.action, assessment.wait, edge)
+            chance_of_spare(
+                self.model, assessment.forecasts.curves, chance, assessment.action, assessment.forecasts.age, edge
+            )
             for chance, edge in zip(failing[1:], edges[1:], strict=True)
         ]
         failing_by, spare_by = np.maximum.accumulate(failing), np.maximum.accumulate([failing[0], *spare])

@@ -4,8 +4,7 @@ import numpy as np
 
 from rulfront.ingest.layout import Layout
 from rulfront.policy.comparison import Follow
-from rulfront.survival.history import History
-from rulfront.worklist.actions import ACTIONS, Forecasts, followed
+from rulfront.worklist.actions import ACTIONS, Forecasts, age_limit, followed
 from rulfront.worklist.model.file import LoadedModel
 
 
@@ -17,18 +16,15 @@ def time_to_due(model: LoadedModel, steps: Forecasts, action: np.ndarray, in_sig
         wait = np.full(len(wait), np.nan)
     elif follow == Follow.FIXED_AGE:
         by_age = policy["fixed_age"] - steps.age
-        wait = np.where(steps.history >= History.AGELESS_GLIMPSE, np.fmin(wait, by_age), by_age)
-    elif wears_to_threshold(model):
-        wait = np.where(in_sight, steps.rul - max(policy["threshold"] - card.lead_time, 0), np.nan)
+        wait = np.where(steps.age_known, by_age, np.fmin(wait, by_age))
+    elif follow == Follow.MODEL:
+        median = steps.curves.quantile(0.5)
+        by_wear = np.where(median < 0.999 * card.cap, median - max(policy["threshold"] - card.lead_time, 0), np.inf)
+        wait = np.nan_to_num(np.minimum(by_wear, age_limit(model) - steps.age), posinf=np.nan)
     # What is not to be ordered now can wait for the next list. What is, is due when it arrives, if it lasts so long.
-    wait = np.maximum(wait, card.lead_time + (card.every or card.usual_step))
+    wait = np.maximum(wait, card.lead_time + card.every)
     wait = np.where(action == ACTIONS.index("replace"), np.minimum(card.lead_time, steps.rul), wait)
     return np.where(steps.has_failed, np.nan, wait)
-
-
-def wears_to_threshold(model: LoadedModel) -> bool:
-    """Whether units can be expected to reach the model's threshold at the pace of the clock."""
-    return followed(model) == Follow.MODEL and (model.card.policy or {}).get("basis", "long run") == "long run"
 
 
 def due_columns(now: np.ndarray, wait: np.ndarray, lead_time: float, layout: Layout) -> dict[str, np.ndarray]:

@@ -1,64 +1,63 @@
-"""A model's RUL at some of a fleet's steps, and where it has fallen to the policy's threshold."""
+"""A model's calibrated curves at some of a fleet's steps."""
 
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
 from rulfront.features.scan import LifeState, Scan
 from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.histories import history_at
 from rulfront.predictors.blend import leaves
 from rulfront.predictors.built_in import FeatureModel
 from rulfront.predictors.contract import prefixed, under
+from rulfront.survival.calibration import SHAPES, Evidence, shaped
+from rulfront.survival.curves import Curve
 from rulfront.worklist.model.file import LoadedModel
-
-
-@dataclass(frozen=True)
-class Ruls:
-    """`rul` [steps] is NaN where it was not needed. `state` has that of every bank."""
-
-    rul: np.ndarray
-    state: LifeState
 
 
 def has_state(model: LoadedModel) -> bool:
     """A user's own `Predictor` has none, and must be shown whole lives."""
-    return all(isinstance(leaf, FeatureModel) for member in model.members for _, leaf in leaves(member))
+    return all(isinstance(leaf, FeatureModel) for member in model.predictors for _, leaf in leaves(member))
 
 
-def forecast(
-    model: LoadedModel, fleet: Fleet, before: LifeState, wanted: np.ndarray, threshold: float = -np.inf
-) -> Ruls:
-    """The mean over the model's members, at the steps that are `wanted` [steps] or where it is at most `threshold`.
+def forecast(model: LoadedModel, scan: Scan, before: LifeState, steps: np.ndarray) -> tuple[Curve, LifeState]:
+    """The curves at the sorted `steps`, and the state of every bank after the scan."""
+    fleet, pool, after = scan.fleet, model.calibration.pool, LifeState()
+    shares = defaultdict[int, float](float)
+    for member in model.members:
+        for weight, leaf in leaves(member, 1 / len(model.members)):
+            shares[id(leaf)] += weight
+    rul = np.zeros(len(steps))
+    hazards = np.zeros((len(model.curves), SHAPES, len(steps), len(pool.horizons) - 1 if pool else 0), np.float32)
+    for leaf, found in _forecasts(model, fleet, before, after, steps):
+        rul += shares[id(leaf)] * found.rul
+        for position, runs in enumerate(model.curves):
+            if pool and any(run is leaf for run in runs):
+                hazards[position] += np.array(shaped(found.hazards(pool.horizons).astype(np.float32))) / len(runs)
 
-    No term of the mean is negative. So a step is dropped once the terms so far exceed the threshold, and a healthy
-    step costs only a term or two.
-    """
-    steps = np.flatnonzero(wanted | (threshold >= 0))
-    totals, after = np.zeros(len(steps)), LifeState()
-    for number, terms in enumerate(_terms_by_bank(model)):
-        first, features = terms[0][1], None
-        if isinstance(first, FeatureModel):
-            scan = Scan(fleet, under(f"{number}.", before))
-            features = first.bank.features(scan, steps)
-            after |= prefixed(f"{number}.", scan.after)
-        for weight, leaf in terms:
-            if len(steps):
-                totals += weight * (leaf.predict(fleet, steps) if features is None else leaf.forecast(features)).rul
-            needed = wanted[steps] | (totals <= threshold)
-            steps, totals = steps[needed], totals[needed]
-            features = None if features is None else features[needed]
-    rul = np.full(len(fleet.age), np.nan)
-    rul[steps] = totals
-    return Ruls(rul, after)
+    age, known = fleet.age[steps], scan.age_known(steps)
+    history = history_at(age, scan.elapsed[steps], known, model.card.cap)
+    sources = hazards.reshape(len(model.curves) * SHAPES, *hazards.shape[2:])
+    return model.calibration.curves(Evidence(rul, history, np.where(known, age, np.nan), sources)), after
 
 
-def _terms_by_bank(model: LoadedModel) -> list[list[tuple[float, Any]]]:
-    """The weights and predictors of the mean, grouped by the features that they read. The heaviest come first."""
-    groups = defaultdict[Hashable, list[tuple[float, Any]]](list)
-    terms = [leaf for member in model.members for leaf in leaves(member, 1 / len(model.members))]
-    for weight, leaf in sorted(terms, key=lambda term: -term[0]):
-        groups[leaf.bank.key if isinstance(leaf, FeatureModel) else id(leaf)].append((weight, leaf))
-    return list(groups.values())
+def _forecasts(
+    model: LoadedModel, fleet: Fleet, before: LifeState, after: LifeState, steps: np.ndarray
+) -> Iterator[tuple[Any, Any]]:
+    """Each predictor with its forecast. Those that read the same features share a pass, whose state goes in `after`."""
+    groups = defaultdict[Hashable, dict[int, Any]](dict)
+    for member in model.predictors:
+        for _, leaf in leaves(member):
+            groups[leaf.bank.key if isinstance(leaf, FeatureModel) else id(leaf)][id(leaf)] = leaf
+    for number, group in enumerate(groups.values()):
+        first = next(iter(group.values()))
+        if not isinstance(first, FeatureModel):
+            yield first, first.predict(fleet, steps)
+            continue
+        scan = Scan(fleet, under(f"{number}.", before))
+        features = first.bank.features(scan, steps)
+        after |= prefixed(f"{number}.", scan.after)
+        for leaf in group.values():
+            yield leaf, leaf.forecast(features)

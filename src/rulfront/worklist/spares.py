@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from rulfront.policy.comparison import Follow
-from rulfront.worklist.actions import ACTIONS, followed
-from rulfront.worklist.due import wears_to_threshold
+from rulfront.survival.curves import Curve
+from rulfront.worklist.actions import ACTIONS, age_limit, followed
 from rulfront.worklist.model.file import LoadedModel
-from rulfront.worklist.outlook import Outlook
 
 _DRAWS = 4000
 # All chances err together, as they rest on the same past failures: their log-odds by this over the root of that count.
@@ -16,26 +15,25 @@ _SHARED_ERROR = 1.0
 
 
 def chance_of_spare(
-    model: LoadedModel, outlook: Outlook, chance: np.ndarray, action: np.ndarray, wait: np.ndarray, horizon: float
+    model: LoadedModel, curves: Curve, chance: np.ndarray, action: np.ndarray, age: np.ndarray, horizon: float
 ) -> np.ndarray:
-    """That a unit fails within the horizon, or is replaced in it under the policy."""
+    """That a unit fails within the horizon, which has this `chance`, or is replaced in it under the policy."""
     card = model.card
-    if wears_to_threshold(model) and card.policy:
-        chance = np.maximum(chance, outlook.chance(min(horizon + life_given_up(model), 0.99 * card.cap)))
-    elif followed(model) == Follow.MODEL and card.policy:
+    if followed(model) == Follow.MODEL and card.policy:
+        chance = np.maximum(chance, 1 - curves.survival(horizon + life_given_up(model)))
+    if followed(model) == Follow.MODEL and card.policy and card.policy.get("basis") == "period seen":
         # Where failures are rare, most of the units that the rule will mark look like any other today.
         newly_marked = card.policy.get("false_pull_rate", 0) * max(horizon - card.lead_time, 0)
         chance = 1 - (1 - chance) * np.exp(-newly_marked)
-    certain = (action == ACTIONS.index("replace")) | ((followed(model) == Follow.FIXED_AGE) & (wait <= horizon))
-    return np.where(certain, 1.0, chance)
+    return np.where((action == ACTIONS.index("replace")) | (age + horizon >= age_limit(model)), 1.0, chance)
 
 
 def life_given_up(model: LoadedModel) -> float:
-    """How long before it would fail a unit is replaced, under a rule for wear-out."""
+    """How long before it would fail the model's rule usually has a unit replaced."""
     card = model.card
-    if not (wears_to_threshold(model) and card.policy):
+    if followed(model) != Follow.MODEL or card.policy is None:
         return 0.0
-    return float(max(card.policy["threshold"] - card.lead_time - max(card.usual_step, card.every) / 2, 0))
+    return float(max(card.policy["threshold"] - card.lead_time, 0))
 
 
 def counts(

@@ -11,18 +11,21 @@ from threadpoolctl import threadpool_limits
 
 from rulfront.errors import InputError
 from rulfront.executors import THREADS, Executor
+from rulfront.features.glitches import jumps_from_recent
 from rulfront.features.normaliser import repeats
 from rulfront.features.scan import LifeState, Scan
 from rulfront.fleet.fleet import BY_STEP, Fleet, life_groups, offsets_of
+from rulfront.fleet.histories import history_at
 from rulfront.phrases import listing
 from rulfront.predictors.contract import prefixed, under
-from rulfront.worklist.actions import crossing_threshold
+from rulfront.survival.horizons import ROUNDING
 from rulfront.worklist.alerts import unread
 from rulfront.worklist.forecasting import forecast
-from rulfront.worklist.model.file import LoadedModel
+from rulfront.worklist.model.file import Card, LoadedModel
 from rulfront.worklist.outline import in_outline, is_looked_back_on
 
 _TEXTS = ("ids", "assets", "components")
+_LEVEL_LOOKING_BACK = 0.9
 
 
 class Detail(Enum):
@@ -37,9 +40,9 @@ class Detail(Enum):
 class LifeStates:
     """`fleet` has each life's outline, or with `Detail.EVERY_STEP` all of it.
 
-    By step: its `number` in the life, its `rul` or NaN, whether the life has by then `crossed` the policy's threshold,
-    and which of the sensors that the model relies on are long `unread`. By life: the state of each recurrence, and
-    for how many steps each sensor `repeats` its last value.
+    By step: its `number` in the life, its `rul` or NaN, whether a reading `jumped` or it is `alarmed`, and which of the
+    sensors that the model relies on are long `unread`; when looking back its `range`, and at every step its `survival`.
+    By life: the latest `survival`, each recurrence's state, and for how many steps each sensor `repeats` its value.
     """
 
     fleet: Fleet
@@ -120,17 +123,29 @@ def _advance(model: LoadedModel, detail: Detail, group: tuple[Fleet, LifeStates 
         Detail.LOOKING_BACK: is_looked_back_on(scan.numbers, lengths[owner]),
         Detail.EVERY_STEP: np.ones(len(owner), bool),
     }[detail]
-    threshold = crossing_threshold(model)
-    ruls = forecast(model, fleet, under("bank.", carried), wanted, threshold)
-    crossings = np.where(ruls.rul <= threshold, 1, np.nan)[:, None]
-    by_step = {
-        "number": scan.numbers.astype(np.int32),
-        "rul": np.where(wanted, ruls.rul, np.nan),
-        "crossed": scan.filled("crossed", crossings)[:, 0] == 1,
-        "unread": unread(scan, model.card),
-    }
-    by_life = {"repeats": repeats(scan)[fleet.lasts]}
-    by_life |= prefixed("readings.", scan.after) | prefixed("bank.", ruls.state)
+    steps = np.flatnonzero(wanted)
+    in_doubt = jumps_from_recent(scan) > model.usual.jump_limits
+    # A burst or a run of alarms is a warning in itself.
+    in_doubt[:, len(model.card.layout.table_sensors) :] = False
+    believed = fleet.but(readings=np.where(in_doubt, np.nan, fleet.readings)) if in_doubt.any() else fleet
+    curves, banks = forecast(model, scan.over(believed), under("bank.", carried), steps)
+    by_step = {"number": scan.numbers.astype(np.int32), "unread": unread(scan, model.card)}
+    by_step["jumped"] = in_doubt.any(axis=1)
+    by_step["alarmed"] = _alarmed(scan, model.card)
+    by_step["rul"] = np.full(len(owner), np.nan)
+    by_step["rul"][steps] = curves.rul
+    if detail == Detail.EVERY_STEP:
+        by_step["survival"] = curves.surviving
+    elif detail == Detail.LOOKING_BACK:
+        known = scan.age_known(steps)
+        history = history_at(fleet.age[steps], scan.elapsed[steps], known, model.card.cap)
+        ranges = model.calibration.interval(
+            curves, history, np.where(known, fleet.age[steps], np.nan), _LEVEL_LOOKING_BACK
+        )
+        by_step["range"] = np.full((len(owner), 2), np.nan, np.float32)
+        by_step["range"][steps] = np.transpose(ranges)
+    by_life = {"repeats": repeats(scan)[fleet.lasts], "survival": curves.surviving[np.searchsorted(steps, fleet.lasts)]}
+    by_life |= prefixed("readings.", scan.after) | prefixed("bank.", banks)
 
     columns = {name: getattr(fleet, name) for name in BY_STEP} | by_step
     kept = np.arange(len(owner))
@@ -148,9 +163,22 @@ def _advance(model: LoadedModel, detail: Detail, group: tuple[Fleet, LifeStates 
     return LifeStates(outline, columns, by_life)
 
 
+def _alarmed(scan: Scan, card: Card) -> np.ndarray:
+    """[steps]: whether the plant's own rule held at any reading since the list before."""
+    fleet = scan.fleet
+    if card.layout.rule is None:
+        return np.zeros(len(fleet.age), bool)
+    held_at = scan.filled("last alarm", np.where(fleet.readings[:, -1:] == 1, fleet.age[:, None], np.nan))
+    return fleet.age - held_at[:, 0] < card.every * (1 - ROUNDING)
+
+
 def _aligned(fleet: Fleet, model: LoadedModel) -> Fleet:
     """The fleet with the model's own channels, in its order."""
     sensors, settings = model.card.layout.sensors, model.card.layout.setting_names
+    # A Fleet that no table gave lacks the derived sensors.
+    if derived := [name for name in sensors[len(model.card.layout.table_sensors) :] if name not in fleet.sensors]:
+        absent = np.full((len(fleet.age), len(derived)), np.nan, np.float32)
+        fleet = fleet.but(sensors=(*fleet.sensors, *derived), readings=np.column_stack([fleet.readings, absent]))
     if missing := [f"'{name}'" for name in (*settings, *sensors) if name not in {*fleet.settings, *fleet.sensors}]:
         raise InputError(f"The model needs the column {listing(missing, 30)}, which this data lacks.")
     return fleet.with_channels(sensors, settings)

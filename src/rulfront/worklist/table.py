@@ -10,7 +10,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.current import Current
 from rulfront.metrics import HEALTH_CLASSES, Scale
 from rulfront.notices import Notice, Severity, notice
-from rulfront.survival.calibration import Calibration
+from rulfront.predictors.blend import FittedBlend, Part
 from rulfront.survival.evidence import fewest_for_interval
 from rulfront.worklist.actions import ACTIONS, standing_out
 from rulfront.worklist.alerts import is_quiet, silences
@@ -61,12 +61,15 @@ def work_list(
 def _places(model: LoadedModel, assessment: Assessment, horizon: float) -> np.ndarray:
     """Each unit's place in the list. A quiet unit comes no later than just behind those known to be at risk."""
     latest = assessment.latest
-    rul, action, quiet = assessment.forecasts.rul[latest], assessment.action[latest], assessment.ranked_up[latest]
-    can_wait = (action != ACTIONS.index("replace")) & (model.card.format > 1)
+    action, quiet = assessment.action[latest], assessment.quiet[latest]
+    # Rounding must not order the units that tie.
+    rul = assessment.forecasts.rul[latest].astype(np.float32)
     at_risk = (action <= ACTIONS.index("plan")) & (rul <= Scale(model.card.cap).critical)
-    at_risk |= standing_out(model, assessment.forecasts.chance[latest], horizon)
+    at_risk |= standing_out(model, assessment.forecasts.curves.take(latest), horizon)
     ranked_as = np.where(quiet, np.minimum(rul, rul[at_risk & ~quiet].max(initial=0)), rul)
-    return np.lexsort((rul, quiet, ranked_as, can_wait, assessment.fleet.failed)).argsort()
+    can_wait = action != ACTIONS.index("replace")
+    needs_no_look = (action > ACTIONS.index("inspect")) & ~quiet
+    return np.lexsort((rul, quiet, ranked_as, needs_no_look, can_wait, assessment.fleet.failed)).argsort()
 
 
 def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tuple[pd.DataFrame, list[Notice]]:
@@ -101,11 +104,12 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
 
 def _summary(model: LoadedModel, assessment: Assessment, as_of: float | None, asked: PredictOptions) -> dict[str, Any]:
     card, fleet, horizon = model.card, assessment.fleet, asked.horizon_for(model.card)
-    in_service = assessment.latest & ~assessment.forecasts.has_failed
-    failing = assessment.forecasts.chance[in_service]
-    spare = chance_of_spare(
-        model, assessment.outlook, assessment.forecasts.chance, assessment.action, assessment.wait, horizon
-    )[in_service]
+    forecasts = assessment.forecasts
+    in_service = assessment.latest & ~forecasts.has_failed
+    failing = forecasts.chance[in_service]
+    spare = chance_of_spare(model, forecasts.curves, forecasts.chance, assessment.action, forecasts.age, horizon)[
+        in_service
+    ]
     parts = fleet.list_names["component"][~fleet.failed]
     quiet = assessment.quiet[in_service]
     evidence = model.calibration.failures, asked.level
@@ -146,7 +150,9 @@ def _about_the_date(card: Card, assessment: Assessment, as_of: float | None) -> 
 def _most_urgent(assessment: Assessment, place: np.ndarray, cap: float) -> tuple[np.ndarray, list[Notice]]:
     """The positions of the units to explain: those whose forecasts are short at all, as far as the limit allows."""
     order = np.lexsort((place, assessment.quiet[assessment.latest]))
-    worth_it = (assessment.outlook.rul < _SHORTENED * cap) | (assessment.action == ACTIONS.index("replace"))
+    worth_it = (assessment.states.by_step["rul"][assessment.steps] < _SHORTENED * cap) | (
+        assessment.action <= ACTIONS.index("inspect")
+    )
     short = order[worth_it[assessment.latest][order]]
     omitted = [notice("reasons-limited", units=_MOST_EXPLAINED)] if len(short) > _MOST_EXPLAINED else []
     return short[:_MOST_EXPLAINED], omitted
@@ -162,11 +168,11 @@ def _explanations(model: LoadedModel, states: LifeStates, explained: np.ndarray)
         return columns
     units = states.outlines(explained)
     # A model that is not shown to gain from the sensors would give noise for reasons.
-    if not any(found.code.endswith("no-better-than-age") for found in model.card.notices):
-        # The members agree on what they go by, so one speaks for all.
-        columns["reasons"][explained] = reasons(
-            model.members[0], model.usual, units, model.card.cap, model.card.layout.offsets
-        )
+    if model.curves or not any(found.code.endswith("no-better-than-age") for found in model.card.notices):
+        # The runs of a method agree on what they go by, so one speaks for all.
+        speakers = {id(runs[0]): runs[0] for runs in (model.members, *model.curves)}.values()
+        mean = FittedBlend([Part(speaker.kind, 1 / len(speakers), speaker) for speaker in speakers])
+        columns["reasons"][explained] = reasons(mean, model.usual, units, model.card.cap, model.card.layout.offsets)
     if similar:
         columns["resembles"][explained] = resemblances(similar, units)
     return columns
@@ -180,7 +186,7 @@ def _notices(model: LoadedModel, fleet: Fleet, horizon: float, level: float) -> 
         older = float(np.mean(fleet.ends[running] > card.seldom_older))
         if older >= _MANY_OLDER:
             found.append(notice("older-than-training", share=older, age=card.seldom_older))
-    if isinstance(calibration, Calibration) and horizon > calibration.reach:
+    if calibration.pool is None and horizon > calibration.reach:
         found.append(notice("horizon-past-follow-up", reach=calibration.reach, horizon=horizon))
     if not (calibration.supports(level) or card.imagined):
         needed = fewest_for_interval(level)

@@ -90,7 +90,7 @@ class Latest:
         """The lists that a planner can ask for, beside the jobs."""
         return {
             "changed": [row for row in self.rows if row.change],
-            "monitor": [row for row in self.rows if row.action == "monitor" and not row.quiet],
+            "monitor": [row for row in self.rows if row.action in ("inspect", "monitor") and not row.quiet],
             "quiet": [row for row in self.rows if row.quiet],
             "all": self.rows,
         }

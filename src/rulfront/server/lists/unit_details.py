@@ -7,11 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rulfront.fleet.conditions import spaced
-from rulfront.fleet.histories import fleet_histories
 from rulfront.replay.observed import ObservedLives
 from rulfront.server.clock import Clock
 from rulfront.server.lists.list_history import ListHistory
-from rulfront.survival.calibration import interval
 from rulfront.worklist.assessment import Assessment
 from rulfront.worklist.demand import horizons_of
 from rulfront.worklist.model.file import LoadedModel
@@ -31,7 +29,7 @@ def unit_details(
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         band = np.nanquantile(spaced(fleet.readings, 50_000), _BAND, axis=0)
     urgent = rows["position"].to_numpy()[:MOST_LOOKED_BACK_ON]
-    back, stored = _looking_back(model, assessment.states.take(urgent)), _as_stored(rows, history)
+    back, stored = _looking_back(assessment.states.take(urgent)), _as_stored(rows, history)
     back[..., 0] /= pace
     stored[..., 0] /= pace
     arrays = {
@@ -49,13 +47,12 @@ def unit_details(
     return arrays, {"sensors": list(fleet.sensors), "endings": _endings(record, assessment, pace)}
 
 
-def _looking_back(model: LoadedModel, states: LifeStates) -> np.ndarray:
+def _looking_back(states: LifeStates) -> np.ndarray:
     """[units, points, 4]: the time, and the RUL and its range that this model gave for the rows up to then."""
     fleet, numbers = states.fleet, states.by_step["number"]
     steps = np.flatnonzero(is_looked_back_on(numbers, numbers[fleet.lasts][fleet.owner] + 1))
     rul, owner = states.by_step["rul"][steps], fleet.owner[steps]
-    low, high = interval(model.calibration, rul, fleet_histories(fleet, model.card.cap)[steps], 0.9)
-    points = np.column_stack([fleet.age[steps] + fleet.origins[owner], rul, low, high])
+    points = np.column_stack([fleet.age[steps] + fleet.origins[owner], rul, states.by_step["range"][steps]])
     # A unit with fewer points repeats its last.
     counts = np.bincount(owner)
     return points[(np.cumsum(counts) - counts)[:, None] + np.minimum(np.arange(counts.max()), counts[:, None] - 1)]

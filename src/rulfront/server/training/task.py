@@ -12,7 +12,6 @@ from rulfront.errors import InputError
 from rulfront.files import write_atomic
 from rulfront.ingest.dataset import Dataset
 from rulfront.notices import Notice, notice
-from rulfront.policy.comparison import Follow
 from rulfront.progress import Count, ProgressCallback
 from rulfront.report.figures import chart_specs, drawn_apart
 from rulfront.server.clock import Clock
@@ -61,7 +60,7 @@ def train(work: Work, tell: StatusCallback) -> None:
 
 def verdict_on(findings: dict[str, Any]) -> str:
     """A replay vouches for a way of making models. The model itself must also have a rule that was shown to pay."""
-    has_rule = (findings["policy"] or {}).get("follow") == Follow.MODEL
+    has_rule = findings["policy"] is not None and findings["policy"]["saving"][1] > 0
     if findings["replay"] is None:
         return Verdict.HELD_OUT if has_rule and not findings["clock"]["shared"] else Verdict.NOT_YET_SHOWN
     replayed = findings["replay"]["verdict"]
@@ -74,7 +73,11 @@ def _chosen(
     """The model, the methods that were tried, and the times of the first and last readings."""
     asked, folder, config = trained.asked, current().model(trained.id), current().config
     readings, options = Snapshot(**asked["holdings"]).tables(fleet)
-    dataset = replace(load(readings, name=asked["name"], **options), simulated=fleet.simulated, description=None)
+    dataset = replace(
+        load(readings, name=asked["name"], **options | {"rule": asked["rule"] or None}),
+        simulated=fleet.simulated,
+        description=None,
+    )
     del readings, options
     if dataset.layout.time_unit != asked["time_unit"]:
         raise InputError(f"Time is now counted in {dataset.layout.time_unit}. Enter the lead time again under Set-up.")

@@ -30,8 +30,8 @@ WORDS = {
     "Those repairs count once newer readings arrive.",
     "trained-on-later-rows": "The model learned from readings up to {until}, after this date, so this list is better "
     "than one made then would have been. The model's replay shows what would have happened.",
-    "rare-failures": "Failures are rare: {failed:,} of {units:,} lives. The model is then chosen by the Brier score of "
-    "its chances of failing. Read the chance of failing rather than the life left.",
+    "rare-failures": "Failures are rare: {failed:,} of {units:,} lives. The model is then chosen by its chances "
+    "of failing. Read the chance of failing rather than the life left.",
 }
 # For each flag, the verb and the name of what stands for it here.
 _FIELDS = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -9,20 +10,20 @@ from pydantic import BaseModel
 
 from rulfront.features.usual import Usual
 from rulfront.ingest.layout import Layout
-from rulfront.notices import Notice, notice
+from rulfront.notices import Notice
 from rulfront.predictors.contract import Fitted, Saved, prefixed, under
 from rulfront.predictors.kinds import is_plain, restore
-from rulfront.survival.calibration import Calibrated, Calibration
-from rulfront.worklist.model import format_1
+from rulfront.survival.calibration import Calibration
+from rulfront.worklist.model import migrations
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Card(BaseModel):
     """All of a model but its members and arrays. Times are in the fleet's own unit."""
 
     kind: Literal["model"] = "model"
-    format: Literal[1, 2]
+    format: Literal[1, 2, 3]
     dataset: str
     method: str
     cap: float
@@ -41,8 +42,8 @@ class Card(BaseModel):
     # The hash of the training units.
     trained_on: str = ""
     lead_time: float
-    # The time between work lists, where that is longer than between readings.
-    every: float = 0.0
+    # The time between work lists.
+    every: float
     policy: dict[str, Any] | None
     validation: dict[str, float]
     weibull: dict[str, list[float | None]] | None = None
@@ -59,44 +60,58 @@ class Card(BaseModel):
     @property
     def notice_needed(self) -> float:
         """An order that is not placed now can be carried out no sooner than this."""
-        return self.lead_time + max(self.usual_step, self.every)
+        return self.lead_time + self.every
 
 
 @dataclass(frozen=True)
 class LoadedModel:
-    """A model, ready to predict. `usual` knows what readings were like in training."""
+    """A model, ready to predict. `usual` knows what readings were like in training.
+
+    The `members` give the RUL. `curves` has the runs of each method whose own curves the calibration pools.
+    """
 
     card: Card
     members: list[Fitted]
-    calibration: Calibrated
+    curves: list[list[Fitted]]
+    calibration: Calibration
     usual: Usual
+
+    @property
+    def predictors(self) -> list[Fitted]:
+        return [*self.members, *chain(*self.curves)]
 
     @property
     def is_plain(self) -> bool:
         """Whether it forecasts with this package's NumPy code alone."""
-        return all(map(is_plain, self.members))
+        return all(map(is_plain, self.predictors))
 
 
 def to_file(
-    card: Card, members: list[Saved], calibration: Calibration, usual: Usual
+    card: Card, members: list[Saved], curves: list[list[Saved]], calibration: Calibration, usual: Usual
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Runs that are among the members too are saved once."""
     arrays = prefixed("calibration.", calibration.to_arrays()) | usual.to_arrays("usual.")
-    for position, member in enumerate(members):
-        arrays |= prefixed(f"member.{position}.", member.arrays)
-    described = [{"kind": member.kind, "about": member.about} for member in members]
-    return arrays, card.model_dump(mode="json") | {"members": described}
+
+    def described(prefix: str, runs: list[Saved]) -> list[dict[str, Any]]:
+        for position, run in enumerate(runs):
+            arrays.update(prefixed(f"{prefix}.{position}.", run.arrays))
+        return [{"kind": run.kind, "about": run.about} for run in runs]
+
+    about = card.model_dump(mode="json") | {"members": described("member", members)}
+    about["curves"] = [None if runs is members else described(f"curve.{i}", runs) for i, runs in enumerate(curves)]
+    return arrays, about
 
 
 def from_file(arrays: dict[str, np.ndarray], about: dict[str, Any], own: Sequence[Any]) -> LoadedModel:
-    card = Card.model_validate(about)
-    calibration: Calibrated
-    if card.format == 1:
-        card = card.model_copy(update={"notices": [notice("format-1-model")]})
-        saved = format_1.members(arrays, about)
-        usual = Usual.from_arrays(arrays, "0.encoder.")
-        calibration = format_1.QuantileCalibration(arrays["knots"], arrays["quantiles"], card.failures)
+    if about["format"] < FORMAT:
+        arrays, about, calibration = migrations.upgraded(arrays, about)
     else:
-        saved = [Saved(**member, arrays=under(f"member.{i}.", arrays)) for i, member in enumerate(about["members"])]
-        usual = Usual.from_arrays(arrays, "usual.")
-        calibration = Calibration.from_arrays(under("calibration.", arrays), card.cap, card.imagined or card.failures)
-    return LoadedModel(card, [restore(member, own) for member in saved], calibration, usual)
+        calibration = Calibration.from_arrays(under("calibration.", arrays), about["imagined"] or about["failures"])
+    card = Card.model_validate(about)
+
+    def restored(prefix: str, runs: list[dict[str, Any]]) -> list[Fitted]:
+        return [restore(Saved(**run, arrays=under(f"{prefix}.{i}.", arrays)), own) for i, run in enumerate(runs)]
+
+    members = restored("member", about["members"])
+    curves = [members if runs is None else restored(f"curve.{i}", runs) for i, runs in enumerate(about["curves"])]
+    return LoadedModel(card, members, curves, calibration, Usual.from_arrays(arrays, "usual."))

@@ -2,33 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from rulfront.errors import InputError, find_name
 from rulfront.features.usual import Usual
-from rulfront.fleet.weights import usual_step
-from rulfront.ingest.layout import Layout
+from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.logs.assets import mean_costs
 from rulfront.notices import Notice, cautions, notice
 from rulfront.phrases import counted, listing, point, span, weibull_sentence
 from rulfront.policy import choice
+from rulfront.policy.advice import explain, policy_notices
 from rulfront.policy.candidates import Candidate, HeldOut, last_reading
-from rulfront.policy.choice import Choice, SelectionOptions
-from rulfront.policy.comparison import Follow
+from rulfront.policy.choice import Choice, LogScores, SelectionOptions
 from rulfront.policy.costs import Costs
-from rulfront.policy.pricing import Pricing, explain, policy_notices, price
+from rulfront.policy.pricing import Pricing, price
+from rulfront.policy.risks import HeldOutRisk, served_risk
+from rulfront.policy.trust import against_age, trust_in
 from rulfront.predictors.age import AgeCurve, FittedAge
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.contract import WHY_UNSAVED, Saved
 from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.neural.backbones import BACKBONES
 from rulfront.study.folder import Study
+from rulfront.survival.brier import brier_score
 from rulfront.survival.calibration import Calibration
 from rulfront.survival.evidence import fewest_for_interval
 from rulfront.survival.history import History
-from rulfront.survival.lifetimes import failures_are_rare
 from rulfront.worklist.model.file import Card, to_file
 from rulfront.worklist.model.members import about_members
 from rulfront.worklist.model.public import Model
@@ -36,6 +38,8 @@ from rulfront.worklist.model.unscored import without_failures
 
 # A model relies on a sensor if its RMSE is this many times higher without it.
 _VITAL = 1.5
+# Costs choose by the chances up to this many times the notice that an order needs.
+_NOTICES_AHEAD = 4
 
 
 def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Sequence[Any] = ()) -> Model:
@@ -58,7 +62,6 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         return without_failures(study, dataset, options)
 
     held, unsaved = _saved_only(HeldOut.of(study, dataset), options.method)
-    step = usual_step(held.steps.age, held.lengths)
     preface = []
     no_preference = SelectionOptions(options.method, lead_time=lead_time, every=options.every)
     if (costs := mean_costs(entry.layout.assets)) and options == no_preference:
@@ -66,14 +69,26 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         preface = [
             f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
         ]
-    chosen, pricing = _choice_and_policy(held, options, step, study.manifest.declared_rmse_weight, entry.layout)
-
+    every = options.every or _usual_interval(held, entry.layout, has_costs=options.failure_cost is not None)
+    if options.failure_cost is not None and not options.every:
+        preface.append(f"If lists are not made every {span(every, time_unit)}, give the real time with --every.")
+    chosen, risk, pricing = _choice_and_policy(held, options, every, study.manifest.declared_rmse_weight, entry.layout)
     candidate = held.candidates[chosen.name]
     members = _members(study, dataset, candidate)
-    calibration = Calibration.fit(*held.outcomes(chosen.name), entry.cap)
-    brier = float(choice.brier_shares(held, [held.track(chosen.name)]).sum())
+    curves = [
+        members if name == candidate.method else _members(study, dataset, held.candidates[name])
+        for name in risk.methods
+    ]
+    trust = 1.0 if options.method else trust_in(held, chosen.name)
+    calibration = risk.calibration(chosen.name, trust)
+    brier = _brier(risk)
+    notices = policy_notices(pricing, time_unit) if pricing else []
+    # A saving that has been shown settles whether the sensors help.
+    if not (pricing and pricing.shows_saving):
+        notices += against_age(held, chosen.name)
+
     explanation = [
-        *(explain(pricing.comparison, options, time_unit) if pricing else []),
+        *(explain(pricing, every, time_unit) if pricing else []),
         *preface,
         *chosen.reasons,
         *unsaved,
@@ -83,6 +98,13 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         explanation.append(
             f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
         )
+    if trust < 1:
+        explanation.append(
+            f"The held-out lives vouch for its life left only in part. So {1 - trust:.0%} of that is the mean of its "
+            "calibrated curve, which follows age wherever the sensors are not shown to know more."
+        )
+    if others := [name for name in risk.methods if name != candidate.method]:
+        explanation.append(f"Its chances draw on the curves of {listing(others)} too.")
     explanation += about_members(members, entry.layout.offsets)
     explanation.append(f"The model averages {counted(len(members), 'run')}. {_calibrated(calibration)}")
     if not held.shared_units.all():
@@ -94,7 +116,7 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
     steps = held.steps
     known_ages = steps.age[steps.age_known[steps.unit]]
     card = Card(
-        format=2,
+        format=3,
         dataset=dataset,
         method=chosen.name,
         cap=entry.cap,
@@ -102,10 +124,10 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         failures=calibration.failures,
         oldest=float(steps.age.max()),
         seldom_older=float(np.quantile(known_ages, 0.9)) if len(known_ages) > len(steps.age) / 2 else None,
-        usual_step=step,
+        usual_step=held.step,
         trained_until=last_reading(steps, entry.layout),
         trained_on=entry.hashes["training units"],
-        every=options.every,
+        every=every,
         trained_from_new=bool(np.mean(held.history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
         lead_time=lead_time,
@@ -117,34 +139,42 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         relies_on=_relied_on(study, dataset, members),
         best_exportable=_best_exportable(study, held),
         explanation=explanation,
-        notices=[*chosen.notices, *_study_cautions(study, dataset, held)],
+        notices=[*notices, *_study_cautions(study, dataset, held)],
     )
     usual = Usual.from_arrays(members[0].arrays, "encoder.") if study.is_format_1 else study.usual_readings(dataset)
-    return Model(*to_file(card, members, calibration, usual), own)
+    return Model(*to_file(card, members, curves, calibration, usual), own)
+
+
+def _usual_interval(held: HeldOut, layout: Layout, *, has_costs: bool) -> float:
+    """A list after each reading. A rule is costed for no more than one a day, as no plant acts on more."""
+    day = PER_DAY[layout.date_unit] if layout.date_unit and has_costs else 0
+    return min(max(held.step, day) or np.inf, max(held.cap / 8, held.horizons[1]))
 
 
 def _choice_and_policy(
-    held: HeldOut, options: SelectionOptions, step: float, declared_weight: float | None, layout: Layout
-) -> tuple[Choice, Pricing | None]:
-    """The choice with its notices, and with costs the policy. `step` is the usual time between readings."""
-    rare = failures_are_rare(held.steps.failed)
+    held: HeldOut, options: SelectionOptions, every: float, declared_weight: float | None, layout: Layout
+) -> tuple[Choice, HeldOutRisk, Pricing | None]:
+    """The choice, its calibrated curves, and with costs the policy."""
+    risk_of = cache(partial(served_risk, held, alone=options.method is not None))
     if options.failure_cost is None or options.replacement_cost is None:
         chosen = choice.by_options(held, options, declared_weight, layout)
-        notices = chosen.notices if rare else choice.against_age(held, chosen.name)
-        return replace(chosen, notices=notices), None
+        return chosen, risk_of(chosen.name), None
 
-    # A unit that crosses the threshold waits for the next list. Under wear-out the rule must allow for the longest
-    # wait, as it misses almost nothing. Where failures are rare it misses many anyway, and the mean wait counts.
-    wait = max(options.every - step, 0) / (2 if rare else 1)
-    money = Costs(options.failure_cost, options.replacement_cost, options.lead_time + wait)
-    # With rare failures, a rule's cost is too noisy to choose the model by.
-    settled = choice.by_options(held, options, None, layout) if options.method or rare else None
-    pricing = price(held, money, settled)
-    notices = policy_notices(pricing.comparison, layout.time_unit)
-    # A saving that has been shown settles whether the sensors help.
-    if pricing.comparison.follow != Follow.MODEL:
-        notices += pricing.choice.notices if rare else choice.against_age(held, pricing.choice.name)
-    return replace(pricing.choice, notices=notices), pricing
+    money = Costs(options.failure_cost, options.replacement_cost, options.lead_time)
+    if options.method:
+        chosen = choice.by_options(held, options, None, layout)
+        return chosen, risk_of(chosen.name), price(risk_of, lambda _: chosen.name, money, every)
+    scores = LogScores.of(held, layout, _NOTICES_AHEAD * (options.lead_time + every))
+    chosen = scores.choice("over the next few lists")
+    return chosen, risk_of(chosen.name), price(risk_of, scores.winner, money, every)
+
+
+def _brier(risk: HeldOutRisk) -> float:
+    held, rows = risk.held, risk.held.sample
+    elapsed = held.steps.age[rows] - held.lives.entry[held.steps.unit[rows]]
+    return brier_score(
+        risk.curves(rows), held.outcomes_at(rows, risk.rul[rows], held.history[rows]), elapsed, held.lives
+    )
 
 
 def _saved_only(held: HeldOut, wanted: str | None) -> tuple[HeldOut, list[str]]:
@@ -195,7 +225,7 @@ def _standing(held: HeldOut, name: str, brier: float, time_unit: str) -> list[st
     labels = ["RMSE", "NASA score per unit"]
     scores = f"{point(values, labels)} and Brier score {brier:.3g}; no test result was used"
     units = f"{int(held.shared_units.sum()):,} held-out units, which it did not learn from"
-    if failures_are_rare(held.steps.failed):
+    if held.is_rare:
         return [f"On {units}, it has {scores}."]
     lines = [f"On {units}, its forecasts are typically {span(values[0], time_unit)} off. It has {scores}."]
     for other in held.baselines:
@@ -214,7 +244,10 @@ def _calibrated(calibration: Calibration) -> str:
 
 def _study_cautions(study: Study, dataset: str, held: HeldOut) -> list[Notice]:
     found = cautions(study.manifest.datasets[dataset].notices)
-    if study.is_format_1 and (failures_are_rare(held.steps.failed) or not held.steps.age_known.all()):
+    if np.isfinite(held.further).any():
+        # The audit took the units that were pulled for wear for survivors.
+        found = [one for one in found if one.code != "unseen-lives"]
+    if study.is_format_1 and (held.is_rare or not held.steps.age_known.all()):
         found.append(notice("format-1-study"))
     if missing := study.missing_runs(dataset):
         found.append(notice("unfinished-study", runs=missing))

@@ -12,8 +12,10 @@ from rulfront.policy.choice import SelectionOptions
 from rulfront.predictors.degradation_fit import Degradation
 from rulfront.study.folder import Study
 from rulfront.study.records import Run, Steps
-from rulfront.survival.calibration import Calibration, Outcomes
+from rulfront.survival.calibration import Calibration
 from rulfront.survival.history import History
+from rulfront.survival.horizons import horizons_for, subdivided
+from rulfront.survival.outcomes import Outcomes
 from rulfront.worklist.model.file import Card, to_file
 from rulfront.worklist.model.members import about_members
 from rulfront.worklist.model.public import Model
@@ -39,6 +41,7 @@ def without_failures(study: Study, dataset: str, options: SelectionOptions) -> M
 
     steps = study.steps(dataset, "validation")
     lengths = np.bincount(steps.unit)
+    step = usual_step(steps.age, lengths)
     history = histories(steps.age, lengths, steps.age_known, entry.cap)
     drawn = study.simulated_outcomes(dataset)
     ones = np.ones(len(drawn.predicted))
@@ -51,7 +54,7 @@ def without_failures(study: Study, dataset: str, options: SelectionOptions) -> M
         "failure has tested them.",
     ]
     card = Card(
-        format=2,
+        format=3,
         dataset=dataset,
         method=name,
         cap=entry.cap,
@@ -59,12 +62,12 @@ def without_failures(study: Study, dataset: str, options: SelectionOptions) -> M
         failures=entry.failed,
         imagined=entry.units,
         oldest=float(steps.age.max()),
-        usual_step=usual_step(steps.age, lengths),
+        usual_step=step,
         trained_from_new=bool(np.mean(history == History.FROM_NEW) > 0.5),
         trained_with_ages=bool(steps.age_known.mean() > 0.5),
         trained_until=last_reading(steps, entry.layout),
         lead_time=options.lead_time,
-        every=options.every,
+        every=options.every or step,
         policy=None,
         validation={},
         runner_up=None,
@@ -73,8 +76,8 @@ def without_failures(study: Study, dataset: str, options: SelectionOptions) -> M
         relies_on=[members[0].about["signal"]],
         notices=[*cautions(entry.notices), *_on_the_few_failures([run for run in runs if run], steps, entry.cap)],
     )
-    calibration = Calibration.fit(outcomes, [], entry.cap)
-    return Model(*to_file(card, members, calibration, study.usual_readings(dataset)), ())
+    calibration = Calibration.by_tables(outcomes, [], subdivided(horizons_for(step, entry.cap)), step)
+    return Model(*to_file(card, members, [], calibration, study.usual_readings(dataset)), ())
 
 
 def _on_the_few_failures(runs: list[Run], steps: Steps, cap: float) -> list[Notice]:

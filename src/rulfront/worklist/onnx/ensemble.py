@@ -1,4 +1,6 @@
-"""A whole model: its members' mean, and the interval for the unit's kind of history."""
+"""A whole model: its members' mean, and the calibration for the unit's kind of history."""
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +11,9 @@ from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
 from rulfront.survival.history import History
 from rulfront.worklist.model.file import LoadedModel
+from rulfront.worklist.onnx.calibration import calibrated, hazards_of, in_shapes
 from rulfront.worklist.onnx.members import member_graph
-from rulfront.worklist.onnx.operations import Record, constant, exact, summarised
+from rulfront.worklist.onnx.operations import Record, exact, summarised
 
 
 def shortest_with_age(layout: Layout) -> float:
@@ -28,13 +31,14 @@ class Graph(nn.Module):
         super().__init__()
         self.members = nn.ModuleList(map(member_graph, model.members))
         self.layout, self.cap = model.card.layout, model.card.cap
-        self.bounds = [model.calibration.bounds(history, level) for history in History]
+        self.curves = nn.ModuleList(nn.ModuleList(map(member_graph, runs)) for runs in model.curves)
+        self.calibration, self.level = model.calibration, level
 
     def forward(self, readings: Tensor, age: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         slot = torch.ones_like(readings[:, 0], dtype=torch.int64).cumsum(0) - 1
         last = slot[-1:]
         if self.layout.step:
-            readings, age, last = summarised(readings, age, self.layout.step)
+            readings, age, last = summarised(readings, age, self.layout)
         length = age[last] - age[:1]
         known = length >= exact(shortest_with_age(self.layout))
         record = Record(readings, age / exact(Scale(self.cap).cycle), slot, last, known.float())
@@ -43,13 +47,12 @@ class Graph(nn.Module):
         longer = (length > exact(self.cap * np.array(LENGTHS))).long().sum(0, keepdim=True)
         with_age = (age[:1] > exact(LATE_START * self.cap)).long() * (int(History.LATE_GLIMPSE) + longer)
         history = torch.where(known, with_age, int(History.AGELESS_GLIMPSE) + longer)
-        low, high = torch.stack([_interpolated(rul, *bounds) for bounds in self.bounds])[history].T
-        return rul, torch.minimum(low, rul), torch.maximum(high, rul)
+        hazards = [self._hazards(runs, record) for runs in self.curves]
+        return calibrated(self.calibration, rul, history, age[last], known, hazards, self.level)
 
-
-def _interpolated(rul: Tensor, knots: np.ndarray, bounds: np.ndarray) -> Tensor:
-    """[2]: the bounds [2, knots] at this RUL."""
-    if len(knots) == 1:
-        return constant(bounds[:, 0])
-    passed = ((rul - constant(knots[:-1])) / constant(np.diff(knots))).clamp(0, 1)
-    return constant(bounds[:, 0]) + (constant(np.diff(bounds)) * passed).sum(dim=1)
+    def _hazards(self, runs: Any, record: Record) -> Tensor:
+        """[SHAPES, intervals]: the mean over one method's runs."""
+        assert self.calibration.pool is not None
+        wanted = self.calibration.pool.horizons
+        shapes = [in_shapes(hazards_of(run.survival(record), run.horizons, wanted)) for run in runs]
+        return torch.stack(shapes).sum(dim=0) / len(runs)

@@ -12,16 +12,18 @@ import pandas as pd
 import torch
 
 from rulfront.errors import InputError
+from rulfront.features.scan import Scan
 from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
 from rulfront.fleet.unit import Unit
+from rulfront.ingest.layout import Layout
 from rulfront.ingest.lives.steps import step_numbers
 from rulfront.metrics import Scale
 from rulfront.predictors.age import FittedAge
 from rulfront.predictors.neural.fitted import FittedNetwork
 from rulfront.predictors.trees import FittedTrees
-from rulfront.survival.calibration import check_level, interval
+from rulfront.survival.calibration import check_level
 from rulfront.worklist.forecasting import forecast
 from rulfront.worklist.model.file import LoadedModel
 from rulfront.worklist.onnx.ensemble import Graph, shortest_with_age
@@ -49,7 +51,7 @@ def export(model: LoadedModel, path: PathLike, level: float) -> None:
     instead = "Use `rulfront predict`."
     if card.best_exportable not in (None, card.method):
         instead = f"Use `rulfront predict`, or select --method {card.best_exportable}, the best that can be exported."
-    if not all(map(has_graph, model.members)):
+    if not all(map(has_graph, model.predictors)):
         raise InputError(f"{card.method} is an estimator or predictor of your own, which cannot be exported. {instead}")
     try:
         proto = _converted(Graph(model, level).eval(), _trial(model, 50, 0, rng), small=small)
@@ -57,7 +59,7 @@ def export(model: LoadedModel, path: PathLike, level: float) -> None:
         cause = str(error.__cause__ or error).splitlines()[0]
         raise InputError(f"PyTorch cannot export this backbone ({cause}). {instead}") from error
     about = {
-        "columns": json.dumps([*card.layout.setting_names, *card.layout.sensors]),
+        "columns": json.dumps(_columns(card.layout)),
         "offsets": json.dumps(card.layout.offsets),
         "time_unit": card.layout.time_unit,
         "cap": f"{card.cap:g}",
@@ -76,6 +78,11 @@ def export(model: LoadedModel, path: PathLike, level: float) -> None:
                 f"rows. {instead} A newer torch and onnxscript may also mend it."
             )
     write_atomic(path, content)
+
+
+def _columns(layout: Layout) -> list[str]:
+    """The graph's inputs. It finds the extremes itself."""
+    return [name for name in (*layout.setting_names, *layout.sensors) if name not in layout.extremes]
 
 
 def _converted(graph: Graph, example: dict[str, np.ndarray], *, small: bool) -> Any:
@@ -105,7 +112,7 @@ def _converted(graph: Graph, example: dict[str, np.ndarray], *, small: bool) -> 
 
 def _trial(model: LoadedModel, length: int, entry: float, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """A made-up history, with wear, uneven steps and gaps, in the range of the training data."""
-    fitted, step = model.usual.normaliser, model.card.layout.step
+    fitted, layout = model.usual.normaliser, model.card.layout
     k = len(fitted.held)
     condition = rng.integers(len(fitted.places), size=length)
     settings = fitted.places[condition, :k] + fitted.reach * rng.uniform(-0.3, 0.3, (length, k))
@@ -114,19 +121,25 @@ def _trial(model: LoadedModel, length: int, entry: float, rng: np.random.Generat
     sensors = fitted.readings_at(settings, condition, z)
     readings = np.c_[fitted.centre[:k] + settings / np.where(fitted.factor > 0, fitted.factor, np.inf)[:k], sensors]
     readings[rng.random(readings.shape) < np.r_[np.full(k, 0.02), np.full(sensors.shape[1], 0.1)]] = np.nan
-    age = entry + np.cumsum(rng.uniform(0.3, 1.2, length)) * (step / 2 or Scale(model.card.cap).cycle)
-    return {"readings": readings.astype(np.float32), "age": age}
+    age = entry + np.cumsum(rng.uniform(0.3, 1.2, length)) * (layout.step / 2 or Scale(model.card.cap).cycle)
+    is_input = np.isin([*layout.setting_names, *layout.sensors], _columns(layout))
+    return {"readings": np.ascontiguousarray(readings[:, is_input], np.float32), "age": age}
 
 
 def _expected(model: LoadedModel, trial: dict[str, np.ndarray], level: float) -> np.ndarray:
     layout, age, values = model.card.layout, trial["age"], trial["readings"]
     if layout.step:
         number = step_numbers(age - age[0], layout.step)
-        values = pd.DataFrame(values, dtype=float).groupby(number).mean().to_numpy()
+        steps = pd.DataFrame(values, dtype=float, columns=_columns(layout)).groupby(number)
+        means = steps.mean()
+        extremes = [(steps.max() - means)[list(layout.peaks)], (means - steps.min())[list(layout.dips)]]
+        means[list(layout.extremes)] = np.hstack(extremes)
+        values = means[[*layout.setting_names, *layout.sensors]].to_numpy()
         age = pd.Series(age).groupby(number).max().to_numpy()
     k = len(layout.setting_names)
     unit = Unit("trial", age, values[:, k:], values[:, :k], age_known=age[-1] - age[0] >= shortest_with_age(layout))
     fleet = Fleet([unit], layout.sensors, layout.setting_names)
-    rul = forecast(model, fleet, {}, np.arange(len(unit)) == len(unit) - 1).rul[-1:]
+    curves, _ = forecast(model, Scan(fleet), {}, fleet.lasts)
     history = fleet_histories(fleet, model.card.cap)[-1:]
-    return np.concatenate([rul, *interval(model.calibration, rul, history, level)])
+    known_age = np.where(unit.age_known, age[-1:], np.nan)
+    return np.concatenate([curves.rul, *model.calibration.interval(curves, history, known_age, level)])

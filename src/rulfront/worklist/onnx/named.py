@@ -18,7 +18,7 @@ from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.paths import Moments
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.training_set import Space
-from rulfront.worklist.onnx.operations import Conditions, Record, area, exact, filled, latest_means, zeroed
+from rulfront.worklist.onnx.operations import Conditions, CurveGraph, Record, exact, filled, latest_means, zeroed
 
 
 class ForestGraph(nn.Module):
@@ -61,12 +61,13 @@ class SimilarityGraph(nn.Module):
         return self.features.in_time((weights * exact(self.fitted.rul)).sum() / weights.sum())
 
 
-class DegradationGraph(nn.Module):
+class DegradationGraph(CurveGraph):
     def __init__(self, fitted: FittedDegradation) -> None:
         super().__init__()
         self.fitted, self.signals = fitted, SignalsGraph(fitted.gauge.signals)
+        self.horizons = HORIZONS * fitted.cap
 
-    def forward(self, record: Record) -> Tensor:
+    def survival(self, record: Record) -> Tensor:
         fitted, gauge, record = self.fitted, self.fitted.gauge, _in_shares(record)
         values = self.signals.of(record)
         column = record.readings[:, gauge.signals.settings :].double() if gauge.raw else values
@@ -91,7 +92,7 @@ class DegradationGraph(nn.Module):
             curves.append(torch.where(no_later, below, exact(1.0)).amin(dim=1))
         credits = np.array([account.credit for account in fitted.accounts])
         mixed = (torch.stack(curves) * exact(credits[:, None] / credits.sum())).sum(dim=0)
-        return area(torch.where(record.known > 0, mixed, curves[0]), fitted.cap)
+        return torch.where(record.known > 0, mixed, curves[0])
 
 
 class SignalsGraph:

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from rulfront.features.normaliser import Normaliser, term_pairs
 from rulfront.features.scan import Averages
+from rulfront.ingest.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,21 @@ def exact(values: float | np.ndarray) -> Tensor:
     return torch.tensor(values, dtype=torch.float64)
 
 
-def area(surviving: Tensor, cap: float) -> Tensor:
-    """[1]: the mean capped RUL, from the survival at even horizons from 0 to the cap."""
-    return ((surviving[1:] + surviving[:-1]).sum(0, keepdim=True) * exact(cap / 2 / (len(surviving) - 1))).float()
+def area(surviving: Tensor, horizons: np.ndarray) -> Tensor:
+    """[1]: the mean capped RUL."""
+    return ((surviving[1:] + surviving[:-1]) * exact(np.diff(horizons) / 2)).sum(0, keepdim=True).float()
+
+
+class CurveGraph(nn.Module):
+    """A predictor that gives the survival at its `horizons`, and reports its mean."""
+
+    horizons: np.ndarray
+
+    def survival(self, record: Record) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, record: Record) -> Tensor:
+        return area(self.survival(record), self.horizons)
 
 
 def constant(values: np.ndarray) -> Tensor:
@@ -106,13 +119,27 @@ def filled(values: Tensor, span: int = 1) -> Tensor:
     return torch.where(present, values, ((sums - packed.gather(0, start)) / (count - start).double()).to(values.dtype))
 
 
-def summarised(readings: Tensor, age: Tensor, step: float) -> tuple[Tensor, Tensor, Tensor]:
-    """Means over each step of time, packed into the first rows, with their ages and the position of the last."""
+def summarised(readings: Tensor, age: Tensor, layout: Layout) -> tuple[Tensor, Tensor, Tensor]:
+    """Means over each step of time, packed into the first rows, with their ages and the position of the last.
+
+    The extremes that the layout keeps follow the table's own sensors.
+    """
     # Python floats would be exported as float32, which is too coarse to place a row on a boundary.
-    nudge, length = torch.tensor(1e-6, dtype=torch.float64), torch.tensor(step, dtype=torch.float64)
+    nudge, length = torch.tensor(1e-6, dtype=torch.float64), torch.tensor(layout.step, dtype=torch.float64)
     number = torch.floor((age - age[:1]) / length + nudge)
     slot = (number != torch.cat([number[:1], number])[:-1]).long().cumsum(0)
     closes = slot != torch.cat([slot, slot[-1:] + 1])[1:]
     rows, empty = slot[:, None].expand_as(readings), torch.zeros_like(readings, dtype=torch.float64)
     sums, counts = (empty.scatter_add(0, rows, x.double()) for x in (zeroed(readings), ~readings.isnan()))
-    return (sums / counts).float(), torch.zeros_like(age).scatter_add(0, slot, age * closes), slot[-1:]
+    means = sums / counts
+    if layout.extremes:
+        settings = len(layout.setting_names)
+        columns = torch.tensor([settings + layout.sensors.index(name) for name in (*layout.peaks, *layout.dips)])
+        signs = exact(np.repeat([1.0, -1.0], [len(layout.peaks), len(layout.dips)]))
+        departures = zeroed((readings.double() - means[slot])[:, columns] * signs).float()
+        furthest = torch.zeros_like(departures).scatter_reduce(
+            0, slot[:, None].expand_as(departures), departures, "amax"
+        )
+        split = settings + len(layout.table_sensors)
+        means = torch.cat([means[:, :split], furthest.double() + 0 * means[:, columns], means[:, split:]], dim=1)
+    return means.float(), torch.zeros_like(age).scatter_add(0, slot, age * closes), slot[-1:]

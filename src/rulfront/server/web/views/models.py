@@ -113,7 +113,7 @@ def _policy(findings: dict[str, Any]) -> str:
     if policy is None:
         return "It replaces a unit that nears its limit"
     if policy["follow"] == Follow.MODEL:
-        return f"It replaces a unit with {span(policy['threshold'], time_unit)} of life left"
+        return f"It replaces a unit about {span(policy['threshold'], time_unit)} before it would fail"
     if policy["follow"] == Follow.FIXED_AGE:
         return f"It replaces at the age of {span(policy['fixed_age'], time_unit)}, whatever the sensors say"
     return "It runs every unit to failure, and opens no job"
