@@ -27,6 +27,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
 	$(BIN)/python benchmarks/cmapss.py benchmark-study
 	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
+	$(BIN)/python benchmarks/field.py
 	$(BIN)/python benchmarks/evidence.py
 
 $(BIN)/python:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import NINE, SUBSETS, measure, table
+from common import BANDS, NINE, SUBSETS, cover_by_band, measure, table
 
 import rulfront
 from rulfront.metrics import nasa_cost
@@ -23,19 +23,25 @@ REFERENCES = Path(rulfront.__file__).parent / "analysis" / "references"
 
 def selected(study):
     """The model that `select` picks at the even weight, scored once on the test units."""
-    rows, errors, rng = [], [], np.random.default_rng(0)
+    rows, errors, steps, rng = [], [], {}, np.random.default_rng(0)
     for subset in SUBSETS:
         model, data = rulfront.select(study, dataset=subset), rulfront.load(f"cmapss:{subset}")
         predicted = model.predict(data).set_index("unit")["rul"][[unit.id for unit in data.test.units]].to_numpy()
         error, card = predicted - np.minimum(data.test_rul, 125), model.to_dict()
         draws = np.r_[[error], rng.choice(error, (10_000, len(error)))]
         errors.append([np.sqrt((draws**2).mean(axis=1)), nasa_cost(draws).sum(axis=1)])
+        work = model.predict(data, history=True)
+        ends = pd.Series(data.test.ends + data.test_rul, data.test.ids)
+        steps[subset] = work.assign(label=np.minimum(work["unit"].map(ends) - work["time"], 125), weight=1.0)
         raw = rulfront.rmse(data.test_rul, predicted)
         rows.append([subset, card["method"], card["validation"]["rmse"], *shown(*errors[-1]), raw])
     total = np.sum(errors, axis=0)
     rows.append(["Mean; NASA summed", "", np.mean([r[2] for r in rows]), *shown(total[0] / 4, total[1]), ""])
     header = ["Subset", "Selected", "Validation RMSE", "Test RMSE (95%)", "Test NASA (95%)", "RMSE, raw labels"]
     table("The selected model", header, rows)
+    steps["Pooled"] = pd.concat(steps.values(), ignore_index=True)
+    covers = [[name, *cover_by_band(work, 125)] for name, work in steps.items()]
+    table("Cover at every step of the test units, by predicted RUL", ["Subset", *BANDS], covers)
 
 
 def shown(rmse, nasa):

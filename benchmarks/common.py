@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import psutil
 
 SUBSETS = ("FD001", "FD002", "FD003", "FD004")
+BANDS = ("0 to 20% of the cap", "20 to 40%", "40 to 60%", "60 to 80%", "Over 80%")
 NINE = ("baseline", "amnl", "gaba", "grace", "dwa", "gradnorm", "uncertainty", "pcgrad", "cagrad")
 
 
@@ -48,6 +49,14 @@ def timed(function, *arguments, **options):
     start = time.perf_counter()
     result = function(*arguments, **options)
     return time.perf_counter() - start, result
+
+
+def cover_by_band(work, cap):
+    """The share of the `weight` whose `label` is in the range, in each fifth of the cap by predicted RUL."""
+    covered = work["label"].between(work["rul_low"] - 1e-6, work["rul_high"] + 1e-6)
+    band = (work["rul"] / cap * len(BANDS)).astype(int).clip(upper=len(BANDS) - 1)
+    shares = (covered * work["weight"]).groupby(band).sum() / work["weight"].groupby(band).sum()
+    return [f"{shares[number]:.1%}" if number in shares else "" for number in range(len(BANDS))]
 
 
 def table(title, header, rows):

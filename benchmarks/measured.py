@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import table
+from common import BANDS, cover_by_band, table
 
 import rulfront
 
@@ -72,12 +72,13 @@ def judged(data, folder, name, fold):
 
 def fleets(pool, data, folder, names):
     futures = {name: [pool.submit(judged, data, folder, name, fold) for fold in range(FOLDS)] for name in names}
-    rows, ratios, hits, weights = [], [], [], []
+    rows, ratios, hits, weights, lists = [], [], [], [], {}
     for name in names:
         fleet, work = FLEETS[name], pd.concat([future.result() for future in futures[name]])
         weight, covered = 1 / work["length"], work["label"].between(work["rul_low"] - 1e-6, work["rul_high"] + 1e-6)
         rmse = np.sqrt(np.average((work["rul"] - work["label"]) ** 2, weights=weight))
         ratios.append([rmse / fleet.forest, rmse / fleet.age])
+        lists[name] = work.assign(weight=weight, cap=fleet.cap).reset_index(drop=True)
         hits.append(covered @ weight)
         weights.append(weight.sum())
         selected = ", ".join(work.groupby("fold")["method"].first())
@@ -87,6 +88,8 @@ def fleets(pool, data, folder, names):
     rows.append(["Geometric mean; cover pooled", "", "", "", "", *means, f"{sum(hits) / sum(weights):.1%}"])
     header = ["Fleet", "Selected, by fold", "RMSE", "Forest", "Age alone", "Of forest", "Of age", "90% intervals cover"]
     table("Measured fleets", header, rows)
+    lists["Pooled"] = pd.concat(lists.values(), ignore_index=True)
+    table("Cover by predicted RUL", ["Fleet", *BANDS], [[k, *cover_by_band(v, v["cap"])] for k, v in lists.items()])
 
 
 def battery(data, folder, name):

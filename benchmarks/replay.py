@@ -185,4 +185,4 @@ if __name__ == "__main__":
         names = {"--failures": "failures", "--replacements": "maint", "--assets": "machines", "--alarms": "errors"}
         files = [item for flag, name in names.items() for item in (flag, given.data / "plant" / f"PdM_{name}.csv")]
         telemetry = given.data / "plant" / "PdM_telemetry.csv"
-        real(given.folder / "plant", telemetry, *files, "--by-component", "--from", "2015-02-15")
+        real(given.folder / "plant", telemetry, *files, "--by-component", "--from", "2015-02-15", "--every", 1)
