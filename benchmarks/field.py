@@ -95,7 +95,7 @@ def chances(curves, left, horizons=HORIZONS, **labels):
 def plant(name, seed, methods):
     shape, train = SHAPES[name], SHAPES[name].plant(seed)
     (model,) = selected(dated_table(train), methods, COSTS, age="age")
-    fresh, gives_warning = shape.fresh(FRESH * (20 if name == "young" else 1), seed)
+    fresh, gives_warning = shape.fresh(FRESH * {"young": 20, "noise, wearing out": 8}.get(name, 1), seed)
     if name == "young":
         fresh = fresh.keep(np.flatnonzero((fresh.age % 8 == 0) & (fresh.age <= 3 * shape.days)))
     found, policy = at_every_step(model, fresh), model.to_dict()["policy"]

@@ -115,6 +115,9 @@ class LogScores:
     @staticmethod
     def of(held: HeldOut, layout: Layout, horizon: float = np.inf) -> "LogScores":
         names = [name for name in held.offered if not held.candidates[name].nasa_weight]
+        if layout.fails_when is None and HazardTrees.name in names:
+            # Past the ages on record its path only steepens, which no held-out unit can show.
+            names = [name for name in names if name != Degradation.name]
         risks = [own_risk(held, name) for name in names]
         shares = np.array([risk.log_scores(horizon) for risk in risks])
         leeway = {HazardTrees.name: 2} if held.is_rare else {Blend.name: 1}

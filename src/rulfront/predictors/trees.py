@@ -129,7 +129,7 @@ def _summariser(fold: TrainingFold) -> Summariser:
 def _with_averted_failures(fitted: FittedTrees, train: Fleet, endings: Endings) -> Endings | None:
     """None unless units were pulled for wear."""
     cap = fitted.horizons[-1]
-    removed = np.flatnonzero(is_removed(train.origins + train.ends, train.failed, fitted.horizons[1]))
+    removed = np.flatnonzero(is_removed(train.last_origins + train.ends, train.failed, fitted.horizons[1]))
     if not len(removed):
         return None
     steps = spaced(np.arange(len(train.age)), _STEPS_FOR_COMPLETION)
