@@ -5,6 +5,7 @@ from pydantic import TypeAdapter
 
 import rulfront
 from rulfront.notices import Notice, Severity, catalogue, notice
+from rulfront.notices.questions import QUESTIONS
 
 
 def test_the_catalogue_has_every_code_that_is_raised():
@@ -15,6 +16,7 @@ def test_the_catalogue_has_every_code_that_is_raised():
         *catalogue.WARNINGS,
         *catalogue.CAUTIONS,
         *catalogue.ERRORS,
+        *QUESTIONS,
     }
 
 

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
 
@@ -12,6 +13,11 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     if len(items) > most:
         items = [*items[:most], f"{len(items) - most} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def shell_word(text: str) -> str:
+    """As an option's value, safe to paste into a command."""
+    return shlex.quote(text)
 
 
 def counted(count: int, noun: str) -> str:

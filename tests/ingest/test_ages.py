@@ -127,10 +127,10 @@ def test_the_oldest_unit_of_a_complete_later_table_keeps_its_age():
     assert current_fleet(dated(later), layout).fleet.age_known.all()
 
 
-def test_a_meter_that_runs_at_each_units_own_pace_draws_a_caution(table):
-    assert "uneven-age-pace" not in codes(table, age="hours")
+def test_a_meter_that_runs_at_each_units_own_pace_is_followed(table):
+    assert "own-meter" not in codes(table, age="hours")
     duty = np.where(table["unit"].astype(int) % 2, 0.25, 0.75)
-    assert "uneven-age-pace" in codes(table.assign(hours=table["hours"] * duty), age="hours")
+    assert "own-meter" in codes(table.assign(hours=table["hours"] * duty), age="hours")
 
 
 def test_a_unit_whose_rul_has_reached_zero_is_failed_on_a_work_list():

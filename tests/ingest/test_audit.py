@@ -43,8 +43,8 @@ def test_run_stops_on_a_leak_unless_it_is_dropped_or_vouched_for(tmp_path):
 def test_faults_are_named():
     table = as_table(FLEET).assign(flat=1.0, patchy=np.where(AGE % 4 == 0, np.sin(AGE), np.nan))
     table.loc[::40, "sensor_4"] = -9999
-    text = " ".join(check(table[~((table["unit"] == "2") & table["cycle"].between(20, 39))]).warnings)
-    for part in ("never change: flat", "'sensor_4' is -9999", "patchy (75%)", "longest is 21, in unit 2"):
+    text = " ".join(check(table[~((table["unit"] == "2") & table["cycle"].between(20, 39))], trust="sensor_4").warnings)
+    for part in ("never change: flat", "sensor_4 (-9999)", "patchy (75%)", "longest is 21, in unit 2"):
         assert part in text
 
 
@@ -52,7 +52,7 @@ def test_an_error_code_does_not_make_a_sensor_a_setting():
     table = as_table(FLEET)
     clean = check(table)
     table.loc[::40, "sensor_4"] = -9999
-    coded = check(table)
+    coded = check(table, trust="sensor_4")
     assert (coded.sensors, coded.conditions) == (clean.sensors, 3)
 
 

@@ -14,6 +14,7 @@ from support import as_table, current_fleet
 
 from rulfront import InputError, check, load, run, select
 from rulfront.datasets.simulators import simulate
+from rulfront.notices import OpenQuestions
 from rulfront.tables.read import read_table
 
 CASES = Path(__file__).parent.parent / "fixtures" / "cases"
@@ -23,6 +24,12 @@ LIMIT = {"fails_when": "QD<0.88"}
 
 def said(audit):
     return " ".join([*audit.notices, *audit.warnings])
+
+
+def asked(data, **options):
+    with pytest.raises(OpenQuestions) as caught:
+        check(data, **options)
+    return str(caught.value)
 
 
 def warned(audit):
@@ -46,7 +53,7 @@ def test_f_is_a_failure_unless_it_stands_beside_t():
     audit = check(CASES / "status-f.csv", event="status")
     assert (audit.failed, audit.censored) == (10, 6) and "'f' as a failure (10)" in said(audit)
     assert check(CLEAN.assign(failed=np.where(CLEAN["failed"] & (CLEAN["unit"] < "3"), "T", "F"))).failed == 2
-    with pytest.raises(InputError, match="--event-words 'f=failure'"):
+    with pytest.raises(InputError, match="--event-words 'f=KIND'"):
         check(CLEAN.assign(failed="F"))
 
 
@@ -57,8 +64,7 @@ def test_a_column_named_for_the_opposite_of_failed(name, where):
     flags = {"every row": running, "last row": running & last, "until it fails": running | ~last}[where]
     table = CLEAN.drop(columns="failed").assign(**{name: flags.astype(int)})
     assert load(table, event=name).train.failed.tolist() == [True] * 2 + [False] * 4
-    assert "--event-means" in warned(check(table, event=name))
-    assert "--event-means" not in warned(check(table, event=name, event_means="running"))
+    assert "has not failed" in said(check(table, event=name))
 
 
 def test_a_long_table():
@@ -66,7 +72,7 @@ def test_a_long_table():
     assert fleet.sensors == ("temp", "vib") and fleet.lengths.sum() == 472 and fleet.failed.sum() == 8
     assert fleet.units[0].readings[0] == pytest.approx([59.8, 2.27])
     unusual = pd.read_csv(CASES / "long.csv").rename(columns={"tag": "Messstelle", "value": "Wert"})
-    assert "--tag 'Messstelle' --value 'Wert'" in warned(check(unusual))
+    assert "--tag 'Messstelle' --value 'Wert'" in asked(unusual)
     with pytest.raises(InputError, match="--tag 'Messstelle'"):
         check(unusual.assign(timestamp=unusual["timestamp"].str[:10]))
 
@@ -100,11 +106,12 @@ def test_a_first_row_of_zeros_drops_no_unit():
 
 
 def test_records_that_stop_at_the_limit_are_named():
-    assert "8 records end within 1% of the limit" in warned(check(CASES / "stopped-at-limit.csv", **LIMIT))
+    assert "8 records end within 1% of the limit" in asked(CASES / "stopped-at-limit.csv", **LIMIT)
+    assert check(CASES / "stopped-at-limit.csv", **LIMIT, confirm="stopped-at-limit").censored >= 8
 
 
 def test_an_error_code_is_named_and_can_be_cleared():
-    assert "16% of 'temp' is -9999" in warned(check(CASES / "error-code.csv"))
+    assert "16% of 'temp' is -9999" in asked(CASES / "error-code.csv")
     cleared = load(CASES / "error-code.csv", missing="-9999")
     assert np.nanmin(cleared.train.stacked("readings")) > 0 and "-9999" not in warned(check(cleared))
     assert np.nanmin(current_fleet(CASES / "error-code.csv", cleared.layout).fleet.stacked("readings")) > 0

@@ -53,7 +53,7 @@ def test_a_saved_description_reads_the_same_and_guesses_nothing(tmp_path, name, 
 
 def test_options_override_the_file_and_a_new_column_is_left_out(tmp_path):
     config, table = tmp_path / "fleet.toml", pd.read_csv(FIXTURES / "cases" / "error-code.csv")
-    save_config(config, FIXTURES / "cases" / "error-code.csv", settings=["temp"], cap=20)
+    save_config(config, FIXTURES / "cases" / "error-code.csv", settings=["temp"], cap=20, missing=["-9999"])
     audit = check(table.assign(row=range(len(table))), config=config, settings=[], cap=25)
     assert (audit.sensors, audit.cap) == (("temp", "vib"), 25)
     assert ("row", "left out") in [(role.column, role.role) for role in audit.columns]

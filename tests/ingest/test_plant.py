@@ -54,9 +54,15 @@ def test_one_log_of_work_orders_gives_the_same_lives():
     ("kind", "phrases"),
     [
         ("failure", "corrective maintenance|unplanned replacement|unscheduled|break down|replaced after failure|cm"),
-        ("replacement", "preventive|planned overhaul|inspection and replacement|pm|scheduled_exchange"),
+        ("replacement", "planned overhaul|inspection and replacement|pump replaced|scheduled_exchange"),
         ("none", "scheduled inspection|preventive lubrication|calibration|oil change|safety check"),
-        (None, "no fault found|failed inspection|planned corrective|repair|not replaced|comp1"),
+        ("restored", "restored|back in service|returned to service"),
+        ("retired", "decommissioned|sold|asset scrapped"),
+        (None, "preventive|pm|replace filter|fault reset|power failure"),
+        (
+            None,
+            "no fault found|failed inspection|planned corrective|repair|not replaced|comp1",
+        ),
     ],
 )
 def test_words_of_work_orders(kind, phrases):

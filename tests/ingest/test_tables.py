@@ -81,7 +81,9 @@ def test_a_threshold_ends_a_life_at_its_first_crossing():
 
 def test_a_log_splits_an_assets_history_into_lives():
     table = pd.DataFrame({"asset": ["p"] * 9 + ["q"] * 3, "hours": [*range(1, 10), 1, 2, 3], "x": np.arange(12.0)})
-    log = pd.DataFrame({"asset": ["p"] * 3, "hours": [7, 3.5, 3.5], "type": ["Planned", "replacement", "Failure"]})
+    log = pd.DataFrame(
+        {"asset": ["p"] * 3, "hours": [7, 3.5, 3.5], "type": ["Planned replacement", "replacement", "Failure"]}
+    )
     dataset = load(table, events=log)
     found = {u.id: (u.age.tolist(), u.life, u.asset) for u in dataset.train.units}
     assert found == {
@@ -112,9 +114,10 @@ def test_a_log_that_does_not_fit_the_readings_is_pointed_out():
     assert [unit.id for unit in fleet.units] == ["p"] and "left out: q" in str(notices[-1])
 
 
-def test_a_flag_in_mid_record_draws_a_warning(table):
+def test_a_flag_in_mid_record_ends_a_life(table):
     table.loc[50, "failed"], table.loc[51 : FLEET.lengths[0] - 1, "failed"] = 1, 0
-    assert "flag of 1 is followed by more rows" in load(table).warnings[0]
+    first, second = load(table).train.units[:2]
+    assert (first.id, first.life, second.id, second.age[0], second.failed) == ("1", 51, "1#2", 1, False)
 
 
 def test_text_becomes_a_condition_or_is_left_out(table):

@@ -44,20 +44,22 @@ def test_a_quote_that_is_never_closed_does_not_swallow_rows(tmp_path):
 
 def test_the_day_of_the_export_is_not_taken_for_that_of_the_failure():
     log = FAILURES.rename(columns={"datetime": "Failure date"})
-    with pytest.raises(InputError, match="'Date' is the same on every row"):
+    with pytest.raises(InputError, match="in 'Date', or in Failure date"):
         loaded(failures=log.assign(Date=START))
-    assert "log-time-doubted" in codes(loaded(failures=log.assign(Date=log["Failure date"] + DAY)))
+    assert lives_of(loaded(failures=log.assign(Date=log["Failure date"] + DAY), log_time="Failure date").train) == LIVES
 
 
-def test_a_second_order_for_one_breakdown_is_named():
-    assert "failures-repeated" in codes(loaded(failures=pd.concat([FAILURES, later(FAILURES.iloc[[1]], 0.5)])))
+def test_a_second_order_for_one_breakdown_is_no_failure():
+    failures = pd.concat([FAILURES, later(FAILURES.iloc[[1]], 1.5)])
+    assert lives_of(loaded(failures=failures).train) == LIVES != lives_of(loaded(failures=failures, follow_up=0).train)
 
 
-def test_words_under_an_unusual_heading_and_causes_that_look_like_work_are_named():
+def test_words_under_an_unusual_heading_and_causes_that_look_like_work():
     visits = pd.concat([REPLACEMENTS.assign(Arbeit="Replacement"), later(REPLACEMENTS, 9).assign(Arbeit="Inspection")])
-    assert "words-unread" in codes(loaded(replacements=visits))
+    assert lives_of(loaded(replacements=visits).train) == LIVES
     causes = FAILURES.assign(reason=np.resize(["Lubrication", "Fatigue failure"], len(FAILURES)))
-    assert "not-failures" in codes(loaded(failures=causes))
+    with pytest.raises(InputError, match="whose 'reason' is lubrication failures"):
+        loaded(failures=causes)
     told = loaded(failures=causes, event_words={"lubrication": "failure"})
     assert lives_of(told.train) == LIVES and not told.warnings
 
@@ -96,7 +98,8 @@ def test_an_order_for_several_components_renews_each(part):
 
 
 def test_a_column_that_holds_no_components_is_noticed():
-    assert "components-differ" in codes(loaded(replacements=REPLACEMENTS.drop(columns="part").assign(shift="night")))
+    with pytest.raises(InputError, match="no component in common"):
+        loaded(replacements=REPLACEMENTS.drop(columns="part").assign(shift="night"))
 
 
 def test_a_log_with_only_a_header_has_no_entries(tmp_path):

@@ -118,7 +118,7 @@ def _labelled(target: Dataset, cap: float) -> tuple[Fleet, np.ndarray, dict[str,
     else:
         raise InputError(f"{target.name}: no unit has failed, so there is nothing to score against.")
     unit = fleet.owner[steps]
-    time = fleet.age[steps] + fleet.origins[unit]
+    time = fleet.times(steps)
     columns = {
         "unit": fleet.ids[unit],
         "time": target.layout.shown_time(time),

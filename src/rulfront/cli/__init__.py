@@ -9,6 +9,7 @@ import typer
 from rulfront.cli import backtest, check, export, front, place, predict, report, run, score, select, serve
 from rulfront.cli.output import notice
 from rulfront.errors import InputError
+from rulfront.notices import OpenQuestions
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -52,7 +53,7 @@ def main() -> None:
     try:
         app(prog_name="rulfront")
     except InputError as error:
-        notice(f"Error: {error}")
+        notice(*(f"Error: {error}".split("\n") if isinstance(error, OpenQuestions) else [f"Error: {error}"]))
         sys.exit(2)
     finally:
         # Nor need it go through them on the way out.

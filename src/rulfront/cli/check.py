@@ -9,6 +9,7 @@ from typer import Argument, Option
 from rulfront.cli.options import DATA_HELP, Json, Scheduler, table_options, with_options
 from rulfront.cli.output import notice, say, say_grid, say_json
 from rulfront.errors import InputError
+from rulfront.notices import OpenQuestions
 
 if TYPE_CHECKING:
     from rulfront.ingest.inference.roles import ColumnRole
@@ -30,10 +31,16 @@ def check(
     from rulfront.datasets.sources import load_all
     from rulfront.executors import executor_for
     from rulfront.ingest.audit import summary
-    from rulfront.ingest.config import write_config
+    from rulfront.ingest.config import chosen_options, write_config
 
-    with executor_for(scheduler) as executor:
-        datasets = load_all(data, options, executor)
+    try:
+        with executor_for(scheduler) as executor:
+            datasets = load_all(data, options, executor)
+    except OpenQuestions as asked:
+        if save_config:
+            write_config(save_config, *chosen_options(data, options), {}, asked.questions)
+            notice(f"Wrote {save_config}. Answer the questions there, and give it as --config.")
+        raise
     audits = [summary.audit(dataset) for dataset in datasets]
     for found in audits:
         notice(*found.notices)

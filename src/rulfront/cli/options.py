@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rulfront.errors import InputError
-from rulfront.ingest.options import DECLARED, FOR_PREDICT, LISTS, TYPES, flag_of
+from rulfront.ingest.options import DECLARED, FOR_PREDICT, LISTS, MAPS, TYPES, flag_of
 from rulfront.phrases import names
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -50,7 +50,7 @@ def _table_group(offered: Iterable[str]) -> Callable[..., dict[str, Any]]:
 
     def group(**given: Any) -> dict[str, Any]:
         given = {name: value for name, value in given.items() if value is not None}
-        return given | {name: names(given[name]) for name in given.keys() & {*LISTS, "event_words"}}
+        return given | {name: names(given[name]) for name in given.keys() & {*LISTS, *MAPS}}
 
     config = Option(metavar="FILE.toml", help="Table: a description of the tables. Options override it.")
     parameters = [_keyword("config", Annotated[str | None, config], None), *map(_table_parameter, offered)]

@@ -14,7 +14,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.unit import Unit
 from rulfront.survival.lifetimes import Lives
 
-BY_STEP = ("age", "readings", "setting_values")
+BY_STEP = ("age", "readings", "setting_values", "pauses")
 BY_LIFE = ("ids", "assets", "components", "origins", "age_known", "failure_ages")
 _OF_THE_WHOLE = ("sensors", "settings", "window_sensors", "limit")
 
@@ -39,6 +39,8 @@ class Fleet:
     age: np.ndarray  # [steps]
     readings: np.ndarray  # [steps, sensors]
     setting_values: np.ndarray  # [steps, settings]
+    # The time on the clock, since the life's first step, that added no age. It has no column if all of it did.
+    pauses: np.ndarray  # [steps, 1 or 0]
     offsets: np.ndarray  # [lives + 1]
     ids: np.ndarray  # [lives], as are the rest
     assets: np.ndarray
@@ -69,6 +71,7 @@ class Fleet:
         self.age = np.concatenate([unit.age for unit in units])
         self.readings = np.concatenate([unit.readings for unit in units])
         self.setting_values = np.concatenate([unit.settings for unit in units])
+        self.pauses = np.empty((len(self.age), 0))
         self.offsets = offsets_of([len(unit) for unit in units])
         self.ids = np.array([unit.id for unit in units], object)
         self.assets = np.array([unit.asset for unit in units], object)
@@ -167,6 +170,17 @@ class Fleet:
     def remaining(self) -> np.ndarray:
         """[steps]: the RUL; a lower bound on it for a unit still running."""
         return np.repeat(self.ends, self.lengths) - self.age
+
+    def times(self, steps: np.ndarray | None = None) -> np.ndarray:
+        """Of these steps, or of all, on the user's own clock."""
+        steps = np.arange(len(self.age)) if steps is None else steps
+        origins = self.origins[np.searchsorted(self.offsets, steps, "right") - 1]
+        return origins + self.age[steps] + self.pauses[steps].sum(axis=1)
+
+    @property
+    def last_origins(self) -> np.ndarray:
+        """[lives]: what to add to an age to put it on the clock, from the last step on."""
+        return self.origins + self.pauses[self.lasts].sum(axis=1)
 
     @property
     def lives(self) -> Lives:

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.tables import dates
+from rulfront.tables.zones import as_utc
 
 # A date as a user gives it; or a number, on a clock that counts.
 Moment: TypeAlias = str | float | datetime.date
@@ -27,21 +29,26 @@ class NothingYet(InputError):
     """The date lies before the first reading."""
 
 
-def on_clock(moment: Moment, *, dated: bool, day_first: bool | None) -> float:
-    """As days since 1970, or as the number that it is. A date with no time of day is the start of that day."""
+def on_clock(moment: Moment, *, dated: bool, day_first: bool | None, zone: str | None = None) -> float:
+    """As days since 1970, or as the number that it is. A date with no time of day is the start of that day.
+
+    With a `zone` the clock is UTC, and a time that names no zone is in that one.
+    """
     text = str(moment).strip().upper()
     if not dated:
         if not math.isfinite(number := float(pd.to_numeric(text, errors="coerce"))):
             raise InputError(f"'{moment}' is no number. The table's time is a count, so give the date as that count.")
         return number
-    cells = pd.Series([str(pd.Timestamp.now().floor("s")) if text in ("NOW", "TODAY") else text], dtype="str")
+    if text in ("NOW", "TODAY"):
+        text = str(pd.Timestamp.now("UTC" if zone else None).floor("s"))
+    cells = pd.Series([text], dtype="str")
     orders = dates.possible_orders(cells)
     if len(orders) > 1 and day_first is None:
         raise InputError(f"'{moment}' could be day/month or month/day. Write it as 2024-01-31.")
     days = dates.to_days(cells, orders[0] if len(orders) == 1 else bool(day_first))[0]
     if np.isnan(days) or not cells.str.fullmatch(dates.DATE).all():
         raise InputError(f"'{moment}' is not a date. Write it as 2024-01-31 or '2024-01-31 14:30'.")
-    return float(days)
+    return float(as_utc(np.array([days]), zone)[0] if zone and not re.search(dates.ZONE, text) else days)
 
 
 def not_after(times: Any, time: float) -> Any:
@@ -52,5 +59,5 @@ def not_after(times: Any, time: float) -> Any:
 def on_layouts_clock(moment: Moment, layout: Layout, source: object) -> float:
     if not layout.clock:
         raise NoCalendar(source, layout.time)
-    dated = bool(layout.date_unit)
-    return on_clock(moment, dated=dated, day_first=layout.day_first) * PER_DAY[layout.date_unit or "days"]
+    dated, zone = bool(layout.date_unit), (layout.timezone or "UTC") if layout.zoned else None
+    return on_clock(moment, dated=dated, day_first=layout.day_first, zone=zone) * PER_DAY[layout.date_unit or "days"]

@@ -15,7 +15,10 @@ from rulfront.ingest.logs.assets import read_assets
 from rulfront.ingest.logs.orders import read_orders
 from rulfront.ingest.names import CODES, COMPONENTS, TAGS, UNITS
 from rulfront.ingest.options import Options
-from rulfront.ingest.units import FILE_NAME, RESTARTS
+from rulfront.ingest.renaming import with_renamed_columns
+from rulfront.ingest.units import MADE_IDS, with_unit_column
+from rulfront.notices import ask
+from rulfront.notices.questions import CONFIRMABLE
 from rulfront.phrases import listing
 from rulfront.tables.read import joined
 from rulfront.tables.table import Table
@@ -93,10 +96,25 @@ def _row_hashes(table: Table, columns: Sequence[str]) -> np.ndarray:
 
 def checked_readings(table: Table, layout: Layout, options: Options, spelling: Spelling) -> tuple[Table, np.ndarray]:
     """A batch that a model can read, typed, and its times in days since 1970 or on its own count."""
+    if layout.rename or layout.unit_pattern:
+        # It is stored as it came, and named anew whenever it is read.
+        named = next(with_unit_column([with_renamed_columns(table, layout.rename)], layout))
+        times = checked_readings(named, layout.but(rename={}, unit_pattern=None), options, spelling)[1]
+        return table, times[: len(table)]
+    table = replace(table, measures=layout.measures)
     signals = [layout.value] if layout.value else [*layout.table_sensors, *layout.settings]
     signals = [name for name in signals if name not in layout.assets]
-    others = [layout.unit, layout.time, layout.tag, layout.event, layout.age, layout.installed, *layout.categories]
-    made_up = {FILE_NAME, RESTARTS, *layout.assets, *(["component"] if layout.component_logs else [])}
+    others = [
+        layout.unit,
+        layout.time,
+        layout.tag,
+        layout.event,
+        layout.status,
+        layout.age,
+        layout.installed,
+        *layout.categories,
+    ]
+    made_up = {*MADE_IDS, *layout.assets, *(["component"] if layout.component_logs else [])}
     # In a long table, those may be tags.
     needed = [name for name in [*signals, *(others[:3] if layout.tag else others)] if name and name not in made_up]
     if missing := [f"'{name}'" for name in needed if not table.find(name)]:
@@ -108,7 +126,7 @@ def checked_readings(table: Table, layout: Layout, options: Options, spelling: S
     if layout.date_unit is None:
         return table, table.numbers(time, required=True)
     days = table.days(time, spelling.day_first)
-    if table.has_zone(time) != layout.zoned:
+    if table.has_zone(time) != layout.zoned and not layout.timezone:
         problem = "names no time zone, and the earlier readings do" if layout.zoned else "names a time zone"
         advice = "Add it, as +01:00" if layout.zoned else "The earlier readings are in local time: write it so too"
         table.refuse(np.ones(len(table), bool), time, f"{problem}. {advice}")
@@ -126,6 +144,8 @@ def check_side_table(table: Table, role: str, layout: Layout, options: Options, 
     else:
         alone = replace(Options(event_words=options.event_words), **{role: table})  # type: ignore[arg-type]
         read_orders(coverage, layout, alone, by_component=bool(layout.component_logs))
+    # No unit's readings are at hand, so only what the table itself leaves open counts.
+    ask(coverage.notices, CONFIRMABLE)
 
 
 def _text_columns(table: Table) -> list[str]:

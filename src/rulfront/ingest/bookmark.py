@@ -69,10 +69,10 @@ class Bookmark:
 def entries_of(coverage: Coverage, layout: Layout, alarms: Alarms | None) -> pd.DataFrame:
     """Every failure, replacement and alarm, as its asset, what it was, and its time."""
     rows = [
-        (asset, f"{'failure' if failed else 'replacement'} of {component}", time)
+        (asset, f"{kind} of {component}", time)
         for component, log in logs_by_component(layout, coverage.assets).items()
         for asset, own in log.items()
-        for time, failed in own
+        for time, kind in own
     ]
     if alarms is not None:
         rows += zip(*(alarms.raised[name].tolist() for name in ("asset", "code", "time")), strict=True)

@@ -2,7 +2,8 @@
 
 import difflib
 import os
-from collections.abc import Mapping
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -12,9 +13,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
-from rulfront.ingest.layout import FirstRow
-from rulfront.ingest.options import DECLARED, LISTS, SOURCES, Options
-from rulfront.phrases import listing
+from rulfront.ingest.layout import EventMarks, FirstRow
+from rulfront.ingest.options import DECLARED, LISTS, MAPS, SOURCES, Options
+from rulfront.notices import Notice
+from rulfront.notices.questions import CONFIRMABLE
+from rulfront.phrases import listing, printable
 from rulfront.tables.query import Query
 from rulfront.tables.read import TableLike
 
@@ -24,10 +27,22 @@ CONFIG_FILE = FileKind("a config file that rulfront wrote", f"# {_HEADING}".enco
 _QUERY_KEYS = ("url", "query", "password_env")
 _SQLITE = "sqlite:///"
 _KEYS = list(DECLARED)
-_TYPES = get_type_hints(Options, localns={"FirstRow": FirstRow, "TableLike": TableLike})
-_BY_COLUMN = ("event", "event_means", "rul", "fails_when", "count_dips", "all_failed")
+_TYPES = get_type_hints(Options, localns={"EventMarks": EventMarks, "FirstRow": FirstRow, "TableLike": TableLike})
+_BY_COLUMN = ("event", "event_means", "event_marks", "rul", "fails_when", "count_dips", "all_failed")
 _OF_AGES = ("age", "installed", "age_pace", "first_row", "time_is", "cap")
-_OF_TIME = ("time_is", "time_unit", "first_row", "age_pace", "step", "tag_step", "repair_window", "alarm_window", "cap")
+_OF_TIME = (
+    "order_by",
+    "follow_up",
+    "time_is",
+    "time_unit",
+    "first_row",
+    "age_pace",
+    "step",
+    "tag_step",
+    "repair_window",
+    "alarm_window",
+    "cap",
+)
 # An option that differs from the file also sets aside the keys that were inferred from the old value, or contradict it.
 _SETS_ASIDE = {
     "time": _OF_TIME,
@@ -55,8 +70,9 @@ def chosen_options(data: Any, given: Mapping[str, Any]) -> tuple[Any, Options]:
         saved = {key: value for key, value in saved.items() if key not in _SETS_ASIDE.get(name, ())}
     if "settings" in own and "sensors" in saved:
         saved["sensors"] = [*saved["sensors"], *saved.get("settings", ())]
-    if "event_words" in own:
-        own["event_words"] = {**saved.get("event_words", {}), **own["event_words"]}
+    own |= {name: {**saved.get(name, {}), **own[name]} for name in MAPS if name in own}
+    if "confirm" in own:
+        own["confirm"] = [*saved.get("confirm", ()), *own["confirm"]]
     return data, Options(**saved | own)
 
 
@@ -104,7 +120,7 @@ def _checked(name: str, value: Any, place: str) -> Any:
     """The value in its option's own type."""
     if name in SOURCES:
         return value
-    if name == "event_words" and not isinstance(value, Mapping):
+    if name in MAPS and not isinstance(value, Mapping):
         pairs = value.split(",") if isinstance(value, str) else value if isinstance(value, list | tuple) else [value]
         value = dict(str(pair).rpartition("=")[::2] for pair in pairs)
     if name in LISTS and not isinstance(value, Mapping | bool):
@@ -114,6 +130,12 @@ def _checked(name: str, value: Any, place: str) -> Any:
         value = TypeAdapter(_TYPES[name]).validate_python(value)
     except ValidationError as error:
         raise InputError(f"{place}{name} cannot be {value!r}. {error.errors()[0]['msg']}.") from None
+    if name == "confirm":
+        value = [code.strip() for code in value]
+        for code in sorted(set(value) - set(CONFIRMABLE)):
+            raise InputError(f"{place}There is no question '{code}' to confirm.{_nearest(code, list(CONFIRMABLE))}")
+    if name == "rename" and not all(old.strip() and new.strip() for old, new in value.items()):
+        raise InputError(f"{place}--rename takes OLD=NEW, with commas between several.")
     if isinstance(value, float) and name != "cap" and not (0 <= value < float("inf") and (value or name != "age_pace")):
         raise InputError(f"{place}{name} cannot be {value:g}. Give a positive number.")
     return value
@@ -134,12 +156,16 @@ def _source(name: str, value: object, folder: Path, place: str) -> TableLike:
     return query
 
 
-def write_config(path: PathLike, data: TableLike, options: Options, reasons: Mapping[str, str]) -> None:
-    """`reasons` say, by key, why a value was inferred."""
+def write_config(
+    path: PathLike, data: TableLike, options: Options, reasons: Mapping[str, str], questions: Sequence[Notice] = ()
+) -> None:
+    """`reasons` say, by key, why a value was inferred. Open `questions` are written with lines that answer them."""
     CONFIG_FILE.guard(path)
     document, values = tomlkit.document(), {"data": data, **vars(options)}
     document.add(tomlkit.comment(f"{_HEADING} Edit it freely: options on the command line override it."))
     document.add("format", FORMAT)
+    for line in _question_lines(questions, options):
+        document.add(tomlkit.comment(line) if line else tomlkit.nl())
     written = {
         name: _written(name, values[name], Path(path).parent) for name in _COMMENTS if is_set(name, values[name])
     }
@@ -149,6 +175,30 @@ def write_config(path: PathLike, data: TableLike, options: Options, reasons: Map
         document.add(tomlkit.comment(_COMMENTS[name] + (f" Inferred: {reasons[name]}." if name in reasons else "")))
         document.add(name, written[name])
     write_atomic(path, tomlkit.dumps(document))
+
+
+def _question_lines(questions: Sequence[Notice], options: Options) -> Iterator[str]:
+    """Each key stands once, with all that the questions suggest for it and what it holds already."""
+    answers: dict[str, Any] = {}
+    for question in questions:
+        yield from ["", *textwrap.wrap(f"QUESTION: {printable(str(question))}", 110)]
+        confirming = {"confirm": [question.code]} if question.code in CONFIRMABLE else {}
+        for name, value in (question.values.get("answers", {}) | confirming).items():
+            so_far = answers.get(name, getattr(options, name))
+            if name in MAPS:
+                value = {**(so_far or {}), **value}
+            answers[name] = list(dict.fromkeys([*(so_far or ()), *value])) if name in LISTS else value
+    if answers:
+        yield from [
+            "",
+            "ANSWERS: take the # off the lines that are true, and complete them. Each option is a key here.",
+        ]
+    for name, value in answers.items():
+        if name in MAPS:
+            value, pairs = tomlkit.inline_table(), value
+            value.update(pairs)
+        note = f"  # in place of `{name}` below" if is_set(name, getattr(options, name)) else ""
+        yield f"{name} = {tomlkit.item(value).as_string()}{note}"
 
 
 def _written(name: str, value: Any, folder: Path) -> Any:
@@ -161,7 +211,7 @@ def _written(name: str, value: Any, folder: Path) -> Any:
         return _relative(value, folder)
     if name in LISTS:
         return tomlkit.item(list(value)).multiline(len(value) > 6)
-    return dict(value) if name == "event_words" else value
+    return dict(value) if name in MAPS else value
 
 
 def _relative(path: PathLike, folder: Path) -> str:

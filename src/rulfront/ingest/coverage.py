@@ -108,7 +108,9 @@ class Coverage:
     def require_columns(self, layout: Layout, assets: Iterable[str], source: str) -> None:
         """Refuse readings that lack what the model reads, unless the table of assets has it."""
         conditions = [name for name in layout.categories if not (layout.component_logs and name == COMPONENT)]
-        needed = filter(None, [*layout.settings, *conditions, *layout.table_sensors, layout.age, layout.installed])
+        running = layout.running_signals
+        timeline = [layout.age, layout.installed, layout.status, *(name.partition("=")[0] for name in running)]
+        needed = filter(None, dict.fromkeys([*layout.settings, *conditions, *layout.table_sensors, *timeline]))
         if missing := [name for name in needed if not self.has(name) and key(name) not in map(key, assets)]:
             what = "column or tag" if self.tags else "column"
             where = "the table of assets" if all(name in layout.assets for name in missing) else "the table"

@@ -3,7 +3,7 @@
 An asset is read again from its first row if a late or corrected row, or a log's entry, has changed its past.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -16,19 +16,23 @@ from rulfront.ingest.anchors import anchor_rows
 from rulfront.ingest.bookmark import Bookmark, entries_of
 from rulfront.ingest.coverage import Coverage, coverages
 from rulfront.ingest.derived import with_rule
+from rulfront.ingest.doubts.fleet import doubts_about
 from rulfront.ingest.ids import loose_id, natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.lives import ages, crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, latest_lives, without_faulty_rows
+from rulfront.ingest.lives.restarts import check_restarts
 from rulfront.ingest.lives.steps import build_fleet
 from rulfront.ingest.logs.alarms import Alarms, read_alarms, unlike_training, unread_alarms, with_alarms
 from rulfront.ingest.logs.assets import Assets, read_assets
 from rulfront.ingest.logs.events import with_newer_logs
 from rulfront.ingest.options import Options
-from rulfront.ingest.readings import Partition, Readings, limit_signals
+from rulfront.ingest.readings import Partition, Readings, timeline_signals
 from rulfront.ingest.records import LifeRows, Records
+from rulfront.ingest.rules import parse_limit
 from rulfront.ingest.store import KEY, TIME, Segment, Store
 from rulfront.notices import Notice, notice
+from rulfront.tables.header import key
 from rulfront.tables.read import joined
 from rulfront.tables.table import Table
 
@@ -37,13 +41,16 @@ from rulfront.tables.table import Table
 class Current:
     """What goes with the units to forecast: the table of `assets` in force, and the date on the fleet's clock.
 
-    `doubts` say, by id, why a unit's readings may mislead.
+    By id, `doubts` say why a unit's readings may mislead, and `last_seen` has the time of its last row, idle or not.
     """
 
     notices: list[Notice]
     assets: Assets
     as_of: float | None = None
     doubts: Mapping[str, str] = field(default_factory=dict)
+    last_seen: Mapping[str, float] = field(default_factory=dict)
+    confirmed: Collection[str] = ()
+    feed_stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,15 @@ class _Found:
 def with_newer_options(layout: Layout, options: Options) -> Layout:
     """Of a model's layout, what the options for a newer table can change."""
     day_first = layout.day_first if options.day_first is None else options.day_first
-    return layout.but(day_first=day_first, missing=tuple(dict.fromkeys([*layout.missing, *options.missing])))
+    added = {"missing": options.missing, "log_time": options.log_time, "confirmed": options.confirm}
+    added["trusted"] = [name for name in layout.sensors if key(name) in map(key, options.trust)]
+    return layout.but(
+        day_first=day_first,
+        rename={**layout.rename, **(options.rename or {})},
+        duplicates=options.duplicates or layout.duplicates,
+        timezone=layout.timezone or (options.timezone if layout.zoned else None),
+        **{name: tuple(dict.fromkeys([*getattr(layout, name), *more])) for name, more in added.items()},
+    )
 
 
 def with_newer_files(readings: Readings, layout: Layout, options: Options) -> tuple[Layout, Alarms | None]:
@@ -106,13 +121,25 @@ class LatestLives:
         found = [part for _, part in (*self._whole, *self._recent)]
         latest = sorted((life for part in found for life in part.latest), key=lambda life: natural(life.asset))
         if not latest:
-            raise InputError(f"{readings.source}: every asset was replaced after its last reading. Add newer readings.")
+            raise InputError(
+                f"{readings.source}: every asset was retired, or replaced after its last reading. Add newer readings."
+            )
         self.ids = [life.id for life in latest]
         self.ended = sorted((life for part in found for life in part.ended), key=lambda life: natural(life.asset))
         doubts = {name: doubt for part in found for name, doubt in part.doubts.items()}
         if self._alarms is not None:
             doubts = unread_alarms(self._alarms, latest) | doubts
-        self.current = Current(readings.coverage.notices, self._layout.assets, readings.coverage.as_of, doubts)
+        last_seen = (
+            {life.id: life.last for life in latest} if self._layout.has_idle_rows or self._layout.own_meter else {}
+        )
+        self.current = Current(
+            readings.coverage.notices,
+            self._layout.assets,
+            readings.coverage.as_of,
+            doubts,
+            last_seen,
+            self._layout.confirmed,
+        )
 
     def whole(self) -> Iterator[Fleet]:
         """The lives that have no state to go on from, from their first steps."""
@@ -132,6 +159,11 @@ class LatestLives:
         ):
             since = np.array([last_age[name] for name in fleet.ids])
             yield fleet.keep(np.flatnonzero(fleet.age >= since[fleet.owner]))
+
+    def raise_doubts(self, fleet: Fleet) -> None:
+        """Among the notices, now that the `fleet` of these lives has been made."""
+        coverage = self._readings.coverage
+        coverage.notices.extend(doubts_about(fleet, coverage, self._layout))
 
     def bookmark(self) -> Bookmark:
         anchors = [part.anchors for _, part in (*self._whole, *self._recent) if part.anchors is not None]
@@ -169,7 +201,7 @@ class LatestLives:
                 for keys in coverage.partitions(list(set(coverage.spans["key"].tolist()) - stale))
             ]
         work = partial(_find_lives, readings.coverage.columns if self._keeps_place else None)
-        signals = None if self._keeps_place else limit_signals(layout)
+        signals = None if self._keeps_place else timeline_signals(layout)
         found = list(readings.map(work, layout, [*whole, *recent], signals=signals))
 
         aged = [life for part in found for life in part.aged]
@@ -178,7 +210,7 @@ class LatestLives:
         replaced = set(self._replaced)
         for part in found:
             lives = (life for life in part.latest if life.id not in replaced)
-            part.latest[:] = [replace(life, age_known=False) if doubtful[life.id] else life for life in lives]
+            part.latest[:] = [replace(life, age_known=False) if doubtful.get(life.id) else life for life in lives]
         pairs = list(zip([*whole, *recent], found, strict=True))
         return pairs[: len(whole)], pairs[len(whole) :]
 
@@ -207,7 +239,7 @@ def _find_lives(anchor_columns: list[str] | None, records: Records, layout: Layo
     whole = endings.whole_lives(records, layout)
     aged = ages.with_ages(records, whole, layout)
     latest, doubts = latest_lives(records, aged, layout), {}
-    if layout.fails_when and records.has(*limit_signals(layout)):
+    if layout.fails_when and records.has(parse_limit(layout.fails_when).signal):
         doubts = crossings.doubts_about(records, latest, layout.fails_when)
     if anchor_columns is None:
         return _Found(aged, latest, doubts, [], None)
@@ -223,4 +255,5 @@ def _find_lives(anchor_columns: list[str] | None, records: Records, layout: Layo
 
 
 def _steps(alarms: Alarms | None, records: Records, layout: Layout, lives: list[LifeRows]) -> Fleet:
+    check_restarts(records, lives, layout)
     return with_rule(with_alarms(build_fleet(records, lives, layout), alarms, layout), layout)

@@ -1,5 +1,6 @@
 """A data set, as a reader gives it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +27,8 @@ class Dataset:
     built_in: bool = False
     noticed: tuple[Notice, ...] = ()
     trusted: tuple[str, ...] = ()
+    # The length of each time that a unit was broken, and whether both its ends were seen.
+    outages: Sequence[tuple[float, bool]] = ()
     # For a table: what was inferred, and why.
     description: Description | None = None
 

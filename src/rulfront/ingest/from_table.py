@@ -16,6 +16,9 @@ from rulfront.fleet.problem import Problem
 from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.derived import infer_rule_signal, with_all_extremes, with_rule, with_telling_extremes
+from rulfront.ingest.doubts.fleet import doubts_about
+from rulfront.ingest.doubts.readings import Stillness, error_codes, failed_look_more_worn
+from rulfront.ingest.doubts.renewals import words_that_renew
 from rulfront.ingest.ids import natural
 from rulfront.ingest.inference.description import infer, with_first_row, with_found_settings, with_step
 from rulfront.ingest.inference.excerpt import excerpt_of
@@ -23,20 +26,25 @@ from rulfront.ingest.inference.roles import describe
 from rulfront.ingest.layout import RULE_SIGNAL, Layout
 from rulfront.ingest.lives import ages, crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, without_faulty_rows
+from rulfront.ingest.lives.restarts import check_restarts
 from rulfront.ingest.lives.steps import build_fleet
+from rulfront.ingest.lives.timeline import timelines
 from rulfront.ingest.logs.alarms import infer_alarm_signals, read_alarms, with_alarms
 from rulfront.ingest.logs.events import infer_logs
 from rulfront.ingest.options import Options
 from rulfront.ingest.parsing import Parsing
-from rulfront.ingest.readings import Readings, limit_signals, read_readings
+from rulfront.ingest.readings import Readings, read_readings, timeline_signals
 from rulfront.ingest.records import LifeRows, Records
 from rulfront.ingest.rules import parse_limit
 from rulfront.ingest.tags import signal_names
 from rulfront.ingest.units import FILE_NAME, RESTARTS
 from rulfront.metrics import Scale
-from rulfront.notices import Notice, notice, superseded
+from rulfront.notices import Notice, ask, asking_first, is_confirmed, notice, superseded
 from rulfront.tables.header import key
 from rulfront.tables.read import TableLike, read_table, table_name
+
+# Each one's length, and whether both its ends were seen.
+_Outages = list[tuple[float, bool]]
 
 
 def read_dataset(
@@ -45,7 +53,8 @@ def read_dataset(
     if (options.test is None) != (options.test_rul is None):
         raise InputError("--test FILE and --test-rul COL go together: give both or neither.")
     excerpt = excerpt_of(source, options, as_of)
-    inferred = infer(excerpt, options, needs_calendar=as_of is not None)
+    with asking_first(excerpt.table.notices, options.confirm):
+        inferred = infer(excerpt, options, needs_calendar=as_of is not None)
     layout, table = inferred.layout, inferred.records.table
     names = signal_names(table, layout.tag, layout.value)
     signal = layout.fails_when and names.require(parse_limit(layout.fails_when).signal)
@@ -59,10 +68,19 @@ def read_dataset(
                 ("unit-by-file", table.source) if layout.unit == FILE_NAME else ("unit-by-restarts", layout.time)
             )
             coverage.tell(notice(code, subject, count=len(coverage.assets)))
-        layout = infer_logs(coverage, layout, inferred.options)
-        train, layout = _training_fleet(readings, layout, inferred.options)
+        with asking_first(coverage.notices, layout.confirmed):
+            train, layout, outages = _settled_fleet(readings, layout, inferred.options)
     # The rest of the description can be inferred only from the fleet itself.
-    notices = coverage.notices
+    notices, trusted = coverage.notices, tuple(map(names.require, options.trust))
+    layout = layout.but(trusted=trusted)
+    notices += doubts_about(train, coverage, layout)
+    if layout.step:
+        sample = table.spread()
+        notices += error_codes(
+            ((name, sample.readings(name)) for name in layout.table_sensors if sample.find(name)), trusted
+        )
+    if failed_look_more_worn(train):
+        notices[:] = [notice("flag-by-name", one.subject) if one.code == "event-inverted" else one for one in notices]
     if options.settings is None and options.sensors is None and not layout.settings:
         train, layout = with_found_settings(train, layout, notices)
     if options.alarms is not None:
@@ -79,6 +97,8 @@ def read_dataset(
         layout = layout.but(shortest_presumed=scale.cap / 2)
 
     test, labels = _test(options, layout, notices, executor)
+    ask(notices, layout.confirmed)
+    notices[:] = [found for found in notices if not is_confirmed(found, layout.confirmed)]
     return Dataset(
         table_name(source),
         Problem(train, scale) if test is None else Problem(train, scale, test, test.lasts),
@@ -86,9 +106,29 @@ def read_dataset(
         labels,
         rows=int(coverage.spans["rows"].sum()),
         noticed=tuple(notices),
-        trusted=(*map(names.require, options.trust), *filter(None, [signal, layout.rule and RULE_SIGNAL])),
+        outages=outages,
+        trusted=(*trusted, *filter(None, [signal, layout.rule and RULE_SIGNAL])),
         description=describe(source, options, inferred, layout, scale.cap, notices),
     )
+
+
+def _settled_fleet(readings: Readings, layout: Layout, options: Options) -> tuple[Fleet, Layout, _Outages]:
+    """Where the readings answer what the words leave open, the fleet is made again with that answer."""
+    coverage, told = readings.coverage, list(readings.coverage.notices)
+    described = infer_logs(coverage, layout, options)
+    found = _training_fleet(readings, described, options)
+    if renewing := words_that_renew(coverage.notices, found[0]):
+        coverage.notices[:] = [*told, notice("words-renew", words=renewing)]
+        layout = layout.but(event_words=layout.event_words | dict.fromkeys(renewing, "replacement"))
+        described = infer_logs(coverage, layout, options)
+        found = _training_fleet(readings, described, options)
+
+    still = None if "looks-idle" in options.confirm else Stillness.of(*found[:2])
+    if still and (settled := still.settled(found[0], described)):
+        coverage.tell(notice("still-rows", sensors=still.sensors, rows=len(still.steps), rule=still.rule))
+        return _training_fleet(readings, settled, options)
+    coverage.notices.extend([still.question()] if still else [])
+    return found
 
 
 @dataclass(frozen=True)
@@ -98,34 +138,44 @@ class _Lives:
     whole: list[LifeRows]
     ended: list[LifeRows]
     times: list[int]
+    outages: _Outages
 
 
-def _training_fleet(readings: Readings, layout: Layout, options: Options) -> tuple[Fleet, Layout]:
+def _training_fleet(readings: Readings, layout: Layout, options: Options) -> tuple[Fleet, Layout, _Outages]:
     """Two passes: the lives settle what a first row means and how rows are averaged, and then the steps are made."""
     coverage, partitions = readings.coverage, readings.partitions()
-    found = list(readings.map(_lives, layout, partitions, signals=limit_signals(layout)))
+    found = list(readings.map(_lives, layout, partitions, signals=timeline_signals(layout)))
     lives = [life for part in found for life in part.ended]
     if not lives:
-        raise InputError(f"{readings.source}: every unit starts with {layout.fails_when}. Check --fails-when.")
+        if layout.fails_when:
+            raise InputError(f"{readings.source}: every unit starts with {layout.fails_when}. Check --fails-when.")
+        raise InputError(f"{readings.source}: no unit is running on any row. Check --running-when and --broken-when.")
     coverage.notices[:] = crossings.worth_telling(coverage.notices, lives)
-    coverage.notices.extend(endings.log_warnings(coverage, [life for part in found for life in part.whole], layout))
+    for warning in endings.log_warnings(coverage, [life for part in found for life in part.whole], layout):
+        coverage.tell(warning)
     layout = with_first_row(coverage, lives, layout, options)
     times = np.array([count for part in found for count in part.times])
     layout = with_step(coverage, lives, times, layout, options)
     layout = with_all_extremes(layout, layout.step * times.sum() / (sum(life.last - life.first for life in lives) or 1))
     fleets = readings.map(_steps, layout, partitions, [part.ended for part in found])
-    return with_telling_extremes(_in_order([fleet for fleet in fleets if fleet is not None]), layout)
+    train, layout = with_telling_extremes(_in_order([fleet for fleet in fleets if fleet is not None]), layout)
+    return train, layout, [outage for part in found for outage in part.outages]
 
 
 def _lives(records: Records, layout: Layout) -> _Lives:
     records = without_faulty_rows(records, layout)
-    whole = endings.whole_lives(records, layout)
+    whole, outages = list[LifeRows](), _Outages()
+    for timeline in timelines(records, layout):
+        whole += endings.lives_of(timeline, records, layout)
+        outages += timeline.outages(*records.time[[timeline.rows.start, timeline.rows.stop - 1]].tolist())
     ended = ended_lives(records, whole, layout)
-    return _Lives(whole, ended, [int(np.count_nonzero(np.diff(records.time[life.rows]))) + 1 for life in ended])
+    times = [int(np.count_nonzero(np.diff(records.time[life.rows]))) + 1 for life in ended]
+    return _Lives(whole, ended, times, outages)
 
 
 def _steps(records: Records, layout: Layout, lives: list[LifeRows]) -> Fleet | None:
     records = without_faulty_rows(records, layout)
+    check_restarts(records, lives, layout)
     return build_fleet(records, ages.with_ages(records, lives, layout), layout) if lives else None
 
 
@@ -153,7 +203,7 @@ def _test(
         return None, np.empty(0)
     if layout.component_logs or layout.alarms:
         raise InputError("--test takes one life a unit and no log, so it cannot go with --by-component or --alarms.")
-    layout, column = layout.but(log=None, event=None, rul=None), options.test_rul
+    layout, column = layout.but(log=None, event=None, rul=None, status=None), options.test_rul
     if key(column) in map(key, layout.sensors):
         raise InputError(
             f"Column '{column}' holds the test labels, and cannot be a sensor too. Pass --ignore '{column}'."

@@ -46,9 +46,39 @@ def matched(ids: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """For each id of another table, the one `known` id that it means, or itself where there is none."""
     ids, exact, by_form = list(ids), set(known), defaultdict(list)
     for name in () if exact.issuperset(ids) else exact:
-        by_form[loose_id(name)].append(name)
-    meant = {name: [name] if name in exact else by_form.get(loose_id(name), []) for name in ids}
+        by_form[_form(name)].append(name)
+    meant = {name: [name] if name in exact else by_form.get(_form(name), []) for name in ids}
     return {name: found[0] if len(found) == 1 else name for name, found in meant.items()}
+
+
+def _form(name: str) -> str:
+    """A file's name has underscores where a log has spaces."""
+    return loose_id(name).replace("_", " ")
+
+
+def resembling(names: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """For each name that has one, the only other id that adds words to it, drops some, or is punctuated otherwise."""
+    by_words, by_part = defaultdict(set), defaultdict(set)
+    for other in others:
+        by_words[_words(other)].add(other)
+        for part in _parts(_words(other)):
+            by_part[part].add(other)
+    found = {}
+    for name in names:
+        like = by_part.get(_words(name), set()).union(*(by_words.get(part, ()) for part in _parts(_words(name))))
+        if len(like := like - {name}) == 1:
+            found[name] = like.pop()
+    return found
+
+
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", spelling(name)))
+
+
+def _parts(words: tuple[str, ...]) -> set[tuple[str, ...]]:
+    """Its beginnings and its ends. If it has a number, each keeps one."""
+    cuts = [*(words[:stop] for stop in range(1, len(words) + 1)), *(words[start:] for start in range(len(words)))]
+    return {part for part in cuts if any(map(str.isdigit, part)) or not any(map(str.isdigit, words))}
 
 
 @lru_cache(200_000)

@@ -1,10 +1,12 @@
 """The description of a fleet's tables. It is inferred once, and training and prediction both read by it."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from rulfront.ingest.rules import parse_rule, signals_in
 
 PER_DAY = {"days": 1.0, "hours": 24.0, "minutes": 1440.0, "seconds": 86400.0, "weeks": 1 / 7}
 # The condition that tells a machine's components apart.
@@ -12,10 +14,19 @@ COMPONENT = "component"
 # The signal that is 1 where the plant's alarm rule holds.
 RULE_SIGNAL = "alarm rule"
 
-EventKind: TypeAlias = Literal["failure", "replacement", "none"]
+# Of a word in a log or a column. Only a status is "idle", and only an order's status "done".
+EventKind: TypeAlias = Literal["failure", "replacement", "repair", "restored", "retired", "none", "idle", "done"]
+EventMarks: TypeAlias = Literal["failure", "outage", "countdown", "unit"]
 FirstRow: TypeAlias = Literal["new", "presumed new", "unknown"]
-# Failures and replacements by asset, as (time, failed), in order of time.
-Log: TypeAlias = dict[str, list[tuple[float, bool]]]
+# After a "failure" the next life begins at once. After an "outage" or "broken" it waits for the next entry, and a row
+# at the very time is the life's last or already broken. Earlier releases stored whether an entry was a failure.
+EntryKind: TypeAlias = Annotated[
+    Literal["failure", "outage", "broken", "replacement", "restored", "retired"],
+    BeforeValidator(lambda kind: {True: "failure", False: "replacement"}.get(kind, kind)),
+]
+Entry: TypeAlias = tuple[float, EntryKind]
+# By asset, in order of time.
+Log: TypeAlias = dict[str, list[Entry]]
 
 
 class Layout(BaseModel):
@@ -24,7 +35,13 @@ class Layout(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     unit: str = "unit"
+    unit_pattern: str | None = None
+    rename: dict[str, str] = {}
     time: str = "cycle"
+    # The zone of times that name none; a label for a counter; and what orders the rows where a counter starts again.
+    timezone: str | None = None
+    counter_unit: str | None = None
+    order_by: str | None = None
     sensors: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     # Text columns used as conditions, with their values.
@@ -39,6 +56,8 @@ class Layout(BaseModel):
     # On a clock: a column of ages, which grow by `age_pace` in one unit of time, or of installation times.
     age: str | None = None
     age_pace: float = 1.0
+    # If units run at different paces, each ages as that column does. This is then the fastest that it can grow.
+    fastest_pace: float | None = None
     installed: str | None = None
     # On a clock with neither, what a unit is at its first row: new, "presumed new" because the training units were,
     # or of unknown age. A presumption holds only for records of at least `shortest_presumed`, and not for those already
@@ -54,6 +73,13 @@ class Layout(BaseModel):
     value: str | None = None
     tag_step: float = 0.0
     missing: tuple[str, ...] = ()
+    bad_quality: tuple[str, ...] = ()
+    duplicates: Literal["last", "mean"] | None = None
+    # For the columns whose cells name their units of measure, the one to convert them to.
+    measures: dict[str, str] = {}
+    # What is right as it stands: the codes of some questions, and some columns.
+    confirmed: tuple[str, ...] = ()
+    trusted: tuple[str, ...] = ()
     # The decimal mark, for a table that proves none.
     decimal: str | None = None
     # Whether timestamps name their zone. Times are then kept and shown in UTC.
@@ -63,7 +89,13 @@ class Layout(BaseModel):
 
     event: str | None = None
     event_means: Literal["failed", "running"] = "failed"
+    event_marks: EventMarks = "unit"
     event_words: dict[str, EventKind] = {}
+    status: str | None = None
+    broken_when: tuple[str, ...] = ()
+    running_when: str | None = None
+    # Other rows are dropouts: no readings, although the unit wears on.
+    read_when: str | None = None
     rul: str | None = None
     all_failed: bool = False
     fails_when: str | None = None
@@ -78,6 +110,11 @@ class Layout(BaseModel):
     log_until: float | None = None
     # A failure and a replacement from separate logs are one repair if they lie this close.
     repair_window: float = 0.0
+    # An order this soon after a failure is for that failure.
+    follow_up: float = 0.0
+    # If the logs say when units came back into service, the longest outage in them.
+    longest_outage: float | None = None
+    log_time: tuple[str, ...] = ()
     # The table of assets, by column and then by id.
     assets: dict[str, dict[str, float | str]] = {}
     # After the table's own sensors come those that are derived, in the order of these fields.
@@ -95,6 +132,19 @@ class Layout(BaseModel):
 
     def but(self, **changes: Any) -> "Layout":
         return self.model_copy(update=changes)
+
+    @property
+    def own_meter(self) -> bool:
+        return self.fastest_pace is not None
+
+    @property
+    def running_signals(self) -> list[str]:
+        rules = filter(None, [self.running_when, self.read_when])
+        return [name for rule in rules for name in signals_in(parse_rule(rule, "--running-when"))]
+
+    @property
+    def has_idle_rows(self) -> bool:
+        return bool(self.running_when or self.read_when or self.status)
 
     @property
     def table_sensors(self) -> tuple[str, ...]:
@@ -120,6 +170,8 @@ class Layout(BaseModel):
 
     @property
     def time_unit(self) -> str:
+        if self.counter_unit:
+            return self.counter_unit
         if not self.date_unit and self.time.casefold() in ("seconds", "minutes", "hours", "days", "weeks", "months"):
             return self.time.casefold()
         return self.date_unit or ("cycles" if "cycle" in self.time.casefold() else f"units of '{self.time}'")

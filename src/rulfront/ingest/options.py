@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from rulfront.ingest.layout import FirstRow
+    from rulfront.ingest.layout import EventMarks, FirstRow
     from rulfront.tables.read import TableLike
 
 LOGS = ("events", "failures", "replacements")
@@ -63,10 +63,39 @@ def _key(help: str) -> Any:
 
 @dataclass(frozen=True)
 class Options:
-    """The table options; docs/tables.md explains each. A backtest's fingerprint has their names and defaults."""
+    """The table options; docs/tables.md explains each."""
 
     unit: str | None = _option("The column of ids.", "COL", role="unit")
+    unit_pattern: str | None = _option(
+        "The id's part of a file name, a tag or a column name.",
+        "REGEX",
+        label="The id's part of a name",
+        hint="A pattern, as ^(B[0-9]+)_ for the column B1_rms.",
+    )
+    rename: Mapping[str, str] | None = _option(
+        "Units, columns, tags or alarm codes that go by another name.",
+        "OLD=NEW,...",
+        for_predict=True,
+        label="Renamed units and columns",
+        hint="As P04=NORTH-P04, vib=vibration.",
+    )
     time: str | None = _option("The column of times: a counter, hours or timestamps.", "COL", role="time")
+    timezone: str | None = _option(
+        "The zone of times that name none, as Europe/Berlin.",
+        "NAME",
+        for_predict=True,
+        label="Time zone",
+        hint="As Europe/Berlin.",
+    )
+    time_unit: str | None = _option(
+        'For dates "seconds", "minutes", "hours", "days" or "weeks"; for a counter, any label.', "NAME"
+    )
+    order_by: str | None = _option(
+        "Where the time is a meter that may be changed: the column of dates that orders the rows, or '(rows)'.",
+        "COL",
+        label="What orders a meter's rows",
+        hint="A column of dates, or (rows).",
+    )
     age: str | None = _option("The column of ages, in any unit. It may be the time column.", "COL", role="age")
     installed: str | None = _option("The column of installation times, on the same clock.", "COL", role="installation")
     tag: str | None = _option("In a long table, the column that names the signal.", "COL", role="tag")
@@ -74,7 +103,11 @@ class Options:
     settings: Sequence[str] | None = _option("Operating settings, loads and fixed numbers.", "A,B", role="setting")
     ignore: Sequence[str] = _option("Columns to leave out.", "A,B", default=(), role="left out")
     trust: Sequence[str] = _option(
-        "Columns to keep although they look like leaks.", "A,B", default=(), role="sensor, and no leak"
+        "Columns that are right although they look like leaks or faults.",
+        "A,B",
+        default=(),
+        for_predict=True,
+        role="sensor, and no leak",
     )
     missing: Sequence[str] = _option(
         'Cells that mean "no reading".',
@@ -83,6 +116,19 @@ class Options:
         for_predict=True,
         label="Cells that mean no reading",
         hint="As -9999, Bad.",
+    )
+    bad_quality: Sequence[str] = _option(
+        "In a long table, further marks of quality that void a reading.",
+        "A,B",
+        default=(),
+        label="Bad marks of quality",
+    )
+    duplicates: Literal["last", "mean"] | None = _option(
+        'Of rows with one unit and time, the "last" counts, or their "mean".',
+        "last|mean",
+        for_predict=True,
+        label="Rows that repeat a unit and time",
+        choices={"last": "The last one counts", "mean": "They are averaged"},
     )
     decimal: Literal["point", "comma"] | None = _option(
         'The decimal mark, "point" or "comma", in a file that proves neither.',
@@ -97,15 +143,36 @@ class Options:
         label="Order of dates",
         choices={"day": "Day first", "month": "Month first"},
     )
-    event: str | None = _option("True on any row of a unit that failed at its last row.", "COL", role="failure flag")
+    event: str | None = _option("A flag that is true where a unit failed.", "COL", role="failure flag")
     event_means: Literal["failed", "running"] | None = _option(
         'Whether a true event means "failed" or "running".',
         "failed|running",
         label="A true failure flag means",
         choices={"failed": "It has failed", "running": "It is still running"},
     )
+    event_marks: "EventMarks | None" = _option(
+        'What a true event marks: the "failure", the "outage" that follows, the "countdown" before, or the "unit".',
+        "failure|outage|countdown|unit",
+        label="A true failure flag marks",
+        choices={
+            "failure": "The failure",
+            "outage": "The time that it is broken",
+            "countdown": "The time before the failure",
+            "unit": "A unit that failed at its last row",
+        },
+    )
+    status: str | None = _option("A column that says on each row what state a unit is in.", "COL", role="status")
+    broken_when: Sequence[str] = _option(
+        "The statuses that mean broken. A repair follows where they clear.",
+        "A,B",
+        default=(),
+        label="Statuses that mean broken",
+    )
+    running_when: str | None = _option(
+        "Other rows are idle: no readings, and no wear.", "EXPR", label="A unit is running when", hint="As rpm>100."
+    )
     event_words: Mapping[str, str] | None = _option(
-        'How each word is read: "failure", "replacement" or "none".',
+        'How each word is read: "failure", "replacement", "repair", "restored", "retired" or "none".',
         "WORD=KIND,...",
         for_predict=True,
         label="Words in the logs",
@@ -120,6 +187,16 @@ class Options:
     events: "TableLike | None" = _table("A log of work orders, with a column that says their kind.", "work orders")
     failures: "TableLike | None" = _table("A log of failures.", "failures")
     replacements: "TableLike | None" = _table("A log of replacements.", "replacements")
+    log_time: Sequence[str] = _option(
+        "The logs' column of times. Name several if the logs differ.",
+        "COL",
+        default=(),
+        for_predict=True,
+        label="The logs' column of times",
+    )
+    follow_up: float | None = _option(
+        "Orders this soon after a failure are for that failure; 0 counts each.", label="Follow-up orders come within"
+    )
     by_component: bool = _switch("Each component has its own lives")
     component: str | None = _option(
         "The logs' column of components.",
@@ -139,14 +216,19 @@ class Options:
     )
     test: "TableLike | None" = _option("Test units, in the same form.", "FILE")
     test_rul: str | None = _option("The test units' RUL: a column, or a file with one a line.", "COL")
+    confirm: Sequence[str] = _option(
+        "The questions, by their codes, for which the tables are right as they stand.",
+        "CODE,...",
+        default=(),
+        for_predict=True,
+        label="Right as they stand",
+    )
     sensors: Sequence[str] | None = _key("The signals to learn from. Any other column is left out.")
     conditions: Sequence[str] | None = _key("Text columns to learn from.")
     time_is: Literal["age", "clock", "dates"] | None = _key(
         'The times are "dates", a "clock" that units share, or the "age" of each unit.'
     )
-    time_unit: Literal["seconds", "minutes", "hours", "days", "weeks"] | None = _key(
-        "Ages, RULs and every span are counted in this."
-    )
+    read_when: str | None = _key("Other rows are dropouts: no readings, although the unit wears on.")
     first_row: "FirstRow | None" = _key('A unit\'s age at its first row: "new", "presumed new" or "unknown".')
     age_pace: float | None = _key("How much the age column grows in one unit of time.")
     step: float | None = _key("Rows are averaged over this span; 0 keeps every row.")
@@ -164,6 +246,7 @@ class Options:
 DECLARED: dict[str, Declaration] = {one.name: one.metadata["declaration"] for one in fields(Options) if one.metadata}
 TYPES = {one.name: one.type for one in fields(Options)}
 LISTS = [name for name in DECLARED if TYPES[name] in (Sequence[str], Sequence[str] | None)]
+MAPS = [name for name in DECLARED if TYPES[name] == Mapping[str, str] | None]
 FOR_PREDICT = [name for name, option in DECLARED.items() if option.for_predict]
 
 

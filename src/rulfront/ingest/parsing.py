@@ -13,6 +13,7 @@ import pyarrow as pa
 from rulfront.errors import InputError
 from rulfront.executors import Executor
 from rulfront.ingest.as_of import NothingYet, not_after
+from rulfront.ingest.counters import ROWS, ordering_days
 from rulfront.ingest.ids import loose_id
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.names import EVENTS, MEASURES, QUALITIES
@@ -57,7 +58,7 @@ def parse(source: TableLike, parsing: Parsing, folder: Path, executor: Executor,
     """Segments go to the `folder` once they take `held_bytes` of memory."""
     layout, parts, held = parsing.layout, list[Parsed](), 0
     expected = layout.unit, layout.time, layout.tag, layout.value, *layout.sensors, *parsing.also
-    tables = with_unit_column(opened_blocks(source, expected, layout.missing, layout.decimal), layout.unit, layout.time)
+    tables = with_unit_column(opened_blocks(source, expected, layout), layout)
     for part in executor.map(partial(_parse_block, parsing), _with_first_proof(tables)):
         held += sum(segment.read().nbytes for segment in part.segments)
         if held > held_bytes:
@@ -109,7 +110,9 @@ def _parse_block(parsing: Parsing, table: Table) -> Parsed:
     if missing := [f"'{name}'" for name in (layout.unit, layout.time) if not table.find(name)]:
         raise InputError(f"{table.source}: the model needs the column {' and '.join(missing)}. Add it to the table.")
     unit, time_column = table.require(layout.unit), table.require(layout.time)
-    time = times(table, time_column, layout.but(date_unit=layout.date_unit and "days"))
+    time = times(
+        table, time_column, layout.but(date_unit=layout.date_unit and "days"), [unit, tag_columns(table, layout)[0]]
+    )
     orders = table.date_orders(time_column) if layout.date_unit else []
     codes, ids = table.codes(unit)
     keys = np.array(list(map(loose_id, ids)), object)
@@ -137,7 +140,9 @@ def _typed_columns(table: Table, parsing: Parsing) -> dict[str, Any]:
     layout, cells = parsing.layout, dict[str, Any]()
     tag, value = tag_columns(table, layout)
     limited = layout.fails_when and parse_limit(layout.fails_when).signal
-    words = [layout.event, layout.installed, *layout.categories, table.find(*EVENTS) if limited else None]
+    running = layout.running_signals
+    words = [name.rpartition("=")[0] for name in running] + [layout.status]
+    words += [layout.event, layout.installed, *layout.categories, table.find(*EVENTS) if limited else None]
     words += [tag, table.find(*QUALITIES), table.find(*MEASURES)] if tag else []
     for name in filter(None, [*words, *parsing.also]):
         if column := table.find(name):
@@ -145,14 +150,16 @@ def _typed_columns(table: Table, parsing: Parsing) -> dict[str, Any]:
             cells[name] = (
                 table.readings(column) if is_number else table.cells[column].cast(pa.string()).combine_chunks()
             )
-    for name in filter(None, [*layout.settings, *layout.table_sensors, limited]):
+    for name in filter(None, [*layout.settings, *layout.table_sensors, limited, *running]):
         if column := table.find(name):
             # One with an offset, or to be compared with a number, needs all its digits.
-            is_exact = not parsing.for_lists or name in (*layout.offsets, limited, *parsing.also)
+            is_exact = not parsing.for_lists or name in (*layout.offsets, limited, *running, *parsing.also)
             with np.errstate(over="ignore"):
                 cells[name] = table.readings(column).astype(float if is_exact else np.float32, copy=False)
     if layout.age and (column := table.find(layout.age)):
         cells[layout.age] = table.numbers(column)
+    if layout.order_by not in (None, ROWS) and (column := table.find(layout.order_by or "")):
+        cells[layout.order_by or ""] = ordering_days(table, column, layout)
     if layout.rul and (column := table.find(layout.rul)):
         cells[layout.rul] = table.readings(column) if parsing.for_lists else table.numbers(column)
     if tag and value:

@@ -72,15 +72,21 @@ class Readings:
             noticed.append(notices)
             yield result
         self.coverage.notices[:] = superseded(self.coverage.notices, summed(noticed))
-        _refuse_clashes(self.coverage)
+        if layout.duplicates is None:
+            _refuse_clashes(self.coverage)
 
 
 def _refuse_clashes(coverage: Coverage) -> None:
+    if any(found.code == "repeated-hour" for found in coverage.notices):
+        return
     for found in (found for found in coverage.notices if found.code == "duplicate-rows"):
         if (clashes := found.values["clashes"]) > max(0.05 * coverage.spans["rows"].sum(), 3):
+            # So many are no corrections, whatever was to be asked about some of them.
+            coverage.notices.clear()
             raise InputError(
                 f"{found.subject}: this row and {clashes - 1:,} more repeat a unit and time with other readings. Check "
-                "--unit and --time; if the counter restarts after a repair, give each life its own id."
+                "--unit and --time; if the counter restarts after a repair, give each life its own id. If a meter "
+                "was changed, pass --order-by '(rows)'. If the rows are corrections, pass --duplicates last."
             )
 
 
@@ -106,6 +112,6 @@ def read_readings(source: TableLike, parsing: Parsing, executor: Executor) -> It
         )
 
 
-def limit_signals(layout: Layout) -> list[str]:
-    """The signals that say where lives end."""
-    return [parse_limit(layout.fails_when).signal] if layout.fails_when else []
+def timeline_signals(layout: Layout) -> list[str]:
+    """The signals that say where lives end, and when units run."""
+    return [*layout.running_signals, *([parse_limit(layout.fails_when).signal] if layout.fails_when else [])]

@@ -7,18 +7,22 @@ import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
+from rulfront.ingest.counters import ask_about_restarts, counted_on
 from rulfront.ingest.ids import merged_ids, natural
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.tags import Tags, read_tags, tag_columns
+from rulfront.ingest.words import column_words, plain
 from rulfront.notices import notice
 from rulfront.tables.table import Table
+from rulfront.tables.zones import as_utc
 
 
 @dataclass(frozen=True)
 class Records:
     """`order` sorts the table's rows; asset i owns the sorted rows from `bounds[i]` to `bounds[i + 1]`.
 
-    A table that was cut has the time `as_of` which it was, and the assets that are `running_on` past that.
+    A table that was cut has the time `as_of` which it was, and the assets that are `running_on` past that. Where a
+    counter was counted on past a restart, `as_written` has its own values.
     """
 
     table: Table
@@ -29,6 +33,7 @@ class Records:
     tags: Tags | None = None
     as_of: float | None = None
     running_on: frozenset[str] = frozenset()
+    as_written: np.ndarray | None = None
 
     def spans(self) -> list[tuple[str, slice]]:
         return [(asset, slice(a, b)) for asset, a, b in zip(self.assets, self.bounds, self.bounds[1:], strict=False)]
@@ -43,7 +48,8 @@ class Records:
         counts = np.bincount(self.owner[mask], minlength=len(self.assets))
         assets = [asset for asset, count in zip(self.assets, counts, strict=True) if count]
         bounds, tags = np.append(0, np.cumsum(counts[counts > 0])), self.tags and self.tags.take(mask)
-        return replace(self, order=self.order[mask], time=self.time[mask], assets=assets, bounds=bounds, tags=tags)
+        kept = replace(self, order=self.order[mask], time=self.time[mask], assets=assets, bounds=bounds, tags=tags)
+        return kept if self.as_written is None else replace(kept, as_written=self.as_written[mask])
 
     def tag(self, name: str) -> int | None:
         return None if self.tags is None else self.tags.position(name)
@@ -57,6 +63,14 @@ class Records:
             return np.where(self.tags.code == position, self.tags.value, np.nan)
         column = self.table.require(name)
         return (self.table.readings if readings else self.table.numbers)(column)[self.order]
+
+    def words(self, name: str) -> tuple[np.ndarray, list[str]]:
+        """Each sorted row's position among a column's words, or a tag's values; and those."""
+        if self.tag(name) is not None:
+            codes, values = pd.factorize(self.numbers(name), use_na_sentinel=False)
+            return codes, [plain(f"{value:g}") for value in values]
+        codes, cells = column_words(self.table, self.table.require(name))
+        return codes[self.order], cells
 
     def refuse(self, bad: np.ndarray, name: str, problem: str) -> None:
         """As `Table.refuse`, for the sorted rows."""
@@ -83,13 +97,20 @@ class LifeRows:
     component: str | None = None
 
 
-def times(table: Table, column: str, layout: Layout) -> np.ndarray:
+def times(table: Table, column: str, layout: Layout, series: Sequence[str | None] = ()) -> np.ndarray:
+    """The rows that share their cells in the columns `series` follow each other in time."""
     if layout.date_unit is None:
         return table.numbers(column, required=True)
     if layout.day_first is not None and len(table.date_orders(column)) > 1:
         order = "day/month" if layout.day_first else "month/day"
         table.tell(notice("date-order-assumed", f"{table.source}, column '{column}'", order=order))
-    return table.days(column, layout.day_first) * PER_DAY[layout.date_unit]
+    days = table.days(column, layout.day_first)
+    if layout.timezone and not table.has_zone(column):
+        keys = [table.codes(name)[0] for name in series if name]
+        days = as_utc(
+            days, layout.timezone, np.ravel_multi_index(keys, [key.max() + 1 for key in keys]) if keys else None
+        )
+    return days * PER_DAY[layout.date_unit]
 
 
 def level_codes(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
@@ -117,11 +138,18 @@ def sort_records(
     codes = np.array([position[name] for name in names], np.min_scalar_type(len(assets)))[codes]
     bounds = np.append(0, np.cumsum(np.bincount(codes)))
     order = np.argsort(codes, kind="stable")
+    as_written = time
+    if layout.order_by:
+        time = counted_on(table, time, codes, layout)
     if not np.isin(np.flatnonzero(np.diff(time[order]) < 0) + 1, bounds).all():
+        if not (layout.date_unit or layout.order_by or tag_columns(table, layout)[0] or table.later_files_correct):
+            ask_about_restarts(table, time, order, codes, assets, layout)
         order = np.lexsort((time, codes))
     tag, value = tag_columns(table, layout)
-    tags = read_tags(table, tag, value, unit, other_tags).take(order) if tag and value else None
+    tags = read_tags(table, tag, value, layout, other_tags).take(order) if tag and value else None
     records = Records(table, order, time[order], assets, bounds, tags)
+    if time is not as_written:
+        records = replace(records, as_written=as_written[order])
     return records.keep(~_corrected(records)) if table.later_files_correct else records
 
 

@@ -23,7 +23,8 @@ _COMPARISONS = {
 }
 _COMPARISON = re.compile(
     r"""(?:"([^"]+)"|'([^']+)'|`([^`]+)`|((?:(?!\b(?i:and|or)\b)[^<>=!()"'`&|])+?))\s*"""
-    r"(>=|<=|==|!=|>|<|=)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)\s*"
+    r"(?:(>=|<=|==|!=|>|<|=)\s*([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
+    r"""|(==|!=|=)\s*("[^"]+"|'[^']+'|[^\W\d][\w-]*))\s*"""
 )
 # Each signal's latest reading at every row, by name.
 LatestValues: TypeAlias = Callable[[str], np.ndarray]
@@ -72,10 +73,11 @@ class Joined:
 Rule: TypeAlias = Threshold | Opposite | Joined
 
 
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str, option: str = "--rule") -> Rule:
+    """`mode == idle` tests the signal "mode=idle", which is how a text condition is named among the settings."""
     if len(text) > _LONGEST:
-        raise InputError(f"--rule has {len(text):,} characters, over the limit of {_LONGEST:,}.")
-    parser = _Parser(text)
+        raise InputError(f"{option} has {len(text):,} characters, over the limit of {_LONGEST:,}.")
+    parser = _Parser(text, option)
     rule = parser.joined("or", 0)
     return parser.refuse() if parser.rest else rule
 
@@ -83,8 +85,9 @@ def parse_rule(text: str) -> Rule:
 class _Parser:
     """`not` binds first, then `and`, then `or`."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, option: str) -> None:
         self.rest = text.strip()
+        self.option = option
 
     def joined(self, word: str, depth: int) -> Rule:
         parts: list[Rule] = []
@@ -94,7 +97,7 @@ class _Parser:
 
     def single(self, depth: int) -> Rule:
         if depth > _DEEPEST:
-            raise InputError(f"--rule is nested more than {_DEEPEST} deep. Write it more plainly.")
+            raise InputError(f"{self.option} is nested more than {_DEEPEST} deep. Write it more plainly.")
         if self.took(r"not\b"):
             return Opposite(self.single(depth + 1))
         if self.took(r"\("):
@@ -102,8 +105,11 @@ class _Parser:
             return inner if self.took(r"\)") else self.refuse()
         match = _COMPARISON.match(self.rest) or self.refuse()
         self.rest = self.rest[match.end() :]
-        *names, sign, limit = match.groups()
-        return Threshold(next(filter(None, names)).strip(), sign, float(limit))
+        *names, sign, limit, equality, word = match.groups()
+        name = next(filter(None, names)).strip()
+        if word:
+            return Threshold(name + "=" + word.strip("\"'").lower(), equality, 1.0)
+        return Threshold(name, sign, float(limit))
 
     def took(self, pattern: str) -> bool:
         if match := re.match(rf"(?i)(?:{pattern})\s*", self.rest):
@@ -113,8 +119,8 @@ class _Parser:
     def refuse(self) -> NoReturn:
         place = f"at '{self.rest[:40]}'" if self.rest else "at its end"
         raise InputError(
-            f"--rule is not understood {place}. Compare columns with numbers, and join those with and, or, not and "
-            """brackets: 'vibration>7 or (temp>=90 and "load (kW)">5)'. Numbers have a decimal point."""
+            f"{self.option} is not understood {place}. Compare columns with numbers, and join those with and, or, "
+            """not and brackets: 'vibration>7 or (temp>=90 and "load (kW)">5)'. Numbers have a decimal point."""
         )
 
 

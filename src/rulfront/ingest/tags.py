@@ -1,5 +1,6 @@
 """Long tables, in which each row holds one signal's name and value."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,6 +13,7 @@ from rulfront.errors import InputError
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import MEASURES, QUALITIES, TAGS, VALUES
 from rulfront.ingest.options import Options
+from rulfront.ingest.words import NO
 from rulfront.notices import notice
 from rulfront.tables.header import key, spelling
 from rulfront.tables.limits import MAX_COLUMNS
@@ -21,6 +23,8 @@ from rulfront.tables.table import Table
 # Tags are read together if the rows have at most this many times as many distinct times as the commonest tag has.
 _TOGETHER = 1.2
 _LOOKED_AT = 1_000_000
+_TYPE = "int|integer|long|float|double|real|num|numeric|bool|boolean"
+_OF_A_TYPE = re.compile(f"({_TYPE})val(ue)?|val(ue)?({_TYPE})")
 _SWITCH = {"1": ("on", "true", "running", "open"), "0": ("off", "false", "stopped", "closed")}
 
 
@@ -81,7 +85,7 @@ def tag_names(table: Table, column: str) -> tuple[np.ndarray, list[str]]:
     return np.array([names.index(spelled[spelling(cell)]) for cell in cells], np.int16)[codes], names
 
 
-def read_tags(table: Table, tag: str, value: str, unit: str, elsewhere: Sequence[str] = ()) -> Tags:
+def read_tags(table: Table, tag: str, value: str, layout: Layout, elsewhere: Sequence[str] = ()) -> Tags:
     """In the table's order. A reading of bad quality is missing, and a tag must keep to one unit of measure.
 
     `elsewhere` are the tags of the table's other partitions.
@@ -90,16 +94,19 @@ def read_tags(table: Table, tag: str, value: str, unit: str, elsewhere: Sequence
     values = tag_values(table, value)
     if quality := table.find(*QUALITIES):
         codes, cells = table.codes(quality)
-        marks = cells.str.lower()
+        marks, named = cells.str.lower(), [mark.strip().lower() for mark in layout.bad_quality]
         # OPC's code for a good reading is 192, and those under 64 are bad.
         by_code = (pd.to_numeric(marks, errors="coerce") < 64) & marks.eq("192").any()
-        bad = (marks.str.match(r"bad|invalid|error|fail") | marks.isin(STATES) | by_code).to_numpy()
+        bad = (marks.str.match(r"bad|invalid|error|fail") | marks.isin([*STATES, *named]) | by_code).to_numpy()
+        if "good" in key(quality):
+            bad = marks.isin(NO).to_numpy()
+        is_known = marks.str.match(r"good|uncertain|$") | (marks.str.isdigit() & marks.eq("192").any())
         if bad.any():
             table.tell(notice("bad-quality", quality, readings=int(bad[codes].sum()), marks=cells[bad].tolist()))
-        elif marks.nunique() > 1 and "quality" in key(quality):
-            table.tell(notice("quality-unread", quality, marks=sorted(cells)))
+        elif marks[marks != ""].nunique() > 1 and key(quality) != "status" and not (named or is_known.all()):
+            table.tell(notice("quality-unread", quality, marks=sorted(cells), answers={"bad_quality": sorted(cells)}))
         values = np.where(bad[codes], np.nan, values)
-    if (measure := table.find(*MEASURES)) and measure != unit:
+    if (measure := table.find(*MEASURES)) and measure != table.find(layout.unit):
         codes, cells = table.codes(measure)
         pairs = pd.DataFrame({"tag": code, "measure": codes}).drop_duplicates()
         pairs = (
@@ -112,6 +119,15 @@ def read_tags(table: Table, tag: str, value: str, unit: str, elsewhere: Sequence
 
 
 def tag_values(table: Table, column: str) -> np.ndarray:
+    """A historian may keep each type of value in a column of its own, such as `intvalue` beside `floatvalue`."""
+    values = _of_column(table, column)
+    for other in table.columns if _OF_A_TYPE.fullmatch(key(column)) else ():
+        if other != column and _OF_A_TYPE.fullmatch(key(other)):
+            values = np.where(np.isnan(values), _of_column(table, other), values)
+    return values
+
+
+def _of_column(table: Table, column: str) -> np.ndarray:
     """The two states of a switch count as 1 and 0."""
     cells = table.cells[column]
     if not pa.types.is_string(cells.type):

@@ -1,11 +1,29 @@
 """The words for each notice, by code.
 
-Studies and models save codes and values, so a code must stay here, and its text may ask for no new value.
+Studies and models save their warnings as codes and values. So a text may ask for no new value, and a warning that is
+no longer raised moves to `stored.py`.
 """
 
 REMARKS = {
     "fleet-size": "{subject}: {rows:count row}, {units:count unit} ({failed:,} failed, {running:,} still running), "
     "{conditions:count operating condition}.",
+    "fleet-of-lives": "{subject}: {rows:count row} of {machines:count machine}, with {units:,} lives ({failed:,} "
+    "failed, {running:,} did not), {conditions:count operating condition}.",
+    "mtbf": "The mean running time between failures (MTBF) is {mtbf:.4g} {time_unit}.",
+    "availability": "With {outages:count outage}, availability is {availability:.1%}.",
+    "mttr": "The mean time to restore (MTTR) is {mttr:.4g} {time_unit}.",
+    "flag-marks": "'{subject}' is taken to mark {what} (--event-marks).",
+    "states-read": "'{subject}': read {words:list 30} (--broken-when, --event-words).",
+    "still-rows": "{sensors:list} drop to almost nothing together in {rows:count row}, so a row is a reading only "
+    "where {rule} (--running-when).",
+    "counted-on": "{subject}: the meter was changed or rolled over for {units:list}, and is counted on.",
+    "own-meter": "Units run at different paces, so each ages by its own '{subject}'.",
+    "follow-ups": "Took {count:count order} within {window:g} {time_unit} of a failure for that failure (--follow-up).",
+    "words-renew": "The wear is gone after the orders that are {words:list}, so they are replacements (--event-words).",
+    "retired": "Retired, and so left out: {assets:list 30}.",
+    "not-yet-run": "Idle on every row, and so left out: {assets:list 30}.",
+    "flag-by-name": "By its name and the readings, a true '{subject}' means that the unit has not failed.",
+    "old-readings": "The newest reading is from {last}, so this list speaks of then, and not of today.",
     "failed-lives": "Failed lives: shortest {shortest:.4g}, median {median:.4g}, longest {longest:.4g}. Times are in "
     "{time_unit}.",
     "time-unit": "Times are in {time_unit}.",
@@ -43,7 +61,6 @@ REMARKS = {
     "dense-log": "The log is dense, so its rows are averaged over steps of {step:g} {time_unit}.",
     "log-without-times": "{subject}: the log has no times of day, so each entry is put at the end of its day.",
     "log-of-failures": "{subject}: there is no 'event' column, so every entry is taken as a failure.",
-    "log-strangers": "{subject}: there are no readings for {assets:list}. Check the ids.",
     "training-log": "Lives are split by the log that the model was trained with. Pass --events for a newer one.",
     "replaced-since": "Replaced since the last reading, and so left out: {assets:list 30}.",
     "flight-envelope": (
@@ -71,7 +88,7 @@ REMARKS = {
     "words-read": "{subject}: read {words:list 30} (--event-words).",
     "no-readings": "{subject}: left out {count:count machine} with no readings, such as {assets:list}.",
     "component-column": "{subject}: took column '{column}' for the component (--component): {components:list}.",
-    "log-time": "{subject}: took '{column}' for the time of each entry, and not {others:list}.",
+    "log-time": "{subject}: took '{column}' for the time of each entry, and not {others:list} (--log-time).",
     "date-and-time": "{subject}: joined the times of day in '{time}' to the dates in '{date}'.",
     "files-empty": "{subject}: left out {count:count file} with a header and no rows: {names:list}.",
     "orders-not-done": "{subject}: left out {count:count order} whose '{column}' is {words:list}, as not carried out.",
@@ -127,14 +144,6 @@ WARNINGS = {
         "No column holds ids, so a new unit is taken to begin wherever '{subject}' falls. That gives {count:,} units, "
         "numbered in the order of the rows. If a column does hold them, pass --unit."
     ),
-    "looks-long": (
-        "'{subject}' changes from row to row. If it names the signal in '{value}', several signals are now mixed into "
-        "one: pass --tag '{subject}' --value '{value}'."
-    ),
-    "event-inverted": (
-        "By its name, a true '{subject}' is taken to mean that the unit has not failed. If it marks failures, pass "
-        "--event-means failed; --event-means running confirms this reading."
-    ),
     "rul-and-flag-disagree": (
         "'{subject}' and '{event}' disagree on whether {count:count unit} failed, and '{event}' is believed: "
         "{units:list 8}. To believe '{subject}', pass --ignore '{event}'."
@@ -143,20 +152,11 @@ WARNINGS = {
         "{units:list} jumped to {rule} for a few rows and straight back. Those rows are left out as faulty, the first "
         "at {subject}. If they are failures, pass --count-dips."
     ),
-    "error-code": (
-        "{share:.0%} of '{subject}' is {value:g}, far from all the rest. If that is an error code, pass "
-        "--missing={value:g}."
-    ),
-    "quality-unread": (
-        "'{subject}' holds {marks:list}, and it is not clear which are bad, so every reading is used. Remove the "
-        "bad rows."
-    ),
     "placeholder-dates": (
         "'{subject}' of {units:count unit} is what some programs write for no date, such as 1900-01-01. It is taken as "
         "empty."
     ),
     "unknown-components": "The model does not know the components {components:list}, so they are not listed.",
-    "alarms-elsewhere": "{subject}: no alarm falls within the period of the readings. Check its dates.",
     "unfinished-trials": "{subject}: left out {count:count unfinished run}: {states:list}.",
     "unscored-trials": "{subject}: left out {count:count finished run} with no value for an objective.",
     "score-assumed": (
@@ -223,14 +223,6 @@ CAUTIONS = {
     "failure-long-after-readings": (
         "The logged failure of {units:list} comes long after the last reading. Check the log's times."
     ),
-    "flag-in-mid-record": (
-        "The failure flag of {units:list} is followed by more rows, but the failure is taken at the last row. If they "
-        "were repaired and ran on, list the failures in --events instead."
-    ),
-    "recovered": (
-        "{units:list} met {rule} for one row and then recovered. They count as failures at that row, but it may be a "
-        "faulty reading: if so, empty the cell."
-    ),
     "came-back": (
         "{units:list} met {rule} and then recovered. They count as failures where they first met it. If those readings "
         "are faulty, empty the cells."
@@ -238,14 +230,6 @@ CAUTIONS = {
     "jumped": (
         "{units:list} jumped far past {rule} in one step. They count as failures there. If those readings are error "
         "codes, pass them as --missing."
-    ),
-    "starts-again": (
-        "The signal in {rule} jumps back toward new in {units:list}, as if a part was changed. That spoils every "
-        "forecast: list those changes in --replacements."
-    ),
-    "failed-otherwise": (
-        "'{subject}' marks {units:list} as failed, although they never met {rule}, and they count as still running. If "
-        "units fail in other ways too, pass --event '{subject}' in place of --fails-when."
     ),
     "limit-under-settings": (
         "'{subject}' moves with {settings:list}, and forecasts follow it as it is read. They are then wide, and may be "
@@ -258,14 +242,15 @@ CAUTIONS = {
     "chosen-no-better-than-age": (
         "{subject} forecasts worse than age alone does, so it gives no reasons. {best} is better."
     ),
-    "stopped-at-limit": (
-        "{count:,} records end within 1% of the limit of {rule} without meeting it, and count as still running: "
-        "{units:list}. If they were stopped for reaching it, loosen --fails-when a little, or pass --all-failed."
-    ),
     "quiet-units": (
         "Readings have stopped for {count:count unit}, which the list marks as quiet. Check their feeds. "
-        "They account for {expected:.1f} of the expected failures; if they are out of service, remove their rows."
+        "They account for {expected:.1f} of the expected failures; if they are out of service, list them as retired."
     ),
+    "silent-units": (
+        "Long silent while the others report, and so counted in no job, failure or spare: {units:list 12}. Are they "
+        "still in service? If so, mend their feeds. If not, list them as retired in --events."
+    ),
+    "feed-stopped": "The newest reading of all is from {last}. The feed has stopped, so do not rely on this list.",
     "trained-on-later-rows": (
         "The model learned from readings up to {until}, after this date, so this list is better than one made then "
         "would have been. To see what would have happened, use `rulfront backtest`."
@@ -275,12 +260,6 @@ CAUTIONS = {
     ),
     "jobs-left-over": "The jobs leave out {count:count unit} marked for replacement: {units:list}.",
     "quiet-left-over": "The jobs leave out {count:count unit} with no recent reading: {units:list}.",
-    "limit-with-comma": "The limit in {rule} is read as {limit:g}. If the comma groups thousands, leave it out.",
-    "unknown-alarms": (
-        "The model does not know the codes {codes:list}, so it counts none of those {count:,} alarms. If they were "
-        "renamed, risks are understated: spell them as in training."
-    ),
-    "alarms-stop": "The last alarm, at {last}, is long before the last reading. An old log understates risks.",
     "rule-never-held": "The alarm rule held on no reading, so it is the same as running to failure. Check its limits.",
     "jobs-unproven": (
         "The forecasts are not expected to pay, so the actions do not follow them, and the savings are unproven."
@@ -290,31 +269,6 @@ CAUTIONS = {
         "{subject}: left out {count:count item} in it: {names:list}. If they hold data, give a pattern such as "
         "'folder/**/*.csv'."
     ),
-    "log-time-doubted": (
-        "{subject}: took '{column}' for the time of each entry. If it is in {others:list}, remove '{column}' and give "
-        "that name to the right column."
-    ),
-    "words-unread": (
-        "{subject}: every row ends a life, although '{column}' has words such as '{word}'. If that column says what "
-        "kind of work it was, name it 'type'."
-    ),
-    "not-failures": (
-        "{subject}: rows whose '{column}' is {words:list} are not counted as failures. If those are causes of failure, "
-        "pass --event-words WORD=failure for each; WORD=none or WORD=replacement confirms this reading."
-    ),
-    "components-differ": (
-        "The logs have no component in common among {components:list 12}. Check that the column named by --component "
-        "is in each, and that they are spelled alike."
-    ),
-    "failures-repeated": (
-        "{count:count failure} came within {window:.2g} {time_unit} of the one before, in {units:list}. Each counts as "
-        "a very short life. If it is a second order for the same breakdown, remove it from the log."
-    ),
-    "log-of-strangers": "{subject}: none of its ids, such as {assets:list}, has readings. Spell the ids alike in both.",
-    "zones-differ": (
-        "{subject}: either its times or those of the readings name a zone, and the others are taken as UTC. If they "
-        "are local times, entries are some hours off: add the zone."
-    ),
     "components-unused": (
         "{subject}: '{column}' names components, but every entry ends the life of the whole machine. To give each "
         "component its own lives, pass --by-component."
@@ -323,11 +277,6 @@ CAUTIONS = {
         "The table of assets lacks {count:count unit}, whose fixed columns are then missing: {units:list}. Pass "
         "--assets with a table that has them all."
     ),
-    "stale-log": (
-        "The readings run past the log that the model was trained with. A repair since then is unknown, so that unit "
-        "looks older than it is. Pass {options:list} with the current log."
-    ),
-    "alarms-lacking": "The model counts alarms, and none were given, so it may understate risks. Pass --alarms.",
     "unfinished-study": (
         "The study still lacked {runs:count run} when this model was chosen, so it rests on fewer methods or folds. "
         "Repeat the `rulfront run` command, and select again."
@@ -358,19 +307,9 @@ CAUTIONS = {
         "were new at their first rows. So there is no lifetime curve, and no fixed age is costed. Pass --age or "
         "--installed; `--installed` with the time column says that they were new."
     ),
-    "uneven-age-pace": (
-        "'{subject}' grows by {slow:.3g} in a unit of time for some units, and by {fast:.3g} for others. Ages are "
-        "carried forward at one pace for all, so they drift from it. If wear follows that meter, pass --time "
-        "'{subject}' too."
-    ),
     "cap-past-follow-up": (
         "Forecasts as far ahead as the cap of {cap:g} rest on few units or none, as most records reach only "
         "{reach:.4g}. Leave out --cap, or lower it."
-    ),
-    "removed-before-failure": (
-        "{removed:,} lives ended without a failure, against {failed:,} that failed. If those units were taken out "
-        "because they looked worn, the failures that this prevented are hidden: risks are understated, and running to "
-        "failure looks cheaper than it is."
     ),
     "format-1-study": (
         "The study was made by an earlier release, whose training suits only fleets that were watched from new and "
@@ -425,18 +364,5 @@ CAUTIONS = {
 }
 
 ERRORS = {
-    "which-unit": "{subject}: which column identifies the unit? Pass --unit with one of {columns:list 30}.{hints}",
-    "which-time": "{subject}: which column holds the time? Pass --time with one of {columns:list 30}.",
-    "which-failed": (
-        "{subject}: which units failed? Pass --event COL, --rul COL, --failures FILE, --events FILE or --fails-when "
-        "'COL<NUMBER', or --all-failed if every unit failed at its last row."
-    ),
-    "which-date-order": (
-        "{subject}: {cell} could be day/month or month/day. Pass --day-first or --month-first, or write dates as "
-        "2024-01-31."
-    ),
-    "which-decimal": (
-        "{subject}: {cell} could hold a decimal or a thousands {mark}. Pass --decimal point or --decimal comma."
-    ),
     "training-failed": "A model could not be trained. {reason} Repeat the command, or change --methods.",
 }

@@ -8,6 +8,8 @@ from string import Formatter
 from typing import Any
 
 from rulfront.notices import catalogue
+from rulfront.notices.questions import QUESTIONS
+from rulfront.notices.stored import STORED
 from rulfront.phrases import counted, listing
 
 
@@ -18,6 +20,8 @@ class Severity(StrEnum):
     WARNING = "warning"
     #: A warning that bears on the decision. It travels with the study and the model to the work list.
     CAUTION = "caution"
+    #: What the tables leave open. It stops a command until an option answers it.
+    QUESTION = "question"
     #: What stops the work, as the message of an `InputError`.
     ERROR = "error"
 
@@ -25,7 +29,8 @@ class Severity(StrEnum):
 _WORDING = {
     Severity.REMARK: catalogue.REMARKS,
     Severity.WARNING: catalogue.WARNINGS,
-    Severity.CAUTION: catalogue.CAUTIONS,
+    Severity.CAUTION: catalogue.CAUTIONS | STORED,
+    Severity.QUESTION: QUESTIONS,
     Severity.ERROR: catalogue.ERRORS,
 }
 _KNOWN = {code: (severity, text) for severity, texts in _WORDING.items() for code, text in texts.items()}
@@ -105,8 +110,10 @@ def _topic(found: Notice) -> tuple[str, str]:
 
 
 def _sum(name: str, first: Any, second: Any) -> Any:
-    if name == "pairs":
+    if name == "pairs" and isinstance(first, str):
         return "; ".join(f"{first}; {second}".split("; ")[:5])
+    if name == "answers":
+        return {key: value | second[key] if isinstance(value, dict) else value for key, value in first.items()}
     if isinstance(first, list) and name != "words":
         return list(dict.fromkeys([*first, *second]))
     return first + second if name in ("count", "cells", "rows", "readings", "clashes", "units") else first

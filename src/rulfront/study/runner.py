@@ -98,7 +98,7 @@ def _steps(fleet: Fleet, chosen: np.ndarray | slice, rul: np.ndarray, weight: np
         age=fleet.age[chosen],
         rul=rul,
         weight=weight,
-        origin=fleet.origins,
+        origin=fleet.last_origins,
         failed=fleet.failed,
         asset=asset_numbers(fleet),
         age_known=fleet.age_known,

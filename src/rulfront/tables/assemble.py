@@ -16,6 +16,8 @@ from rulfront.tables.header import Header
 from rulfront.tables.limits import check_size
 from rulfront.tables.table import Table
 
+# A first column of dates with no name, as pandas writes an index.
+UNNAMED_TIME = "unnamed time"
 _TOTALS = {"total", "totals", "sum", "grand total", "average", "mean"}
 
 
@@ -46,6 +48,8 @@ def from_grid(
 ) -> Table:
     notices += [notice("row-of-units", path, row_word=row_word, row=row) for row in header.skipped]
     names = header.names or [f"#{i + 1}" if column.null_count < len(column) else "" for i, column in enumerate(columns)]
+    if header.names and len(rows):
+        columns, rows = _without_furniture(header.names, columns, rows)
     table = assemble(str(path), names, columns, rows, row_word, notices)
     last = [str(cells[-1].as_py() or "").strip() for cells in table.cells.values()]
     label = next((cell for cell in last if cell), "")
@@ -55,6 +59,25 @@ def from_grid(
             notices.append(notice("row-of-totals", table.where(-1), label=label))
             return table.keep(np.arange(len(table)) < len(table) - 1)
     return table
+
+
+def _without_furniture(
+    names: list[str], columns: list[pa.ChunkedArray], rows: np.ndarray
+) -> tuple[list[pa.ChunkedArray], np.ndarray]:
+    """Less the header where it is repeated, ruled lines, and annotations in a first column that has no name."""
+    named = [(name.strip(), cells) for name, cells in zip(names, columns, strict=True) if name.strip()]
+    is_furniture = np.full(len(rows), bool(named))
+    # One column rules out nearly every row.
+    for name, cells in named:
+        candidates = np.flatnonzero(is_furniture)
+        texts = pc.utf8_trim_whitespace(cells if len(candidates) == len(rows) else cells.take(candidates))
+        is_ruled = pc.and_(pc.starts_with(texts, "--"), pc.equal(pc.utf8_trim(texts, "-"), ""))
+        is_furniture[candidates] = np.array(pc.fill_null(pc.or_(pc.equal(texts, name), is_ruled), False))
+    if not names[0].strip():
+        is_furniture |= np.array(pc.fill_null(pc.match_substring_regex(columns[0], "^#[a-z]+$"), False))
+    if not is_furniture.any():
+        return columns, rows
+    return [cells.filter(~is_furniture) for cells in columns], rows[~is_furniture]
 
 
 def assemble(
@@ -67,9 +90,13 @@ def assemble(
 ) -> Table:
     """Drop empty rows and nameless columns, and refuse repeated names."""
     names = [" ".join(name.split()).strip('"') for name in names]
+    if not names:
+        raise NoRows(f"{source}: the table has no data rows. Export the rows too.")
     repeated = [name for name, count in Counter(names).items() if name and count > 1]
     if repeated:
         raise InputError(f"{source}: more than one column is named {listing(repeated)}. Rename or remove one.")
+    if not names[0] and _holds_dates(_plain(columns[0])):
+        names[0] = UNNAMED_TIME
     cells, filled = {}, np.zeros(len(rows), bool)
     for position, (name, column) in enumerate(zip(names, columns, strict=True), 1):
         column = _plain(column)
@@ -84,6 +111,10 @@ def assemble(
     if not filled.any():
         raise NoRows(f"{source}: the table has no data rows. Export the rows too.")
     return Table(source, cells, rows, row_word, notices).keep(filled)
+
+
+def _holds_dates(cells: pa.ChunkedArray) -> bool:
+    return cells.null_count < len(cells) and Table("", {"": cells}, np.arange(len(cells))).kind("") == "date"
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -22,6 +22,9 @@ SERIALS, _SERIAL_OF_1970 = (20_000, 80_000), 25_569
 # Days from 1970 to the last of 2099.
 _LATEST_REAL = 47_480
 MICROSECONDS_A_DAY = 86_400e6
+# As 20240131, with or without a time of day; and the seconds since 1970, or their thousandths, for the years from 2001.
+COMPACT = r"(?:19|20)\d{6}(?:\d{4}|\d{6})?"
+SINCE_1970 = r"[123]\d{9}(?:\.\d+|(?:\d{3}){1,3})?"
 
 
 def plain_days(values: pa.ChunkedArray) -> np.ndarray | None:
@@ -37,6 +40,8 @@ def plain_days(values: pa.ChunkedArray) -> np.ndarray | None:
 def to_days(cells: pd.Series, day_first: bool) -> np.ndarray:
     """Days since 1970 (UTC where a zone is given) from upper-case cells; NaN where a cell is no date."""
     cells, ahead = _without_zone_names(cells)
+    # Oracle parts a time of day with points.
+    cells = cells.str.replace(r" (\d\d?)\.(\d\d)\.(\d\d)\b", r" \1:\2:\3", regex=True)
     # As in POSIX, the years 69 to 99 are of the last century.
     for years, century in ((r"\d{4}", ""), (r"69|[7-9]\d", "19"), (r"\d{2}", "20")):
         iso = century + (r"\3-\2-\1" if day_first else r"\3-\1-\2")
@@ -53,6 +58,9 @@ def to_days(cells: pd.Series, day_first: bool) -> np.ndarray:
         # Excel's own rounding puts a time of day some microseconds off.
         seconds = np.rint((numbers.where(numbers.between(*SERIALS)) - _SERIAL_OF_1970) * 86_400)
         days[serial] = seconds / 86_400
+    if (counted := cells.str.fullmatch(SINCE_1970).to_numpy()).any():
+        count = cells[counted].astype(float).to_numpy()
+        days[counted] = np.round(count / 1000 ** ((np.log10(count) - 9) // 3), 6) / 86_400
     return days - ahead / 24
 
 
@@ -78,6 +86,33 @@ def possible_orders(cells: pd.Series) -> list[bool]:
     return [day_first for day_first, month in ((True, 1), (False, 0)) if parts[month].max() <= 12] or [True]
 
 
+def orders_by_file(cells: pd.Series, codes: np.ndarray, files: np.ndarray, day_first: bool | None) -> np.ndarray:
+    """[files]: 1 for day first, 0 for month first, or NaN. Row i has the cell `codes[i]`, in the file `files[i]`.
+
+    A file that proves neither takes the order that spaces its dates as the others' are, or else the order of those.
+    """
+    orders = np.full(files.max() + 1, np.nan)
+    if not cells.str.match(_NUMERIC).any():
+        return np.ones(len(orders))
+    days = [np.floor(to_days(cells.str.slice(0, 10).str.extract(r"^(\S*)")[0], order)) for order in (False, True)]
+    spacings = np.full((len(orders), 2), np.nan)
+    for file, own in pd.Series(codes).groupby(files).unique().items():
+        if len(allowed := possible_orders(cells[own])) == 1:
+            orders[file] = allowed[0]
+        for order in map(int, allowed):
+            if len(gaps := np.diff(np.unique(days[order][own]))):
+                spacings[file, order] = np.median(gaps)
+    proves = np.isfinite(orders) & (np.isfinite(spacings).sum(axis=1) == 1)
+    if proves.any():
+        misfit = np.abs(np.log(spacings / np.nanmedian(spacings[proves])))
+        is_decided = np.isnan(orders) & (misfit.min(axis=1) < np.log(1.5)) & (misfit.max(axis=1) > np.log(5))
+        orders[is_decided] = misfit.argmin(axis=1)[is_decided]
+    of_all = possible_orders(cells)
+    if len(set(orders[proves].tolist())) < 2 and len(of_all) == 1:
+        day_first = of_all[0]
+    return np.where(np.isnan(orders), np.nan if day_first is None else day_first, orders)
+
+
 def are_placeholders(days: np.ndarray) -> np.ndarray:
     """Dates such as 1900-01-01 and 9999-12-31, which stand for an empty field."""
     return (days < -_SERIAL_OF_1970 + 4) | (days > _LATEST_REAL)
@@ -91,4 +126,4 @@ def _since_epoch(stamps: pd.Series) -> np.ndarray:
 
 def are_whole(days: np.ndarray) -> bool:
     """Whether none has a time of day."""
-    return bool(np.abs(days - np.rint(days)).max() < 1e-6)
+    return bool(np.abs(days - np.rint(days)).max(initial=0) < 1e-6)

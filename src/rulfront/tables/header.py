@@ -12,6 +12,7 @@ from rulfront.errors import InputError
 
 # The header is sought among this many rows.
 HEAD_ROWS = 200
+RULED_LINE = re.compile(r"[\s+|:]*[-=]{3}[-=+|:\s]*")
 _SEPARATORS = ("\t", ";", ",", "|")
 _VALUE = re.compile(r"[-+−(]?[.,]?\d[\d\s.,:/+\-−±()%eETZ]*")
 
@@ -47,6 +48,7 @@ class Header:
 
 def split_rows(lines: list[str]) -> tuple[str | None, list[list[str]]]:
     """The separator that gives the most rows of one width, and those rows. None means runs of spaces."""
+    lines = ["" if RULED_LINE.fullmatch(line) else line for line in lines]
     best: tuple[int, str | None, list[list[str]]] = (0, None, [line.split() for line in lines])
     for separator in _SEPARATORS:
         reader = csv.reader((line + "\n" for line in lines), delimiter=separator)

@@ -1,10 +1,12 @@
 """A table from a SQL query, through SQLAlchemy."""
 
+import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
@@ -43,23 +45,40 @@ def from_query(source: Query) -> Iterator[Table]:
             names = list(result.keys())
             for part in result.partitions(_ROWS_AT_A_TIME):
                 with suppress(NoRows):
-                    table = from_frame(pd.DataFrame.from_records(part, columns=names, coerce_float=True), str(source))
+                    columns = pd.concat(map(_exact, zip(*part, strict=True)), axis=1, keys=names)
+                    table = from_frame(columns, str(source))
                     yield replace(table, rows=table.rows + rows + 1)
                 rows += len(part)
     except ImportError as error:
         advice = "For PostgreSQL, install rulfront with its extra: pip install '.[postgres]'"
         raise InputError(f"{source}: the database driver {error.name} is not installed. {advice}.") from None
-    except sqlalchemy.exc.SQLAlchemyError as error:
+    except InputError:
+        raise
+    except (sqlalchemy.exc.SQLAlchemyError, ValueError) as error:
         cause = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
         raise InputError(f"{source} failed: {cause.rstrip('.')}. Check its url and query.") from None
     if not rows:
         raise NoRows(f"{source}: it gives no rows. Check the query.")
 
 
+def _exact(cells: Sequence[Any]) -> pd.Series:
+    """One column. Whole numbers keep every digit, also as NUMERIC or beside a NULL, as they may be ids."""
+    present = [cell for cell in cells if cell is not None]
+    if not (present and {int, Decimal} >= set(map(type, present))):
+        return pd.Series(cells)
+    if not all(math.isfinite(cell) and cell == int(cell) for cell in present):
+        return pd.Series(cells, dtype=float)
+    whole = [None if cell is None else int(cell) for cell in cells]
+    return pd.Series(whole, dtype="Int64" if max(map(abs, present)) < 2**63 else object)
+
+
 def _url(source: Query) -> Any:
     import sqlalchemy
 
-    url = sqlalchemy.make_url(source.url)
+    try:
+        url = sqlalchemy.make_url(source.url)
+    except (ValueError, sqlalchemy.exc.ArgumentError):
+        raise InputError(f"{source}: its url is malformed. Write it as postgresql://user@host:5432/database.") from None
     if url.password or re.search(r"(?i)(password|passwd|pwd)(=|%3D)", source.url):
         raise InputError(
             f"{source}: its url holds a password. Put that in an environment variable, and name it as password_env."

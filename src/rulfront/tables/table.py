@@ -1,6 +1,6 @@
 """A table whose cells are interpreted on demand, so that an id such as 007 or NA is never taken for a number."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rulfront.errors import InputError
-from rulfront.notices import Notice, notice
+from rulfront.notices import Notice, OpenQuestions, notice
 from rulfront.phrases import listing
-from rulfront.tables import dates, numbers
+from rulfront.tables import dates, measures, numbers
 from rulfront.tables.header import key
 
 _SAMPLE = 2000
+_MOST_MEASURES = 4
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Table:
     proven: frozenset[str] = frozenset()
     # Whether a row takes the place of one in an earlier file for the same unit and time.
     later_files_correct: bool = False
+    # For the columns whose cells name their units of measure, the one to convert them to.
+    measures: Mapping[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -155,13 +158,15 @@ class Table:
             values = plain
         else:
             codes, distinct = self.codes(column)
-            cells = numbers.tidy(distinct)
+            bare, factors = self._without_measures(column, distinct, codes)
+            cells = numbers.tidy(bare)
+            cells = cells.replace(measures.SWITCH) if measures.is_switch(cells) else cells
             declared = cells.isin([cell.strip().lower() for cell in self.missing]).to_numpy()
             states = (~cells.str.contains(r"\d|^[-+]?inf(?:inity)?$|^$")).to_numpy() & ~declared
             if states.any():
                 found = {"cells": int(states[codes].sum()), "states": distinct[states].tolist()[:20]}
                 self.tell(notice("states", self.where(int(states[codes].argmax()), column), **found))
-            values = self._parsed(column, cells.mask(declared | states, ""), codes)
+            values = self._parsed(column, cells.mask(declared | states, ""), codes) * factors
         if self.missing:
             codes = numbers.to_floats(numbers.tidy(pd.Series(list(self.missing), dtype="str")), ".").to_numpy()
             values = np.where(np.isin(values, codes), np.nan, values)
@@ -172,10 +177,13 @@ class Table:
         days, empty = dates.plain_days(self.cells[column]), np.array(self.cells[column].is_null())
         if days is None:
             codes, cells = self.codes(column)
-            orders, empty = dates.possible_orders(cells), (numbers.tidy(cells) == "").to_numpy()[codes]
-            if len(orders) > 1 and day_first is None:
-                self._ask(~empty, column, "which-date-order")
-            days = dates.to_days(cells.str.upper(), orders[0] if len(orders) == 1 else bool(day_first))[codes]
+            empty = (numbers.tidy(cells) == "").to_numpy()[codes]
+            files = self.file_of if self.files else np.zeros(len(self), int)
+            orders = dates.orders_by_file(cells, codes, files, day_first)
+            self._ask(~empty & np.isnan(orders)[files], column, "which-date-order")
+            days = np.full(len(self), np.nan)
+            for order in set(np.nan_to_num(orders[np.unique(files)]).tolist()):
+                days = np.where(orders[files] == order, dates.to_days(cells.str.upper(), bool(order))[codes], days)
             unknown_zone = np.isnan(days) & cells.str.upper().str.contains(dates.ZONE).to_numpy()[codes]
             self.refuse(unknown_zone, column, "is no date, or its zone's name is not clear. Write the zone as +05:30")
         bad = np.isnan(days) & (required | ~empty)
@@ -189,12 +197,36 @@ class Table:
         return dates.possible_orders(self.codes(column)[1])
 
     def has_zone(self, column: str) -> bool:
-        return bool(self._sample(column).str.upper().str.contains(dates.ZONE).any())
+        """A count since 1970 is in UTC."""
+        cells = self._sample(column).str.upper()
+        return bool(
+            (
+                cells.str.contains(dates.ZONE)
+                | cells.str.fullmatch(dates.SINCE_1970) & ~cells.str.fullmatch(dates.COMPACT)
+            ).any()
+        )
 
     def holds_serial_dates(self, column: str) -> bool:
         """Whether the column has only numbers, each of which Excel could have written for a date."""
         cells = self._sample(column).str.replace(",", ".")
         return not cells.empty and bool(numbers.to_floats(cells, ".").between(*dates.SERIALS).all())
+
+    def holds_dates_as_digits(self, column: str, pattern: str) -> bool:
+        """Whether the column has only numbers of this pattern, each of which is a date."""
+        cells = self._sample(column)
+        return not cells.empty and bool(
+            cells.str.fullmatch(pattern).all() and np.isfinite(dates.to_days(cells, True)).all()
+        )
+
+    def usual_measure(self, column: str) -> str | None:
+        """The commonest unit of measure, if most cells are a number and one of a few such units."""
+        _, named = measures.split(_spread(self.cells[column]).cast(pa.string()).to_pandas().astype("str").str.strip())
+        counts = named[named != ""].sort_values().value_counts()
+        return str(counts.index[0]) if counts.sum() > len(named) / 2 and len(counts) <= _MOST_MEASURES else None
+
+    def is_switch(self, column: str) -> bool:
+        cells = self._sample(column)
+        return measures.is_switch(cells) and bool(cells.isin([*measures.SWITCH, *numbers.STATES, "0", "1"]).all())
 
     def tell(self, found: Notice) -> None:
         """Add a notice, once however often the column is read."""
@@ -216,17 +248,29 @@ class Table:
         """Raise for the first cell that only an option can settle, if there is one."""
         if doubtful.any():
             index = int(doubtful.argmax())
-            raise InputError(notice(code, self.where(index, column), cell=self._shown(index, column), **values))
+            raise OpenQuestions(notice(code, self.where(index, column), cell=self._shown(index, column), **values))
 
     def _shown(self, index: int, column: str) -> str:
         value = self.cells[column][index].as_py()
         return "the cell" if value in (None, "") else f"'{value:.15g}'" if isinstance(value, float) else f"'{value}'"
 
     def _strings(self, column: str) -> pd.Series:
-        return pc.fill_null(self.cells[column].cast(pa.string()), "").to_pandas().astype("str")
+        return pc.fill_null(_as_text(self.cells[column]), "").to_pandas().astype("str")
+
+    def _without_measures(
+        self, column: str, cells: pd.Series, codes: np.ndarray
+    ) -> tuple[pd.Series, np.ndarray | float]:
+        """The distinct cells as bare numbers, and the factor that converts each row's."""
+        target = next((measure for name, measure in self.measures.items() if key(name) == key(column)), None)
+        if target is None:
+            return cells, 1.0
+        bare, named = measures.split(cells)
+        factors = named.map({one: measures.factor(one, target) for one in set(named)}).to_numpy(float)[codes]
+        self.refuse(np.isnan(factors), column, f"is not in {target}, as most of the column is. Convert it")
+        return bare, factors
 
     def _sample(self, column: str) -> pd.Series:
-        cells = numbers.tidy(_spread(self.cells[column]).cast(pa.string()).to_pandas().astype("str"))
+        cells = numbers.tidy(_as_text(_spread(self.cells[column])).to_pandas().astype("str"))
         return cells[cells != ""]
 
     @cached_property
@@ -286,6 +330,14 @@ class Table:
         self._ask(commas[codes], column, "which-decimal", mark="comma")
         self._ask(points[codes] & hundreds, column, "which-decimal", mark="point")
         return "."
+
+
+def _as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Ids with a gap among them often come as floats, and must not get an exponent."""
+    if pa.types.is_floating(values.type):
+        with suppress(pa.ArrowInvalid):
+            return pc.if_else(pc.is_nan(values), None, values).cast(pa.int64()).cast(pa.string())
+    return values.cast(pa.string())
 
 
 def _distinct(values: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:

@@ -18,10 +18,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from rulfront.errors import InputError, NoRows
-from rulfront.notices import notice
+from rulfront.notices import Notice, notice
 from rulfront.tables import limits
 from rulfront.tables.assemble import from_grid
-from rulfront.tables.header import HEAD_ROWS, Header, find_header, split_rows
+from rulfront.tables.header import HEAD_ROWS, RULED_LINE, Header, find_header, split_rows
 from rulfront.tables.limits import MAX_ROW_BYTES, check_size
 from rulfront.tables.table import Table
 
@@ -31,25 +31,19 @@ _COMPRESSED_MARKS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd
 _ROW_COUNT = re.compile(r"(?i)\s*\(?\d+ rows?( affected| selected)?\)?\.?\s*|Completion time: .*")
 _END: Any = object()
 _HEAD_BYTES = 4 * 2**20
-# Tried before any other. Among all, a few accents would as soon be taken for another script.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
+# A few accents fit many encodings about as well, and this one is by far the commonest.
+_PRIOR: dict[str | None, int] = {"Windows-1252": 2}
 
 
 def from_text(path: Path, expected: Collection[str]) -> Iterator[Table]:
-    """In blocks, of which the first has the file's notices."""
+    """In blocks."""
     with _opened(path) as file:
         head = file.read(_HEAD_BYTES)
     if head.startswith(_COMPRESSED_MARKS):
         raise InputError(
             f"{path}: it is compressed or a workbook, and its name does not say so. Add .gz, .zip or .xlsx."
         )
-    # Whole lines only, so that no character is cut in two.
-    head = (head.rpartition(b"\n")[0] or head) if len(head) == _HEAD_BYTES else head
-    encoding = _encoding(head)
-    notices = [] if encoding.startswith("utf") else [notice("encoding", path, encoding=encoding)]
-    lines = re.split(r"\r\n|\r|\n", codecs.getincrementaldecoder(encoding)().decode(head), maxsplit=HEAD_ROWS)[
-        :HEAD_ROWS
-    ]
+    lines = re.split(r"\r\n|\r|\n", _Decoder()(head).decode(errors="replace"), maxsplit=HEAD_ROWS)[:HEAD_ROWS]
     for number, line in enumerate(lines, 1):
         if len(line) >= MAX_ROW_BYTES:
             raise InputError(f"{path}, line {number}: the row is over the limit of 1 MB. Shorten or remove it.")
@@ -59,32 +53,54 @@ def from_text(path: Path, expected: Collection[str]) -> Iterator[Table]:
     if not any(rows[header.start :]):
         raise NoRows(f"{path}: there is a header but no data. Export the rows too.")
     with _opened(path) as file:
-        parsed: Iterator[Any] = _parse(path, file, encoding, separator, header)
+        decoder, notices = _Decoder(), list[Notice]()
+        is_framed = separator == "|" and lines[header.start - 1].startswith("|")
+        text = pa.lib.TransformInputStream(pa.input_stream(file), decoder)
+        parsed: Iterator[Any] = _parse(path, text, separator, header, is_framed=is_framed)
         for (columns, numbers), following in pairwise(chain(parsed, [_END])):
+            if following is _END and not (decoder.encoding or "utf").startswith("utf"):
+                notices.append(notice("encoding", path, encoding=decoder.encoding))
             with suppress(NoRows):
                 table = from_grid(path, header, columns, numbers, "line", notices, is_last=following is _END)
                 yield replace(table, semicolons=separator == ";")
                 header, notices = replace(header, skipped=()), []
 
 
-def _encoding(head: bytes) -> str:
-    import chardet
+class _Decoder:
+    """Turns a file's pieces into UTF-8. The first cells that are not ASCII show its `encoding`."""
 
-    detect = partial(chardet.detect, head, max_bytes=_HEAD_BYTES, no_match_encoding=None)
-    name = detect(include_encodings=_ENCODINGS)["encoding"] or detect()["encoding"]
-    return "utf-8" if name in (None, "ascii") else str(name).lower()
+    def __init__(self) -> None:
+        self.encoding: str | None = None
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def __call__(self, buffer: Any) -> bytes:
+        piece = bytes(buffer)
+        if self._decoder is None and piece.isascii():
+            return piece
+        if self._decoder is None:
+            import chardet
+
+            telling = b" ".join(cell for cell in dict.fromkeys(re.split(rb"[,;\t\r\n]", piece)) if not cell.isascii())
+            ranked = chardet.detect_all(telling + b" ", True, encoding_era=chardet.EncodingEra.MODERN_WEB)
+            found = max(ranked, key=lambda one: one["confidence"] * _PRIOR.get(one["encoding"], 1))
+            self.encoding = str(found["encoding"] or "utf-8").lower()
+            self._decoder = codecs.getincrementaldecoder(self.encoding)()
+        return self._decoder.decode(piece).encode()
 
 
 def _parse(
-    path: Path, file: IO[bytes], encoding: str, separator: str | None, header: Header
+    path: Path, file: IO[bytes], separator: str | None, header: Header, *, is_framed: bool
 ) -> Iterator[tuple[list[pa.ChunkedArray], Any]]:
-    """The cells below the header a block at a time, and each row's line number."""
+    """The cells below the header a block at a time, and each row's line number. Framed rows begin with a bar."""
     names = [str(i) for i in range(header.width if separator else 1)]
     skipped: list[int] = []
     ragged: list[tuple[int, int]] = []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(f" \t`\x1a{separator}") and not _ROW_COUNT.fullmatch(row.text):
+        is_furniture = (
+            _ROW_COUNT.fullmatch(row.text) or RULED_LINE.fullmatch(row.text) or (is_framed and "|" not in row.text)
+        )
+        if row.text.strip(f" \t`\x1a{separator}") and not is_furniture:
             ragged.append((row.number, row.actual_columns))
         skipped.append(row.number)
         return "skip"
@@ -93,7 +109,7 @@ def _parse(
         pyarrow.csv.open_csv,
         file,
         pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=header.start, encoding=encoding, use_threads=False, block_size=MAX_ROW_BYTES
+            column_names=names, skip_rows=header.start, use_threads=False, block_size=MAX_ROW_BYTES
         ),
         pyarrow.csv.ParseOptions(
             delimiter=separator or "\x1f",
@@ -188,4 +204,10 @@ def _opened(path: Path) -> Any:
         names = [name for name in archive.namelist() if not (name.endswith("/") or Path(name).name.startswith("."))]
         if len(names) != 1:
             raise InputError(f"{path}: the archive holds {len(names)} files, not one. Unpack it, and give the folder.")
-        return archive.open(names[0])
+        try:
+            return archive.open(names[0])
+        except RuntimeError as error:
+            cause = (
+                "is packed in a way that is not read" if isinstance(error, NotImplementedError) else "has a password"
+            )
+            raise InputError(f"{path}: the archive {cause}. Unpack it, and give the file.") from None

@@ -41,6 +41,13 @@ def from_workbook(path: Path, expected: Collection[str]) -> Table:
                 break
     except (CalamineError, KeyError, ElementTree.ParseError) as error:
         raise InputError(f"{path}: cannot be read as a workbook ({error}). Save it again, or as CSV.") from error
+    except BaseException as error:
+        # The reader is written in Rust, and its panic is no Exception, nor a class that can be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise InputError(
+            f"{path}: a cell cannot be read, such as a date far out of range. Correct it, or save the table as CSV."
+        ) from None
     columns = [_texts(cells) for cells in zip(*values, strict=True)]
     header = find_header(
         [list(row) for row in zip(*(cells[:HEAD_ROWS] for cells in columns), strict=True)], str(path), expected

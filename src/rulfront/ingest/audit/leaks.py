@@ -26,6 +26,8 @@ def find_leaks(fleet: Fleet) -> dict[str, str]:
         beyond_age = 0.25 * _unexplained(column, age)
         if _unexplained(column, remaining) < min(_UNEXPLAINED, beyond_age):
             leaks[name] = "it follows the time left to failure almost exactly"
+        elif _is_a_countdown(column, remaining) and _unexplained(column, remaining) < 4 * beyond_age:
+            leaks[name] = "it is the time left to failure, with a little noise"
         elif _unexplained(column, fraction) < min(_UNEXPLAINED / 10, beyond_age):
             leaks[name] = "it follows the share of life used almost exactly"
         elif np.array_equal(firsts[:, position], lasts[:, position], equal_nan=True) and (
@@ -33,6 +35,16 @@ def find_leaks(fleet: Fleet) -> dict[str, str]:
         ):
             leaks[name] = reason
     return leaks
+
+
+def _is_a_countdown(column: np.ndarray, remaining: np.ndarray) -> bool:
+    """No sensor happens to read in the unit of time, and to reach 0 at the failure. The count may be capped."""
+    present = np.isfinite(column)
+    if present.sum() < 30:
+        return False
+    column, remaining = column[present], remaining[present]
+    capped = np.minimum(remaining, np.median(column[remaining >= np.quantile(remaining, 0.95)]))
+    return any(np.mean((column - count) ** 2) < 0.15 * count.var() for count in (remaining, capped))
 
 
 def _unexplained(column: np.ndarray, cause: np.ndarray) -> float:

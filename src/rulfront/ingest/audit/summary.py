@@ -1,7 +1,7 @@
 """What to know about a data set before training on it."""
 
-import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ class Audit:
     """`lifetimes` is the shortest, median and longest life among the failed units. `leaks` maps column to reason.
 
     `noticed` holds the `notices` and `warnings` as data, and `columns` what each of a table's was taken for.
+    `units` counts lives, of which one of the `machines` may have several.
     """
 
     name: str
@@ -42,6 +43,11 @@ class Audit:
     warnings: tuple[str, ...]
     noticed: tuple[Notice, ...]
     columns: tuple[ColumnRole, ...] = ()
+    machines: int = 0
+    outages: int = 0
+    availability: float | None = None
+    mtbf: float | None = None
+    mttr: float | None = None
 
     def summary(self) -> list[str]:
         return list(map(str, self.overview()))
@@ -51,11 +57,18 @@ class Audit:
         size = {"rows": self.rows, "units": self.units, "failed": self.failed, "running": self.censored}
         lives = dict(zip(("shortest", "median", "longest"), self.lifetimes, strict=False))
         spans = {name: getattr(scale, name) for name in ("cap", "degrading", "critical", "early", "late")}
+        code = "fleet-size" if self.machines == self.units else "fleet-of-lives"
+        figures = {"mtbf": self.mtbf, "availability": self.availability, "mttr": self.mttr}
         return [
-            notice("fleet-size", self.name, conditions=self.conditions, **size),
+            notice(code, self.name, conditions=self.conditions, machines=self.machines, **size),
             notice("failed-lives" if lives else "time-unit", time_unit=self.time_unit, **lives),
             notice("sensors", sensors=self.sensors),
             notice("scale", time_unit=self.time_unit, **spans),
+            *(
+                notice(name, time_unit=self.time_unit, outages=self.outages, **{name: value})
+                for name, value in figures.items()
+                if value is not None
+            ),
         ]
 
     def refuse_training(self) -> None:
@@ -105,7 +118,26 @@ def audit(dataset: Dataset) -> Audit:
         warnings=tuple(map(str, warnings_among(noticed))),
         noticed=tuple(noticed),
         columns=tuple(dataset.description.roles) if dataset.description else (),
+        machines=len({asset or name for asset, name in zip(fleet.assets, fleet.ids, strict=True)}),
+        outages=len(dataset.outages),
+        **_reliability(dataset),
     )
+
+
+def _reliability(dataset: Dataset) -> dict[str, Any]:
+    """For machines that are repaired and run on. Idle time counts neither for nor against them."""
+    fleet = dataset.train
+    is_repaired = dataset.outages or len(set(fleet.assets) - {None}) not in (0, len(fleet))
+    if not (is_repaired and fleet.failed.any()) or dataset.layout.component_logs:
+        return {}
+    running = float((fleet.ends - fleet.entries).sum())
+    whole = [length for length, is_whole in dataset.outages if is_whole]
+    broken = sum(length for length, _ in dataset.outages)
+    return {
+        "mtbf": running / int(fleet.failed.sum()),
+        "availability": running / (running + broken) if broken else None,
+        "mttr": float(np.mean(whole)) if whole else None,
+    }
 
 
 def _failures(fleet: Fleet) -> list[Notice]:
@@ -156,25 +188,13 @@ def _sensor_faults(dataset: Dataset) -> list[Notice]:
 
 
 def _wild_readings(fleet: Fleet) -> list[Notice]:
-    found, others = [], []
-    for name, column in zip(fleet.sensors, fleet.readings.T, strict=True):
-        if (code := _error_code(column)) is not None:
-            found.append(notice("error-code", name, value=code, share=float(np.mean(column == code))))
-        elif len(values := column[wild(column)]):
-            others.append(f"{name} ({max(values, key=abs):.4g})")
-    return [*found, notice("wild-readings", sensors=others)] if others else found
-
-
-def _error_code(column: np.ndarray) -> float | None:
-    """A value such as -9999 that recurs, far from all the rest. However common it is, it is no reading."""
-    values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
-    if len(values) < 10:
-        return None
-    for end, rest in ((0, values[1:]), (-1, values[:-1])):
-        looks_made_up = re.fullmatch(r"-1|-?(99+(\.9+)?|888+|3276[78]|255|65535|1e\+\d+)", f"{values[end]:g}")
-        if looks_made_up and counts[end] > 2 and np.abs(rest - values[end]).min() > 2 * np.ptp(rest):
-            return float(f"{values[end]:g}")
-    return None
+    """Those near the end of a record may be the fault itself."""
+    is_early = fleet.remaining > (fleet.ends - fleet.entries)[fleet.owner] / 4
+    by_sensor = {
+        name: column[wild(column) & is_early] for name, column in zip(fleet.sensors, fleet.readings.T, strict=True)
+    }
+    sensors = [f"{name} ({max(values, key=abs):.4g})" for name, values in by_sensor.items() if len(values)]
+    return [notice("wild-readings", sensors=sensors)] if sensors else []
 
 
 def _late_starts(dataset: Dataset) -> list[Notice]:

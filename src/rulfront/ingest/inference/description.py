@@ -12,9 +12,11 @@ from rulfront.fleet.problem import MAX_STEPS
 from rulfront.ingest import words
 from rulfront.ingest.as_of import NoCalendar
 from rulfront.ingest.coverage import Coverage
-from rulfront.ingest.inference.clock import infer_clock
+from rulfront.ingest.doubts.names import renamed_columns
+from rulfront.ingest.inference.clock import infer_clock, with_order, with_zone
 from rulfront.ingest.inference.columns import infer_columns
-from rulfront.ingest.inference.excerpt import Excerpt
+from rulfront.ingest.inference.excerpt import Excerpt, as_given
+from rulfront.ingest.inference.flags import check_status, infer_event_marks
 from rulfront.ingest.inference.shapes import check_shape
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.lives import ages
@@ -46,13 +48,19 @@ def infer(excerpt: Excerpt, options: Options, *, needs_calendar: bool) -> Inferr
     own_columns, assets = table.columns, {}
     options = infer_tag_columns(table, replace(options, unit=unit))
     if options.assets is not None:
-        spelled = Layout(unit=unit, day_first=options.day_first, decimal=table.decimal, missing=tuple(table.missing))
-        assets = read_assets(options.assets, spelled, table.notices)
+        assets = read_assets(options.assets, as_given(options).but(unit=unit), table.notices)
     table = with_assets(table, unit, assets)
     options, layout = infer_columns(table, options, [name for name in table.columns if name not in own_columns])
 
-    records = sort_records(table, times(table, layout.time, layout), layout)
-    check_shape(records, layout)
+    table = replace(table, measures=layout.measures)
+    layout = with_order(table, with_zone(table, layout, options), options)
+    table.notices.extend(renamed_columns(table, layout))
+
+    records = sort_records(table, times(table, layout.time, layout, [layout.unit, layout.tag]), layout)
+    check_shape(records, layout, [table.find(name) for name in options.ignore])
+    for signal in layout.running_signals:
+        if not (records.has(signal) or records.has(signal.partition("=")[0])):
+            raise InputError(f"--running-when uses '{signal.partition('=')[0]}', which is no column or tag. Check it.")
     records, layout = infer_clock(records, layout, options)
     if needs_calendar and not layout.clock:
         raise NoCalendar(table.source, layout.time)
@@ -60,6 +68,8 @@ def infer(excerpt: Excerpt, options: Options, *, needs_calendar: bool) -> Inferr
     if layout.event and records.tag(layout.event) is None:
         event_words |= words.flag_words(table, layout.event, event_words)
     layout = layout.but(assets=assets, event_words=event_words, joins_times_of_day=True)
+    layout = layout.but(event_marks=infer_event_marks(records, layout, options))
+    check_status(records, layout, options, is_whole=excerpt.whole is not None and not needs_calendar)
     return Inferred(_with_offsets(records, _with_tag_step(records, layout, options)), options, records)
 
 

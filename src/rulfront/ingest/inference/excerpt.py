@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from rulfront.ingest.as_of import Moment, NothingYet, not_after, on_clock
 from rulfront.ingest.inference.columns import time_column
+from rulfront.ingest.inference.open_columns import ask_for_columns
+from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import EVENTS, TAGS
 from rulfront.ingest.options import Options
 from rulfront.ingest.units import infer_unit, opened_blocks, with_unit_column
@@ -33,7 +35,20 @@ class Excerpt:
 
 def described_blocks(source: TableLike, options: Options) -> Iterator[Table]:
     expected = options.unit, options.time, options.event, options.rul, options.age, options.tag, options.value
-    return opened_blocks(source, expected, options.missing, _DECIMALS.get(options.decimal or ""))
+    return opened_blocks(source, expected, as_given(options))
+
+
+def as_given(options: Options) -> Layout:
+    """What the options say of how cells and ids are written, before anything is inferred."""
+    return Layout(
+        unit_pattern=options.unit_pattern,
+        rename=dict(options.rename or {}),
+        time=options.time or "",
+        tag=options.tag,
+        day_first=options.day_first,
+        missing=tuple(options.missing),
+        decimal=_DECIMALS.get(options.decimal or ""),
+    )
 
 
 def excerpt_of(source: TableLike, options: Options, as_of: Moment | None) -> Excerpt:
@@ -43,10 +58,11 @@ def excerpt_of(source: TableLike, options: Options, as_of: Moment | None) -> Exc
     following = next(blocks, None)
     whole = head.slice(0, len(head)) if following is None else None
     head = with_times_of_day(head)
-    unit = options.unit or infer_unit(head, options.time)
+    ask_for_columns(head, options)
+    unit = options.unit or infer_unit(head, options)
     later = map(with_times_of_day, chain(iter([] if following is None else [following]), blocks))
     # An iterator lets go of its list once it is used up.
-    tables = with_unit_column(chain(iter([head]), later), unit, options.time)
+    tables = with_unit_column(chain(iter([head]), later), as_given(options).but(unit=unit))
     del head, following
 
     kept: list[Table] = []
@@ -66,7 +82,8 @@ def _known_by(table: Table, options: Options, as_of: Moment | None) -> Table:
         return table
     time, dated = time_column(table, options, [])
     times = table.days(time, options.day_first) if dated else table.numbers(time, required=True)
-    return table.keep(not_after(times, on_clock(as_of, dated=dated, day_first=options.day_first)))
+    zone = (options.timezone or "UTC") if dated and table.has_zone(time) else None
+    return table.keep(not_after(times, on_clock(as_of, dated=dated, day_first=options.day_first, zone=zone)))
 
 
 def _thinned(table: Table, unit: str, options: Options) -> Table:
@@ -75,7 +92,7 @@ def _thinned(table: Table, unit: str, options: Options) -> Table:
     by_unit = pd.Series(units).groupby(units, sort=False)
     ends = max(len(table) // 16 // len(ids), 2)
     kept = ((by_unit.cumcount() < ends) | (by_unit.cumcount(ascending=False) < ends)).to_numpy(copy=True)
-    named = {table.find(name) for name in filter(None, [options.tag, options.event, *TAGS, *EVENTS])}
+    named = {table.find(name) for name in filter(None, [options.tag, options.event, options.status, *TAGS, *EVENTS])}
     for column, cells in table.cells.items():
         kind = table.kind(column)
         kept[max(pc.index(cells.is_valid(), True).as_py(), 0)] = True

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from rulfront.ingest.layout import COMPONENT, RULE_SIGNAL, Layout
 from rulfront.ingest.names import COSTS
 from rulfront.ingest.options import Options
-from rulfront.ingest.units import FILE_NAME, RESTARTS
+from rulfront.ingest.units import FILE_NAME, IN_COLUMN_NAME, IN_TAG, RESTARTS
 from rulfront.notices import Notice
 from rulfront.tables.read import TableLike
 
@@ -22,9 +22,15 @@ _ROLES = {
     "tag": "tag",
     "value": "value",
     "event": "failure flag",
+    "status": "status",
     "rul": "remaining life",
 }
-_MADE_IDS = {FILE_NAME: "no column holds ids", RESTARTS: "no column holds ids, and the time restarts"}
+_MADE_IDS = {
+    IN_TAG: "by the pattern",
+    IN_COLUMN_NAME: "by the pattern",
+    FILE_NAME: "no column holds ids",
+    RESTARTS: "no column holds ids, and the time restarts",
+}
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,11 @@ def describe(
         settings=layout.settings,
         conditions=conditions,
         time_is=time_is,
-        time_unit=layout.date_unit,  # type: ignore[arg-type]
+        time_unit=layout.date_unit or layout.counter_unit,
+        event_marks=layout.event_marks if layout.event else None,
+        follow_up=layout.follow_up if layout.logs else None,
+        running_when=layout.running_when,
+        read_when=layout.read_when,
         day_first=layout.day_first,
         decimal=decimal if layout.decimal else None,
         first_row=layout.first_row if layout.clock and not (layout.age or layout.installed) else None,
@@ -74,6 +84,8 @@ def describe(
         "unit": _MADE_IDS.get(layout.unit, "from its name"),
         "time_is": "from its cells" if layout.date_unit else "from where the records start and end",
         "first_row": "from how soon after their first rows units failed",
+        "event_marks": "from where the flag is on",
+        "running_when": "from the readings at the ends of the records",
         "decimal": "from the numbers",
         "day_first": "from the dates",
         "cap": "from the lives, and how far the records reach",

@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from rulfront.errors import InputError
+from rulfront.ingest import meters
 from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.records import LifeRows, Records, times
@@ -14,30 +16,41 @@ from rulfront.tables import dates
 
 # Names of a time column that is a unit's own age, wherever it starts.
 AGES = ("age", "age days", "age hours", "age cycles", "power on hours", "operating hours", "running hours", "run hours")
-_UNEVEN_PACE = 1.3
+# Units age by their own meters if this share of them run this far off the fleet's pace, overall or for a while.
+_UNEVEN_SHARE, _UNEVEN_PACE = 0.02, 0.1
 
 
-def age_pace(records: Records, column: str) -> float:
-    """How much the age column grows in one unit of time, over the whole fleet."""
+def age_pace(records: Records, column: str, given: float | None) -> tuple[float, float | None]:
+    """How much the age column grows in one unit of time, over the whole fleet.
+
+    If units differ in that, also the fastest that a meter can run.
+    """
     age = _ages(records, column)
     rows = np.flatnonzero(np.isfinite(age))
     growth, passed = np.diff(age[rows]), np.diff(records.time[rows])
     same_asset = np.diff(np.searchsorted(records.bounds, rows, side="right")) == 0
-    steady = same_asset & (growth >= 0)
+    steady = same_asset & (growth >= 0) & ~np.roll(same_asset & (growth < 0), 1)
+    fastest = meters.fastest_pace(growth[steady], passed[steady])
+    steady &= (growth <= 0) | (growth / fastest <= passed) | (passed == 0)
     if not (growth[steady].sum() > 0 and passed[steady].sum() > 0):
+        if given:
+            return given, None
         raise InputError(
             f"{records.table.source}: '{column}' does not grow along a unit's rows, so it cannot be its age at each. "
             "Give the time of installation with --installed instead."
         )
-    pace = float(f"{growth[steady].sum() / passed[steady].sum():.3g}")
+    pace = given or float(f"{growth[steady].sum() / passed[steady].sum():.3g}")
     asset = np.searchsorted(records.bounds, rows[1:][steady], side="right")
     # An age in whole years, say, ticks too seldom to give a unit a pace of its own.
-    ticking = np.bincount(asset, growth[steady] > 0) >= 5
-    own_paces = np.bincount(asset, growth[steady])[ticking] / np.bincount(asset, passed[steady])[ticking]
-    slow, fast = np.quantile(own_paces, [0.1, 0.9]).tolist() if ticking.any() else (pace, pace)
-    if fast > _UNEVEN_PACE * slow:
-        records.table.notices.append(notice("uneven-age-pace", column, slow=slow, fast=fast))
-    return pace
+    ticks = np.bincount(asset, growth[steady] > 0)
+    ticking = (ticks >= 5) & (ticks >= np.bincount(asset, passed[steady] > 0) / 4)
+    if not ticking.any():
+        return pace, None
+    by_asset = pd.Series(growth[steady] - pace * passed[steady]).groupby(asset).cumsum().groupby(asset)
+    drift = (by_asset.max() - by_asset.min()).reindex(range(len(ticks))).to_numpy()
+    total = np.maximum(pace * np.bincount(asset, passed[steady]), np.bincount(asset, growth[steady]))
+    tick = np.median(growth[steady & (growth > 0)])
+    return pace, fastest if np.mean((drift > _UNEVEN_PACE * total + tick)[ticking]) >= _UNEVEN_SHARE else None
 
 
 def with_ages(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
@@ -77,7 +90,7 @@ def judge_first_rows(coverage: Coverage, lives: list[LifeRows], layout: Layout) 
 
 def doubtful_ages(lives: list[LifeRows], layout: Layout) -> np.ndarray:
     """[lives], of a whole new table: a record that was presumed to start at installation may be only its last weeks."""
-    if layout.first_row != "presumed new":
+    if layout.first_row != "presumed new" or not lives:
         return np.zeros(len(lives), bool)
     first, last = np.array([(life.first, life.last) for life in lives]).T
     begins, shortest = first.min(), layout.shortest_presumed
@@ -100,14 +113,6 @@ def _origins_by_age(records: Records, lives: list[LifeRows], column: str, pace: 
         rows = life.rows.start + np.flatnonzero(np.isfinite(age[life.rows]))
         if life.logged or not len(rows):
             continue
-        # One low reading is a glitch. A fall that lasts is another unit under the same id.
-        falls = np.maximum(age[rows[1:-1]], age[rows[2:]]) < age[rows[:-2]] / 2
-        if falls.any():
-            place = records.table.where(records.order[rows[falls.argmax() + 1]], column)
-            raise InputError(
-                f"{place}: the age of unit {life.id} falls here, as if a new life began. Give each life its own id, or "
-                "list the replacements in --events."
-            )
         origins[position] = min(records.time[rows[0]] - age[rows[0]] / pace, records.time[life.rows.start])
     return origins
 

@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from rulfront.ingest.as_of import not_after
-from rulfront.ingest.ids import loose_id
+from rulfront.ingest.ids import loose_id, natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.lives import crossings, endings
+from rulfront.ingest.lives.timeline import Timeline, timelines
+from rulfront.ingest.lives.wear import that_ran
 from rulfront.ingest.records import LifeRows, Records
 from rulfront.ingest.rules import parse_limit
+from rulfront.notices import notice
 
 
 def without_faulty_rows(records: Records, layout: Layout) -> Records:
@@ -19,13 +22,15 @@ def without_faulty_rows(records: Records, layout: Layout) -> Records:
 
 
 def ended_lives(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
-    """The whole `lives`, each with its ending. Ages are not yet set."""
+    """Of the whole `lives` those that ever ran, each with its ending. Ages are not yet set."""
+    lives = that_ran(records, lives, layout)
     if layout.event and records.has(layout.event):
+        if layout.event_marks != "unit":
+            return lives
         flags = endings.failure_flags(records, lives, layout)
         if layout.rul and records.has(layout.rul):
             marked = endings.by_rul_and_flags(records, lives, flags, layout)
         else:
-            records.table.notices.extend(endings.flag_warnings(records, lives, flags))
             marked = endings.by_flags(records, lives, flags)
     elif layout.rul and records.has(layout.rul):
         marked = endings.by_rul(records, lives, records.numbers(layout.rul), layout.rul)
@@ -53,12 +58,29 @@ def _without_foresight(records: Records, lives: list[LifeRows], marked: list[Lif
 
 
 def latest_lives(records: Records, whole: list[LifeRows], layout: Layout) -> list[LifeRows]:
-    """Of each asset or component, and named so. A life that is known to be over is failed."""
+    """Of each asset or component that is not retired, and named so. A life that is known to be over is failed."""
     latest = {endings.part_name(life.asset, life.component): life for life in whole}
-    lives = [life if life.id == name else replace(life, id=name) for name, life in latest.items()]
+    lives, retired = [], []
+    for timeline in timelines(records, layout):
+        name = endings.part_name(timeline.asset, timeline.component)
+        life = latest.get(name)
+        if timeline.last_kind == "retired":
+            retired.append(name)
+        elif timeline.last_kind in ("outage", "broken") and (life is None or life.failure is None):
+            lives.append(_last_row_alone(records, timeline, name))
+        elif life is not None:
+            lives.append(life if life.id == name else replace(life, id=name))
+    ran = that_ran(records, lives, layout)
+    idle = {life.id for life in lives if life.failure is None} - {life.id for life in ran}
+    lives = [life for life in lives if life.id not in idle]
+    for code, names in (("retired", retired), ("not-yet-run", sorted(idle, key=natural))):
+        if names:
+            records.table.tell(notice(code, assets=names))
+
     if layout.event and records.has(layout.event):
-        flagged = endings.by_flags(records, lives, endings.failure_flags(records, lives, layout))
-        lives = _without_foresight(records, lives, flagged)
+        if layout.event_marks == "unit":
+            flagged = endings.by_flags(records, lives, endings.failure_flags(records, lives, layout))
+            lives = _without_foresight(records, lives, flagged)
     elif layout.rul and records.has(layout.rul):
         run_out = endings.by_flags(records, lives, records.numbers(layout.rul, readings=True) == 0)
         lives = _without_foresight(records, lives, run_out)
@@ -69,3 +91,10 @@ def latest_lives(records: Records, whole: list[LifeRows], layout: Layout) -> lis
         latest_reading[present[np.diff(records.owner[present], append=-1) != 0]] = True
         lives = endings.by_flags(records, lives, parse_limit(layout.fails_when).holds(values) & latest_reading)
     return lives
+
+
+def _last_row_alone(records: Records, timeline: Timeline, name: str) -> LifeRows:
+    """For a unit that is broken, and was never seen running."""
+    last, time = timeline.rows.stop, float(records.time[timeline.rows.stop - 1])
+    rows = slice(last - 1, last)
+    return LifeRows(name, timeline.asset, rows, time, time, time, time, False, True, timeline.component)

@@ -6,8 +6,10 @@ import numpy as np
 
 from rulfront.errors import InputError
 from rulfront.ingest import words
+from rulfront.ingest.as_of import not_after
 from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.layout import Layout
+from rulfront.ingest.lives.timeline import FAILURES, OUT_OF_SERVICE, SHOWN_BY_THEIR_ROW, Timeline, flag_cells, timelines
 from rulfront.ingest.logs.events import logs_by_component
 from rulfront.ingest.names import EVENTS
 from rulfront.ingest.records import LifeRows, Records
@@ -15,27 +17,31 @@ from rulfront.notices import Notice, notice
 
 
 def whole_lives(records: Records, layout: Layout) -> list[LifeRows]:
-    """One life an asset or a component, or one between each two entries of its log. Only that marks failures here."""
-    lives, logs = [], logs_by_component(layout, records.assets)
-    for asset, rows in records.spans():
-        time = records.time[rows]
-        for component, log in logs.items():
-            origin, start, number, logged = float(time[0]) if layout.clock else 0.0, rows.start, 1, False
-            for when, failed in [*log.get(asset, []), (np.inf, False)]:
-                stop = (
-                    rows.stop
-                    if when == np.inf
-                    else rows.start + int(time.searchsorted(when + 1e-13 * abs(when), "right"))
-                )
-                if stop > start:
-                    name = asset if layout.log is None else f"{part_name(asset, component)}#{number}"
-                    failure = when if failed else None
-                    first, last = float(records.time[start]), float(records.time[stop - 1])
-                    lives.append(
-                        LifeRows(name, asset, slice(start, stop), first, last, origin, failure, True, logged, component)
-                    )
-                    number += 1
-                origin, start, logged = when, stop, True
+    """One life for each stretch of a timeline in which the unit was in service. Only that marks failures here."""
+    return [life for timeline in timelines(records, layout) for life in lives_of(timeline, records, layout)]
+
+
+def lives_of(timeline: Timeline, records: Records, layout: Layout) -> list[LifeRows]:
+    asset, component, rows = timeline.asset, timeline.component, timeline.rows
+    time, lives = records.time[rows], list[LifeRows]()
+    origin, start, logged, in_service = float(time[0]) if layout.clock else 0.0, rows.start, False, True
+    for when, kind in [*timeline.entries, (np.inf, "retired")]:
+        # The margin keeps a row that lies on the entry from changing sides with rounding.
+        margin = 1e-13 * abs(when) if np.isfinite(when) else 0
+        edge = (
+            time.searchsorted(when - margin)
+            if kind in SHOWN_BY_THEIR_ROW
+            else time.searchsorted(when + margin, "right")
+        )
+        stop = max(rows.start + int(edge), start)
+        if in_service and stop > start:
+            name = asset if layout.log is None and not lives else f"{part_name(asset, component)}#{len(lives) + 1}"
+            first, last = float(records.time[start]), float(records.time[stop - 1])
+            failure = float(when) if kind in FAILURES else None
+            lives.append(
+                LifeRows(name, asset, slice(start, stop), first, last, origin, failure, True, logged, component)
+            )
+        origin, start, logged, in_service = float(when), stop, True, kind not in OUT_OF_SERVICE
     return lives
 
 
@@ -49,13 +55,13 @@ def log_warnings(coverage: Coverage, lives: list[LifeRows], layout: Layout) -> l
     failures = [(life, life.failure) for life in lives if life.failure is not None]
     earlier = later = 0
     for asset, first in coverage.by_asset["first"].items():
-        times = [when for log in logs for when, failed in log.get(asset, []) if failed]
-        earlier += sum(when < first for when in times)
-        later += sum(when >= first for when in times)
+        entries = [(when, kind) for log in logs for when, kind in log.get(asset, []) if kind in FAILURES]
+        earlier += sum(when < first for when, _ in entries)
+        later += sum(when > first or (when == first and kind == "failure") for when, kind in entries)
     # Logs usually reach further back than readings.
     if earlier and failures:
         found.append(notice("log-reaches-back", failures=earlier))
-    if unused := later - len(failures) + (0 if failures else earlier):
+    if (unused := later - len(failures) + (0 if failures else earlier)) > 0:
         found.append(notice("failures-before-readings", failures=unused))
     if late := [v.id for v, end in failures if end - v.last > 0.25 * (end - v.origin)]:
         found.append(notice("failure-long-after-readings", units=late))
@@ -67,24 +73,16 @@ def replaced_since(coverage: Coverage, layout: Layout) -> list[str]:
     replaced = []
     for component, log in logs_by_component(layout, coverage.assets).items():
         for asset, last in coverage.by_asset["last"].items():
-            when, failed = log.get(asset, [(-np.inf, False)])[-1]
-            if when >= last and not failed:
+            when, kind = (log.get(asset) or [(-np.inf, "replacement")])[-1]
+            if (kind == "replacement" and when >= last) or (kind == "restored" and not not_after(when, last)):
                 replaced.append(part_name(asset, component))
     return replaced
 
 
 def failure_flags(records: Records, lives: list[LifeRows], layout: Layout) -> np.ndarray:
     """For the sorted rows: whether the event column says that the unit failed."""
-    assert layout.event is not None
-    if records.tag(layout.event) is not None:
-        values = records.numbers(layout.event)
-        filled, true = np.isfinite(values), values == 1
-        records.refuse(filled & ~true & (values != 0), layout.event, "is neither 0 nor 1")
-    else:
-        column = records.table.require(layout.event)
-        kinds = words.flag_words(records.table, column, layout.event_words)
-        codes, cells = words.column_words(records.table, column)
-        filled, true = np.array([[cell != "", kinds[cell] == "failure"] for cell in cells])[codes[records.order]].T
+    filled, kinds = flag_cells(records, layout)
+    true = kinds == "failure"
     if layout.event_means == "failed":
         return true
     # Such a column may be true until the failure, or only on a survivor's last row. Its last word counts.
@@ -104,18 +102,6 @@ def other_failures(records: Records, lives: list[LifeRows], rule: str) -> list[N
     flags = np.array([words.kind_of_order(cell) == "failure" for cell in cells])[codes[records.order]]
     units = [life.id for life in lives if life.failure is None and flags[life.rows].any()]
     return [notice("failed-otherwise", column, units=units, rule=rule)] if units else []
-
-
-def flag_warnings(records: Records, lives: list[LifeRows], flags: np.ndarray) -> list[Notice]:
-    """A flag on a unit's first row describes the unit, but one in mid-record looks like a repair."""
-    ran_on = []
-    for life in lives:
-        own = flags[life.rows]
-        # In a long table, a step has a row for each tag.
-        step = len(records.tags.names) if records.tags else 1
-        if own[step:].any() and not own[-step:].any():
-            ran_on.append(life.id)
-    return [notice("flag-in-mid-record", units=ran_on)] if ran_on else []
 
 
 def by_flags(records: Records, lives: list[LifeRows], flags: np.ndarray) -> list[LifeRows]:

@@ -6,6 +6,8 @@ import pandas as pd
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.layout import COMPONENT, Layout
+from rulfront.ingest.lives.repeats import Repeats
+from rulfront.ingest.lives.wear import Wear
 from rulfront.ingest.records import LifeRows, Records, level_codes
 from rulfront.notices import notice
 
@@ -21,7 +23,17 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
     lengths = np.array([life.rows.stop - life.rows.start for life in lives])
     owner, starts = np.repeat(np.arange(len(lives)), lengths), np.cumsum(lengths) - lengths
     rows = np.arange(len(owner)) + np.repeat([life.rows.start for life in lives] - starts, lengths)
-    age = np.maximum(records.time[rows] - np.array([life.origin for life in lives])[owner], 0)
+    origins, failures = np.array([(life.origin, life.failure) for life in lives], float).T
+    paused, failure_ages = np.empty((len(rows), 0)), failures - origins
+    if wear := Wear.of(records, layout):
+        paused = (wear.paused[rows] - wear.paused[rows[starts]][owner])[:, None]
+        failure_ages -= np.array(list(map(wear.at_failure, lives)))
+        # A life that is listed although it never ran keeps its first row.
+        kept = wear.running[rows]
+        kept[starts] |= np.bincount(owner, kept) == 0
+        rows, owner, paused = rows[kept], owner[kept], paused[kept]
+        starts = np.searchsorted(owner, np.arange(len(lives)))
+    age = np.maximum(records.time[rows] - origins[owner] - paused.sum(axis=1), 0)
     firsts = _first_rows(age, age[starts][owner], owner, layout, long=records.tags is not None)
     bounds = np.searchsorted(owner[firsts], np.arange(len(lives) + 1))
     names = [*layout.setting_names, *layout.table_sensors]
@@ -33,37 +45,35 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
 
     # Filled a column at a time.
     values = np.full((len(names) + len(layout.extremes), len(firsts)), np.nan, np.float32).T
-    repeated = np.flatnonzero((np.diff(age) == 0) & (np.diff(owner) == 0) & (records.tags is None)) + 1
-    clashes = np.zeros(len(repeated), bool)
+    repeats = Repeats(records, rows, [owner], layout, none=records.tags is not None)
     for position, name in enumerate(names):
         if layout.component_logs and name.startswith(f"{COMPONENT}="):
             values[:, position] = np.array([name == f"{COMPONENT}={life.component}" for life in lives])[owner[firsts]]
         elif records.tag(name) is None:
-            column = _channel(records, layout, name).take(rows)
-            clashes |= np.abs(column[repeated] - column[repeated - 1]) > 0
+            column = repeats.resolved(_channel(records, layout, name).take(rows))
             values[:, position] = means = _means(column, firsts)
             for extreme, place in _extremes_of(name, layout):
                 values[:, place] = np.abs(extreme.reduceat(column, firsts) - means)
-    _report_repeats(records, rows[repeated], clashes)
+    repeats.report()
     if records.tags:
         _spread_tags(records, rows, firsts, layout, values)
 
-    age, split = age[np.append(firsts[1:], len(age)) - 1], len(layout.setting_names)
-    origins = np.array([life.origin for life in lives])
-    failures = np.array([life.failure for life in lives], float)
+    lasts, split = np.append(firsts[1:], len(age)) - 1, len(layout.setting_names)
+    age = age[lasts]
     return Fleet.from_columns(
         sensors=(*layout.table_sensors, *layout.extremes),
         settings=layout.setting_names,
         age=age,
+        pauses=paused[lasts],
         readings=np.ascontiguousarray(values[:, split:]),
         setting_values=np.ascontiguousarray(values[:, :split]),
         offsets=bounds,
         ids=np.array([life.id for life in lives], object),
         assets=np.array([life.asset for life in lives], object),
         components=np.array([life.component for life in lives], object),
-        origins=origins,
+        origins=origins.copy(),
         age_known=np.array([life.age_known for life in lives]),
-        failure_ages=np.maximum(failures - origins, age[bounds[1:] - 1]),
+        failure_ages=np.maximum(failure_ages, age[bounds[1:] - 1]),
     )
 
 
@@ -108,9 +118,10 @@ def _spread_tags(records: Records, rows: np.ndarray, firsts: np.ndarray, layout:
     moment = np.cumsum(np.append(0, (np.diff(records.time) != 0) | (np.diff(records.owner) != 0)))
     keys = moment * len(tags.names) + tags.code
     if not np.diff(np.sort(keys, kind="stable")).all():
-        rows_read = pd.DataFrame({"key": keys, "value": readings})
-        repeated = rows_read.duplicated("key").to_numpy()
-        _report_repeats(records, np.flatnonzero(repeated), ~rows_read.duplicated().to_numpy()[repeated])
+        by_tag = np.argsort(tags.code, kind="stable")
+        repeats = Repeats(records, by_tag, [tags.code[by_tag], records.owner[by_tag]], layout)
+        readings = repeats.resolved(readings[by_tag])[np.argsort(by_tag)]
+        repeats.report()
 
     column_of = np.full(len(tags.names), -1)
     names = [*layout.setting_names, *layout.table_sensors]
@@ -145,9 +156,3 @@ def _means(column: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     present = ~np.isnan(column)
     counts = np.add.reduceat(present.astype(int), firsts)
     return np.where(counts > 0, np.add.reduceat(np.where(present, column, 0), firsts) / np.maximum(counts, 1), np.nan)
-
-
-def _report_repeats(records: Records, rows: np.ndarray, clashes: np.ndarray) -> None:
-    if len(rows):
-        place = records.table.where(records.order[rows[0]])
-        records.table.notices.append(notice("duplicate-rows", place, rows=len(rows), clashes=int(clashes.sum())))

@@ -15,6 +15,7 @@ from rulfront.ingest.layout import Layout
 from rulfront.ingest.logs.entries import read_entries
 from rulfront.ingest.names import CODES
 from rulfront.ingest.records import LifeRows, Records
+from rulfront.ingest.renaming import with_renamed_cells
 from rulfront.notices import Notice, notice
 from rulfront.phrases import listing
 from rulfront.tables.header import spelling
@@ -53,7 +54,7 @@ def read_alarms(source: TableLike, coverage: Coverage, layout: Layout) -> Alarms
             f"{entries.table.source}: {listing(entries.others)} could each hold the code. Name one 'code'."
         )
     column = column or next(iter(entries.others), None)
-    codes = entries.table.text(column).map(spelling) if column else _OTHERS
+    codes = with_renamed_cells(entries.table, column, layout.rename).text(column).map(spelling) if column else _OTHERS
     raised = pd.DataFrame({"asset": entries.assets, "time": entries.time, "code": codes})
     if entries.time.max() < coverage.first or entries.time.min() > coverage.last:
         entries.table.tell(notice("alarms-elsewhere", entries.table.source))

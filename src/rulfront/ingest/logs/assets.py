@@ -11,6 +11,7 @@ import pyarrow as pa
 from rulfront.ingest.ids import matched, natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.names import COSTS, INSTALLED, UNITS
+from rulfront.ingest.renaming import with_renamed_cells
 from rulfront.notices import Notice, notice
 from rulfront.tables.read import TableLike, read_table
 from rulfront.tables.table import Table
@@ -26,7 +27,7 @@ def read_assets(source: TableLike, layout: Layout, notices: list[Notice]) -> Ass
     table = read_table(source, [unit, *UNITS, *INSTALLED])
     table = replace(table, decimal=layout.decimal, missing=layout.missing)
     id_column = table.require(unit, *UNITS)
-    ids = table.text(id_column, required=True)
+    ids = with_renamed_cells(table, id_column, layout.rename).text(id_column, required=True)
     costs = {column: name for name, usual in COSTS.items() if (column := table.find(*usual))}
     values = {}
     for column in table.columns:

@@ -1,35 +1,36 @@
 """Logs of failures, replacements and work orders, made into one log for each component."""
 
-from bisect import bisect_left, bisect_right
-from itertools import pairwise
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 
 from rulfront.errors import InputError
-from rulfront.fleet.cap import rounded
 from rulfront.ingest.as_of import not_after
 from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.ids import matched, natural
-from rulfront.ingest.layout import COMPONENT, PER_DAY, Layout, Log
+from rulfront.ingest.layout import COMPONENT, Layout, Log
+from rulfront.ingest.logs import pairing
 from rulfront.ingest.logs.orders import as_orders, read_orders, spellings
 from rulfront.ingest.options import Options
+from rulfront.ingest.renaming import new_names
 from rulfront.notices import Notice, notice
 from rulfront.tables.header import spelling
 
 _MOST_COMPONENTS = 30
-# By default, the two entries of one repair lie within this share of the usual time between repairs, and within a week.
-_REPAIR_SHARE, _REPAIR_DAYS = 0.1, 7
-_PART = ["asset", "component"]
-# A failure within this share of the mean time between entries may be a second order for the one before.
-_ECHO_SHARE = 0.03
+# A log has stopped if, at its usual rate, this many entries are due, and its longest pause has passed twice over.
+_DUE = 20
+_OF_A_FAILURE = ("failure", "broken", "restored")
+_AS_ORDERS = {"broken": "failure"}
 
 
 def logs_by_component(layout: Layout, assets: list[str]) -> dict[str | None, Log]:
     """With the ids spelled as in `assets`. The key is None where lives are those of whole machines."""
     logs = dict[str | None, Log](layout.component_logs.items()) or {None: layout.log or {}}
-    meant = matched({name for log in logs.values() for name in log}, assets)
-    return {part: {meant[name]: entries for name, entries in log.items()} for part, log in logs.items()}
+    names = list({name for log in logs.values() for name in log})
+    present = dict(zip(names, new_names(names, layout.rename), strict=True))
+    meant = matched(present.values(), assets)
+    return {part: {meant[present[name]]: entries for name, entries in log.items()} for part, log in logs.items()}
 
 
 def infer_logs(coverage: Coverage, layout: Layout, options: Options) -> Layout:
@@ -47,13 +48,20 @@ def infer_logs(coverage: Coverage, layout: Layout, options: Options) -> Layout:
         )
     if components:
         layout = layout.but(categories=layout.categories | {COMPONENT: tuple(components)})
+    seen = orders[orders["seen"]]
+    if options.event and "events" in options.logs and (seen["kind"] == "failure").any() and not options.recorded:
+        raise InputError(
+            "Give only one of --event and a log of failures. Beside a flag, --events may have other kinds."
+        )
     if len(options.logs) > 1:
-        window = _usual_window(orders, coverage, layout) if options.repair_window is None else options.repair_window
-        layout = layout.but(repair_window=window)
+        usual_record = float(np.median(coverage.by_asset["last"] - coverage.by_asset["first"]))
+        window = pairing.usual_window(seen, usual_record, layout)
+        layout = layout.but(repair_window=window if options.repair_window is None else options.repair_window)
+    follow_up = pairing.follow_up_window(seen, layout) if options.follow_up is None else options.follow_up
+    layout = layout.but(follow_up=follow_up)
     layout = _with_orders(orders, coverage, layout, components)
     if never_failed := [part for part in components if not _ever_failed(layout.component_logs[part])]:
         coverage.tell(notice("components-never-failed", components=never_failed))
-    coverage.notices.extend(_echoes(coverage, layout))
     return layout
 
 
@@ -76,11 +84,11 @@ def with_newer_logs(coverage: Coverage, layout: Layout, options: Options) -> Lay
         notices.append(notice("repaired-after-readings", count=len(later), units=later))
     speaks_from = {failed: _speaks_from(orders, layout, options, failed=failed) for failed in (True, False)}
     remembered = [
-        (asset, part or "", time, failed, True)
+        (asset, part or "", time, _AS_ORDERS.get(kind, kind), True)
         for part, log in logs_by_component(layout, coverage.assets).items()
         for asset, entries in log.items()
-        for time, failed in entries
-        if layout.logs and time < speaks_from[failed]
+        for time, kind in entries
+        if layout.logs and time < speaks_from[kind in _OF_A_FAILURE]
     ]
     orders = pd.concat([orders, as_orders(remembered)])
     if unknown := [name for name in spellings(orders["component"]) if spelling(name) not in map(spelling, components)]:
@@ -102,9 +110,9 @@ def _speaks_from(orders: pd.DataFrame, layout: Layout, options: Options, *, fail
     """
     if not {"events", "failures" if failed else "replacements"} & set(options.logs):
         return np.inf
-    times = orders["time"] if "events" in options.logs else orders["time"][orders["failed"] == failed]
+    times = orders["time"] if "events" in options.logs else orders["time"][orders["kind"].isin(_OF_A_FAILURE) == failed]
     # A remembered failure may have taken the time of its repair.
-    return float(times.to_numpy().min(initial=np.inf)) - _early(layout) * failed if layout.date_unit else -np.inf
+    return float(times.to_numpy().min(initial=np.inf)) - pairing.early(layout) * failed if layout.date_unit else -np.inf
 
 
 def _until(log: Log, time: float) -> Log:
@@ -114,70 +122,45 @@ def _until(log: Log, time: float) -> Log:
 
 
 def _ever_failed(log: Log) -> bool:
-    return any(failed for entries in log.values() for _, failed in entries)
-
-
-def _echoes(coverage: Coverage, layout: Layout) -> list[Notice]:
-    """Failures that follow a failure at once. By chance, three times as many would follow only a little later."""
-    pairs = [
-        (asset, later - earlier, failed and failed_again)
-        for log in logs_by_component(layout, coverage.assets).values()
-        for asset in coverage.assets
-        for (earlier, failed), (later, failed_again) in pairwise(log.get(asset, []))
-    ]
-    if not pairs:
-        return []
-    window = _ECHO_SHARE * float(np.mean([gap for _, gap, _ in pairs]))
-    soon = [asset for asset, gap, both in pairs if both and gap <= window]
-    if len(soon) <= sum(both and window < gap <= 4 * window for _, gap, both in pairs):
-        return []
-    found = {"count": len(soon), "units": list(dict.fromkeys(soon)), "window": window}
-    return [notice("failures-repeated", time_unit=layout.time_unit, **found)]
-
-
-def _usual_window(orders: pd.DataFrame, coverage: Coverage, layout: Layout) -> float:
-    distinct = orders[orders["seen"]].drop_duplicates().sort_values("time")
-    gaps = distinct.groupby([*_PART, "failed"])["time"].diff().dropna()
-    spans = coverage.by_asset["last"] - coverage.by_asset["first"]
-    window = _REPAIR_SHARE * float(gaps.median() if len(gaps) else np.median(spans))
-    if layout.date_unit:
-        window = min(window, _REPAIR_DAYS * PER_DAY[layout.date_unit])
-    return rounded(window) if window > 0 else 0.0
+    return any(kind in ("failure", "broken") for entries in log.values() for _, kind in entries)
 
 
 def _with_orders(orders: pd.DataFrame, coverage: Coverage, layout: Layout, components: list[str]) -> Layout:
-    orders, logs, repairs = orders[orders["seen"]], {}, 0
-    parts = orders["component"].map(spelling)
+    orders, logs, repairs, follow_ups = orders[orders["seen"]], {}, 0, 0
+    if (longest := pairing.longest_outage(orders, coverage.by_asset["last"], layout)) is not None:
+        layout = layout.but(longest_outage=max(longest, layout.longest_outage or 0))
+    parts, is_read = orders["component"].map(spelling), set(coverage.assets)
     for component in components or [""]:
         own = orders[parts.isin(["", spelling(component)])]
-        times: dict[str, tuple[set[float], set[float]]] = {}
-        for asset, time, failed in zip(own["asset"], own["time"].tolist(), own["failed"].tolist(), strict=True):
-            times.setdefault(asset, (set(), set()))[failed].add(time)
-        log = {asset: _paired(*both, _early(layout), layout.repair_window) for asset, both in sorted(times.items())}
-        repairs += sum(sum(map(len, times[asset])) - len(log[asset]) for asset in coverage.assets if asset in log)
-        logs[component] = log
+        times = defaultdict[str, dict[str, set[float]]](lambda: defaultdict(set))
+        for asset, time, kind in zip(own["asset"], own["time"].tolist(), own["kind"], strict=True):
+            times[asset][kind].add(time)
+        log = logs[component] = Log()
+        for asset in sorted(times):
+            log[asset], paired, followed = pairing.timeline_of(times[asset], layout)
+            repairs += paired * (asset in is_read)
+            follow_ups += followed * (asset in is_read)
     if repairs and len(layout.logs) > 1:
         found = {"repairs": repairs, "window": layout.repair_window, "time_unit": layout.time_unit}
         coverage.tell(notice("one-repair", **found))
+    if follow_ups:
+        window = max(layout.follow_up, layout.longest_outage or 0)
+        coverage.tell(notice("follow-ups", count=follow_ups, window=window, time_unit=layout.time_unit))
+    coverage.notices.extend(_stopped(orders, coverage, layout))
     layout = layout.but(log_until=coverage.now)
     return layout.but(log={}, component_logs=logs) if components else layout.but(log=logs[""])
 
 
-def _early(layout: Layout) -> float:
-    """A replacement is logged before its failure only for want of a time of day."""
-    return min(layout.repair_window, PER_DAY[layout.date_unit] if layout.date_unit else 0)
-
-
-def _paired(replacements: set[float], failures: set[float], early: float, late: float) -> list[tuple[float, bool]]:
-    """One part's entries. Each failure takes in the nearest replacement, and the life ends with the earlier."""
-    ordered, ends, spare = sorted(replacements), {}, set(replacements)
-    pairs = [
-        (abs(time - failure), failure, time)
-        for failure in failures
-        for time in ordered[bisect_left(ordered, failure - early) : bisect_right(ordered, failure + late * (1 + 1e-9))]
-    ]
-    for _, failure, time in sorted(pairs):
-        if failure not in ends and time in spare:
-            ends[failure] = min(failure, time)
-            spare.remove(time)
-    return sorted([*((ends.get(failure, failure), True) for failure in failures), *((time, False) for time in spare)])
+def _stopped(orders: pd.DataFrame, coverage: Coverage, layout: Layout) -> list[Notice]:
+    """Logs that were exported long before the readings. Their rate is by the time that units were being read."""
+    spans = coverage.by_asset
+    times = np.sort(orders["time"][orders["asset"].isin(spans.index) & (orders["time"] >= coverage.first)].to_numpy())
+    # A flag says for itself when units failed, and a log of first failures must run out.
+    if not (layout.clock and len(times)) or layout.event or layout.status or not orders["asset"].duplicated().any():
+        return []
+    last = max(times[-1], orders["time"].max())
+    watched = (spans["last"].clip(upper=last) - spans["first"]).clip(lower=0).sum()
+    due = len(times) / max(watched, 1e-300) * ((spans["last"] - spans["first"]).sum() - watched)
+    if due < _DUE or coverage.last - last < max(2 * np.diff(times).max(initial=0), times[0] - coverage.first):
+        return []
+    return [notice("log-stops", last=layout.shown_time(np.array([last])).tolist()[0], expected=float(due))]
