@@ -5,7 +5,11 @@ import re
 import shutil
 import uuid
 import zipfile
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 from rulfront.errors import InputError
@@ -69,7 +73,36 @@ def write_atomic(path: PathLike, content: bytes | memoryview | str) -> None:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"{path}: cannot write ({error.strerror}). Free some space or choose another path.") from error
+        advice = "Close it if another program has it open," if isinstance(error, PermissionError) else "Free some space"
+        raise InputError(f"{path}: cannot write ({error.strerror}). {advice} or choose another path.") from error
+
+
+def seal(path: PathLike) -> None:
+    """Put a checksum into the microseconds of the file's time. A CSV file has no other place for one."""
+    with suppress(OSError):
+        status = Path(path).stat()
+        second = status.st_mtime_ns // 10**9 * 10**9
+        os.utime(path, ns=(status.st_atime_ns, second + 1000 * _checksum(Path(path).read_bytes())))
+
+
+def keep_if_edited(path: PathLike) -> Path | None:
+    """A copy beside it, unless the file still has its seal. Where a file system keeps no microseconds, none has."""
+    path = Path(path)
+    if not (path.is_file() and (content := path.read_bytes())):
+        return None
+    saved = path.stat().st_mtime_ns
+    if saved % 10**9 // 1000 == _checksum(content):
+        return None
+    name = f"{path.stem} (edited {datetime.fromtimestamp(saved / 10**9):%Y-%m-%d %H.%M.%S}"
+    copies = (path.with_name(f"{name}{f' {number}' * (number > 1)}){path.suffix}") for number in count(1))
+    copy = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == content)
+    write_atomic(copy, content)
+    shutil.copymode(path, copy)
+    return copy
+
+
+def _checksum(content: bytes) -> int:
+    return zlib.crc32(content) % 10**6
 
 
 def refuse_overwrite(output: PathLike, *inputs: object) -> None:

@@ -8,6 +8,7 @@ import pytest
 
 from rulfront import InputError, check
 from rulfront.notices import catalogue
+from rulfront.notices.questions import QUESTIONS
 from rulfront.server.web.wording import WORDS, reworded
 
 TABLE = pd.DataFrame({"unit": list("aabb"), "time": [1, 2, 1, 2], "wear": [1.0, 2, 3, 5], "failed": [0, 1, 0, 1]})
@@ -17,7 +18,7 @@ TABLE = pd.DataFrame({"unit": list("aabb"), "time": [1, 2, 1, 2], "wear": [1.0, 
     ("table", "flag", "remedy"),
     [
         (TABLE.rename(columns={"unit": "what"}), "--unit", "Give the role “unit” to one of what"),
-        (TABLE.rename(columns={"time": "x"}), "--time", "Give the role “time” to one of unit"),
+        (TABLE.rename(columns={"time": "x"}), "--time", "Give the role “time” to one of wear"),
         (TABLE.drop(columns="failed"), "--event", "Upload a log of failures"),
         (TABLE.assign(time=["01/02/2024", "02/03/2024"] * 2), "--day-first", "Set “Order of dates” in the set-up"),
         (TABLE.assign(wear=["1,234", "2,345"] * 2), "--decimal", "Set “Decimal mark” in the set-up"),
@@ -35,7 +36,7 @@ def test_its_words_ask_only_for_values_that_the_code_has(code):
     def values(text):
         return {name for _, name, _, _ in Formatter().parse(text) if name}
 
-    commands = catalogue.REMARKS | catalogue.WARNINGS | catalogue.CAUTIONS | catalogue.ERRORS
+    commands = catalogue.REMARKS | catalogue.WARNINGS | catalogue.CAUTIONS | catalogue.ERRORS | QUESTIONS
     assert values(WORDS[code]) <= values(commands[code])
 
 

@@ -82,7 +82,7 @@ def test_warnings_by_unit(model, current):
     found = model.predict(current[(unit != "1") | (current["cycle"] == 1)]).set_index("unit")["warnings"]
     assert (found["1"], found["4"], found["6"]) == ("short history", "missing: sensor_3", "")
     assert "unseen operating condition" in found["2"] and "stuck: sensor_2" in found["3"]
-    assert found["5"].startswith("far outside") and found["5"].endswith("sensor_4")
+    assert "far outside" in found["5"] and found["5"].endswith("sensor_4")
 
 
 def test_an_unknown_site_and_a_recent_error_code_are_flagged(tmp_path, current):

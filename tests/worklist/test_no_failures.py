@@ -109,15 +109,16 @@ def test_one_or_two_failures_that_came_early_are_pointed_out(tmp_path):
     )
 
 
-def test_what_contradicts_the_assumptions_draws_a_caution():
+def test_what_contradicts_the_assumptions_is_asked_about_or_draws_a_caution():
     rows = pads()[0]
     flow = np.where(np.random.default_rng(0).uniform(size=len(rows)) < 0.3, 1.5, 1)
-    cases = {
+    for code, table in {
         "failed-otherwise": rows.assign(failed=rows["unit"] == "3"),
         "starts-again": rows.assign(x=12 - 0.2 * (rows["cycle"] % 30) + rows["x"] / 100),
-        "limit-under-settings": rows.assign(x=rows["x"] * flow, setting_1=flow),
-    }
-    for code, table in {**cases, None: rows}.items():
-        assert {found.code for found in rulfront.check(table, fails_when="x<=3").noticed} & set(cases) == {code} - {
-            None
-        }
+    }.items():
+        with pytest.raises(rulfront.InputError, match=f"--confirm {code}"):
+            rulfront.check(table, fails_when="x<=3")
+        assert rulfront.check(table, fails_when="x<=3", confirm=code).units == rows["unit"].nunique()
+    for table in (rows, rows.assign(x=rows["x"] * flow, setting_1=flow)):
+        codes = {found.code for found in rulfront.check(table, fails_when="x<=3").noticed}
+        assert ("limit-under-settings" in codes) == (table is not rows)

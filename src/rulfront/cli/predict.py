@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from rulfront.cli.options import DATA_HELP, Horizon, Json, Level, Scheduler, newer_files, with_options
 from rulfront.cli.output import notice, say, say_grid, say_json
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 20
+_FEED_STOPPED = 3
 
 
 @with_options(newer_files)
@@ -44,13 +45,15 @@ def predict(
     frame = load_model(model).predict(data, scheduler=scheduler, **asked, **options)
     notice(*frame.attrs["notices"])
     if output:
-        work_file.write_work_list(frame, output)
+        notice(*work_file.write_work_list(frame, output))
     if as_json:
         say_json(work_file.as_json(frame))
     else:
         _say_list(frame, _SHOWN if output else None)
     if output:
         notice(f"Wrote {output}.")
+    if frame.attrs["summary"]["feed_stopped"]:
+        raise Exit(_FEED_STOPPED)
 
 
 def _say_list(frame: "pd.DataFrame", most: int | None) -> None:

@@ -50,9 +50,9 @@ def first_training_set(table: TableLike, options: Options, start: Moment, execut
 
 def _earliest(whole: Dataset) -> str:
     firsts: dict[str, float] = {}
-    for unit in whole.train.units:
+    for unit, origin in zip(whole.train.units, whole.train.last_origins.tolist(), strict=True):
         if unit.failed:
-            firsts.setdefault(unit.asset or unit.id, unit.origin + unit.end)
+            firsts.setdefault(unit.asset or unit.id, origin + unit.end)
     if len(firsts) < FEWEST_FAILURES:
         return f"The whole table has only {len(firsts)}, so no date will do. Check how the end of life is described."
     time, layout = sorted(firsts.values())[FEWEST_FAILURES - 1], whole.layout

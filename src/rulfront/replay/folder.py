@@ -19,6 +19,7 @@ from rulfront.files import PARTIAL, PathLike, write_atomic
 from rulfront.phrases import listing
 
 FORMAT = 2
+_MEANT_WHEN_EMPTY = ("settings", "sensors", "conditions", "day_first")
 _PLAN, _LOCK = "backtest.json", ".lock"
 
 
@@ -94,4 +95,9 @@ def _saved_plan(path: Path) -> Plan | None:
     except (OSError, ValidationError):
         raise InputError(f"{path}: this exists and is no backtest, so it is left alone. Choose a new folder.") from None
     check_format(path, plan.format, FORMAT)
+    if plan.format == 1:
+        # It also lists the options that were not set.
+        options = plan.training.get("options", {}).items()
+        unset = {name: ("None",) if name in _MEANT_WHEN_EMPTY else ("None", "False", "()", "[]") for name, _ in options}
+        plan.training["options"] = {name: value for name, value in options if value not in unset[name]}
     return plan

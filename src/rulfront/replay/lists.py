@@ -45,7 +45,7 @@ class DatedLists:
         frame = work_list(model, assessment, lives.current, asked)
         beside = fleet.list_names | {
             "date": np.full(len(fleet), date),
-            "read_at": fleet.origins + fleet.age[fleet.lasts],
+            "read_at": fleet.times(fleet.lasts),
             "p_until_next": 1 - assessment.forecasts.curves.survival(every),
             "of_age": is_of_age(model.card, assessment.forecasts.age),
         }

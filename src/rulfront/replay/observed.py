@@ -16,7 +16,7 @@ from rulfront.ingest.lives import crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, without_faulty_rows
 from rulfront.ingest.logs.alarms import Alarms, counts_at_rows
 from rulfront.ingest.options import Options
-from rulfront.ingest.readings import Readings, limit_signals
+from rulfront.ingest.readings import Readings, timeline_signals
 from rulfront.ingest.records import LifeRows, Records
 from rulfront.ingest.rules import Rule, signals_in
 from rulfront.notices import Notice, notice
@@ -44,7 +44,7 @@ class ObservedLives:
         for name in signals:
             _check_signal(name, coverage, layout, alarms)
         work = partial(_lives_and_alarms, rule, alarms)
-        parts = list(readings.map(work, layout, readings.partitions(), signals=[*signals, *limit_signals(layout)]))
+        parts = list(readings.map(work, layout, readings.partitions(), signals=[*signals, *timeline_signals(layout)]))
         found = sorted((pair for _, pairs in parts for pair in pairs), key=lambda pair: natural(pair[0].asset))
         lives, alarmed = [life for life, _ in found], [times for _, times in found]
         coverage.notices[:] = crossings.worth_telling(coverage.notices, lives)

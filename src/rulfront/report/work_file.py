@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from rulfront.files import FileKind, PathLike, write_atomic
+from rulfront.files import FileKind, PathLike, keep_if_edited, seal, write_atomic
 from rulfront.report.work_view import WorkView
 from rulfront.tables.write import write_csv
 
@@ -23,9 +23,11 @@ def check_destination(path: PathLike) -> None:
     _KINDS.get(Path(path).suffix.lower(), _TEXT).guard(path)
 
 
-def write_work_list(frame: pd.DataFrame, path: PathLike) -> None:
+def write_work_list(frame: pd.DataFrame, path: PathLike) -> list[str]:
+    """A list that someone has written in is kept under another name, which the notices give."""
     check_destination(path)
     suffix = Path(path).suffix.lower()
+    copy = None if suffix in (".json", ".html", ".htm") else keep_if_edited(path)
     if suffix == ".json":
         write_atomic(path, json.dumps(as_json(frame), indent=2, allow_nan=False) + "\n")
     elif _KINDS.get(suffix) is _WORKBOOK:
@@ -36,6 +38,8 @@ def write_work_list(frame: pd.DataFrame, path: PathLike) -> None:
         write_atomic(path, _page(WorkView.of(frame)))
     else:
         write_csv(frame, path, float_format=None)
+    seal(path)
+    return [f"{path} had been changed since it was written, so it is kept as {copy.name}."] if copy else []
 
 
 def as_json(frame: pd.DataFrame) -> dict[str, Any]:

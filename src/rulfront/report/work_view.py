@@ -55,6 +55,8 @@ class WorkView:
             else f"As of {self.moment(self.summary['as_of'])}"
         )
         quiet = f" Readings have stopped for {self.summary['quiet']:,} of them." if self.summary["quiet"] else ""
+        if self.summary.get("feed_stopped"):
+            return f"The feed has stopped: no unit has a recent reading, so do not rely on this list. {when}: {fleet}."
         return f"{when}, of {fleet}: {work or 'none to replace'}.{quiet}"
 
     @property

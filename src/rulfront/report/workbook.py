@@ -43,6 +43,7 @@ def _columns(rows: pd.DataFrame, view: WorkView) -> list[_Column]:
         if not view.is_dated:
             return _Column(f"{heading}, {unit}", rows[name], digits)
         form = "yyyy-mm-dd" if unit in ("days", "weeks") else "yyyy-mm-dd hh:mm"
+        heading += ", UTC" * bool(rows["time"].str.endswith("+00:00").any())
         return _Column(heading, pd.to_datetime(rows[name], format="ISO8601"), form)
 
     return [

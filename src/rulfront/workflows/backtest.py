@@ -19,7 +19,7 @@ from rulfront.errors import InputError, NoRows
 from rulfront.executors import executor_for
 from rulfront.files import PathLike, write_atomic
 from rulfront.ingest.as_of import Moment, on_layouts_clock
-from rulfront.ingest.config import chosen_options
+from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.current import with_newer_options
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.from_table import read_dataset
@@ -30,7 +30,7 @@ from rulfront.ingest.parsing import Parsing
 from rulfront.ingest.readings import Readings, read_readings
 from rulfront.ingest.rules import parse_rule, signals_in
 from rulfront.metrics import Scale
-from rulfront.notices import Notice, cautions, notice
+from rulfront.notices import Notice, ask, cautions, notice
 from rulfront.phrases import span
 from rulfront.policy.choice import SelectionOptions
 from rulfront.policy.costs import Costs
@@ -38,6 +38,7 @@ from rulfront.progress import Count, ProgressCallback
 from rulfront.replay import calendar
 from rulfront.replay.findings import Terms, findings
 from rulfront.replay.folder import ReplayFolder, claim_replay
+from rulfront.replay.hindsight import assets_with_hindsight
 from rulfront.replay.lists import FOR_SCORING, DatedLists
 from rulfront.replay.observed import ObservedLives
 from rulfront.report.console import console_progress
@@ -162,9 +163,9 @@ def replayed(
         parsing = Parsing(layout, also=signals_in(rule) if rule else (), for_lists=True)
         with read_readings(tables.readings, parsing, executor) as readings:
             record = ObservedLives.read(readings, layout, tables.options, rule)
-            dates = calendar.list_dates(
-                on_layouts_clock(asked.start, layout, tables.name), record.end, terms.every, layout
-            )
+            start = on_layouts_clock(asked.start, layout, tables.name)
+            ask([*record.notices, *assets_with_hindsight(record, layout, start)], layout.confirmed)
+            dates = calendar.list_dates(start, record.end, terms.every, layout)
             trainings = calendar.training_dates(dates, asked.retrain)
             stored.settle(vars(replace(terms, window=0, currency=None)) | {"trainings": trainings})
             lists, cards = _Walk(tables, first, readings, training, terms, stored, progress).through(dates, trainings)
@@ -218,11 +219,13 @@ class _Tables:
 
     def fingerprint(self) -> dict[str, Any]:
         tables = [self.readings, *(getattr(self.options, name) for name in SOURCES)]
-        described = {name: repr(value) for name, value in vars(self.options).items() if name not in SOURCES}
+        described = {
+            name: repr(value)
+            for name, value in vars(self.options).items()
+            if name not in SOURCES and is_set(name, value)
+        }
         # Each rule has studies of its own.
-        del described["rule"]
-        if not self.options.recorded:
-            del described["recorded"]
+        described.pop("rule", None)
         return {
             "data": [self.name, *(digest(table) for table in tables if isinstance(table, Table | Parts))],
             "options": described,

@@ -36,6 +36,8 @@ class Forecasts:
     chance: np.ndarray
     has_failed: np.ndarray
     alarmed: np.ndarray
+    # The age that a unit gains in one unit of time.
+    pace: np.ndarray | float = 1.0
 
     @property
     def rul(self) -> np.ndarray:
@@ -62,8 +64,8 @@ def actions(model: LoadedModel, steps: Forecasts, horizon: float) -> np.ndarray:
         plan &= stands_out | is_critical
         monitor = replace
     else:
-        replace = steps.age + card.notice_needed > age_limit(model)
-        plan |= steps.age + horizon >= age_limit(model)
+        replace = steps.age + steps.pace * card.notice_needed > age_limit(model)
+        plan |= steps.age + steps.pace * horizon >= age_limit(model)
     if follow == Follow.MODEL:
         replace |= _is_past_the_rule(card, steps)
     elif follow == Follow.FIXED_AGE:

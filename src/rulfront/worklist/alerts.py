@@ -9,6 +9,7 @@ from rulfront.features.scan import Scan
 from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet, life_groups
 from rulfront.fleet.histories import LATE_START
+from rulfront.ingest.current import Current
 from rulfront.metrics import Scale
 from rulfront.phrases import listing
 from rulfront.worklist.model.file import Card, LoadedModel
@@ -16,17 +17,25 @@ from rulfront.worklist.model.file import Card, LoadedModel
 _OUTSIDE = "far outside training (other units of measure?)"
 _RECENT_ROWS = 10
 _SHORT_CYCLES = 20
-_BEYOND_SEEN = 1.5
+_BEYOND_SEEN, _BEYOND_RANGE = 1.5, 0.25
 # In shares of the cap.
 _LONG_UNREAD = 0.25
 # A feed is quiet after this share of the cap, kept within these numbers of usual steps.
 _QUIET_SHARE, _QUIET_STEPS = 0.05, (3, 10)
+# And long silent after this many times that.
+_LONG_SILENT = 5
 
 
-def silences(fleet: Fleet, as_of: float | None) -> np.ndarray:
-    """[units]: the time from each one's last reading to the date, or else to the latest reading of all."""
-    last_seen = fleet.origins + fleet.age[fleet.lasts]
-    return np.maximum((last_seen.max() if as_of is None else as_of) - last_seen, 0)
+def last_seen(fleet: Fleet, current: Current) -> np.ndarray:
+    """[units]: the time of each one's last row, even if it stood idle on that."""
+    read_at = fleet.times(fleet.lasts)
+    return np.array([current.last_seen[name] for name in fleet.ids]) if current.last_seen else read_at
+
+
+def silences(fleet: Fleet, current: Current) -> np.ndarray:
+    """[units]: the time from each one's last row to the date, or else to the latest row of all."""
+    seen_at = last_seen(fleet, current)
+    return np.maximum((seen_at.max() if current.as_of is None else current.as_of) - seen_at, 0)
 
 
 def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
@@ -34,11 +43,18 @@ def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
     return silence > np.clip(_QUIET_SHARE * card.cap, fewest * card.usual_step, most * card.usual_step)
 
 
+def is_long_silent(silence: np.ndarray, card: Card) -> np.ndarray:
+    """While the others report. Such a unit has more likely left than kept running unread."""
+    return is_quiet((silence - silence.min()) / _LONG_SILENT, card)
+
+
 @dataclass(frozen=True)
 class UnitFlags:
     """By unit. `doubts` are the reader's, by id."""
 
     quiet: np.ndarray
+    silent: np.ndarray
+    idle: np.ndarray
     jumped: np.ndarray
     unread: np.ndarray  # [units, sensors relied on]
     repeats: np.ndarray  # [units, sensors]
@@ -54,6 +70,8 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
             found[position].append(text)
 
     warn("no recent reading", flags.quiet)
+    warn("long silent (still in service?)", flags.silent)
+    warn("idle now", flags.idle & ~fleet.failed)
     warn("a sudden jump, not counted until the next reading bears it out", flags.jumped & ~fleet.failed)
     for sensor, is_unread in zip(card.relies_on, flags.unread.T, strict=True):
         warn(f"no forecast without recent readings of {sensor}", is_unread & ~fleet.failed)
@@ -80,6 +98,10 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
     # A counter may stay at one value for as long as a record lasts.
     stuck &= np.isin(fleet.sensors, card.layout.table_sensors)
     stuck &= normaliser.steady * card.usual_step < card.cap / 2
+    is_frozen = stuck.any(axis=1) & ((flags.repeats >= _RECENT_ROWS) | ~used)[:, : len(card.layout.table_sensors)].all(
+        axis=1
+    )
+    warn("every reading is frozen", is_frozen)
     by_channel = [
         ("missing", (*fleet.settings, *fleet.sensors), absent & np.r_[matters, used]),
         ("stuck", fleet.sensors, stuck),
@@ -89,7 +111,7 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
         for position in np.flatnonzero(raised.any(axis=1)).tolist():
             channels = (names[channel] for channel in np.flatnonzero(raised[position]).tolist())
             found[position].append(f"{text}: {listing(channels, 4)}")
-    return np.array(list(map("; ".join, found)), object), doubted | outside.any(axis=1)
+    return np.array(list(map("; ".join, found)), object), doubted | outside.any(axis=1) | is_frozen
 
 
 def unread(scan: Scan, card: Card) -> np.ndarray:
@@ -121,4 +143,7 @@ def _recent_faults(whole: Fleet, usual: Usual, card: Card) -> tuple[np.ndarray, 
     # A sensor with few levels, or one that soars before a failure, often leaves the bulk in training too.
     low = np.minimum(normaliser.bounds[0], _BEYOND_SEEN * usual.seen[0])
     high = np.maximum(normaliser.bounds[1], _BEYOND_SEEN * usual.seen[1])
-    return strange, absent, ((z < low) | (z > high))[recent].any(axis=1)
+    # A larger unit of measure leaves a sensor near 0, which may be only a few spreads away, but on every row.
+    margin, latest = _BEYOND_RANGE * (usual.seen[1] - usual.seen[0]), z[recent]
+    is_elsewhere = (margin > 0) & ((latest < usual.seen[0] - margin) | (latest > usual.seen[1] + margin)).all(axis=1)
+    return strange, absent, ((z < low) | (z > high))[recent].any(axis=1) | is_elsewhere

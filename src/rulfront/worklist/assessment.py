@@ -12,10 +12,10 @@ from rulfront.metrics import Scale
 from rulfront.survival.calibration import check_level
 from rulfront.survival.curves import Curve
 from rulfront.worklist.actions import ACTIONS, Forecasts, actions
-from rulfront.worklist.alerts import UnitFlags, is_quiet, silences, unit_warnings
+from rulfront.worklist.alerts import UnitFlags, is_long_silent, is_quiet, last_seen, silences, unit_warnings
 from rulfront.worklist.due import time_to_due
 from rulfront.worklist.model.file import Card, LoadedModel
-from rulfront.worklist.outlook import carried
+from rulfront.worklist.outlook import at_pace, carried, own_paces
 from rulfront.worklist.states import LifeStates
 
 # Predictions approach the cap without reaching it; from this share of it on, they mean "at least".
@@ -58,6 +58,9 @@ class Assessment:
     high: np.ndarray
     at_least: np.ndarray
     quiet: np.ndarray
+    silent: np.ndarray
+    # The time on the clock that each forecast speaks from.
+    now: np.ndarray
     action: np.ndarray
     wait: np.ndarray
     warnings: np.ndarray
@@ -66,6 +69,11 @@ class Assessment:
     def fleet(self) -> Fleet:
         return self.states.fleet
 
+    @property
+    def counted(self) -> np.ndarray:
+        """[units]: those whose failures and spares are to be expected."""
+        return ~self.fleet.failed & ~self.silent[self.latest]
+
 
 def assess(model: LoadedModel, states: LifeStates, current: Current, asked: PredictOptions) -> Assessment:
     card, horizon, fleet = model.card, asked.horizon_for(model.card), states.fleet
@@ -73,19 +81,23 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
     owner = fleet.owner[steps]
     latest = steps == fleet.lasts[owner]
     in_service = latest & ~fleet.failed[owner]
-    silence = silences(fleet, current.as_of)[owner]
+    silence = silences(fleet, current)[owner]
     quiet = in_service & is_quiet(silence, card) & (current.as_of is not None or card.layout.date_unit is not None)
+    silent = quiet & is_long_silent(silence, card)
     elapsed = silence * in_service * (current.as_of is not None)
+    read_at = fleet.times(steps)
+    seen_at = np.where(latest, last_seen(fleet, current)[owner], read_at)
+    pace = own_paces(fleet, card.cap)[owner] if card.layout.own_meter else np.ones(len(steps))
 
     def read_off(curves: Curve, age: np.ndarray) -> tuple[Forecasts, np.ndarray]:
         low, high = calibration.interval(curves, history, np.where(age_known, age, np.nan), asked.level)
         chance, alarmed = 1 - curves.survival(horizon), states.by_step["alarmed"][steps]
-        return Forecasts(age, age_known, curves, low, chance, latest & ~in_service, alarmed), high
+        return Forecasts(age, age_known, curves, low, chance, latest & ~in_service, alarmed, pace), high
 
-    calibration, age, age_known = model.calibration, fleet.age[steps] + elapsed, fleet.age_known[owner]
+    calibration, age, age_known = model.calibration, fleet.age[steps] + elapsed * pace, fleet.age_known[owner]
     history = fleet_histories(fleet, card.cap)[steps]
     surviving = (states.by_step if asked.history else states.by_life)["survival"]
-    at_reading = Curve(calibration.horizons, surviving, states.by_step["rul"][steps])
+    at_reading = at_pace(Curve(calibration.horizons, surviving, states.by_step["rul"][steps]), pace)
     forecasts, high = read_off(carried(at_reading, elapsed, np.where(age_known, age, np.nan), calibration), age)
     rul, low = forecasts.rul, forecasts.low
     quiet_since = quiet & (elapsed > 0)
@@ -94,6 +106,7 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
         # A quiet unit may have stopped running, so time alone does not order its replacement.
         was_marked = actions(model, read_off(at_reading, age)[0], horizon) == ACTIONS.index("replace")
         action = np.where(quiet_since & ~was_marked, np.maximum(action, ACTIONS.index("plan")), action)
+    action = np.where(silent, np.maximum(action, ACTIONS.index("inspect")), action)
     wait = time_to_due(model, forecasts, action, rul < _AT_CAP * card.cap)
 
     # With no feed, suspect readings, or none from a sensor that the model relies on, a unit must not look healthy.
@@ -101,7 +114,15 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
     lacks_sensor = unread.any(axis=1)
     jumped = states.by_step["jumped"][steps]
     action = np.where(jumped, np.minimum(action, ACTIONS.index("inspect")), action)
-    flags = UnitFlags(quiet[latest], jumped[latest], unread[latest], states.by_life["repeats"], current.doubts)
+    flags = UnitFlags(
+        quiet[latest],
+        silent[latest],
+        (seen_at - read_at > card.usual_step / 2)[latest],
+        jumped[latest],
+        unread[latest],
+        states.by_life["repeats"],
+        current.doubts,
+    )
     warnings, has_suspect_readings = unit_warnings(model, fleet, flags)
     needs_watching = lacks_sensor | quiet | (has_suspect_readings[owner] & latest)
     has_no_range = lacks_sensor | quiet_since
@@ -117,7 +138,9 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
         high=np.where(has_no_range, card.cap, high),
         at_least=(rul >= _AT_CAP * card.cap) & ~has_no_range,
         quiet=quiet,
+        silent=silent,
+        now=seen_at + elapsed,
         action=np.where(needs_watching, np.minimum(action, ACTIONS.index("monitor")), action),
-        wait=wait,
+        wait=np.where(silent, np.nan, wait),
         warnings=warnings,
     )

@@ -60,7 +60,7 @@ class DemandForecast:
         parts = assessment.fleet.list_names["component"]
 
         def counted(start: int, end: int, which: np.ndarray | bool = True) -> dict[str, Any]:
-            units = ~assessment.fleet.failed & which
+            units = assessment.counted & which
             chances = (failing_by[end] - failing_by[start])[units], (spare_by[end] - spare_by[start])[units]
             return counts(*chances, assessment.quiet[units], self.model.calibration.failures, self.level)
 

@@ -15,12 +15,12 @@ def time_to_due(model: LoadedModel, steps: Forecasts, action: np.ndarray, in_sig
     if follow == Follow.RUN_TO_FAILURE:
         wait = np.full(len(wait), np.nan)
     elif follow == Follow.FIXED_AGE:
-        by_age = policy["fixed_age"] - steps.age
+        by_age = (policy["fixed_age"] - steps.age) / steps.pace
         wait = np.where(steps.age_known, by_age, np.fmin(wait, by_age))
     elif follow == Follow.MODEL:
         median = steps.curves.quantile(0.5)
         by_wear = np.where(median < 0.999 * card.cap, median - max(policy["threshold"] - card.lead_time, 0), np.inf)
-        wait = np.nan_to_num(np.minimum(by_wear, age_limit(model) - steps.age), posinf=np.nan)
+        wait = np.nan_to_num(np.minimum(by_wear, (age_limit(model) - steps.age) / steps.pace), posinf=np.nan)
     # What is not to be ordered now can wait for the next list. What is, is due when it arrives, if it lasts so long.
     wait = np.maximum(wait, card.lead_time + card.every)
     wait = np.where(action == ACTIONS.index("replace"), np.minimum(card.lead_time, steps.rul), wait)

@@ -6,6 +6,7 @@ nearer its end for having run another week. So each moves along its own survival
 
 import numpy as np
 
+from rulfront.fleet.fleet import Fleet
 from rulfront.survival.calibration import Calibration
 from rulfront.survival.curves import Curve
 
@@ -13,6 +14,30 @@ from rulfront.survival.curves import Curve
 _TAIL_FROM = 0.75
 # A unit that was more likely than this to fail in the meantime is overdue, and gains nothing by having lasted.
 _OVERDUE = 0.5
+
+
+def own_paces(fleet: Fleet, cap: float) -> np.ndarray:
+    """[units]: how fast each ages by its meter, against the fleet: over its record, or of late if that is faster."""
+    times, lasts = fleet.times(), fleet.lasts
+    is_recent = times >= times[lasts][fleet.owner] - cap / 2
+    since = np.minimum.reduceat(np.where(is_recent, np.arange(len(times)), len(times)), fleet.firsts)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        paces = [
+            (fleet.age[lasts] - fleet.age[first]) / (times[lasts] - times[first]) for first in (fleet.firsts, since)
+        ]
+    return np.nan_to_num(np.fmax(*paces), nan=1.0).clip(1e-3)
+
+
+def at_pace(curves: Curve, pace: np.ndarray) -> Curve:
+    """By the clock, for units that age at this `pace`. Past the cap, each keeps its last hazard."""
+    if (pace == 1).all():
+        return curves
+    horizons, cap = curves.horizons, curves.horizons[-1]
+    worn = pace[:, None] * horizons
+    tail = curves.hazards(np.array([_TAIL_FROM * cap, cap])) / ((1 - _TAIL_FROM) * cap)
+    surviving = curves.at(worn) * np.exp(-tail * np.maximum(worn - cap, 0))
+    gain = np.trapezoid(surviving, horizons) / np.maximum(np.trapezoid(curves.surviving, horizons), 1e-12)
+    return Curve(horizons, surviving, np.minimum(curves.rul * gain, cap))
 
 
 def carried(curves: Curve, elapsed: np.ndarray, age: np.ndarray, calibration: Calibration) -> Curve:

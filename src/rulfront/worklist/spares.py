@@ -1,5 +1,6 @@
 """How many units will fail within the horizon, and how many spares the list will use."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def counts(
         if quiet.any():
             # They may all be out of service.
             _, low, _ = count_range(chances[~quiet], past_failures, level)
-        found[name] = [expected, low, high]
+        found[name] = [expected, min(low, math.floor(expected)), max(high, math.ceil(expected))]
     return found
 
 
@@ -57,7 +58,7 @@ def count_range(chances: np.ndarray, past_failures: int, level: float) -> list[f
     odds = _log_odds(np.bincount(group, chances) / units)
     error = _SHARED_ERROR / np.sqrt(max(past_failures, 1)) * rng.normal(size=(_DRAWS, 1))
     totals = rng.binomial(units, 1 / (1 + np.exp(-odds - error))).sum(axis=1)
-    return [float(chances.sum()), *_narrowest(np.sort(totals), level)]
+    return [round(float(chances.sum()), 6), *_narrowest(np.sort(totals), level)]
 
 
 def _log_odds(chances: np.ndarray) -> np.ndarray:

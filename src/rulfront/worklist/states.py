@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from rulfront.errors import InputError
 from rulfront.executors import THREADS, Executor
-from rulfront.features.glitches import jumps_from_recent
+from rulfront.features import glitches
 from rulfront.features.normaliser import repeats
 from rulfront.features.scan import LifeState, Scan
 from rulfront.fleet.fleet import BY_STEP, Fleet, life_groups, offsets_of
@@ -124,7 +124,7 @@ def _advance(model: LoadedModel, detail: Detail, group: tuple[Fleet, LifeStates 
         Detail.EVERY_STEP: np.ones(len(owner), bool),
     }[detail]
     steps = np.flatnonzero(wanted)
-    in_doubt = jumps_from_recent(scan) > model.usual.jump_limits
+    in_doubt = glitches.in_doubt(scan, model.usual.jump_limits)
     # A burst or a run of alarms is a warning in itself.
     in_doubt[:, len(model.card.layout.table_sensors) :] = False
     believed = fleet.but(readings=np.where(in_doubt, np.nan, fleet.readings)) if in_doubt.any() else fleet

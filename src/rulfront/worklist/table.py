@@ -9,7 +9,7 @@ import pandas as pd
 from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.current import Current
 from rulfront.metrics import HEALTH_CLASSES, Scale
-from rulfront.notices import Notice, Severity, notice
+from rulfront.notices import Notice, Severity, is_confirmed, notice
 from rulfront.predictors.blend import FittedBlend, Part
 from rulfront.survival.evidence import fewest_for_interval
 from rulfront.worklist.actions import ACTIONS, standing_out
@@ -28,6 +28,9 @@ _MANY_OLDER, _ENOUGH_UNITS = 0.35, 10
 # Reasons are sought for forecasts under this share of the cap, and each takes several more forecasts.
 _SHORTENED, _MOST_EXPLAINED = 0.99, 500
 _WHOLE_FLEET, _FAR_SICKER = 100, 4
+_WARNED_OF = (Severity.CAUTION, Severity.QUESTION)
+# A confirmed question is dropped, unless the list is the poorer for its answer.
+_STILL_TOLD = ("stale-log", "alarms-lacking")
 
 
 def work_list(
@@ -42,19 +45,23 @@ def work_list(
     place = _places(model, assessment, horizon)
     frame, omitted = _table(model, assessment, place)
     frame = frame.iloc[np.lexsort((assessment.steps, place[owner]))].reset_index(drop=True)
-    chances = assessment.forecasts.chance[assessment.latest][~fleet.failed]
+    chances = assessment.forecasts.chance[assessment.latest][assessment.counted]
     noticed = [
-        *current.notices,
+        *(
+            found
+            for found in current.notices
+            if found.code in _STILL_TOLD or not is_confirmed(found, current.confirmed)
+        ),
         *_notices(model, fleet, horizon, asked.level),
         *omitted,
         *_drift(model, chances, horizon),
     ]
-    noticed += _about_the_date(model.card, assessment, current.as_of)
+    noticed += _about_the_date(model.card, assessment, current)
     if asked.jobs is not None:
         frame, left_over = best_jobs(frame, asked.jobs, model.card, current.assets)
         noticed += left_over
-    frame.attrs["notices"] = [f"Warning: {words(n)}" if n.severity == Severity.CAUTION else words(n) for n in noticed]
-    frame.attrs["summary"] = _summary(model, assessment, current.as_of, asked)
+    frame.attrs["notices"] = [f"Warning: {words(n)}" if n.severity in _WARNED_OF else words(n) for n in noticed]
+    frame.attrs["summary"] = _summary(model, assessment, current, asked)
     return frame
 
 
@@ -78,14 +85,13 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
     owner = assessment.owner
     latest = assessment.latest
     forecasts = assessment.forecasts
-    origins = fleet.origins[owner]
     explained, omitted = _most_urgent(assessment, place, card.cap)
     explanations = _explanations(model, assessment.states, explained)
     for position in np.flatnonzero(assessment.quiet[latest]).tolist():
         explanations["reasons"][position] = explanations["reasons"][position].replace(" (now ", " (last ")
     columns = {
         "unit": fleet.list_names["unit"][owner],
-        "time": card.layout.shown_time(fleet.age[assessment.steps] + origins),
+        "time": card.layout.shown_time(fleet.times(assessment.steps)),
         "rul": forecasts.rul,
         "rul_low": forecasts.low,
         "rul_high": assessment.high,
@@ -95,22 +101,23 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
         "warnings": np.where(latest, assessment.warnings[owner], ""),
         "at_least": assessment.at_least,
         "component": fleet.list_names["component"][owner],
-        **due_columns(forecasts.age + origins, assessment.wait, card.lead_time, card.layout),
+        **due_columns(assessment.now, assessment.wait, card.lead_time, card.layout),
         **{name: np.where(latest, texts[owner], "") for name, texts in explanations.items()},
         "quiet": assessment.quiet,
     }
     return pd.DataFrame(columns), omitted
 
 
-def _summary(model: LoadedModel, assessment: Assessment, as_of: float | None, asked: PredictOptions) -> dict[str, Any]:
+def _summary(model: LoadedModel, assessment: Assessment, current: Current, asked: PredictOptions) -> dict[str, Any]:
+    as_of = current.as_of
     card, fleet, horizon = model.card, assessment.fleet, asked.horizon_for(model.card)
     forecasts = assessment.forecasts
-    in_service = assessment.latest & ~forecasts.has_failed
+    in_service = assessment.latest & ~forecasts.has_failed & ~assessment.silent
     failing = forecasts.chance[in_service]
     spare = chance_of_spare(model, forecasts.curves, forecasts.chance, assessment.action, forecasts.age, horizon)[
         in_service
     ]
-    parts = fleet.list_names["component"][~fleet.failed]
+    parts = fleet.list_names["component"][assessment.counted]
     quiet = assessment.quiet[in_service]
     evidence = model.calibration.failures, asked.level
     return {
@@ -123,6 +130,8 @@ def _summary(model: LoadedModel, assessment: Assessment, as_of: float | None, as
         "lead_time": card.lead_time,
         "actions": {name: int((assessment.action[assessment.latest] == i).sum()) for i, name in enumerate(ACTIONS)},
         "quiet": int(assessment.quiet.sum()),
+        "silent": int(assessment.silent.sum()),
+        "feed_stopped": current.feed_stopped,
         **counts(failing, spare, quiet, *evidence),
         "components": {
             part: counts(failing[parts == part], spare[parts == part], quiet[parts == part], *evidence)
@@ -131,14 +140,15 @@ def _summary(model: LoadedModel, assessment: Assessment, as_of: float | None, as
     }
 
 
-def _about_the_date(card: Card, assessment: Assessment, as_of: float | None) -> list[Notice]:
-    found = []
-    if quiet := int(assessment.quiet.sum()):
-        found.append(
-            notice("quiet-units", count=quiet, expected=float(assessment.forecasts.chance[assessment.quiet].sum()))
-        )
-    unread = assessment.fleet.failed & is_quiet(silences(assessment.fleet, as_of), card)
-    if card.layout.logs and card.layout.date_unit and unread.any():
+def _about_the_date(card: Card, assessment: Assessment, current: Current) -> list[Notice]:
+    found, as_of, quiet = [], current.as_of, assessment.quiet & ~assessment.silent
+    if quiet.any():
+        expected = float(assessment.forecasts.chance[quiet].sum())
+        found.append(notice("quiet-units", count=int(quiet.sum()), expected=expected))
+    if assessment.silent.any():
+        found.append(notice("silent-units", units=assessment.fleet.ids[assessment.owner[assessment.silent]].tolist()))
+    unread = assessment.fleet.failed & is_quiet(silences(assessment.fleet, current), card)
+    if card.layout.logs and card.layout.longest_outage is None and card.layout.date_unit and unread.any():
         found.append(notice("failed-and-unread", units=assessment.fleet.ids[unread].tolist()))
     if as_of is not None and card.trained_until is not None and card.trained_until > as_of + card.usual_step / 2:
         found.append(

@@ -26,7 +26,9 @@ def states_of(
     parts = advanced(model, lives.whole(), detail, executor) + advanced(
         model, lives.continued(), detail, executor, before
     )
-    return LifeStates.concatenate(parts).named(lives.ids)
+    states = LifeStates.concatenate(parts).named(lives.ids)
+    lives.raise_doubts(states.fleet)
+    return states
 
 
 @dataclass

@@ -9,7 +9,8 @@ from rulfront.datasets.sources import load
 from rulfront.errors import InputError
 from rulfront.fleet.splitters import rests_on_limit
 from rulfront.ingest.audit import summary
-from rulfront.notices import remarks, warnings_among
+from rulfront.notices import OpenQuestions, remarks, warnings_among
+from rulfront.notices.questions import CONFIRMABLE
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.models import Audit, Work
@@ -35,15 +36,19 @@ def check(work: Work, tell: StatusCallback) -> None:
         audited, clock, train = summary.audit(dataset), Clock.of(dataset.layout), dataset.train
         found |= {
             "roles": list(map(asdict, audited.columns)),
-            "summary": audited.summary()[:3],
+            "summary": [str(found) for found in audited.overview() if found.code != "scale"],
             "notices": list(map(reworded, remarks(audited.noticed))),
             "warnings": list(map(reworded, warnings_among(audited.noticed))),
             "clock": asdict(clock),
             "cap": audited.cap,
-            "last": float((train.origins + train.age[train.lasts]).max()) / clock.pace,
+            "last": float(train.times(train.lasts).max()) / clock.pace,
             "unscored": rests_on_limit(dataset.train),
         }
         audited.refuse_training()
+    except OpenQuestions as asked:
+        found["questions"] = list(map(reworded, asked.questions))
+        found["confirmable"] = [question.code for question in asked.questions if question.code in CONFIRMABLE]
+        found["error"] = reworded(asked)
     except InputError as error:
         found["error"] = reworded(error)
     Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": snapshot.stamp, "found": found})

@@ -89,7 +89,7 @@ def _with_own_columns(
 ) -> pd.DataFrame:
     units, frame = assessment.fleet, pd.DataFrame(frame)
     frame.attrs = {}
-    first, last = ((units.origins + units.age[steps]) / clock.pace for steps in (units.firsts, units.lasts))
+    first, last = (units.times(steps) / clock.pace for steps in (units.firsts, units.lasts))
     beside = units.list_names | {
         "position": np.arange(len(units)),
         "began": first,

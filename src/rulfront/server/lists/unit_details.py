@@ -25,7 +25,7 @@ def unit_details(
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Arrays by the units' positions in the judged fleet, with times as moments; and the rest, as JSON."""
     layout, fleet, pace = model.card.layout, assessment.fleet, Clock.of(model.card.layout).pace
-    times = fleet.age + np.repeat(fleet.origins, fleet.lengths)
+    times = fleet.times()
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         band = np.nanquantile(spaced(fleet.readings, 50_000), _BAND, axis=0)
     urgent = rows["position"].to_numpy()[:MOST_LOOKED_BACK_ON]
@@ -52,7 +52,7 @@ def _looking_back(states: LifeStates) -> np.ndarray:
     fleet, numbers = states.fleet, states.by_step["number"]
     steps = np.flatnonzero(is_looked_back_on(numbers, numbers[fleet.lasts][fleet.owner] + 1))
     rul, owner = states.by_step["rul"][steps], fleet.owner[steps]
-    points = np.column_stack([fleet.age[steps] + fleet.origins[owner], rul, states.by_step["range"][steps]])
+    points = np.column_stack([fleet.times(steps), rul, states.by_step["range"][steps]])
     # A unit with fewer points repeats its last.
     counts = np.bincount(owner)
     return points[(np.cumsum(counts) - counts)[:, None] + np.minimum(np.arange(counts.max()), counts[:, None] - 1)]

@@ -100,7 +100,7 @@ def _chosen(
 
 def _period(dataset: Dataset) -> tuple[float, float]:
     train = dataset.train
-    return float((train.origins + train.entries).min()), float((train.origins + train.age[train.lasts]).max())
+    return float((train.origins + train.entries).min()), float(train.times(train.lasts).max())
 
 
 def _replayed(

@@ -5,9 +5,10 @@ from typing import Any
 from django import forms
 
 from rulfront.errors import InputError
-from rulfront.ingest.config import chosen_options
-from rulfront.ingest.options import DECLARED, LISTS, TYPES
+from rulfront.ingest.config import chosen_options, is_set
+from rulfront.ingest.options import DECLARED, LISTS, MAPS, TYPES
 from rulfront.ingest.words import given_words
+from rulfront.notices.questions import CONFIRMABLE
 from rulfront.phrases import names
 from rulfront.server.models import Fleet
 from rulfront.server.web.wording import reworded
@@ -15,7 +16,7 @@ from rulfront.server.web.wording import reworded
 _ROLES = {"sensor": "sensor"} | {name: option.role for name, option in DECLARED.items() if option.role}
 _OF_ONE_COLUMN = [name for name, option in DECLARED.items() if option.role and name not in LISTS]
 _LABELLED = [name for name, option in DECLARED.items() if option.label]
-_WITH_COMMAS = [name for name in _LABELLED if name in (*LISTS, "event_words")]
+_WITH_COMMAS = [name for name in _LABELLED if name in (*LISTS, *MAPS) and name != "confirm"]
 
 
 def _field(name: str) -> forms.Field:
@@ -26,7 +27,7 @@ def _field(name: str) -> forms.Field:
     if TYPES[name] is bool:
         return forms.BooleanField(**shown)
     if TYPES[name] == float | None:
-        return forms.FloatField(min_value=1e-9, **shown)
+        return forms.FloatField(min_value=1e-9 if name == "cap" else 0, **shown)
     return forms.CharField(max_length=2000, **shown)
 
 
@@ -37,7 +38,11 @@ class DescribeForm(forms.Form):
         super().__init__(*arguments, initial=_initial(fleet.options))
         self.fields.update({name: _field(name) for name in _LABELLED})
         self.fleet = fleet
-        self.other_fields = [self[name] for name in self.fields if name != "by_component"]
+        self.confirmable = list(dict.fromkeys([*found.get("confirmable", []), *fleet.options.get("confirm", [])]))
+        self.fields["confirm"] = forms.MultipleChoiceField(
+            choices=[(code, code) for code in CONFIRMABLE], required=False
+        )
+        self.other_fields = [self[name] for name in self.fields if name not in ("by_component", "confirm")]
         self.taken = {role["column"]: role for role in found.get("roles", [])}
         cells, self.columns = dict(found.get("preview", [])), []
         for name in dict.fromkeys([*cells, *self.taken, *fleet.roles]):
@@ -62,7 +67,11 @@ class DescribeForm(forms.Form):
             key.removeprefix("role:"): role for key, role in given.items() if key.startswith("role:") and role
         }
         self.options = {key: value for key, value in self.fleet.options.items() if key == "time_unit"}
-        self.options |= {key: value for key, value in given.items() if not key.startswith("role:") and value}
+        self.options |= {
+            key: value
+            for key, value in given.items()
+            if not key.startswith("role:") and is_set(key, value if value != "" else None)
+        }
         if given["day_first"]:
             self.options["day_first"] = given["day_first"] == "day"
         try:

@@ -4,7 +4,8 @@ import re
 
 from rulfront.errors import InputError
 from rulfront.ingest.options import DECLARED, flag_of
-from rulfront.notices import Notice
+from rulfront.notices import Notice, OpenQuestions
+from rulfront.notices.questions import CONFIRMABLE
 
 # The fields that are no table options.
 LABELS = {
@@ -21,7 +22,7 @@ WORDS = {
     "{columns:list 30}.{hints}",
     "which-time": "{subject}: which column holds the time? Give the role “time” to one of {columns:list 30}.",
     "which-failed": "{subject}: which units failed? Upload a log of failures or of work orders, or give a column the "
-    "role “failure flag” or “remaining life”, or say below how lives end.",
+    "role “failure flag”, “status” or “remaining life”, or say below how lives end.",
     "which-date-order": "{subject}: {cell} could be day/month or month/day. Set “Order of dates” in the set-up, or "
     "write dates as 2024-01-31.",
     "which-decimal": "{subject}: {cell} could hold a decimal or a thousands {mark}. Set “Decimal mark” in the set-up.",
@@ -46,8 +47,12 @@ _FLAG = re.compile(rf"(?:\b([Pp]ass|[Gg]ive) )?`?(?<![\w'-])(--[a-z]+(?:-[a-z]+)
 
 def reworded(message: Notice | InputError | str) -> str:
     """Its own words, if its code has any. In other text, stored text included, each flag gives way to its field."""
+    if isinstance(message, OpenQuestions):
+        return " ".join(map(reworded, message.questions))
     if isinstance(message, InputError) and message.args:
         message = message.args[0]
+    if isinstance(message, Notice) and message.code in CONFIRMABLE:
+        message = message.fill(CONFIRMABLE[message.code]) + f", tick “{message.code}” under “Right as they stand”."
     if isinstance(message, Notice) and message.code in WORDS:
         message = message.fill(WORDS[message.code])
     return _FLAG.sub(_field, str(message))

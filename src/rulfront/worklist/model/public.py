@@ -19,9 +19,11 @@ from rulfront.ingest.current import Current, LatestLives, with_newer_options
 from rulfront.ingest.options import FOR_PREDICT
 from rulfront.ingest.parsing import Parsing
 from rulfront.ingest.readings import read_readings
+from rulfront.notices import ask, asking_first
 from rulfront.phrases import listing
 from rulfront.tables.read import source_name
 from rulfront.worklist.assessment import PredictOptions, assess
+from rulfront.worklist.feed import as_of_today
 from rulfront.worklist.model.file import FORMAT, LoadedModel, from_file
 from rulfront.worklist.states import Detail, LifeStates, advanced
 from rulfront.worklist.table import work_list
@@ -84,9 +86,14 @@ class Model:
         with executor_for(scheduler) as executor:
             if is_table(source):
                 cut = None if as_of is None else on_layouts_clock(as_of, layout, source_name(source))
-                with read_readings(source, Parsing(layout, cut, for_lists=True), executor) as readings:
+                with (
+                    read_readings(source, Parsing(layout, cut, for_lists=True), executor) as readings,
+                    asking_first(readings.coverage.notices, layout.confirmed),
+                ):
                     lives = LatestLives(readings, layout, options)
-                    current, states = lives.current, states_of(model, lives, detail, executor)
+                    states = states_of(model, lives, detail, executor)
+                ask(lives.current.notices, layout.confirmed)
+                current = as_of_today(lives.current, readings.coverage.last, model.card, layout)
             elif as_of is None:
                 fleet, notices = named_fleet(source, layout)
                 current = Current(notices, layout.assets)

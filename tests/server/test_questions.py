@@ -1,0 +1,42 @@
+"""The set-up page asks what the tables leave open, and keeps the answers."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+from serving import PASSWORD, Server
+
+EXPORTS = Path(__file__).parent.parent / "fixtures" / "exports"
+
+
+def test_open_questions_are_asked_together_and_answered_in_the_form(tmp_path, browser):
+    table = pd.read_csv(EXPORTS / "unit-renamed.csv")
+    table.loc[::50, "temperature"] = -9999
+    with Server.from_fixture(tmp_path / "plant") as server:
+        person = server.person("administrator")
+        fleet = int(re.search(r"\d+", person.submit("/fleets/new", name="Pumps").headers["Location"])[0])
+        person.upload(fleet, "readings", "rows.csv", table.to_csv(index=False))
+        person.wait(fleet)
+        said = person.read(f"/fleets/{fleet}/set-up")
+        assert "'P04' then 'NORTH-P04'" in said and "is -9999" in said and not re.search(r"\s--[a-z]", said)
+
+        page = browser.new_page(base_url=server.address)
+        page.goto("/")
+        page.get_by_label("Name").fill("administrator")
+        page.get_by_label("Password").fill(PASSWORD)
+        page.keyboard.press("Enter")
+        page.wait_for_url("**/fleets**")
+        page.goto(f"/fleets/{fleet}/set-up")
+        page.get_by_label("units-renamed").check()
+        page.get_by_label("Cells that mean no reading").fill("-9999")
+        with page.expect_navigation():
+            page.get_by_role("button", name="Save and read again").click()
+        person.wait(fleet)
+        assert "20 units (12 failed" in person.read(f"/fleets/{fleet}/set-up")
+        page.reload()
+        assert page.get_by_label("units-renamed").is_checked()
+        page.close()
+
+        person.submit(f"/fleets/{fleet}/set-up/describe", missing="-9999", rename=re.search(r"P04=[\w,=-]+", said)[0])
+        person.wait(fleet)
+        assert "16 units (12 failed" in person.read(f"/fleets/{fleet}/set-up")
