@@ -155,7 +155,8 @@ def flags(files):
 def assert_same_list(server, model, files):
     served = server.person("engineer").get("/fleets/1/export/json").json()
     printed = json.loads(cli("predict", model, *flags(files), "--as-of", served["summary"]["as_of"], "--json").stdout)
-    assert served["work_list"] == printed["work_list"] and len(served["work_list"]) > 10
+    pd.testing.assert_frame_equal(*(pd.DataFrame(one["work_list"]) for one in (served, printed)), rtol=1e-12, atol=0)
+    assert len(served["work_list"]) > 10
     assert served["summary"] | {"dataset": ""} == printed["summary"] | {"dataset": ""}
 
 
@@ -179,7 +180,7 @@ def test_the_sample_plant_gives_the_list_that_the_commands_give(browser, tmp_pat
     files = {holds: shared / "plant" / f"PdM_{name}.csv" for holds, name in names.items()}
     costs = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 2, "every": 7}
     with Server(tmp_path / "plant") as server, browsing(browser, server) as page:
-        from_nothing_to_a_list(page, server, files, costs)
+        from_nothing_to_a_list(page, server, files, costs, "2015-01-02")
         methods = "--methods", "age,trees,forest,degradation,blend"
         assert cli("run", *flags(files), "--by-component", *methods, "-o", tmp_path / "study").returncode == 0
         terms = [item for name, value in costs.items() for item in (f"--{name.replace('_', '-')}", value)]

@@ -63,7 +63,11 @@ class Scan:
     def filled(self, name: str, values: np.ndarray, span: int = 1) -> np.ndarray:
         """[steps, columns]: each NaN becomes the mean of the life's latest `span` values before it, if it has any."""
         self.after[name] = self._state(name, (values.shape[1], span))
-        return fill_gaps(np.ascontiguousarray(values), self.fleet.offsets, self.after[name])
+        if span > 1 or np.isnan(values).any():
+            return fill_gaps(np.ascontiguousarray(values), self.fleet.offsets, self.after[name])
+        goes_on = self.fleet.lengths > 1
+        self.after[name][goes_on, :, 0] = values[self.fleet.lasts[goes_on] - 1]
+        return values.copy()
 
     def zero_filled(self, name: str, values: np.ndarray, span: int = 1) -> np.ndarray:
         """The same, with 0 where the life has had no value yet."""
@@ -82,13 +86,21 @@ class Scan:
 
     def previous(self, name: str, values: np.ndarray) -> np.ndarray:
         """[steps, columns]: the values at the step before. A life's first step has its own."""
-        padded, positions = self._with_past(name, values, 1)
-        return padded.take(positions - 1, axis=0)
+        firsts, is_new = self.fleet.firsts, np.isnan(self._state("entry", ()))
+        shifted = np.roll(values, 1, axis=0)
+        shifted[firsts] = np.where(is_new[:, None], values[firsts], self._state(name, (1, values.shape[1]))[:, 0])
+        self.after[name] = shifted[self.fleet.lasts, None]
+        return shifted
 
     def windows(self, name: str, values: np.ndarray, length: int, steps: np.ndarray) -> np.ndarray:
         """[steps, length, columns]: the latest values. A shorter history repeats its first step."""
         padded, positions = self._with_past(name, values, length - 1)
         return padded.take(positions[steps, None] + np.arange(1 - length, 1), axis=0)
+
+    def state(self, name: str, shape: tuple[int, ...]) -> np.ndarray:
+        """[lives, *shape]: for a recurrence of the caller's own, which leaves the next state in this array."""
+        self.after[name] = np.ascontiguousarray(self._state(name, shape))
+        return self.after[name]
 
     def _with_past(self, name: str, values: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
         """`values` with `depth` earlier steps before each life's, and each step's position among those."""

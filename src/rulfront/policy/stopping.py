@@ -94,7 +94,11 @@ class Listings:
         alarmed = (latest_alarm >= held.offsets[unit]) & (number[latest_alarm] == number[rows])
         age = first_list[unit] + every * number[rows]
         listings = Listings(unit, age, value, chance * (following - number)[rows], alarmed)
-        return listings._with_averted_ends(lives.end, held.ends_seen, steps.failed)
+        # A record that began in its fault shows nothing of how a unit that was watched would have ended.
+        was_watched = steps.failed & (lives.end - lives.entry >= SETTLING * held.cap)
+        return listings._with_averted_ends(
+            lives.end, held.ends_seen, was_watched if was_watched.any() else steps.failed
+        )
 
     def _with_averted_ends(self, ends: np.ndarray, ends_seen: np.ndarray, really_failed: np.ndarray) -> "Listings":
         """A life that was pulled for wear goes on as the last lists of one that was left to fail."""

@@ -55,12 +55,13 @@ class HazardSample:
         steps, interval, fails, weight = _examples(fleet, endings, _is_unusual(fleet, bank), horizons, rng)
         is_recent = rng.uniform(size=len(steps)) < recent
         from_whole = features_of(bank, fleet, steps[~is_recent])
-        features = np.empty((len(steps), from_whole.shape[1]), np.float32)
-        features[~is_recent] = from_whole
+        columns = np.empty((from_whole.shape[1], len(steps)), np.float32)
+        columns[:, ~is_recent] = from_whole.T
+        del from_whole
         if is_recent.any():
-            features[is_recent] = features_of(bank, cut_up(fleet, horizons[-1], rng, hide_age=0.5), steps[is_recent])
+            pieces = cut_up(fleet, horizons[-1], rng, hide_age=0.5)
+            columns[:, is_recent] = features_of(bank, pieces, steps[is_recent]).T
 
-        columns = features.T.copy()
         cuts = list(map(_cuts, columns))
         bins = np.empty((len(steps), len(cuts) + 1), np.uint8)
         for position, column in enumerate(chain(map(np.searchsorted, cuts, columns), [interval])):
