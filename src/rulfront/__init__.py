@@ -27,8 +27,10 @@ if TYPE_CHECKING:
     from rulfront.report.notebook import analyse
     from rulfront.report.page import write_report
     from rulfront.workflows.backtest import backtest
+    from rulfront.workflows.life import life
     from rulfront.workflows.run import run
     from rulfront.workflows.select import select
+    from rulfront.workflows.watch import watch
     from rulfront.worklist.model.public import Model, load_model
 
 __all__ = [
@@ -47,6 +49,7 @@ __all__ = [
     "charts",
     "check",
     "evaluate_and_place",
+    "life",
     "load",
     "load_model",
     "load_study",
@@ -56,6 +59,7 @@ __all__ = [
     "run",
     "score",
     "select",
+    "watch",
     "write_figures",
     "write_report",
 ]
@@ -78,8 +82,10 @@ _HOMES = {
     "report.notebook": ["analyse"],
     "report.page": ["write_report"],
     "workflows.backtest": ["backtest"],
+    "workflows.life": ["life"],
     "workflows.run": ["run"],
     "workflows.select": ["select"],
+    "workflows.watch": ["watch"],
     "worklist.model.public": ["Model", "load_model"],
 }
 

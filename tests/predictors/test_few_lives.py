@@ -119,5 +119,8 @@ def test_degradation_finds_when_an_exact_path_meets_its_limit_with_no_failure(po
     paths = [5 + sign * 10 * (age / life) ** power + rng.normal(0, 0.01, len(age)) for life in lives]
     units = [Unit(str(number), age, path[:, None]) for number, path in enumerate(paths)]
     fleet = Fleet(units, ["wear"], limit=Limit("wear", 5 + sign * 10, rising=sign > 0))
-    forecast = Degradation().fit(fleet, 100, rng).predict(fleet, fleet.lasts)
-    assert forecast.rul == pytest.approx(lives - 60, abs=4)
+    fitted = Degradation().fit(fleet, 100, rng)
+    assert replace(fitted, tried=None).predict(fleet, fleet.lasts).rul == pytest.approx(lives - 60, abs=4)
+    # It allows for wear that speeds up, which this does not.
+    forecast = fitted.predict(fleet, fleet.lasts)
+    assert (forecast.quantile(0.05) < 0.75 * (lives - 60)).all() and forecast.rul == pytest.approx(lives - 60, rel=0.2)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rulfront.cli import backtest, check, export, front, place, predict, report, run, score, select, serve
+from rulfront.cli import backtest, check, export, front, life, place, predict, report, run, score, select, serve, watch
 from rulfront.cli.output import notice
 from rulfront.errors import InputError
 from rulfront.notices import OpenQuestions
@@ -19,6 +19,8 @@ for command in (
     score.score,
     report.report,
     check.check,
+    watch.watch,
+    life.life,
     select.select,
     predict.predict,
     backtest.backtest,

@@ -18,9 +18,9 @@ from rulfront.fleet.problem import Problem
 from rulfront.ingest.audit.summary import Audit, audit
 from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.dataset import Dataset
-from rulfront.ingest.from_table import read_dataset
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.options import flag_of
+from rulfront.ingest.sources import read_any
 from rulfront.metrics import Scale
 from rulfront.notices import Notice
 from rulfront.phrases import listing
@@ -50,7 +50,7 @@ def _load(given_data: Data | None, given_options: Mapping[str, Any], executor: E
     data, chosen = chosen_options(given_data, options)
     dataset = _named(data)
     if dataset is None:
-        dataset = read_dataset(data, chosen, executor=executor)
+        dataset = read_any(data, chosen, executor)
         # Arrow would keep the memory that the table's text took, all through training.
         pa.default_memory_pool().release_unused()
     else:

@@ -8,12 +8,15 @@ import numpy as np
 
 from rulfront.features.glitches import jump_limits
 from rulfront.features.loads import loads
+from rulfront.features.normal import Normal
+from rulfront.features.normal_fit import Watching, fit_normal
 from rulfront.features.normaliser import Normaliser
 from rulfront.features.scan import Scan, jumps
 from rulfront.fleet.conditions import spaced
 from rulfront.fleet.fleet import Fleet
+from rulfront.metrics import Scale
 
-_MOST_ROWS = 200_000
+_MOST_ROWS, _MOST_WATCHED = 200_000, 500_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class Usual:
 
     `load` is the median of each setting that is a load, and NaN for the others. `seen` [2, sensors] bounds the z of
     nearly all the training readings, of any health. A reading that jumps past its `jump_limits` [sensors] is in doubt.
+    `normal` raises the alerts. A fleet with no sensors has none, nor has a study from before there were alerts.
     """
 
     normaliser: Normaliser
@@ -30,9 +34,11 @@ class Usual:
     load: np.ndarray
     seen: np.ndarray
     jump_limits: np.ndarray
+    normal: Normal | None
 
     @staticmethod
-    def fit(fleet: Fleet, cap: float) -> "Usual":
+    def fit(fleet: Fleet, cap: float, watching: Watching) -> "Usual":
+        """The wear that every life shows sets the limits of what is normal, and so raises no alert."""
         normaliser = Normaliser.fit(fleet)
         sample = fleet.take(spaced(np.arange(len(fleet)), max(20, int(_MOST_ROWS / fleet.lengths.mean()))))
         _, z, _ = normaliser.unclipped(Scan(sample))
@@ -43,7 +49,12 @@ class Usual:
             level, jitter = np.nanmedian(z, axis=0), np.nanmean(np.abs(jumps(z, sample.lengths)), axis=0)
             medians = [np.nanquantile(column, 0.5, method="lower") for column in sample.setting_values.T]
         load = np.where(loads(sample), medians, np.nan)
-        return Usual(normaliser, np.nan_to_num(level), np.nan_to_num(jitter), load, seen, jump_limits(fleet))
+        few = sample.take(
+            spaced(np.arange(len(sample)), max(20, int(_MOST_WATCHED / sample.readings.size * len(sample))))
+        )
+        healthy = ~few.failed[few.owner] | (few.remaining > Scale(cap).critical)
+        normal = fit_normal(few, healthy, watching, screened=bool(fleet.failed.any()))
+        return Usual(normaliser, np.nan_to_num(level), np.nan_to_num(jitter), load, seen, jump_limits(fleet), normal)
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray], prefix: str) -> "Usual":
@@ -52,7 +63,9 @@ class Usual:
         level, jitter = arrays.get(f"{prefix}healthy", np.zeros((2, len(normaliser.steady))))
         load = arrays.get(f"{prefix}load", np.full(len(normaliser.held), np.nan))
         seen = arrays.get(f"{prefix}seen", 0 * normaliser.bounds)
-        return Usual(normaliser, level, jitter, load, seen, arrays.get(f"{prefix}jumps", np.full(len(level), np.inf)))
+        limits = arrays.get(f"{prefix}jumps", np.full(len(level), np.inf))
+        normal = Normal.from_arrays(arrays, f"{prefix}normal.") if f"{prefix}normal.limits" in arrays else None
+        return Usual(normaliser, level, jitter, load, seen, limits, normal)
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
         own = {
@@ -61,7 +74,9 @@ class Usual:
             f"{prefix}seen": self.seen,
             f"{prefix}jumps": self.jump_limits,
         }
-        return self.normaliser.to_arrays(prefix) | own
+        return (
+            self.normaliser.to_arrays(prefix) | own | (self.normal.to_arrays(f"{prefix}normal.") if self.normal else {})
+        )
 
     def columns(self, fleet: Fleet) -> list[int]:
         """The positions, among the settings and then the sensors, of those that can be made usual."""

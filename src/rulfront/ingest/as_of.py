@@ -15,6 +15,8 @@ from rulfront.tables.zones import as_utc
 
 # A date as a user gives it; or a number, on a clock that counts.
 Moment: TypeAlias = str | float | datetime.date
+# In days. An export may wait out a weekend. Readings that are older than a quarter are a record, and no live feed.
+LEAST_PAUSE, RECORD = 3, 90
 
 
 class NoCalendar(InputError):

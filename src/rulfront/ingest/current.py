@@ -15,7 +15,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.anchors import anchor_rows
 from rulfront.ingest.bookmark import Bookmark, entries_of
 from rulfront.ingest.coverage import Coverage, coverages
-from rulfront.ingest.derived import with_rule
+from rulfront.ingest.derived import with_limit_signal, with_rule
 from rulfront.ingest.doubts.fleet import doubts_about
 from rulfront.ingest.ids import loose_id, natural
 from rulfront.ingest.layout import Layout
@@ -29,7 +29,6 @@ from rulfront.ingest.logs.events import with_newer_logs
 from rulfront.ingest.options import Options
 from rulfront.ingest.readings import Partition, Readings, timeline_signals
 from rulfront.ingest.records import LifeRows, Records
-from rulfront.ingest.rules import parse_limit
 from rulfront.ingest.store import KEY, TIME, Segment, Store
 from rulfront.notices import Notice, notice
 from rulfront.tables.header import key
@@ -239,8 +238,8 @@ def _find_lives(anchor_columns: list[str] | None, records: Records, layout: Layo
     whole = endings.whole_lives(records, layout)
     aged = ages.with_ages(records, whole, layout)
     latest, doubts = latest_lives(records, aged, layout), {}
-    if layout.fails_when and records.has(parse_limit(layout.fails_when).signal):
-        doubts = crossings.doubts_about(records, latest, layout.fails_when)
+    if crossings.has_limit(records, layout):
+        doubts = crossings.doubts_about(records, latest, layout)
     if anchor_columns is None:
         return _Found(aged, latest, doubts, [], None)
 
@@ -256,4 +255,5 @@ def _find_lives(anchor_columns: list[str] | None, records: Records, layout: Layo
 
 def _steps(alarms: Alarms | None, records: Records, layout: Layout, lives: list[LifeRows]) -> Fleet:
     check_restarts(records, lives, layout)
-    return with_rule(with_alarms(build_fleet(records, lives, layout), alarms, layout), layout)
+    fleet = with_alarms(build_fleet(records, lives, layout), alarms, layout)
+    return with_rule(with_limit_signal(fleet, layout), layout)

@@ -1,10 +1,11 @@
-"""Sensors that no table has: the extremes of averaged rows, and whether the plant's alarm rule holds."""
+"""Sensors that no table has: extremes of averaged rows, the nearest of several limits, and the plant's alarm rule."""
 
 import numpy as np
+import pandas as pd
 
 from rulfront.fleet.fleet import Fleet
-from rulfront.ingest.layout import RULE_SIGNAL, Layout
-from rulfront.ingest.rules import parse_rule, signals_in
+from rulfront.ingest.layout import LIMIT_SIGNAL, RULE_SIGNAL, Layout
+from rulfront.ingest.rules import LatestValues, parse_limit, parse_rule, share_of_way, signals_in, thresholds_in
 from rulfront.notices import Notice, notice
 from rulfront.tables.header import key
 
@@ -54,10 +55,46 @@ def infer_rule_signal(rule: str | None, layout: Layout, notices: list[Notice]) -
     return layout if key(RULE_SIGNAL) in channels else layout.but(rule=rule, sensors=(*layout.sensors, RULE_SIGNAL))
 
 
+def infer_limit_signal(layout: Layout) -> Layout:
+    """Where --fails-when has several comparisons, all of which read sensors or settings."""
+    channels = set(map(key, (*layout.settings, *layout.sensors)))
+    if not layout.when_new or not channels.issuperset(map(key, layout.limit_signals)):
+        return layout
+    return layout.but(has_limit_signal=True, sensors=(*layout.sensors, LIMIT_SIGNAL))
+
+
+def with_limit_signal(fleet: Fleet, layout: Layout) -> Fleet:
+    if not (layout.has_limit_signal and layout.fails_when):
+        return fleet
+    readings = _readings_of(fleet, layout)
+
+    def latest(signal: str) -> np.ndarray:
+        return pd.Series(readings(signal)).groupby(fleet.owner).ffill().to_numpy()
+
+    is_read = np.any([np.isfinite(readings(signal)) for signal in layout.limit_signals], axis=0)
+    share = share_of_way(parse_limit(layout.fails_when), latest, layout.when_new)
+    return _with_sensor(fleet, LIMIT_SIGNAL, np.where(is_read, share, np.nan))
+
+
+def nearest_limits(fleet: Fleet, layout: Layout) -> list[str]:
+    """[lives]: the signal that is furthest on the way to its limit, at the last step."""
+    thresholds, readings = (
+        thresholds_in(parse_limit(layout.fails_when or "")),
+        _readings_of(fleet.keep(fleet.lasts), layout),
+    )
+    shares = np.nan_to_num([share_of_way(one, readings, layout.when_new) for one in thresholds], nan=-np.inf)
+    return [thresholds[position].signal for position in shares.argmax(axis=0)]
+
+
 def with_rule(fleet: Fleet, layout: Layout) -> Fleet:
     """With 1 at each step where the rule holds, 0 where it does not, and NaN where its readings are missing."""
     if layout.rule is None:
         return fleet
+    truth = parse_rule(layout.rule).truth(_readings_of(fleet, layout))
+    return _with_sensor(fleet, RULE_SIGNAL, np.where(truth == 0.5, np.nan, truth))
+
+
+def _readings_of(fleet: Fleet, layout: Layout) -> LatestValues:
     columns = zip((*fleet.settings, *fleet.sensors), (*fleet.setting_values.T, *fleet.readings.T), strict=True)
     by_key = {key(name): (name, values) for name, values in columns}
 
@@ -65,6 +102,10 @@ def with_rule(fleet: Fleet, layout: Layout) -> Fleet:
         name, values = by_key[key(signal)]
         return values + np.float64(layout.offsets[name]) if name in layout.offsets else values
 
-    truth = parse_rule(layout.rule).truth(readings)
-    holds = np.where(truth == 0.5, np.nan, truth).astype(np.float32)
-    return fleet.but(sensors=(*fleet.sensors, RULE_SIGNAL), readings=np.column_stack([fleet.readings, holds]))
+    return readings
+
+
+def _with_sensor(fleet: Fleet, name: str, values: np.ndarray) -> Fleet:
+    return fleet.but(
+        sensors=(*fleet.sensors, name), readings=np.column_stack([fleet.readings, values.astype(np.float32)])
+    )

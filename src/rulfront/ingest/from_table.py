@@ -15,7 +15,14 @@ from rulfront.fleet.fleet import Fleet, Limit
 from rulfront.fleet.problem import Problem
 from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.dataset import Dataset
-from rulfront.ingest.derived import infer_rule_signal, with_all_extremes, with_rule, with_telling_extremes
+from rulfront.ingest.derived import (
+    infer_limit_signal,
+    infer_rule_signal,
+    with_all_extremes,
+    with_limit_signal,
+    with_rule,
+    with_telling_extremes,
+)
 from rulfront.ingest.doubts.fleet import doubts_about
 from rulfront.ingest.doubts.readings import Stillness, error_codes, failed_look_more_worn
 from rulfront.ingest.doubts.renewals import words_that_renew
@@ -23,7 +30,7 @@ from rulfront.ingest.ids import natural
 from rulfront.ingest.inference.description import infer, with_first_row, with_found_settings, with_step
 from rulfront.ingest.inference.excerpt import excerpt_of
 from rulfront.ingest.inference.roles import describe
-from rulfront.ingest.layout import RULE_SIGNAL, Layout
+from rulfront.ingest.layout import LIMIT_SIGNAL, RULE_SIGNAL, Layout
 from rulfront.ingest.lives import ages, crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, without_faulty_rows
 from rulfront.ingest.lives.restarts import check_restarts
@@ -35,7 +42,7 @@ from rulfront.ingest.options import Options
 from rulfront.ingest.parsing import Parsing
 from rulfront.ingest.readings import Readings, read_readings, timeline_signals
 from rulfront.ingest.records import LifeRows, Records
-from rulfront.ingest.rules import parse_limit
+from rulfront.ingest.rules import Threshold, parse_limit
 from rulfront.ingest.tags import signal_names
 from rulfront.ingest.units import FILE_NAME, RESTARTS
 from rulfront.metrics import Scale
@@ -57,7 +64,7 @@ def read_dataset(
         inferred = infer(excerpt, options, needs_calendar=as_of is not None)
     layout, table = inferred.layout, inferred.records.table
     names = signal_names(table, layout.tag, layout.value)
-    signal = layout.fails_when and names.require(parse_limit(layout.fails_when).signal)
+    limited = list(map(names.require, layout.limit_signals))
     cut = None if as_of is None else on_layouts_clock(as_of, layout.but(day_first=options.day_first), table.source)
 
     with read_readings(excerpt.whole or source, Parsing(layout, cut), executor) as readings:
@@ -73,7 +80,9 @@ def read_dataset(
     # The rest of the description can be inferred only from the fleet itself.
     notices, trusted = coverage.notices, tuple(map(names.require, options.trust))
     layout = layout.but(trusted=trusted)
-    notices += doubts_about(train, coverage, layout)
+    doubts = doubts_about(train, coverage, layout)
+    # For alerts, a renamed unit only learns its normal again, and a shift of the whole fleet cancels out.
+    notices += [doubt for doubt in doubts if doubt.code == "error-code" or not options.for_alerts]
     if layout.step:
         sample = table.spread()
         notices += error_codes(
@@ -81,7 +90,7 @@ def read_dataset(
         )
     if failed_look_more_worn(train):
         notices[:] = [notice("flag-by-name", one.subject) if one.code == "event-inverted" else one for one in notices]
-    if options.settings is None and options.sensors is None and not layout.settings:
+    if options.settings is None and options.sensors is None and not layout.settings and not options.for_alerts:
         train, layout = with_found_settings(train, layout, notices)
     if options.alarms is not None:
         alarms = read_alarms(options.alarms, coverage, layout)
@@ -89,9 +98,9 @@ def read_dataset(
         train = with_alarms(train, alarms, layout)
         spans = {"window": layout.alarm_window, "time_unit": layout.time_unit}
         notices.append(notice("alarms-counted", signals=len(layout.alarms), **spans))
-    layout = infer_rule_signal(options.rule, layout, notices)
-    train = with_rule(train, layout)
-    train = train.but(limit=_limit(signal, layout))
+    layout = infer_rule_signal(options.rule, infer_limit_signal(layout), notices)
+    train = with_rule(with_limit_signal(train, layout), layout)
+    train = train.but(limit=_limit(limited, layout))
     scale = Scale(default_cap(train) if options.cap is None else options.cap)
     if layout.first_row == "presumed new":
         layout = layout.but(shortest_presumed=scale.cap / 2)
@@ -107,7 +116,7 @@ def read_dataset(
         rows=int(coverage.spans["rows"].sum()),
         noticed=tuple(notices),
         outages=outages,
-        trusted=(*trusted, *filter(None, [signal, layout.rule and RULE_SIGNAL])),
+        trusted=(*trusted, *limited, LIMIT_SIGNAL, RULE_SIGNAL),
         description=describe(source, options, inferred, layout, scale.cap, notices),
     )
 
@@ -123,7 +132,7 @@ def _settled_fleet(readings: Readings, layout: Layout, options: Options) -> tupl
         described = infer_logs(coverage, layout, options)
         found = _training_fleet(readings, described, options)
 
-    still = None if "looks-idle" in options.confirm else Stillness.of(*found[:2])
+    still = None if "looks-idle" in options.confirm or options.for_alerts else Stillness.of(*found[:2])
     if still and (settled := still.settled(found[0], described)):
         coverage.tell(notice("still-rows", sensors=still.sensors, rows=len(still.steps), rule=still.rule))
         return _training_fleet(readings, settled, options)
@@ -187,11 +196,13 @@ def _in_order(parts: list[Fleet]) -> Fleet:
     return fleet if order == sorted(order) else fleet.take(order)
 
 
-def _limit(signal: str | None, layout: Layout) -> Limit | None:
-    """What --fails-when says, where it is about one of the sensors."""
-    if layout.fails_when is None or signal is None or signal not in layout.sensors:
+def _limit(signals: list[str], layout: Layout) -> Limit | None:
+    """What --fails-when says, where it is about the sensors."""
+    if layout.has_limit_signal:
+        return Limit(LIMIT_SIGNAL, 1.0, rising=True)
+    threshold = layout.fails_when and parse_limit(layout.fails_when)
+    if not isinstance(threshold, Threshold) or (signal := signals[0]) not in layout.sensors:
         return None
-    threshold = parse_limit(layout.fails_when)
     return Limit(signal, threshold.limit - layout.offsets.get(signal, 0), threshold.rising)
 
 
@@ -238,7 +249,8 @@ class _TestUnits(NamedTuple):
 
 def _test_units(column: str | None, records: Records, layout: Layout) -> _TestUnits:
     lives = ages.with_ages(records, endings.whole_lives(records, layout), layout)
-    fleet, is_last = with_rule(build_fleet(records, lives, layout), layout), np.diff(records.owner, append=-1) != 0
+    fleet = with_rule(with_limit_signal(build_fleet(records, lives, layout), layout), layout)
+    is_last = np.diff(records.owner, append=-1) != 0
     units = pd.DataFrame({"life": lives, "row": records.table.rows[records.order[records.bounds[:-1]]]}, fleet.ids)
     if column is not None:
         labels = records.numbers(column)

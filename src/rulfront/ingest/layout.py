@@ -6,13 +6,16 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from rulfront.ingest.rules import parse_rule, signals_in
+from rulfront.ingest.rules import parse_limit, parse_rule, signals_in
 
 PER_DAY = {"days": 1.0, "hours": 24.0, "minutes": 1440.0, "seconds": 86400.0, "weeks": 1 / 7}
+DAYS_IN = {name: 1 / count for name, count in PER_DAY.items()} | {"months": 365.25 / 12, "years": 365.25}
 # The condition that tells a machine's components apart.
 COMPONENT = "component"
 # The signal that is 1 where the plant's alarm rule holds.
 RULE_SIGNAL = "alarm rule"
+# The signal that runs from 0 when new to 1 at the limit, where that has several comparisons.
+LIMIT_SIGNAL = "share of the way to the limit"
 
 # Of a word in a log or a column. Only a status is "idle", and only an order's status "done".
 EventKind: TypeAlias = Literal["failure", "replacement", "repair", "restored", "retired", "none", "idle", "done"]
@@ -27,6 +30,31 @@ EntryKind: TypeAlias = Annotated[
 Entry: TypeAlias = tuple[float, EntryKind]
 # By asset, in order of time.
 Log: TypeAlias = dict[str, list[Entry]]
+
+
+class LifeColumns(BaseModel):
+    """The columns of a life table. With `installed`, the column `age` says when each record ended.
+
+    `kept` are those that a model learns from, and `step` is the span of age that each of its rows stands for.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    unit: str | None = None
+    age: str
+    installed: str | None = None
+    event: str | None = None
+    event_means: Literal["failed", "running"] = "failed"
+    event_words: dict[str, EventKind] = {}
+    entry: str | None = None
+    count: str | None = None
+    mode: tuple[str, ...] = ()
+    last_good: str | None = None
+    removed: str | None = None
+    day_first: bool | None = None
+    time_unit: str
+    kept: tuple[str, ...] = ()
+    step: float = 0.0
 
 
 class Layout(BaseModel):
@@ -100,6 +128,8 @@ class Layout(BaseModel):
     all_failed: bool = False
     fails_when: str | None = None
     count_dips: bool = False
+    # Where `fails_when` has several comparisons: the usual first reading of each of their signals.
+    when_new: dict[str, float] = {}
 
     # None without a log. By component it is empty, and each has its own in `component_logs`.
     log: Log | None = None
@@ -125,10 +155,14 @@ class Layout(BaseModel):
     alarms: dict[str, str] = {}
     alarm_window: float = 0.0
     alarm_spans: tuple[float, ...] = ()
+    # Whether LIMIT_SIGNAL comes next.
+    has_limit_signal: bool = False
     # The plant's own alarm rule. Its signal says whether it holds.
     rule: str | None = None
     # For N-CMAPSS, the fitted effect of the flight envelope: centre, spread, then the coefficients of each term.
     envelope: list[list[float]] | None = None
+    # For a life table. The rest of the layout then describes the rows that are made of it.
+    life_table: LifeColumns | None = None
 
     def but(self, **changes: Any) -> "Layout":
         return self.model_copy(update=changes)
@@ -143,12 +177,16 @@ class Layout(BaseModel):
         return [name for rule in rules for name in signals_in(parse_rule(rule, "--running-when"))]
 
     @property
+    def limit_signals(self) -> list[str]:
+        return list(dict.fromkeys(signals_in(parse_limit(self.fails_when)))) if self.fails_when else []
+
+    @property
     def has_idle_rows(self) -> bool:
         return bool(self.running_when or self.read_when or self.status)
 
     @property
     def table_sensors(self) -> tuple[str, ...]:
-        derived = len(self.extremes) + len(self.alarm_signals) + (self.rule is not None)
+        derived = len(self.extremes) + len(self.alarm_signals) + self.has_limit_signal + (self.rule is not None)
         return self.sensors[: len(self.sensors) - derived]
 
     @property
@@ -175,6 +213,11 @@ class Layout(BaseModel):
         if not self.date_unit and self.time.casefold() in ("seconds", "minutes", "hours", "days", "weeks", "months"):
             return self.time.casefold()
         return self.date_unit or ("cycles" if "cycle" in self.time.casefold() else f"units of '{self.time}'")
+
+    @property
+    def day(self) -> float | None:
+        """In the time unit, where that is one of time."""
+        return 1 / DAYS_IN[self.time_unit] if self.time_unit in DAYS_IN else None
 
     def shown_time(self, time: np.ndarray) -> np.ndarray:
         """Times as the user writes them: numbers, or timestamps as text."""

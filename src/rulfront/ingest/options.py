@@ -100,6 +100,17 @@ class Options:
     installed: str | None = _option("The column of installation times, on the same clock.", "COL", role="installation")
     tag: str | None = _option("In a long table, the column that names the signal.", "COL", role="tag")
     value: str | None = _option("In a long table, the column of the signal's values.", "COL", role="value")
+    entry: str | None = _option("In a life table, the age at which each unit was first seen.", "COL", role="entry age")
+    count: str | None = _option("In a life table, how many units each row stands for.", "COL", role="count")
+    mode: Sequence[str] = _option(
+        "In a life table, the column of failure modes, or a flag for each.", "COL", default=(), role="failure mode"
+    )
+    last_good: str | None = _option(
+        "In a life table, the age at the last inspection before a failure was found.", "COL", role="last good age"
+    )
+    removed: str | None = _option(
+        "In a life table, a flag or a date for the units that left service.", "COL", role="removed flag"
+    )
     settings: Sequence[str] | None = _option("Operating settings, loads and fixed numbers.", "A,B", role="setting")
     ignore: Sequence[str] = _option("Columns to leave out.", "A,B", default=(), role="left out")
     trust: Sequence[str] = _option(
@@ -180,7 +191,7 @@ class Options:
     )
     rul: str | None = _option("The remaining life; empty for units still running.", "COL", role="remaining life")
     fails_when: str | None = _option(
-        "A life ends when this first holds.", "'COL<NUMBER'", label="A unit fails when", hint="A limit, as wear>=10."
+        "A life ends when this first holds.", "EXPR", label="A unit fails when", hint="As wear>=10 or heat>90."
     )
     count_dips: bool = _switch("A brief jump past that limit is a failure")
     all_failed: bool = _switch("Every unit failed at its last row")
@@ -237,6 +248,8 @@ class Options:
     alarm_window: float | None = _key("Each alarm code is counted over this span.")
     # Only the server gives these. They count beside the logs, and beside any column that says how lives end.
     recorded: Sequence[Recorded] = ()
+    # Only `watch` sets this. It needs no failures, judges stops itself, and wants rows as they came.
+    for_alerts: bool = False
 
     @property
     def logs(self) -> tuple[str, ...]:

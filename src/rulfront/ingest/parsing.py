@@ -16,16 +16,16 @@ from rulfront.ingest.as_of import NothingYet, not_after
 from rulfront.ingest.counters import ROWS, ordering_days
 from rulfront.ingest.ids import loose_id
 from rulfront.ingest.layout import PER_DAY, Layout
+from rulfront.ingest.life_tables.as_readings import for_a_list
 from rulfront.ingest.names import EVENTS, MEASURES, QUALITIES
 from rulfront.ingest.records import times
-from rulfront.ingest.rules import parse_limit
 from rulfront.ingest.store import KEY, TIME, Segment
 from rulfront.ingest.tags import tag_columns, tag_values
 from rulfront.ingest.units import opened_blocks, with_unit_column
 from rulfront.notices import Notice, summed
 from rulfront.tables.dates import MICROSECONDS_A_DAY
 from rulfront.tables.header import key
-from rulfront.tables.read import TableLike, source_name
+from rulfront.tables.read import TableLike, read_table, source_name
 from rulfront.tables.table import Table
 from rulfront.tables.time_of_day import with_times_of_day
 
@@ -57,6 +57,10 @@ class Parsed:
 def parse(source: TableLike, parsing: Parsing, folder: Path, executor: Executor, held_bytes: int) -> Parsed:
     """Segments go to the `folder` once they take `held_bytes` of memory."""
     layout, parts, held = parsing.layout, list[Parsed](), 0
+    if layout.life_table:
+        source = for_a_list(
+            replace(read_table(source, [layout.life_table.age]), decimal=layout.decimal), layout.life_table
+        )
     expected = layout.unit, layout.time, layout.tag, layout.value, *layout.sensors, *parsing.also
     tables = with_unit_column(opened_blocks(source, expected, layout), layout)
     for part in executor.map(partial(_parse_block, parsing), _with_first_proof(tables)):
@@ -139,7 +143,7 @@ def _typed_columns(table: Table, parsing: Parsing) -> dict[str, Any]:
     """Those that the layout reads, by the names that it has for them."""
     layout, cells = parsing.layout, dict[str, Any]()
     tag, value = tag_columns(table, layout)
-    limited = layout.fails_when and parse_limit(layout.fails_when).signal
+    limited = layout.limit_signals
     running = layout.running_signals
     words = [name.rpartition("=")[0] for name in running] + [layout.status]
     words += [layout.event, layout.installed, *layout.categories, table.find(*EVENTS) if limited else None]
@@ -150,10 +154,10 @@ def _typed_columns(table: Table, parsing: Parsing) -> dict[str, Any]:
             cells[name] = (
                 table.readings(column) if is_number else table.cells[column].cast(pa.string()).combine_chunks()
             )
-    for name in filter(None, [*layout.settings, *layout.table_sensors, limited, *running]):
+    for name in filter(None, [*layout.settings, *layout.table_sensors, *limited, *running]):
         if column := table.find(name):
             # One with an offset, or to be compared with a number, needs all its digits.
-            is_exact = not parsing.for_lists or name in (*layout.offsets, limited, *running, *parsing.also)
+            is_exact = not parsing.for_lists or name in (*layout.offsets, *limited, *running, *parsing.also)
             with np.errstate(over="ignore"):
                 cells[name] = table.readings(column).astype(float if is_exact else np.float32, copy=False)
     if layout.age and (column := table.find(layout.age)):

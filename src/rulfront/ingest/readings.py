@@ -15,7 +15,6 @@ from rulfront.ingest.layout import Layout
 from rulfront.ingest.logs.assets import with_assets
 from rulfront.ingest.parsing import Parsing, clock_times, parse
 from rulfront.ingest.records import sort_records
-from rulfront.ingest.rules import parse_limit
 from rulfront.ingest.store import TIME, Store
 from rulfront.notices import Notice, summed, superseded
 from rulfront.tables.header import key
@@ -114,4 +113,4 @@ def read_readings(source: TableLike, parsing: Parsing, executor: Executor) -> It
 
 def timeline_signals(layout: Layout) -> list[str]:
     """The signals that say where lives end, and when units run."""
-    return [*layout.running_signals, *([parse_limit(layout.fails_when).signal] if layout.fails_when else [])]
+    return [*layout.running_signals, *layout.limit_signals]

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
@@ -124,18 +124,38 @@ class _Parser:
         )
 
 
-def parse_limit(text: str) -> Threshold:
-    """--fails-when: one signal and the limit that it rises or falls to. The limit may have a decimal comma."""
+def parse_limit(text: str) -> Rule:
+    """--fails-when. With one comparison, no name needs quotes, and the number may have a decimal comma."""
+    if len(re.findall(r"[<>=]+", text)) > 1:
+        with suppress(InputError):
+            return parse_rule(text)
     signal, sign, limit, *_ = *re.split(r"(<=|>=|<|>)(?=[^<>]*$)", text), "", ""
     with suppress(InputError):
-        # With one comparison, a name needs no quotes whatever it holds.
         name = signal.strip() if signal.strip()[:1] in "\"'`" else f"`{signal.strip()}`"
         if isinstance(rule := parse_rule(name + sign + limit.replace(",", ".")), Threshold):
             return rule
-    raise InputError(f"--fails-when '{text}' is not understood. Write it as 'capacity<1.4' or 'vibration>=7'.")
+    raise InputError(f"--fails-when '{text}' is not understood. Write it as 'capacity<1.4' or 'wear>=7 or heat>90'.")
+
+
+def share_of_way(rule: Rule, readings: LatestValues, when_new: Mapping[str, float]) -> np.ndarray:
+    """0 when new, and 1 where the rule begins to hold: the greatest share among `or`, and the least among `and`."""
+    if isinstance(rule, Joined):
+        shares = [share_of_way(part, readings, when_new) for part in rule.parts]
+        return np.asarray((np.minimum if rule.word == "and" else np.fmax).reduce(shares))
+    if isinstance(rule, Opposite):
+        return 2 - share_of_way(rule.part, readings, when_new)
+    values = readings(rule.signal)
+    if rule.sign[0] not in "<>":
+        return np.where(np.isnan(values), np.nan, 2.0 * rule.holds(values))
+    way = abs(rule.limit - when_new[rule.signal]) or 1.0
+    return 1 + (values - rule.limit) / (way if rule.rising else -way)
+
+
+def thresholds_in(rule: Rule) -> list[Threshold]:
+    if isinstance(rule, Threshold):
+        return [rule]
+    return [one for part in (rule.parts if isinstance(rule, Joined) else [rule.part]) for one in thresholds_in(part)]
 
 
 def signals_in(rule: Rule) -> list[str]:
-    if isinstance(rule, Threshold):
-        return [rule.signal]
-    return [name for part in (rule.parts if isinstance(rule, Joined) else [rule.part]) for name in signals_in(part)]
+    return [threshold.signal for threshold in thresholds_in(rule)]

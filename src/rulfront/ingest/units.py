@@ -71,7 +71,10 @@ def infer_unit(table: Table, options: Options) -> str:
     for column in table.columns:
         if key(column).endswith("id") and len(table.codes(column)[1]) == len(table) > 1:
             hints += f" '{column}' differs on every row: with one row a unit there are no histories to learn from."
-    likely = _likely_ids(table) or table.columns
+    likely = _likely_ids(table)
+    if options.for_alerts and counter and not (hints or texts) and len(table.codes(counter)[1]) == len(table):
+        return FILE_NAME
+    likely = likely or table.columns
     raise OpenQuestions(notice("which-unit", table.source, columns=likely, hints=hints, answers={"unit": likely[0]}))
 
 

@@ -9,6 +9,14 @@ REMARKS = {
     "{conditions:count operating condition}.",
     "fleet-of-lives": "{subject}: {rows:count row} of {machines:count machine}, with {units:,} lives ({failed:,} "
     "failed, {running:,} did not), {conditions:count operating condition}.",
+    "causes": "Allowed for {sensors:list}, as causes of the other signals (--settings).",
+    "columns-unused": "Not used: {columns:list 30}.",
+    "life-table": "{subject}: a life table of {units:count unit} ({failed:,} failed), with no sensors.",
+    "flag-is-survival": "By its name, a true '{subject}' means that the unit has not failed (--event-means).",
+    "records-until": "The records are taken to run until {last}, the last date in them (--as-of).",
+    "rows-repeated": "{subject}: this row repeats another, as {rows:count row} in all. Each counts once.",
+    "ages-unknown": "Left out {units:count unit} of unknown age. --installed or --age would give them one.",
+    "dead-on-arrival": "Left out {units:count failure} at age 0, which no lifetime law describes.",
     "mtbf": "The mean running time between failures (MTBF) is {mtbf:.4g} {time_unit}.",
     "availability": "With {outages:count outage}, availability is {availability:.1%}.",
     "mttr": "The mean time to restore (MTTR) is {mttr:.4g} {time_unit}.",
@@ -123,6 +131,14 @@ REMARKS = {
 }
 
 WARNINGS = {
+    "only-those-that-failed": "A log names no machine that never failed, so failures may seem more common than they "
+    "are. List all the machines with --assets.",
+    "records-begin": "No failure is on record before {first}, where about {expected:.0f} would have come. So units "
+    "count only from then on. If the records do reach further back, give an --entry of 0.",
+    "records-unclosed": "No row says how long a machine has run since its last repair, so that repair only closes "
+    "its record. Add a row for each, with its age and the event 'end'.",
+    "fleet-wide": "The whole fleet's {sensors:list} has moved far from what it was. That raises no alert, as weather "
+    "does the same, but a fault that most units share would too.",
     "other-versions": "the study was begun with other versions of {libraries:list 10}.",
     "unchecked-code": "the study has no record of the code of {methods:list}. If that has changed, use a new folder.",
     "faults-not-tried": "{subject} was not tried on faults: {reason}",

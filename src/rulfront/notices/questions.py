@@ -8,7 +8,20 @@ _OF_COLUMNS = {
     "which-time": "{subject}: which column holds the time? Pass --time with one of {columns:list 30}.",
     "which-failed": (
         "{subject}: which units failed? Pass --event COL, --status COL, --rul COL, --failures FILE, --events FILE or "
-        "--fails-when 'COL<NUMBER', or --all-failed if every unit failed at its last row.{hints}"
+        "--fails-when 'COL<NUMBER', or --all-failed if every unit failed at its last row. If none has, "
+        "`rulfront watch` needs no failures.{hints}"
+    ),
+    "which-age": "{subject}: which column says when each record ends? Pass --age with one of {columns:list 30}.",
+    "which-outcome": (
+        "{subject}: which units failed? Pass --event with one of {columns:list 30}, or --all-failed if every one did."
+    ),
+    "which-way": (
+        "Does a true '{subject}' mean that the unit failed, or that it is still running? Pass --event-means failed or "
+        "--event-means running."
+    ),
+    "entry-or-inspection": (
+        "What is '{subject}'? Pass --entry '{subject}' if it is the age when a unit was first seen, --last-good "
+        "'{subject}' if that of the last inspection before a failure was found, or else --ignore '{subject}'."
     ),
     "which-date-order": (
         "{subject}: {cell} could be day/month or month/day. Pass --day-first or --month-first, or write dates as "
@@ -117,6 +130,7 @@ CONFIRMABLE = {
         "{count:,} records end within 1% of the limit of {rule} without meeting it: {units:list}. If they were "
         "stopped for reaching it, loosen --fails-when a little, or pass --all-failed. If they are still running"
     ),
+    "age-far-out": "{subject}: this age is over ten times any other. Correct it. If it is right",
     "limit-with-comma": "If the comma in {rule} groups thousands, leave it out. If the limit is {limit:g}",
     "stale-log": (
         "The readings run past the log that the model was trained with, so a repair since then is unknown. Pass "

@@ -4,6 +4,7 @@ The limit is the one that the user states, or else what the failures show. See p
 """
 
 from dataclasses import asdict, dataclass, replace
+from types import ModuleType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -110,6 +111,8 @@ class FittedDegradation(FeatureModel[Curve]):
     # For people: the signal's name, and whether the user stated its limit.
     signal: str
     stated: bool
+    # With too few failures: the wear up to which the course was seen.
+    tried: float | None = None
 
     @property
     def bank(self) -> PathBank:  # type: ignore[override]
@@ -117,7 +120,13 @@ class FittedDegradation(FeatureModel[Curve]):
 
     def with_limit_at(self, share: float) -> "FittedDegradation":
         """For a limit this share of the way from new to the real one."""
-        return replace(self, reached=self.reached - 1 + share)
+        tried = None if self.tried is None else self.tried - 1 + share
+        return replace(self, reached=self.reached - 1 + share, tried=tried)
+
+    def chance_below(self, centre: Any, scale: Any, library: ModuleType) -> Any:
+        if self.tried is None:
+            return paths.chance_below(self.reached, centre, scale, library)
+        return paths.chance_below_untried(self.reached, self.tried, centre, scale, library)
 
     def forecast(self, features: np.ndarray) -> Curve:
         return Curve.with_mean(HORIZONS * self.cap, in_batches(self._survival, features, 1024))
@@ -133,7 +142,7 @@ class FittedDegradation(FeatureModel[Curve]):
                 usual_pace = np.exp(features["loads"] @ account.pace)[:, None]
                 later = paths.clock_of(ahead, shape.power, shape.growth, np)
                 centre, scale = shape.watchful_forecast(seen, usual_pace, later, np)
-                below = paths.chance_below(self.reached, centre, scale, np)
+                below = self.chance_below(centre, scale, np)
                 survival += share[:, None] * np.minimum.accumulate(below, axis=1)
         return survival
 
@@ -148,7 +157,7 @@ class FittedDegradation(FeatureModel[Curve]):
         about = saved.about
         gauge = Gauge(Signals.from_arrays(saved.arrays), Wear(**about["wear"]), about["raw"], saved.arrays["loads"])
         accounts = [Account(Shape(**one["shape"]), one["credit"], one["pace"]) for one in about["accounts"]]
-        return FittedDegradation(gauge, accounts, **{name: about[name] for name in _PLAIN})
+        return FittedDegradation(gauge, accounts, **{name: about[name] for name in _PLAIN if name in about})
 
 
-_PLAIN = ("reached", "typical_age", "cap", "signal", "stated")
+_PLAIN = ("reached", "typical_age", "cap", "signal", "stated", "tried")

@@ -14,7 +14,7 @@ from rulfront.features.signals import Signals
 from rulfront.features.wear import Wear
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.sampling import drawn, sample_of_units
-from rulfront.fleet.splitters import FEWEST_FAILURES
+from rulfront.fleet.splitters import FEWEST_FAILURES, rests_on_limit
 from rulfront.fleet.weights import usual_step
 from rulfront.predictors import paths
 from rulfront.predictors.degradation import Account, FittedDegradation, Gauge, moments
@@ -31,6 +31,8 @@ _LEAST_CREDIT = 0.03
 # The logs of a shape's prior weight and of its four parts of the variance.
 _BOUNDS = [(-14.0, 6.0), (-12.0, 1.0), (-12.0, 1.0), (-8.0, 2.0), (-8.0, 2.0)]
 _SLOWEST = 1e-3
+# The course counts as seen up to the wear that this share of the units are under.
+_MOST_UNITS = 0.8
 
 
 class Degradation:
@@ -61,7 +63,8 @@ class Degradation:
             if credit >= _LEAST_CREDIT or account is accounts[0]
         ]
         reached = _reached(fleet, wear, cap, kept[int(np.argmax([one.credit for one in kept]))].shape, typical_age)
-        return FittedDegradation(gauge, kept, reached, typical_age, cap, signal, stated=fleet.limit is not None)
+        tried = float(np.quantile(_present(wear, fleet, -1), _MOST_UNITS)) if rests_on_limit(train) else None
+        return FittedDegradation(gauge, kept, reached, typical_age, cap, signal, fleet.limit is not None, tried)
 
 
 def _gauge(fleet: Fleet) -> tuple[Gauge, str]:

@@ -16,9 +16,11 @@ from rulfront.predictors.neural.format_1 import ReleasedEncoder
 from rulfront.predictors.neural.life import LifeWeights
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
+from rulfront.predictors.weibull import FittedWeibull
 
 _RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
     FittedAge.kind: FittedAge.restore,
+    FittedWeibull.kind: FittedWeibull.restore,
     FittedTrees.kind: FittedTrees.restore,
     "trees/1": FittedTrees.restore_version_1,
     FittedForest.kind: FittedForest.restore,

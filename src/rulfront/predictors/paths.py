@@ -26,6 +26,8 @@ WILDEST, LEAST_WEAR = 3.0, -1.0
 # A unit has left its course once its latest reading is this many sd nearer the limit than the course would have it.
 _OFF_COURSE = 3.0
 _LATEST, _RECENT = slice(0, 1), slice(1, 2)
+# A judgement, as no failure can inform it: wear often keeps its course, often speeds up, and seldom slows.
+_SPEEDING = {-1.0: 0.125, 0.0: 0.4375, 1.5: 0.1875, 3.0: 0.15625, 6.0: 0.09375}
 _LOGISTIC_SCALE = np.sqrt(3) / np.pi
 
 
@@ -117,8 +119,22 @@ class Shape:
         )
 
 
-def chance_below(limit: float, centre: Any, scale: Any, library: ModuleType) -> Any:
+def chance_below(limit: Any, centre: Any, scale: Any, library: ModuleType) -> Any:
     return 1 / (1 + library.exp(((centre - limit) / scale).clip(min=-40, max=40)))
+
+
+def chance_below_untried(limit: float, tried: float, centre: Any, scale: Any, library: ModuleType) -> Any:
+    """The same, where no unit's course has been seen beyond the wear `tried`. The first column is the present.
+
+    From there on the pace is the course's times exp(k x the further wear), for each k of `_SPEEDING`. The wear then
+    covers a gap g while the course covers (1 - exp(-k g)) / k, which is a nearer limit.
+    """
+    gap = (limit - centre[:, :1].clip(min=tried)).clip(min=0)
+    chance = 0
+    for speeding, weight in _SPEEDING.items():
+        covered = (1 - library.exp(-speeding * gap)) / speeding if speeding else gap
+        chance = chance + weight * chance_below(limit - gap + covered, centre, scale, library)
+    return chance
 
 
 def log_density(wear: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:

@@ -1,10 +1,6 @@
 """The charts as Altair objects, and as files for a paper."""
 
-import json
 import re
-import subprocess
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +12,9 @@ from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.errors import InputError, find_name
 from rulfront.files import FileKind, PathLike, write_atomic
-from rulfront.phrases import listing, printable
+from rulfront.phrases import listing
 from rulfront.report.detail_charts import KINDS, Canvas
+from rulfront.report.drawing import spec_of
 from rulfront.report.front_chart import (
     ATTAINMENT,
     AXIS_ROOM,
@@ -142,24 +139,7 @@ def write_figures(analysis: Analysis, folder: PathLike, *, columns: int = 1, met
 
 def to_svg(chart: Any) -> str:
     """From a Vega-Lite spec, or an Altair chart."""
-    return vl_convert.vegalite_to_svg(_spec_of(chart), vl_version=VEGA_LITE, allowed_base_urls=[])
-
-
-def drawn_apart(charts: Sequence[Any]) -> list[str] | None:
-    """As SVG, or None if they cannot be drawn. The library aborts under a limit on memory, so it runs apart."""
-    program = (
-        "import json, sys, vl_convert; specs, options = json.load(sys.stdin); "
-        "json.dump([vl_convert.vegalite_to_svg(spec, **options) for spec in specs], sys.stdout)"
-    )
-    given = json.dumps([list(map(_spec_of, charts)), {"vl_version": VEGA_LITE, "allowed_base_urls": []}])
-    drawn = subprocess.run(
-        [sys.executable, "-P", "-c", program], input=given, capture_output=True, text=True, check=False
-    )
-    return None if drawn.returncode else json.loads(drawn.stdout)
-
-
-def _spec_of(chart: Any) -> Any:
-    return _drawable(chart if isinstance(chart, dict) else chart.to_dict(validate=False))
+    return vl_convert.vegalite_to_svg(spec_of(chart), vl_version=VEGA_LITE, allowed_base_urls=[])
 
 
 def _resized(svg: str, width: float) -> str:
@@ -185,15 +165,6 @@ def _key(analysis: Analysis, front: Front, view: FrontView) -> list[str]:
     if analysis.rmse_only(front):
         lines.append(f"No NASA score: {listing(analysis.rmse_only(front))}.")
     return lines
-
-
-def _drawable(part: Any) -> Any:
-    """XML cannot hold control characters, and the renderer aborts on one."""
-    if isinstance(part, dict):
-        return {key: _drawable(value) for key, value in part.items()}
-    if isinstance(part, list):
-        return list(map(_drawable, part))
-    return "\n".join(map(printable, part.split("\n"))) if isinstance(part, str) else part
 
 
 def _heading(analysis: Analysis, name: str) -> str:

@@ -11,7 +11,7 @@ from rulfront.files import PathLike, write_atomic
 from rulfront.phrases import rough, span
 from rulfront.replay.cost_rates import MODEL
 from rulfront.report import replay_words as words
-from rulfront.report.figures import drawn_apart
+from rulfront.report.drawing import drawn_apart
 from rulfront.report.replay_words import Found
 from rulfront.report.templating import TEMPLATES
 from rulfront.report.theme import BLUE, GREY, INK, ORANGE, inline, themed

@@ -20,6 +20,7 @@ from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.trees import HazardTrees
 from rulfront.predictors.user_predictor import UserPredictor
+from rulfront.predictors.weibull import WeibullRegression
 from rulfront.study.variations import Grid, split_settings, with_grid, with_settings
 
 MethodLike: TypeAlias = str | Method | Predictor | tuple[str | Method, str | Backbone]
@@ -89,6 +90,8 @@ def _meant_by(item: MethodLike, options: NetworkOptions) -> list[Predictor]:
 def _named(name: str, options: NetworkOptions) -> list[Predictor]:
     if name in OTHER_PREDICTORS:
         return [OTHER_PREDICTORS[name]]
+    if name == WeibullRegression.name:
+        return [WeibullRegression()]
     if name in _WINDOWED_BASELINES:
         return [options.network(name, SINGLE_TASK, _WINDOWED_BASELINES[name])]
     methods = named(name, others=(*OTHER_PREDICTORS, *_WINDOWED_BASELINES))

@@ -45,6 +45,8 @@ def default_methods(datasets: Sequence[Dataset] = (), begun: Collection[str] = (
     others that its study has already `begun`."""
     if is_unscored(datasets):
         return [Degradation.name]
+    if datasets and all(dataset.layout.life_table for dataset in datasets):
+        return ["age", "weibull"] if any(dataset.train.settings for dataset in datasets) else ["age"]
     large = any(len(dataset.train.age) > LARGE for dataset in datasets)
     every = [name for name in (*DEFAULTS, *OTHER_PREDICTORS) if not (large and name in _SLOW_TO_FORECAST)]
     if all(dataset.built_in for dataset in datasets):
@@ -54,7 +56,7 @@ def default_methods(datasets: Sequence[Dataset] = (), begun: Collection[str] = (
 
 def quick_methods(dataset: Dataset) -> list[str]:
     """For a replay, which may train many times, and for the server."""
-    if len(dataset.train.age) > LARGE:
+    if len(dataset.train.age) > LARGE and not dataset.layout.life_table:
         return ["age", "trees"]
     return [name for name in default_methods([dataset]) if name not in DEFAULTS]
 

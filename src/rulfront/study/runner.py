@@ -8,6 +8,7 @@ import numpy as np
 
 from rulfront.array_files import Damaged
 from rulfront.executors import Cluster
+from rulfront.features.normal_fit import Watching
 from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.splitters import asset_numbers, rests_on_limit
@@ -67,7 +68,9 @@ def _set_up(study: Study, dataset: Dataset) -> None:
     """Store what the study keeps of a data set."""
     train, cap = dataset.train, dataset.problem.scale.cap
     weights = np.zeros(len(train.age)) if rests_on_limit(train) else thinned(validation_weights(train, cap), train, cap)
-    study.save_usual_readings(dataset.name, Usual.fit(train, cap))
+    watched = 0 if dataset.layout.life_table else len(dataset.layout.table_sensors)
+    watching = Watching(watched, dataset.layout.day, finds_stops=not dataset.layout.running_when)
+    study.save_usual_readings(dataset.name, Usual.fit(train, cap, watching))
     for split, steps in _labelled_steps(dataset, weights).items():
         study.save_steps(dataset.name, split, steps)
 

@@ -111,6 +111,16 @@ class LogNormal(Law):
         return -(z**2 + np.log(2 * np.pi)) / 2
 
 
+class LogLogistic(Law):
+    @staticmethod
+    def standard_log_survival(z: np.ndarray) -> np.ndarray:
+        return -np.logaddexp(0, z)
+
+    @staticmethod
+    def log_density(z: np.ndarray) -> np.ndarray:
+        return z - 2 * np.logaddexp(0, z)
+
+
 def weibull_intervals(lives: Lives) -> dict[str, list[float | None]] | None:
     """The shape, scale and B10 life, each as [value, low, high]. A bound that the data does not set is None.
 

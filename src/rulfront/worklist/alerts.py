@@ -83,10 +83,10 @@ def unit_warnings(model: LoadedModel, fleet: Fleet, flags: UnitFlags) -> tuple[n
     by_group = (_recent_faults(fleet.take(lives), model.usual, card) for lives in life_groups(fleet))
     strange, absent, outside = map(np.concatenate, zip(*by_group, strict=True))
     warn("already failed", fleet.failed)
-    warn("short history", age - fleet.entries < _SHORT_CYCLES * Scale(card.cap).cycle)
-    warn(
-        "history starts in mid-life", card.trained_from_new & fleet.age_known & (fleet.entries > LATE_START * card.cap)
-    )
+    if not card.layout.life_table:
+        warn("short history", age - fleet.entries < _SHORT_CYCLES * Scale(card.cap).cycle)
+        starts_late = fleet.age_known & (fleet.entries > LATE_START * card.cap)
+        warn("history starts in mid-life", card.trained_from_new & starts_late)
     warn("age unknown", card.trained_with_ages & ~fleet.age_known)
     warn("older than any training unit", card.trained_with_ages & (age > card.oldest))
     warn("unseen operating condition", strange)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulfront.errors import InputError
+from rulfront.features.deviations import FEWEST_PEERS
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
 from rulfront.ingest.current import Current
@@ -59,6 +60,7 @@ class Assessment:
     at_least: np.ndarray
     quiet: np.ndarray
     silent: np.ndarray
+    in_alert: np.ndarray
     # The time on the clock that each forecast speaks from.
     now: np.ndarray
     action: np.ndarray
@@ -73,6 +75,13 @@ class Assessment:
     def counted(self) -> np.ndarray:
         """[units]: those whose failures and spares are to be expected."""
         return ~self.fleet.failed & ~self.silent[self.latest]
+
+
+def _alerts(states: LifeStates) -> np.ndarray:
+    """[steps]. What most of a fleet shows at once is taken for a change of weather or of use."""
+    in_alert = states.by_step["in alert"]
+    is_shared = len(states.fleet) >= FEWEST_PEERS and in_alert[states.fleet.lasts].mean() > 0.5
+    return in_alert & (not is_shared)
 
 
 def assess(model: LoadedModel, states: LifeStates, current: Current, asked: PredictOptions) -> Assessment:
@@ -113,7 +122,8 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
     unread = states.by_step["unread"][steps]
     lacks_sensor = unread.any(axis=1)
     jumped = states.by_step["jumped"][steps]
-    action = np.where(jumped, np.minimum(action, ACTIONS.index("inspect")), action)
+    in_alert = _alerts(states)[steps]
+    action = np.where(jumped | in_alert, np.minimum(action, ACTIONS.index("inspect")), action)
     flags = UnitFlags(
         quiet[latest],
         silent[latest],
@@ -139,6 +149,7 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
         at_least=(rul >= _AT_CAP * card.cap) & ~has_no_range,
         quiet=quiet,
         silent=silent,
+        in_alert=in_alert,
         now=seen_at + elapsed,
         action=np.where(needs_watching, np.minimum(action, ACTIONS.index("monitor")), action),
         wait=np.where(silent, np.nan, wait),

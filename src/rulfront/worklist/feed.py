@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rulfront.ingest.as_of import on_layouts_clock
+from rulfront.ingest.as_of import LEAST_PAUSE, RECORD, on_layouts_clock
 from rulfront.ingest.current import Current
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.notices import notice
 from rulfront.worklist.alerts import is_quiet
 from rulfront.worklist.model.file import Card
 
-# In days. An export may wait out a weekend. Readings that are older than a quarter are a record, and no live feed.
-_LEAST_PAUSE, _RECORD = 3, 90
 # A date this near is today's.
 _TODAY = 7
 
@@ -24,9 +22,9 @@ def as_of_today(current: Current, newest: float, card: Card, layout: Layout) -> 
     day, today = PER_DAY[layout.date_unit], on_layouts_clock("now", layout, "")
     date = today if current.as_of is None else current.as_of
     pause, last = date - newest, layout.shown_time(np.array([newest])).tolist()[0]
-    if current.as_of is None and pause > _RECORD * day:
+    if current.as_of is None and pause > RECORD * day:
         return replace(current, notices=[*current.notices, notice("old-readings", last=last)])
-    has_stopped = is_quiet(np.array(pause), card) and pause > max(card.every, _LEAST_PAUSE * day)
+    has_stopped = is_quiet(np.array(pause), card) and pause > max(card.every, LEAST_PAUSE * day)
     if not has_stopped or abs(date - today) > _TODAY * day:
         return current
     return replace(

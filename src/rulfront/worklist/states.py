@@ -16,6 +16,7 @@ from rulfront.features.normaliser import repeats
 from rulfront.features.scan import LifeState, Scan
 from rulfront.fleet.fleet import BY_STEP, Fleet, life_groups, offsets_of
 from rulfront.fleet.histories import history_at
+from rulfront.monitoring.reasons import ratios
 from rulfront.phrases import listing
 from rulfront.predictors.contract import prefixed, under
 from rulfront.survival.horizons import ROUNDING
@@ -43,6 +44,7 @@ class LifeStates:
     By step: its `number` in the life, its `rul` or NaN, whether a reading `jumped` or it is `alarmed`, and which of the
     sensors that the model relies on are long `unread`; when looking back its `range`, and at every step its `survival`.
     By life: the latest `survival`, each recurrence's state, and for how many steps each sensor `repeats` its value.
+    A step is `in alert` as by `watch`, and a life's `alert` has each residual's latest deviation and shift.
     """
 
     fleet: Fleet
@@ -145,6 +147,11 @@ def _advance(model: LoadedModel, detail: Detail, group: tuple[Fleet, LifeStates 
         by_step["range"] = np.full((len(owner), 2), np.nan, np.float32)
         by_step["range"][steps] = np.transpose(ranges)
     by_life = {"repeats": repeats(scan)[fleet.lasts], "survival": curves.surviving[np.searchsorted(steps, fleet.lasts)]}
+    by_step["in alert"] = np.zeros(len(owner), bool)
+    if normal := model.usual.normal:
+        found = normal.follow(scan, fleet.lasts)
+        by_step["in alert"] = np.isfinite(found.since)
+        by_life["alert"] = np.stack([ratios(normal, found.scores), found.shift], axis=1).astype(np.float32)
     by_life |= prefixed("readings.", scan.after) | prefixed("bank.", banks)
 
     columns = {name: getattr(fleet, name) for name in BY_STEP} | by_step

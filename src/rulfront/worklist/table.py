@@ -8,7 +8,10 @@ import pandas as pd
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.current import Current
+from rulfront.ingest.derived import nearest_limits
+from rulfront.ingest.layout import LIMIT_SIGNAL
 from rulfront.metrics import HEALTH_CLASSES, Scale
+from rulfront.monitoring.reasons import alert_reasons
 from rulfront.notices import Notice, Severity, is_confirmed, notice
 from rulfront.predictors.blend import FittedBlend, Part
 from rulfront.survival.evidence import fewest_for_interval
@@ -89,6 +92,12 @@ def _table(model: LoadedModel, assessment: Assessment, place: np.ndarray) -> tup
     explanations = _explanations(model, assessment.states, explained)
     for position in np.flatnonzero(assessment.quiet[latest]).tolist():
         explanations["reasons"][position] = explanations["reasons"][position].replace(" (now ", " (last ")
+    alerted = assessment.in_alert & (assessment.action == ACTIONS.index("inspect"))
+    for position in np.flatnonzero(alerted[latest]).tolist():
+        assert model.usual.normal is not None
+        ratio, shift = assessment.states.by_life["alert"][position]
+        alert = alert_reasons(model.usual.normal, ratio, shift, [*fleet.settings, *fleet.sensors])
+        explanations["reasons"][position] = "; ".join(filter(None, [alert, explanations["reasons"][position]]))
     columns = {
         "unit": fleet.list_names["unit"][owner],
         "time": card.layout.shown_time(fleet.times(assessment.steps)),
@@ -183,6 +192,11 @@ def _explanations(model: LoadedModel, states: LifeStates, explained: np.ndarray)
         speakers = {id(runs[0]): runs[0] for runs in (model.members, *model.curves)}.values()
         mean = FittedBlend([Part(speaker.kind, 1 / len(speakers), speaker) for speaker in speakers])
         columns["reasons"][explained] = reasons(mean, model.usual, units, model.card.cap, model.card.layout.offsets)
+    if model.card.layout.has_limit_signal:
+        named = zip(columns["reasons"][explained], nearest_limits(units, model.card.layout), strict=True)
+        columns["reasons"][explained] = [
+            text.replace(LIMIT_SIGNAL, f"{signal}'s {LIMIT_SIGNAL}") for text, signal in named
+        ]
     if similar:
         columns["resembles"][explained] = resemblances(similar, units)
     return columns

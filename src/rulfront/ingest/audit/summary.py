@@ -57,12 +57,12 @@ class Audit:
         size = {"rows": self.rows, "units": self.units, "failed": self.failed, "running": self.censored}
         lives = dict(zip(("shortest", "median", "longest"), self.lifetimes, strict=False))
         spans = {name: getattr(scale, name) for name in ("cap", "degrading", "critical", "early", "late")}
-        code = "fleet-size" if self.machines == self.units else "fleet-of-lives"
+        code = "life-table" if not self.sensors else "fleet-size" if self.machines == self.units else "fleet-of-lives"
         figures = {"mtbf": self.mtbf, "availability": self.availability, "mttr": self.mttr}
         return [
             notice(code, self.name, conditions=self.conditions, machines=self.machines, **size),
             notice("failed-lives" if lives else "time-unit", time_unit=self.time_unit, **lives),
-            notice("sensors", sensors=self.sensors),
+            *([notice("sensors", sensors=self.sensors)] if self.sensors else []),
             notice("scale", time_unit=self.time_unit, **spans),
             *(
                 notice(name, time_unit=self.time_unit, outages=self.outages, **{name: value})
@@ -74,8 +74,8 @@ class Audit:
     def refuse_training(self) -> None:
         if any(found.code == "single-rows" for found in self.noticed):
             raise InputError(
-                f"{self.name}: every unit has one row, so there are no histories to learn from. Check --unit, or give "
-                "a table with readings of each unit over time."
+                f"{self.name}: every unit has one row, so there are no histories to learn from. Check --unit. If it is "
+                "a life table, name its ages with --age."
             )
         if self.leaks:
             raise InputError(f"{self.name}: " + " ".join(str(found) for found in self.noticed if found.code == "leak"))
@@ -100,7 +100,7 @@ def audit(dataset: Dataset) -> Audit:
         *_wild_readings(sample),
         *_late_starts(dataset),
         *_shared_units(dataset),
-        *_sensor_faults(dataset),
+        *([] if dataset.layout.life_table else _sensor_faults(dataset)),
     ]
     return Audit(
         name=dataset.name,
@@ -109,7 +109,7 @@ def audit(dataset: Dataset) -> Audit:
         failed=len(lives),
         censored=len(fleet) - len(lives),
         lifetimes=tuple(np.quantile(lives, [0, 0.5, 1]).tolist()) if len(lives) else (),
-        sensors=tuple(fleet.sensors),
+        sensors=() if dataset.layout.life_table else tuple(fleet.sensors),
         conditions=int(cluster(sample.setting_values, sample.readings).max()) + 1,
         cap=dataset.problem.scale.cap,
         time_unit=dataset.layout.time_unit,

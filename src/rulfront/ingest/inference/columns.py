@@ -219,7 +219,7 @@ def ending(names: Table, table: Table, options: Options) -> Options:
     beside_rul = rul and options.sensors is None and flag and words.is_flag(names, flag)
     if flag and not event and (beside_rul or not (ways or rul)):
         event = _assumed(table, flag, "marks the units that failed", "--event")
-    if not (ways or event or rul):
+    if not (ways or event or rul or options.for_alerts):
         raise OpenQuestions(_which_failed(table))
     means = options.event_means
     if event and not means:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.fleet.cap import rounded
@@ -23,11 +24,13 @@ from rulfront.ingest.lives import ages
 from rulfront.ingest.logs.assets import read_assets, with_assets
 from rulfront.ingest.options import Options
 from rulfront.ingest.records import LifeRows, Records, sort_records, times
+from rulfront.ingest.rules import Threshold, parse_limit
 from rulfront.ingest.tags import infer_tag_columns, infer_tag_step
 from rulfront.notices import Notice, notice
 
 # A log with more rows a life than the first figure is averaged down to about the second.
 _DENSE, _SUMMARY = 2000, 400
+_DENSE_FOR_ALERTS, _SUMMARY_FOR_ALERTS = 50_000, 10_000
 # Single precision keeps about seven digits, so it would blur a signal whose level is this many times its sd.
 _FAR_FROM_ZERO = 3e5
 # A fleet with more steps or readings than training can take is averaged down to this share of that.
@@ -70,6 +73,7 @@ def infer(excerpt: Excerpt, options: Options, *, needs_calendar: bool) -> Inferr
     layout = layout.but(assets=assets, event_words=event_words, joins_times_of_day=True)
     layout = layout.but(event_marks=infer_event_marks(records, layout, options))
     check_status(records, layout, options, is_whole=excerpt.whole is not None and not needs_calendar)
+    layout = _with_first_readings(records, layout)
     return Inferred(_with_offsets(records, _with_tag_step(records, layout, options)), options, records)
 
 
@@ -97,8 +101,9 @@ def with_step(coverage: Coverage, lives: list[LifeRows], times: np.ndarray, layo
     if step is None:
         typical = failed if failed.any() else ~failed
         span, steps = np.median(spans[typical]), np.median(times[typical])
-        is_dense = span > 0 and (min(steps, span / layout.tag_step) if layout.tag_step else steps) > _DENSE
-        step = rounded(span / _SUMMARY) if is_dense else 0.0
+        dense, summary = (_DENSE_FOR_ALERTS, _SUMMARY_FOR_ALERTS) if options.for_alerts else (_DENSE, _SUMMARY)
+        is_dense = span > 0 and (min(steps, span / layout.tag_step) if layout.tag_step else steps) > dense
+        step = rounded(span / summary) if is_dense else 0.0
         if steps_at(step or layout.tag_step).sum() > most:
             step = rounded(spans.sum() / (_ROOM * most))
         if step:
@@ -106,6 +111,17 @@ def with_step(coverage: Coverage, lives: list[LifeRows], times: np.ndarray, layo
     if steps_at(step or layout.tag_step).sum() > most:
         raise InputError(f"The steps are over the limit of {most:,} for these columns. Give a longer `step`, or none.")
     return layout.but(step=step)
+
+
+def _with_first_readings(records: Records, layout: Layout) -> Layout:
+    """Several limits are compared by the share of the way to each."""
+    if not layout.fails_when or isinstance(parse_limit(layout.fails_when), Threshold):
+        return layout
+    firsts = {
+        name: pd.Series(records.numbers(name, readings=True)).groupby(records.owner).first()
+        for name in layout.limit_signals
+    }
+    return layout.but(when_new={name: float(np.nan_to_num(values.median())) for name, values in firsts.items()})
 
 
 def _with_tag_step(records: Records, layout: Layout, options: Options) -> Layout:

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from rulfront.errors import InputError
 from rulfront.ingest.as_of import Moment, NothingYet, not_after, on_clock
 from rulfront.ingest.inference.columns import time_column
 from rulfront.ingest.inference.open_columns import ask_for_columns
 from rulfront.ingest.layout import Layout
+from rulfront.ingest.life_tables.columns import is_life_table
 from rulfront.ingest.names import EVENTS, TAGS
 from rulfront.ingest.options import Options
 from rulfront.ingest.units import infer_unit, opened_blocks, with_unit_column
@@ -31,6 +33,14 @@ class Excerpt:
     table: Table
     unit: str
     whole: Table | None
+
+
+class IsLifeTable(InputError):
+    """It has no readings to take an excerpt of."""
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(f"{table.source}: this is a life table, with no readings. Give it to `rulfront life`.")
+        self.table = table
 
 
 def described_blocks(source: TableLike, options: Options) -> Iterator[Table]:
@@ -57,6 +67,8 @@ def excerpt_of(source: TableLike, options: Options, as_of: Moment | None) -> Exc
     head = next(gathered(name, blocks, WHOLE_BYTES))
     following = next(blocks, None)
     whole = head.slice(0, len(head)) if following is None else None
+    if whole is not None and is_life_table(whole, options):
+        raise IsLifeTable(whole)
     head = with_times_of_day(head)
     ask_for_columns(head, options)
     unit = options.unit or infer_unit(head, options)

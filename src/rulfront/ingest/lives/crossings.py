@@ -5,9 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from rulfront.ingest.layout import Layout
 from rulfront.ingest.records import LifeRows, Records
-from rulfront.ingest.rules import parse_limit
+from rulfront.ingest.rules import Threshold, parse_limit, share_of_way
 from rulfront.notices import Notice, notice
 
 # A dip has at most this many rows, and lies this many of the signal's usual steps from the readings on both sides.
@@ -68,19 +70,36 @@ class _Path:
         return start + count <= len(self.past) and not self.past[start : start + count].any()
 
 
-def _paths(records: Records, lives: list[LifeRows], rule: str) -> list[_Path]:
-    threshold = parse_limit(rule)
-    values = records.numbers(threshold.signal, readings=True)
-    beyond = (values - threshold.limit) * (1 if threshold.rising else -1)
-    past = threshold.holds(values)
-    present = (life.rows.start + np.flatnonzero(~np.isnan(values[life.rows])) for life in lives)
+def has_limit(records: Records, layout: Layout) -> bool:
+    return bool(layout.fails_when) and all(map(records.has, layout.limit_signals))
+
+
+def against_limit(records: Records, lives: list[LifeRows], layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """For the sorted rows: how far each is beyond the limit, NaN with no reading; and whether it is past it."""
+    rule = parse_limit(layout.fails_when or "")
+    signals = pd.DataFrame({name: records.numbers(name, readings=True) for name in layout.limit_signals})
+    if isinstance(rule, Threshold):
+        values = signals[rule.signal].to_numpy()
+        return (values - rule.limit) * (1 if rule.rising else -1), rule.holds(values)
+    starts = np.union1d(records.bounds, [life.rows.start for life in lives])
+    latest = signals.groupby(np.searchsorted(starts, np.arange(len(signals)), "right")).ffill()
+
+    def readings(name: str) -> np.ndarray:
+        return np.where(signals.notna().any(axis=1), latest[name], np.nan)
+
+    return share_of_way(rule, readings, layout.when_new) - 1, rule.truth(readings) == 1
+
+
+def _paths(records: Records, lives: list[LifeRows], layout: Layout) -> list[_Path]:
+    beyond, past = against_limit(records, lives, layout)
+    present = (life.rows.start + np.flatnonzero(~np.isnan(beyond[life.rows])) for life in lives)
     return [_Path(rows, beyond[rows], past[rows]) for rows in present]
 
 
-def without_dips(records: Records, lives: list[LifeRows], rule: str) -> Records:
+def without_dips(records: Records, lives: list[LifeRows], layout: Layout) -> Records:
     """Less the rows on which a signal jumps past its limit and straight back, as no wear does."""
     kept, dipped = np.ones(len(records.time), bool), []
-    for life, path in zip(lives, _paths(records, lives, rule), strict=True):
+    for life, path in zip(lives, _paths(records, lives, layout), strict=True):
         for start, stop in path.crossings():
             if not path.is_dip(start, stop):
                 break
@@ -88,37 +107,41 @@ def without_dips(records: Records, lives: list[LifeRows], rule: str) -> Records:
             dipped.append(life.id)
     if dipped:
         place = records.table.where(records.order[kept.argmin()])
-        records.table.tell(notice("dips-left-out", place, units=list(dict.fromkeys(dipped)), rule=rule))
+        records.table.tell(notice("dips-left-out", place, units=list(dict.fromkeys(dipped)), rule=layout.fails_when))
     return records.keep(kept)
 
 
-def doubts_about(records: Records, lives: list[LifeRows], rule: str) -> dict[str, str]:
+def doubts_about(records: Records, lives: list[LifeRows], layout: Layout) -> dict[str, str]:
     """By id, why a life that is short of the limit now may not be as well as it reads."""
     doubts = {}
-    for life, path in zip(lives, _paths(records, lives, rule), strict=True):
+    for life, path in zip(lives, _paths(records, lives, layout), strict=True):
         if life.failure is not None:
             continue
         latest_fall = -np.diff(path.beyond[-4:]).min(initial=0)
         if not all(path.is_dip(start, stop) for start, stop in path.crossings()):
-            doubts[life.id] = f"met {rule} earlier"
+            doubts[life.id] = f"met {layout.fails_when} earlier"
         elif path.starts_again() or (not path.past.any() and latest_fall > path.long_way_back > 0):
-            doubts[life.id] = f"{parse_limit(rule).signal} jumped back toward new (a faulty sensor, or a new part?)"
+            doubts[life.id] = (
+                f"{' or '.join(layout.limit_signals)} jumped back toward new (a faulty sensor, or a new part?)"
+            )
     return doubts
 
 
-def by_threshold(records: Records, lives: list[LifeRows], rule: str) -> list[LifeRows]:
+def by_threshold(records: Records, lives: list[LifeRows], layout: Layout) -> list[LifeRows]:
     """A life ends at its first row past the threshold; later rows are dropped."""
+    rule = layout.fails_when or ""
+    limit = parsed.limit if isinstance(parsed := parse_limit(rule), Threshold) else 1.0
     if re.search(r"[<>=]\s*[-+]?[1-9]\d{0,2},\d{3}\s*$", rule):
-        records.table.tell(notice("limit-with-comma", rule=rule, limit=parse_limit(rule).limit))
+        records.table.tell(notice("limit-with-comma", rule=rule, limit=limit))
     result = []
     # The ids of the lives whose endings are in doubt, by the code of the notice.
     doubts = defaultdict[str, list[str]](list)
-    for life, path in zip(lives, _paths(records, lives, rule), strict=True):
+    for life, path in zip(lives, _paths(records, lives, layout), strict=True):
         if path.starts_again():
             doubts["starts-again"].append(life.id)
         if not path.past.any():
             result.append(life)
-            nearness = min(_NEAR * abs(parse_limit(rule).limit), -_NEAR_OF_WAY * path.beyond[:1].sum())
+            nearness = min(_NEAR * abs(limit), -_NEAR_OF_WAY * path.beyond[:1].sum())
             if len(path.rows) and -path.beyond[-1] < nearness:
                 doubts["stopped-at-limit"].append(life.id)
             continue

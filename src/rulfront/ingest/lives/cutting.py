@@ -11,13 +11,12 @@ from rulfront.ingest.lives import crossings, endings
 from rulfront.ingest.lives.timeline import Timeline, timelines
 from rulfront.ingest.lives.wear import that_ran
 from rulfront.ingest.records import LifeRows, Records
-from rulfront.ingest.rules import parse_limit
 from rulfront.notices import notice
 
 
 def without_faulty_rows(records: Records, layout: Layout) -> Records:
-    if layout.fails_when and not layout.count_dips and records.has(parse_limit(layout.fails_when).signal):
-        return crossings.without_dips(records, endings.whole_lives(records, layout), layout.fails_when)
+    if crossings.has_limit(records, layout) and not layout.count_dips:
+        return crossings.without_dips(records, endings.whole_lives(records, layout), layout)
     return records
 
 
@@ -34,8 +33,8 @@ def ended_lives(records: Records, lives: list[LifeRows], layout: Layout) -> list
             marked = endings.by_flags(records, lives, flags)
     elif layout.rul and records.has(layout.rul):
         marked = endings.by_rul(records, lives, records.numbers(layout.rul), layout.rul)
-    elif layout.fails_when and records.has(parse_limit(layout.fails_when).signal):
-        lives = crossings.by_threshold(records, lives, layout.fails_when)
+    elif layout.fails_when and crossings.has_limit(records, layout):
+        lives = crossings.by_threshold(records, lives, layout)
         records.table.notices.extend(endings.other_failures(records, lives, layout.fails_when))
         return lives
     else:
@@ -84,12 +83,12 @@ def latest_lives(records: Records, whole: list[LifeRows], layout: Layout) -> lis
     elif layout.rul and records.has(layout.rul):
         run_out = endings.by_flags(records, lives, records.numbers(layout.rul, readings=True) == 0)
         lives = _without_foresight(records, lives, run_out)
-    if layout.fails_when and records.has(signal := parse_limit(layout.fails_when).signal):
-        values = records.numbers(signal, readings=True)
-        present = np.flatnonzero(~np.isnan(values))
+    if crossings.has_limit(records, layout):
+        beyond, past = crossings.against_limit(records, lives, layout)
+        present = np.flatnonzero(~np.isnan(beyond))
         latest_reading = np.zeros(len(records.time), bool)
         latest_reading[present[np.diff(records.owner[present], append=-1) != 0]] = True
-        lives = endings.by_flags(records, lives, parse_limit(layout.fails_when).holds(values) & latest_reading)
+        lives = endings.by_flags(records, lives, past & latest_reading)
     return lives
 
 

@@ -52,4 +52,4 @@ def _course(members: list[FittedDegradation], offsets: Mapping[str, float]) -> s
     return (
         f"It follows '{signal}' to {limit}, and assumes that it moves {course}. Each unit starts from the fleet's "
         "pace, which its own readings then correct."
-    )
+    ) + " Beyond the wear seen so far, it allows for that to speed up." * (first.tried is not None)

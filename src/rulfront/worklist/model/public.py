@@ -106,6 +106,8 @@ class Model:
         """Write one ONNX file, once it has been checked against this model. Needs the `onnx` extra."""
         from rulfront.worklist.onnx.export import export
 
+        if self._loaded.card.layout.life_table:
+            raise InputError("A life table's model reads no sensors, so there is nothing to export. Use `predict`.")
         export(self._loaded, path, level)
 
 

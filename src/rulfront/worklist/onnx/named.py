@@ -88,7 +88,7 @@ class DegradationGraph(CurveGraph):
             terms = torch.stack(Moments.terms(wear, present, clock), dim=1)
             seen = Moments.of(latest_means(terms, record, paths.AVERAGES)[None])
             centre, scale = shape.watchful_forecast(seen, torch.exp(log_pace), later, torch)
-            below = paths.chance_below(fitted.reached, centre, scale, torch)
+            below = fitted.chance_below(centre, scale, torch)
             curves.append(torch.where(no_later, below, exact(1.0)).amin(dim=1))
         credits = np.array([account.credit for account in fitted.accounts])
         mixed = (torch.stack(curves) * exact(credits[:, None] / credits.sum())).sum(dim=0)

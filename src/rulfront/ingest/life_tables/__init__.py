@@ -1,0 +1,1 @@
+"""Tables with ages and outcomes, and no readings: life tables, and logs of repairs."""
