@@ -15,12 +15,12 @@ ANYONE, VIEWER, PLANNER, ADMINISTRATOR = range(4)
 PAGES = {
     ANYONE: "healthz sign-in",
     VIEWER: "/ charts.js password fleets F/ F/export/csv F/jobs/4 F/unit?id=P-101 F/outlook F/track-record F/models "
-    "F/models/1 F/models/1/report F/set-up F/activity api/v1/docs api/v1/openapi.json",
+    "F/models/1 F/models/1/report F/set-up F/activity fleets/999/lives api/v1/docs api/v1/openapi.json",
     ADMINISTRATOR: "settings",
 }
 FORMS = {
     PLANNER: "F/capacity F/refresh F/jobs/4/move F/events F/events/999/withdraw F/set-up/upload F/set-up/check "
-    "F/set-up/batches/999/withdraw F/activity/999/cancel",
+    "F/set-up/batches/999/withdraw F/activity/999/cancel F/inspections F/inspections/999/withdraw",
     ADMINISTRATOR: "F/models/train F/models/999/use F/set-up/describe F/set-up/costs F/set-up/remove F/schedule "
     "F/schedule/test settings/users settings/users/999 settings/tokens settings/tokens/999/revoke fleets/new",
 }

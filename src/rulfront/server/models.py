@@ -94,6 +94,15 @@ class Audit(models.Model):
     found = models.JSONField()
 
 
+class Survey(models.Model):
+    """What the tables show with no model: the `alerts` of `rulfront watch`, or the page of `rulfront life`."""
+
+    fleet = models.OneToOneField(Fleet, models.CASCADE)
+    alerts = models.JSONField(null=True)
+    life_page = models.TextField(blank=True)
+    made_at = models.DateTimeField(default=timezone.now)
+
+
 class Holds(models.TextChoices):
     READINGS = "readings"
     FAILURES = "failures"
@@ -253,6 +262,21 @@ class Event(Entry):
 
     class Meta(Entry.Meta):
         indexes: ClassVar = [models.Index(fields=["fleet", "unit"])]
+
+
+class Finding(models.TextChoices):
+    NOTHING: Any = "nothing", "Nothing found"
+    FAULT: Any = "fault", "Fault found"
+
+
+class Inspection(Entry):
+    """Of a unit whose alert had this `deviation` at its reading of `read_at`, a time as `rulfront watch` writes it."""
+
+    unit = models.TextField()
+    finding = models.CharField(max_length=10, choices=Finding)
+    note = models.TextField(blank=True)
+    deviation = models.FloatField()
+    read_at = models.JSONField()
 
 
 class Subscription(models.Model):

@@ -13,6 +13,7 @@ from rulfront.notices import OpenQuestions, remarks, warnings_among
 from rulfront.notices.questions import CONFIRMABLE
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
+from rulfront.server.data.survey import survey
 from rulfront.server.models import Audit, Work
 from rulfront.server.runtime.work import StatusCallback
 from rulfront.server.web.wording import reworded
@@ -42,6 +43,7 @@ def check(work: Work, tell: StatusCallback) -> None:
             "clock": asdict(clock),
             "cap": audited.cap,
             "last": float(train.times(train.lasts).max()) / clock.pace,
+            "life_table": dataset.layout.life_table is not None,
             "unscored": rests_on_limit(dataset.train),
         }
         audited.refuse_training()
@@ -49,9 +51,12 @@ def check(work: Work, tell: StatusCallback) -> None:
         found["questions"] = list(map(reworded, asked.questions))
         found["confirmable"] = [question.code for question in asked.questions if question.code in CONFIRMABLE]
         found["error"] = reworded(asked)
+        found["lacks_failures"] = [question.code for question in asked.questions] == ["which-failed"]
     except InputError as error:
         found["error"] = reworded(error)
     Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": snapshot.stamp, "found": found})
+    tell("Looking for alerts", 0.8)
+    survey(fleet, snapshot)
 
 
 def _preview(readings: Table) -> list[list[Any]]:

@@ -19,9 +19,12 @@ from rulfront.files import write_atomic
 from rulfront.ingest.batches import Spelling, check_side_table, checked_readings, is_corrected, typed
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.layout import Layout
+from rulfront.ingest.life_tables.columns import is_life_table
+from rulfront.ingest.life_tables.lives import read_lives
 from rulfront.ingest.names import TIMES, UNITS
 from rulfront.ingest.options import Options
-from rulfront.ingest.units import with_usual_names
+from rulfront.ingest.units import MAX_UNITS, with_usual_names
+from rulfront.notices import ask
 from rulfront.phrases import listing, printable
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
@@ -114,6 +117,8 @@ def _was_overruled(batch: Batch) -> bool:
     later = list(fleet.batch_set.filter(holds=batch.holds, withdrawn_at=None, pk__gt=batch.pk))
     if not later or batch.holds != Holds.READINGS:
         return bool(later) and batch.holds == Holds.ASSETS
+    if holds_life_tables(fleet, [batch]):
+        return True
     options = options_of(fleet)
     keys = _columns_of(["unit", "time", "tag"], fleet, options)
     return is_corrected(stored(batch), list(map(stored, later)), keys, options, spelling_of(fleet, options))
@@ -134,6 +139,13 @@ def stored(batch: Batch) -> Table:
     cells = {name: data[name] for name in data.column_names if name != _ROW}
     proved = {"semicolons": about["semicolons"], "proven": frozenset(about["proven"])}
     return Table(batch.name, cells, np.array(data[_ROW]), about["row_word"], **proved)
+
+
+def holds_life_tables(fleet: Fleet, readings: list[Batch]) -> bool:
+    """Then each of these batches has the whole fleet, and takes the place of the one before."""
+    if not readings or readings[0].rows > MAX_UNITS:
+        return False
+    return is_life_table(stored(readings[0]), options_of(fleet))
 
 
 def options_of(fleet: Fleet) -> Options:
@@ -159,6 +171,8 @@ def _checked(fleet: Fleet, holds: str, table: Table) -> tuple[Table, float | Non
         if holds == Holds.READINGS:
             for column in filter(None, map(table.find, _columns_of(["unit", "time"], fleet, options))):
                 table.text(column, required=True)
+    elif holds == Holds.READINGS and (columns := model_files.layout_of(fleet.in_use_id).life_table):
+        ask(read_lives(replace(table, notices=[], decimal=spelling.decimal), columns).table.notices)
     elif holds == Holds.READINGS:
         table, first = _checked_readings(table, model_files.layout_of(fleet.in_use_id), options, spelling)
     else:

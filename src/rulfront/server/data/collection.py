@@ -75,7 +75,8 @@ def _moved(path: Path, where: str) -> Path:
 def _from_source(fleet: Fleet, holds: str, source: TableLike) -> None:
     """A source gives its old rows again each time. Those are not stored twice, nor brought back once withdrawn."""
     table, options = batches.opened(fleet, holds, source), batches.options_of(fleet)
-    if holds != Holds.ASSETS:
+    earlier = list(fleet.batch_set.filter(holds=holds, withdrawn_at=None)[:1])
+    if holds != Holds.ASSETS and not (holds == Holds.READINGS and batches.holds_life_tables(fleet, earlier)):
         stored = list(map(batches.stored, fleet.batch_set.filter(holds=holds)))
         table = table.keep(unseen_rows(table, stored, options, batches.spelling_of(fleet, options)))
     elif same := fleet.batch_set.filter(holds=holds, digest=digest(table)).order_by("id").last():

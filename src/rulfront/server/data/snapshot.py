@@ -10,7 +10,7 @@ from rulfront.errors import InputError
 from rulfront.ingest.batches import as_one, as_part
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.options import Recorded
-from rulfront.server.data.batches import spelling_of, stored
+from rulfront.server.data.batches import holds_life_tables, spelling_of, stored
 from rulfront.server.models import Batch, Fleet, Holds, Kind
 from rulfront.tables.read import Parts
 from rulfront.tables.table import Table
@@ -44,7 +44,7 @@ class Snapshot:
             found += [batch] * (batch.id in numbers)
         if holds == Holds.READINGS and not found:
             raise InputError("There are no readings. Upload them under Set-up.")
-        return found
+        return found[-1:] if holds == Holds.READINGS and len(found) > 1 and holds_life_tables(fleet, found) else found
 
     def tables(self, fleet: Fleet) -> tuple[Parts, dict[str, Any]]:
         """The readings, and the keywords of `load`. A newer table of assets takes the place of the older."""

@@ -39,7 +39,7 @@ from rulfront.worklist.states import Detail, LifeStates
 from rulfront.worklist.tracking import Tracker
 
 # Raise it when the store or a state changes its meaning.
-_FORMAT = 3
+_FORMAT = 4
 _STATES = "states"
 
 

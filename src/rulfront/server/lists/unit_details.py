@@ -44,7 +44,10 @@ def unit_details(
         "usual": np.array([model.calibration.usual_chance(horizon) for horizon in horizons_of(model.card.cap)]),
         "age": np.where(fleet.age_known, assessment.forecasts.age, np.nan),
     }
-    return arrays, {"sensors": list(fleet.sensors), "endings": _endings(record, assessment, pace)}
+    return arrays, {
+        "sensors": [] if layout.life_table else list(fleet.sensors),
+        "endings": _endings(record, assessment, pace),
+    }
 
 
 def _looking_back(states: LifeStates) -> np.ndarray:

@@ -72,7 +72,9 @@ def sqlite_beside(path: Path) -> Iterator[str]:
 
 def copy_rows(source: str, target: str) -> None:
     """As they were at one instant, with their numbers. Sessions and the queue are left: unfinished work is requeued."""
-    models = list(apps.get_app_config(_APP).get_models())
+    # A database may be backed up before it is migrated.
+    tables = connections[source].introspection.table_names()
+    models = [model for model in apps.get_app_config(_APP).get_models() if model._meta.db_table in tables]
     with transaction.atomic(source), transaction.atomic(target):
         if connections[source].vendor == "postgresql":
             connections[source].cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")

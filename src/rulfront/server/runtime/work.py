@@ -46,7 +46,10 @@ def ask(fleet: Fleet, errand: str, model: TrainedModel | None = None) -> Work:
 
 
 def ask_after_change(fleet: Fleet) -> None:
-    ask(fleet, TaskKind.FORECAST if fleet.in_use_id else TaskKind.CHECK)
+    if fleet.in_use_id:
+        ask(fleet, TaskKind.FORECAST)
+    if not fleet.in_use_id or fleet.audited().get("life_table"):
+        ask(fleet, TaskKind.CHECK)
 
 
 def cancel(asked: Work) -> None:

@@ -18,6 +18,8 @@ def obstacle(fleet: Fleet) -> str:
     audit = Audit.objects.filter(fleet=fleet).first()
     if audit is None:
         return "Upload the fleet's tables first."
+    if audit.found.get("lacks_failures"):
+        return "A model needs failures to learn from. Once there are some, upload their log."
     if "error" in audit.found:
         return "The tables cannot be used as they are read now."
     return "" if fleet.time_unit else "Enter the costs and the lead time first."

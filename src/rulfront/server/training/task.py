@@ -13,7 +13,8 @@ from rulfront.files import write_atomic
 from rulfront.ingest.dataset import Dataset
 from rulfront.notices import Notice, notice
 from rulfront.progress import Count, ProgressCallback
-from rulfront.report.figures import chart_specs, drawn_apart
+from rulfront.report.drawing import drawn_apart
+from rulfront.report.figures import chart_specs
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.folder import current

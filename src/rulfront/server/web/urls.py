@@ -14,6 +14,7 @@ from rulfront.server.web.views import (
     outlook,
     settings,
     setup,
+    survey,
     unit,
     work_list,
 )
@@ -28,6 +29,9 @@ _OF_A_FLEET = [
     path("unit", unit.page, name="unit"),
     path("events", unit.record, name="record"),
     path("events/<int:number>/withdraw", unit.withdraw, name="withdraw-event"),
+    path("inspections", survey.inspect, name="inspect"),
+    path("inspections/<int:number>/withdraw", survey.withdraw, name="withdraw-inspection"),
+    path("lives", survey.lives, name="lives"),
     path("outlook", outlook.ahead, name="outlook"),
     path("track-record", outlook.track_record, name="track-record"),
     path("models", models.page, name="models"),

@@ -23,6 +23,8 @@ WORDS = {
     "which-time": "{subject}: which column holds the time? Give the role “time” to one of {columns:list 30}.",
     "which-failed": "{subject}: which units failed? Upload a log of failures or of work orders, or give a column the "
     "role “failure flag”, “status” or “remaining life”, or say below how lives end.",
+    "which-age": "{subject}: which column says when each record ends? Give the role “age” to one of {columns:list 30}.",
+    "which-outcome": "{subject}: which units failed? Give the role “failure flag” to one of {columns:list 30}.",
     "which-date-order": "{subject}: {cell} could be day/month or month/day. Set “Order of dates” in the set-up, or "
     "write dates as 2024-01-31.",
     "which-decimal": "{subject}: {cell} could hold a decimal or a thousands {mark}. Set “Decimal mark” in the set-up.",

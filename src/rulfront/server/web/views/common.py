@@ -14,13 +14,15 @@ from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import trigger_client_event
 
 from rulfront.errors import InputError
-from rulfront.server.models import UNFINISHED, Fleet, Role, Status, TaskKind, Work
+from rulfront.server.models import UNFINISHED, Fleet, Role, Status, Survey, TaskKind, Work
 from rulfront.server.runtime import work
 from rulfront.server.web.access import open_to
 from rulfront.server.web.rendering import url
 from rulfront.server.web.wording import reworded
 
 View: TypeAlias = Callable[..., HttpResponse | None]
+# The library's pages carry their own policy and scripts. In a sandbox, they cannot act as the person who reads them.
+SANDBOX = "sandbox allow-scripts allow-modals"
 _LOOKED_BACK = 8
 _TURN = threading.Lock()
 
@@ -87,7 +89,10 @@ def valid(form: Form) -> dict[str, Any]:
 
 
 def fleet_page(request: HttpRequest, template: str, fleet: Fleet, tab: str, **context: Any) -> HttpResponse:
-    return render(request, template, {"fleet": fleet, "tab": tab, **_activity(fleet), **context})
+    has_lives = Survey.objects.filter(fleet=fleet).exclude(life_page="").exists()
+    return render(
+        request, template, {"fleet": fleet, "tab": tab, "has_lives": has_lives, **_activity(fleet), **context}
+    )
 
 
 def _activity(fleet: Fleet) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from rulfront.server.models import Adoption, Audit, Fleet, Role, TrainedModel, V
 from rulfront.server.training import deployment, model_files
 from rulfront.server.web.forms import TrainForm
 from rulfront.server.web.rendering import when
-from rulfront.server.web.views.common import acts, fleet_page, shows, valid
+from rulfront.server.web.views.common import SANDBOX, acts, fleet_page, shows, valid
 from rulfront.server.web.wording import reworded
 from rulfront.study.folder import REPORT
 
@@ -26,8 +26,6 @@ _FILES = {
     "replay": (f"{model_files.REPLAY}/{REPORT}", "text/html"),
     "download": (model_files.MODEL, "application/octet-stream"),
 }
-# The library's pages carry their own policy and scripts. In a sandbox, they cannot act as the person who reads them.
-_SANDBOX = "sandbox allow-scripts allow-modals"
 
 
 @shows()
@@ -87,7 +85,7 @@ def file(request: HttpRequest, fleet: Fleet, number: int, part: str) -> HttpResp
     if part not in _FILES or not (path := current().model(number) / _FILES[part][0]).exists():
         raise Http404
     saved = {"as_attachment": True, "filename": f"model-{number}"} if part == "download" else {}
-    headers = {"Content-Security-Policy": _SANDBOX}
+    headers = {"Content-Security-Policy": SANDBOX}
     return FileResponse(path.open("rb"), content_type=_FILES[part][1], headers=headers, **saved)
 
 

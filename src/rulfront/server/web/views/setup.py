@@ -13,7 +13,7 @@ from rulfront.phrases import counted
 from rulfront.server.data import batches
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.folder import current
-from rulfront.server.models import UNFINISHED, Audit, Batch, Fleet, Role, TaskKind
+from rulfront.server.models import UNFINISHED, Audit, Batch, Fleet, Role, Survey, TaskKind
 from rulfront.server.runtime import work
 from rulfront.server.web.description_form import DescribeForm
 from rulfront.server.web.forms import CostsForm, UploadForm
@@ -44,6 +44,7 @@ def _page(request: HttpRequest, fleet: Fleet, **forms: Any) -> HttpResponse:
         found=found,
         is_stale=audit is not None and audit.stamp != Snapshot.of(fleet).stamp,
         batches=Paginator(fleet.batch_set.order_by("-id"), _BATCHES_A_PAGE).get_page(request.GET.get("page")),
+        has_alerts=Survey.objects.filter(fleet=fleet, alerts__isnull=False).exists(),
         limit=current().config.upload_limit_mb,
         is_empty=_is_empty(fleet),
         **blank | forms,
@@ -106,6 +107,8 @@ def costs(request: HttpRequest, fleet: Fleet) -> HttpResponse | None:
                 fleet.options |= {"time_unit": fleet.time_unit}
                 Audit.objects.filter(fleet=fleet).update(stamp=Snapshot.of(fleet).stamp if was_current else "")
             fleet.save()
+            if found.get("life_table"):
+                work.ask(fleet, TaskKind.CHECK)
             if "live" in form.changed_data and fleet.in_use_id:
                 work.ask(fleet, TaskKind.FORECAST)
     if form.errors:

@@ -13,12 +13,13 @@ from rulfront.report.work_file import write_work_list
 from rulfront.server.jobs.agenda import Agenda, Line
 from rulfront.server.lists import list_files
 from rulfront.server.lists.latest import Latest
-from rulfront.server.models import STILL_OPEN, Fleet, Kind, Role, TaskKind, TrainedModel
+from rulfront.server.models import STILL_OPEN, Fleet, Kind, Role, Survey, TaskKind, TrainedModel
 from rulfront.server.runtime import work
 from rulfront.server.training import deployment
 from rulfront.server.web.forms import CapacityForm
 from rulfront.server.web.rendering import when
 from rulfront.server.web.views.common import acts, fleet_page, in_turn, shows, valid
+from rulfront.server.web.views.survey import alerts_page
 from rulfront.tables.write import csv_text
 
 _A_PAGE, _ON_PAPER = 25, 1000
@@ -70,6 +71,8 @@ def without_a_list(request: HttpRequest, fleet: Fleet, tab: str, title: str) -> 
         step = obstacle, "set-up", "Go to the set-up"
     else:
         step = "The tables are ready. Train a model on them.", "models", "Go to the models"
+    if tab == "work-list" and (survey := Survey.objects.filter(fleet=fleet, alerts__isnull=False).first()):
+        return alerts_page(request, fleet, survey, step)
     return fleet_page(request, "no_list.html", fleet, tab, title=title, step=step)
 
 
