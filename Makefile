@@ -28,6 +28,8 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/cmapss.py benchmark-study
 	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
 	$(BIN)/python benchmarks/field.py
+	$(BIN)/python benchmarks/alerts.py $(RULFRONT_DATA)/..
+	$(BIN)/python benchmarks/limits.py $(RULFRONT_DATA)/..
 	$(BIN)/python benchmarks/evidence.py
 
 $(BIN)/python:
