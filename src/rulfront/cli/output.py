@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from rulfront.analysis.findings import Analysis
     from rulfront.analysis.grid import Grid
 
+# The exit status of a list whose readings have stopped coming.
+FEED_STOPPED = 3
+
 
 def say(*lines: str) -> None:
     for line in lines:

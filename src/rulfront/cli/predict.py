@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from rulfront.cli.options import DATA_HELP, Horizon, Json, Level, Scheduler, newer_files, with_options
-from rulfront.cli.output import notice, say, say_grid, say_json
+from rulfront.cli.output import FEED_STOPPED, notice, say, say_grid, say_json
 from rulfront.files import refuse_overwrite
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN = 20
-_FEED_STOPPED = 3
 
 
 @with_options(newer_files)
@@ -53,7 +52,7 @@ def predict(
     if output:
         notice(f"Wrote {output}.")
     if frame.attrs["summary"]["feed_stopped"]:
-        raise Exit(_FEED_STOPPED)
+        raise Exit(FEED_STOPPED)
 
 
 def _say_list(frame: "pd.DataFrame", most: int | None) -> None:

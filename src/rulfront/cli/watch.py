@@ -4,10 +4,9 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from rulfront.cli.options import DATA_HELP, Json, table_options, with_options
-from rulfront.cli.output import notice, say, say_grid, say_json
+from rulfront.cli.output import FEED_STOPPED, notice, say, say_grid, say_json
 
 _SHOWN = 20
-_FEED_STOPPED = 3
 
 
 @with_options(table_options)
@@ -43,4 +42,4 @@ def watch(
     if output:
         notice(f"Wrote {output}.")
     if summary["feed_stopped"]:
-        raise Exit(_FEED_STOPPED)
+        raise Exit(FEED_STOPPED)

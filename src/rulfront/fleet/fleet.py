@@ -148,6 +148,11 @@ class Fleet:
         return self.offsets[1:] - 1
 
     @property
+    def machines(self) -> np.ndarray:
+        """[units]: the name of each unit's asset, or else its own id."""
+        return np.array([asset or name for asset, name in zip(self.assets, self.ids, strict=True)], object)
+
+    @property
     def owner(self) -> np.ndarray:
         """[steps]: the position of each one's life."""
         return np.repeat(np.arange(len(self)), self.lengths)

@@ -41,9 +41,7 @@ def failing_assets(fleet: Fleet) -> int:
 def asset_numbers(fleet: Fleet) -> np.ndarray:
     """[units]: the assets, numbered from 0 in order of appearance."""
     numbers: dict[str, int] = {}
-    return np.array(
-        [numbers.setdefault(asset or name, len(numbers)) for asset, name in zip(fleet.assets, fleet.ids, strict=True)]
-    )
+    return np.array([numbers.setdefault(machine, len(numbers)) for machine in fleet.machines])
 
 
 def rests_on_limit(fleet: Fleet) -> bool:

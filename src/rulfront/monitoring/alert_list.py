@@ -45,12 +45,9 @@ def alert_list(
     if not 0 < rate <= 12:
         raise InputError(f"--false-alerts is for one unit in a year, over 0 and at most 12; not {rate:g}.")
     fleet, layout = dataset.train, dataset.layout
+    machines = fleet.machines
     times, step, owner = fleet.times(), usual_step(fleet.age, fleet.lengths), fleet.owner
-    if layout.date_unit and times.max() > on_layouts_clock("now", layout, "") + 2 * PER_DAY[
-        layout.date_unit
-    ] > np.quantile(times, 0.99):
-        unit, time = _machines(fleet)[owner[times.argmax()]], layout.shown_time(times.max(keepdims=True))[0]
-        raise InputError(f"{dataset.name}: {unit} has a reading in the future, at {time}. Correct it, or pass --as-of.")
+    _refuse_stray_future(dataset, times)
     # Records that end together are on one clock, whatever it is called.
     with_peers = layout.clock or np.mean(times[fleet.lasts] == times.max()) > 0.5
     is_wanted = np.full(len(times), history)
@@ -67,7 +64,7 @@ def alert_list(
 
     now = _present(layout, times.max(), step) if as_of is None else as_of
     is_silent = fleet.lasts[layout.clock & ~fleet.failed & (now - times[fleet.lasts] > _SILENT * step)]
-    last_of_asset = pd.Series(times[fleet.lasts]).groupby(_machines(fleet)).transform("max").to_numpy()
+    last_of_asset = pd.Series(times[fleet.lasts]).groupby(machines).transform("max").to_numpy()
     is_current = times[fleet.lasts] == last_of_asset
     is_silent = np.intersect1d(is_silent, fleet.lasts[is_current])
     why[is_silent] = _with(why[is_silent], np.ones(len(is_silent), bool), "no recent reading")
@@ -77,12 +74,12 @@ def alert_list(
 
     rank = pd.Index(ACTIONS).get_indexer(action[fleet.lasts])
     place = np.lexsort((-np.nan_to_num(deviation[fleet.lasts]), rank)).argsort()
-    place_of_machine = pd.Series(np.where(is_current, place, -1)).groupby(_machines(fleet)).transform("max").to_numpy()
+    place_of_machine = pd.Series(np.where(is_current, place, -1)).groupby(machines).transform("max").to_numpy()
     shown = np.arange(len(times)) if history else fleet.lasts[is_current]
     shown = shown[np.lexsort((times[shown], place_of_machine[owner[shown]]))]
     since = pd.Series(layout.shown_time(np.nan_to_num(steps.since[shown]))).where(in_alert[shown])
     columns = (
-        _machines(fleet)[owner[shown]],
+        machines[owner[shown]],
         layout.shown_time(times[shown]),
         action[shown],
         deviation[shown],
@@ -101,7 +98,7 @@ def alert_list(
     }
     in_front = fleet.lasts[is_current & (action[fleet.lasts] == "inspect")]
     frame.attrs["traces"] = {
-        _machines(fleet)[life]: _trace(layout, times[fleet.steps_of([life])], steps.deviation[fleet.steps_of([life])])
+        machines[life]: _trace(layout, times[fleet.steps_of([life])], steps.deviation[fleet.steps_of([life])])
         for life in sorted(owner[in_front], key=place.__getitem__)[:_MOST_TRACED]
     }
     return frame, notices
@@ -123,8 +120,15 @@ def _present(layout: Layout, newest: float, step: float) -> float:
     return today if max(_SILENT * step, LEAST_PAUSE * day) < today - newest <= RECORD * day else newest
 
 
-def _machines(fleet: Fleet) -> np.ndarray:
-    return np.array([asset or name for asset, name in zip(fleet.assets, fleet.ids, strict=True)], object)
+def _refuse_stray_future(dataset: Dataset, times: np.ndarray) -> None:
+    """A few readings dated after today are mistyped, and would make every other unit look silent."""
+    fleet, layout = dataset.train, dataset.layout
+    if not layout.date_unit:
+        return
+    latest_allowed = on_layouts_clock("now", layout, "") + 2 * PER_DAY[layout.date_unit]
+    if np.quantile(times, 0.99) < latest_allowed < times.max():
+        unit, time = fleet.machines[fleet.owner[times.argmax()]], layout.shown_time(times.max(keepdims=True))[0]
+        raise InputError(f"{dataset.name}: {unit} has a reading in the future, at {time}. Correct it, or pass --as-of.")
 
 
 def _with(texts: np.ndarray, where: np.ndarray, addition: str) -> np.ndarray:

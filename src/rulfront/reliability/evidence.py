@@ -90,7 +90,7 @@ def _of_a_table(table: Table, options: Options, as_of: Moment | None, by: Sequen
 
 def _of_a_fleet(dataset: Dataset) -> Evidence:
     fleet, layout = dataset.train, dataset.layout
-    cells = pd.DataFrame({"(machine)": [asset or name for asset, name in zip(fleet.assets, fleet.ids, strict=True)]})
+    cells = pd.DataFrame({"(machine)": fleet.machines.tolist()})
     for name, values in zip(fleet.settings, fleet.setting_values[fleet.firsts].T, strict=True):
         if name in layout.settings and name not in layout.assets:
             cells[name] = [f"{value:g}" for value in values]

@@ -11,6 +11,7 @@ from rulfront.errors import InputError
 from rulfront.fleet.cap import rounded
 from rulfront.ingest.layout import DAYS_IN
 from rulfront.ingest.life_tables.lives import UnitLives
+from rulfront.ingest.options import flag_of
 from rulfront.notices import notice, remarks, warnings_among
 from rulfront.policy.costs import Costs
 from rulfront.reliability.evidence import Evidence, grouped
@@ -49,10 +50,10 @@ class LifeOptions:
     def __post_init__(self) -> None:
         for name in ("horizon", "failure_cost", "replacement_cost", "budget", "lead_time", "shape"):
             if (value := getattr(self, name)) is not None and not 0 < value < np.inf:
-                raise InputError(f"--{name.replace('_', '-')} must be a positive number, not {value:g}.")
+                raise InputError(f"{flag_of(name)} must be a positive number, not {value:g}.")
         for name in ("level", "service_level"):
             if not 0.5 <= (value := getattr(self, name)) <= 0.999:
-                raise InputError(f"--{name.replace('_', '-')} must be from 0.5 to 0.999, not {value:g}.")
+                raise InputError(f"{flag_of(name)} must be from 0.5 to 0.999, not {value:g}.")
         if (self.failure_cost is None) != (self.replacement_cost is None):
             raise InputError("--failure-cost and --replacement-cost go together: give both or neither.")
         if self.budget and not self.failure_cost:

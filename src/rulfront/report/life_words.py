@@ -136,7 +136,7 @@ def law_lines(found: Found) -> list[str]:
         lines.append(f"Too few have failed{_where(found, borrowing)} to give a shape, so that of all groups is used.")
     elif borrowing:
         lines.append(
-            "Too few distinct failures give no shape, so the risk is taken to be constant. Wear would bring more."
+            "Too few have failed at different ages to show wear, so the risk is taken to be constant. It may be higher."
         )
     elif not lines:
         lines.append("No other law is shown to fit better than the Weibull.")

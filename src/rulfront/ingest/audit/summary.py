@@ -118,7 +118,7 @@ def audit(dataset: Dataset) -> Audit:
         warnings=tuple(map(str, warnings_among(noticed))),
         noticed=tuple(noticed),
         columns=tuple(dataset.description.roles) if dataset.description else (),
-        machines=len({asset or name for asset, name in zip(fleet.assets, fleet.ids, strict=True)}),
+        machines=len(set(fleet.machines)),
         outages=len(dataset.outages),
         **_reliability(dataset),
     )

@@ -10,7 +10,7 @@ from rulfront.ingest import words
 from rulfront.ingest.config import is_set
 from rulfront.ingest.layout import DAYS_IN, LifeColumns
 from rulfront.ingest.names import EVENTS, INSTALLED, RULS, TAGS, TIMES, UNITS, VALUES
-from rulfront.ingest.options import Options
+from rulfront.ingest.options import Options, flag_of
 from rulfront.notices import OpenQuestions, notice
 from rulfront.tables.table import Table
 
@@ -44,8 +44,8 @@ _AGE = (
 _INSTALLED = r"(.* )?(install\w*|commission\w*|built|start)( .*)?"
 _ENDED = r"(.* )?(fail\w*|remov\w*|end|ended|last seen|event)( .*)?"
 _SAYS_FAILED = r"(.* )?(fail\w*|ttf)( .*)?"
-# It may be the age at entry, or that at the last good inspection.
 _SAYS_REMOVED = r"(.* )?(remov|retir|scrap|decommission)\w*( .*)?"
+# It may be the age at entry, or that at the last good inspection.
 _UNCLEAR = r"(.* )?(start|begin|from)( .*)?"
 _OF_READINGS = ("status", "running_when", "rul", "fails_when", "tag", "unit_pattern", "alarms", "test", "sensors")
 
@@ -133,7 +133,7 @@ def infer_life_columns(table: Table, options: Options, *, is_log: bool = False) 
         if not (candidates := [name for name in candidates if name in free]):
             return None
         free.remove(candidates[0])
-        table.tell(notice("assumed-column", candidates[0], role=what, option=f"--{option.replace('_', '-')}"))
+        table.tell(notice("assumed-column", candidates[0], role=what, option=flag_of(option)))
         return candidates[0]
 
     numbers = [name for name in free if table.kind(name) == "number" and not words.is_flag(table, name)]
@@ -150,19 +150,18 @@ def infer_life_columns(table: Table, options: Options, *, is_log: bool = False) 
 
     moments = [name for name in free if table.kind(name) == "date" or name in _years(table)]
     ages = _matching([name for name in numbers if name not in moments], _AGE)
-    starts = [name for name in ages if name in _matching(ages, _UNCLEAR)]
+    starts = _matching(ages, _UNCLEAR)
     ages = [name for name in ages if name not in starts]
+    began = [*filter(None, [table.find(*INSTALLED)]), *_matching(moments, _INSTALLED)]
     installed = None
     if name := options.age or options.time:
         age = table.require(name)
     elif ages:
         age = _one_of(_matching(ages, "age") or ages, table)
     else:
-        began = [*filter(None, [table.find(*INSTALLED)]), *_matching(moments, _INSTALLED)]
         ends = [name for name in moments if name not in began]
         age = _one_of(_matching(ends, _SAYS_FAILED) or _matching(ends, _ENDED) or ends or numbers, table)
     if options.installed or table.kind(age) == "date" or age in _years(table):
-        began = [*filter(None, [table.find(*INSTALLED)]), *_matching(moments, _INSTALLED)]
         installed = role("installed", [name for name in began if name != age], "holds each unit's installation")
         if not (installed or is_log):
             raise InputError(f"{table.source}: '{age}' holds dates, not ages. Name the installations with --installed.")
