@@ -10,7 +10,7 @@ serve: .venv/.serve
 	$(BIN)/rulfront serve demo-plant --demo
 
 # The tests start hundreds of processes, which would each compile the source where Python is told to keep no bytecode.
-test: .venv/.dev
+test: .venv/.dev .venv/lowest
 	$(BIN)/python -m compileall -q src
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -31,6 +31,12 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/alerts.py $(RULFRONT_DATA)/..
 	$(BIN)/python benchmarks/limits.py $(RULFRONT_DATA)/..
 	$(BIN)/python benchmarks/evidence.py
+
+# The lowest versions that the server's extra allows, for one test to run on.
+.venv/lowest: pyproject.toml | .venv/.dev
+	rm -rf $@
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ \
+		$$(sed -n '/^server = /,/^]/s/.*"\([a-z-]*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

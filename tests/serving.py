@@ -1,12 +1,17 @@
 """A real `rulfront serve` in a process of its own, and people and programs that use it over loopback."""
 
 import html
+import json
 import os
 import re
 import signal
 import subprocess
 import sys
+import threading
+import time
+from collections import defaultdict
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
@@ -26,6 +31,7 @@ TOKENS = {"viewer": "rf_test-viewer", "planner": "rf_test-planner"}
 class Server:
     def __init__(self, folder, database=None, settings=""):
         self.folder, self.database, self.process, self._people = folder, database, None, {}
+        self.log_folder = folder.parent
         lines = ["format = 1", *([f'database = "{database}"'] if database else []), settings]
         folder.mkdir(exist_ok=True)
         (folder / "server.toml").write_text("\n".join(lines))
@@ -33,19 +39,20 @@ class Server:
     @staticmethod
     def from_fixture(folder, database=None, settings=""):
         restore(FIXTURE, folder)
+        (folder / "paused").unlink()
         return Server(folder, database, settings)
 
-    def start(self, *options):
+    def start(self, *options, under=(), env=None):
         """A restart keeps the port, and so the sessions."""
         port = self.address.rpartition(":")[2] if self.process else 0
-        self._log = self.folder.with_name(f"{self.folder.name}.log")
+        self._log = self.log_folder / f"{self.folder.name}.log"
         with self._log.open("w") as log:
-            command = [*COMMAND, "serve", self.folder, "--port", str(port), *options]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+            command = [*under, *COMMAND, "serve", self.folder, "--port", str(port), *options]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | (env or {}))
         wait_for(lambda: "Serving" in self.log or self.process.poll() is not None, 300)
         assert self.process.poll() is None, self.log
         self.address = re.search(r"at (http://\S+)/ ", self.log)[1]
-        assert Visitor(self).get("/healthz").text == "ok"
+        assert Visitor(self).get("/healthz").ok
         return self
 
     @property
@@ -72,7 +79,7 @@ class Server:
             wait_for(lambda: not any(map(_runs, workers)), 60)
 
     def __enter__(self):
-        return self.start()
+        return self if self.process else self.start()
 
     def __exit__(self, *error):
         self.stop()
@@ -154,6 +161,38 @@ class Program(Visitor):
         """The fleet, once its list is up to date."""
         wait_for(lambda: not self.get("").json()["busy"], seconds, pause=0.3)
         return self.get("").json()
+
+
+class Listener(ThreadingHTTPServer):
+    """A notification service on loopback. It keeps what it was sent by path, and a path can be `down` or `slow`."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Listening)
+        self.received, self.down, self.slow = defaultdict(list), set(), {}
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        self.server_close()
+
+    def address(self, path):
+        return f"json://127.0.0.1:{self.server_port}/{path}"
+
+    def lines(self, path):
+        return [line for body in self.received[path] for line in body["message"].splitlines() if line.startswith("Job")]
+
+
+class _Listening(BaseHTTPRequestHandler):
+    def do_POST(self):
+        path, body = self.path.strip("/"), json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if path not in self.server.down:
+            self.server.received[path].append(body)
+        time.sleep(self.server.slow.get(path, 0))
+        self.send_response(500 if path in self.server.down else 200)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
 
 
 def tomorrow(program):

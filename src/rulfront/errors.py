@@ -16,6 +16,10 @@ class NoRows(InputError):
     """A table has a header and nothing under it."""
 
 
+class CannotWrite(InputError):
+    """The fault is the disk's or the folder's, and not the data's."""
+
+
 def find_name(given: str, names: Sequence[str], noun: str) -> str:
     """The name as the source spells it."""
     matches = [given] if given in names else [name for name in names if name.casefold() == given.strip().casefold()]

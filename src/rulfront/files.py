@@ -1,5 +1,6 @@
 """Atomic writes, and the rule that a command replaces only files of the kind that it writes."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -12,7 +13,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from rulfront.errors import InputError
+from rulfront.errors import CannotWrite, InputError
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".partial"
@@ -74,7 +75,12 @@ def write_atomic(path: PathLike, content: bytes | memoryview | str) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         advice = "Close it if another program has it open," if isinstance(error, PermissionError) else "Free some space"
-        raise InputError(f"{path}: cannot write ({error.strerror}). {advice} or choose another path.") from error
+        raise CannotWrite(f"{path}: cannot write ({error.strerror}). {advice} or choose another path.") from error
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def seal(path: PathLike) -> None:

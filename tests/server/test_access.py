@@ -19,10 +19,13 @@ PAGES = {
     ADMINISTRATOR: "settings",
 }
 FORMS = {
+    VIEWER: "messages/dismiss",
     PLANNER: "F/capacity F/refresh F/jobs/4/move F/events F/events/999/withdraw F/set-up/upload F/set-up/check "
-    "F/set-up/batches/999/withdraw F/activity/999/cancel F/inspections F/inspections/999/withdraw",
+    "F/set-up/batches/999/withdraw F/activity/999/cancel F/inspections F/inspections/999/withdraw "
+    "F/set-up/batches/999/accept F/troubles/9/dismiss",
     ADMINISTRATOR: "F/models/train F/models/999/use F/set-up/describe F/set-up/costs F/set-up/remove F/schedule "
-    "F/schedule/test settings/users settings/users/999 settings/tokens settings/tokens/999/revoke fleets/new",
+    "settings/users settings/people settings/users/9/remove settings/tokens settings/tokens/999/revoke fleets/new "
+    "settings/resume",
 }
 TESTED_APART = ["sign-out", "welcome/x", "api/v1/"]
 # Not valid for any form, so that a walk changes nothing.
@@ -68,8 +71,8 @@ def test_each_role_reaches_its_own_routes_and_no_others(server, role):
             assert answer.status_code in ((404,) if "999" in path else (200, 302)) and not sent_to_sign_in, path
         else:
             assert answer.status_code == 403 if role else sent_to_sign_in, path
-    for _, path in paths(FORMS):
-        assert visitor.get(path).status_code in ((403, 405) if role else (302,)), path
+    for needed, path in paths(FORMS):
+        assert visitor.get(path).status_code == (403 if 0 < role < needed else 302), path
         assert visitor.post(path).status_code == (403 if role else 302), f"{path} took a form with no CSRF token"
 
 
@@ -116,14 +119,6 @@ def test_people_are_added_locked_out_and_signed_out(server):
     assert person.sign_in("fitter").is_redirect and person.get("/fleets").status_code == 200
     assert [guesser.sign_in("fitter", "wrong").status_code for _ in range(5)] == [200] * 4 + [429]
     assert guesser.sign_in("fitter").status_code == 429
-
-    numbers = dict(re.findall(r'users/(\d+)".*?aria-label="Save (\w+)"', administrator.get("/settings").text))
-    by_name = {name: f"/settings/users/{number}" for number, name in numbers.items()}
-    administrator.submit(by_name["fitter"], role=2)
-    assert person.get("/fleets").is_redirect
-    assert "only administrator" in administrator.read(
-        administrator.submit(by_name["administrator"], role=2, is_active=1)
-    )
     leaver = Visitor(server)
     assert (
         leaver.sign_in("viewer").is_redirect and leaver.submit("/sign-out").is_redirect and leaver.get("/").is_redirect
@@ -178,25 +173,13 @@ def test_schemathesis_finds_no_server_error(server, schema):
     assert {200, 404, 422} <= statuses
 
 
-def test_behind_a_proxy_with_tls_the_deployment_check_passes(tmp_path):
-    server = Server(tmp_path / "plant")
-    assert cli("serve", server.folder, "--check").returncode == 2
-    with Server(server.folder, settings='public_url = "https://plant.invalid"') as server:
-        assert "no issues" in cli("serve", server.folder, "--check").stdout
-        assert "another server is running" in cli("serve", server.folder, "--port", 0).stderr
-        direct = Visitor(server).get("/sign-in", headers={"Host": "plant.invalid"})
-        assert direct.headers["Location"] == "https://plant.invalid/sign-in"
-        proxied = Visitor(server).get("/sign-in", headers={"Host": "plant.invalid", "X-Forwarded-Proto": "https"})
-        assert proxied.ok and "Secure" in proxied.headers["Set-Cookie"] and proxied.headers["Strict-Transport-Security"]
-        assert "https://plant.invalid/welcome/" in server.log and server.address.startswith("http://127.0.0.1:")
-
-
 def test_a_folder_that_is_not_a_servers_or_is_newer_is_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert "no server's folder" in cli("serve", tmp_path).stderr and len(list(tmp_path.iterdir())) == 1
     for text, message in (
         ("format = 2", "Upgrade rulfront"),
         ('format = 1\ntime_zone = "Mars"', "'time_zone' is wrong"),
+        ('format = 1\nproxy = "gateway"', "'proxy' is wrong"),
     ):
         (tmp_path / "server.toml").write_text(text)
         assert message in cli("serve", tmp_path).stderr

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from itertools import combinations
 
 import pandas as pd
 import plant
@@ -87,12 +88,18 @@ def test_a_planners_monday(browser, server, width, job):
         page.get_by_label(f"Plan job {job}").press("Enter")
         expect(page.get_by_text(f"Job {job} is planned.")).to_be_visible()
         page.get_by_label(f"Close job {job}").click()
-        page.get_by_label("When").fill(f"{pd.Timestamp(server.program().get('work-list').json()['as_of']):%FT%R}")
-        page.get_by_label("Note").fill("New bearing")
+        page.get_by_label("It was done at").fill(
+            f"{pd.Timestamp(server.program().get('work-list').json()['as_of']):%FT%R}"
+        )
+        page.get_by_label("Note", exact=True).fill("New bearing")
         page.get_by_role("button", name="It is done").click()
         expect(page.get_by_label(f"Close job {job}")).to_have_count(0)
-        # The page follows the new list by itself, and the pump has left it until it is read again.
-        expect(page.get_by_text(f"of {29 if job == 4 else 28} units")).to_be_visible(timeout=LONG)
+        # The page follows the new list by itself, and keeps its message.
+        expect(page.locator("progress")).to_have_count(0, timeout=LONG)
+        expect(page.get_by_text(f"Job {job} is done")).to_be_visible()
+        expect(page.locator(".summary")).to_contain_text(f"{2 if job == 4 else 1} to replace")
+        page.get_by_text("Export").click()
+        assert page.locator(".menu div").bounding_box()["x"] >= 0 and page.evaluate(SPILLS) == []
         page.get_by_role("link", name="Closed jobs").click()
         page.locator("tr", has_text=f"Job {job}").get_by_role("link").first.click()
         expect(page.get_by_text("New bearing")).to_be_visible()
@@ -103,6 +110,33 @@ def test_a_planners_monday(browser, server, width, job):
         expect(page.locator(".lines > li")).to_have_count(1)
         page.emulate_media(media="print")
         expect(page.get_by_role("button", name="Search")).to_be_hidden()
+
+
+def test_what_is_typed_into_one_form_outlives_the_sending_of_another(browser, server):
+    with browsing(browser, server, "administrator") as page:
+        page.goto("/settings")
+        page.get_by_label("Role of viewer").select_option("Planner")
+        page.locator("[name=token-name]").fill("twice")
+        page.get_by_role("button", name="Make the token").dblclick()
+        expect(page.locator("#secret")).to_be_visible()
+        expect(page.get_by_label("Role of viewer")).to_have_value("2")
+        expect(page.get_by_text("What you typed here is not saved yet.")).to_have_count(1)
+        page.reload()
+        expect(page.get_by_label("Revoke twice")).to_have_count(1)
+
+
+def test_no_two_labels_on_a_chart_collide(browser, server):
+    boxes = """axis => [...axis.querySelectorAll('text')].filter(text => text.getAttribute('opacity') != '0')
+        .map(text => text.getBoundingClientRect()).map(box => [box.left, box.right, box.top, box.bottom])"""
+    with browsing(browser, server, "viewer") as page:
+        for width in (DESK, PHONE):
+            page.set_viewport_size({"width": width, "height": 900})
+            look_at(page, "/fleets/1/unit?id=P-104")
+            axes = [axis.evaluate(boxes) for axis in page.locator(".role-axis-label").all()]
+            pairs = [pair for labels in axes for pair in combinations(labels, 2)]
+            assert len(axes) == 10 and all(
+                a[1] + 2 <= b[0] or b[1] + 2 <= a[0] or a[3] <= b[2] or b[3] <= a[2] for a, b in pairs
+            )
 
 
 def from_nothing_to_a_list(page, server, files, costs, replay_from=""):
@@ -121,7 +155,7 @@ def from_nothing_to_a_list(page, server, files, costs, replay_from=""):
         expect(page.locator("progress")).to_have_count(0, timeout=LONG)
         expect(page.locator("#audit")).to_be_visible()
         if holds == "readings":
-            expect(page.get_by_text("which units failed? Upload a log")).to_be_visible()
+            expect(page.get_by_text("Upload a log of failures")).to_be_visible()
         page.goto("/fleets/1/set-up")
     page.get_by_label("Each component has its own lives").check()
     page.get_by_role("button", name="Save and read again").click()
@@ -131,7 +165,7 @@ def from_nothing_to_a_list(page, server, files, costs, replay_from=""):
     page.get_by_role("button", name="Save the costs").click()
     page.locator("[name=replay_from]").evaluate("(field, text) => field.value = text", replay_from)
     page.get_by_role("button", name="Start training").click()
-    expect(page.get_by_role("progressbar", name="Training")).to_be_visible()
+    expect(page.get_by_role("progressbar", name="Making a model")).to_be_visible()
     page.get_by_role("link", name="Model 1").click(timeout=LONG)
     verdict = page.locator("h1").inner_text()
     if verdict != "Use it":

@@ -41,7 +41,7 @@ def test_readings_alone_give_alerts_which_nothing_found_quiets_until_they_worsen
     assert "No unit to inspect" in record(finding="nothing", note="<b>fine</b>")
     assert "1 unit to inspect" in person.read(person.submit(f"/fleets/{fleet}/inspections/1/withdraw"))
     record(finding="nothing")
-    assert "Quiet until they worsen" in after(range(165, 175))
+    assert "Set aside until they worsen" in after(range(165, 175))
     said = after(range(175, 200))
     assert "1 unit to inspect" in said and "worse" in said
 

@@ -88,6 +88,7 @@ def test_a_backup_under_load_restores_whole(server, tmp_path, new_database):
     sender.join()
     assert cli("restore", tmp_path / "backup.zip", tmp_path / "copy").returncode == 0
     assert "database =" not in (tmp_path / "copy" / "server.toml").read_text()
+    (tmp_path / "copy" / "paused").unlink()
     with Server(tmp_path / "copy", new_database()) as copy:
         api, viewer = copy.program(), copy.person("viewer")
         holds(api, *before)
@@ -110,7 +111,7 @@ def test_a_training_outlives_kills_and_can_be_cancelled(server):
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
 
     (worker,), activity = server.workers("training"), administrator.get("/fleets/1/activity").text
-    cancel = re.search(r'(?s)<b>Training</b>.*?action="([^"]+/cancel)"', activity)[1]
+    cancel = re.search(r'(?s)<b>Making a model.</b>.*?action="([^"]+/cancel)"', activity)[1]
     assert "Only an administrator" in server.person("planner").read(server.person("planner").submit(cancel))
     administrator.submit(cancel)
     wait_for(lambda: not worker.is_running(), 30)

@@ -27,16 +27,20 @@ def test_open_questions_are_asked_together_and_answered_in_the_form(tmp_path, br
         page.keyboard.press("Enter")
         page.wait_for_url("**/fleets**")
         page.goto(f"/fleets/{fleet}/set-up")
-        page.get_by_label("units-renamed").check()
+        page.get_by_label("They are different units").check()
         page.get_by_label("Cells that mean no reading").fill("-9999")
         with page.expect_navigation():
             page.get_by_role("button", name="Save and read again").click()
         person.wait(fleet)
         assert "20 units (12 failed" in person.read(f"/fleets/{fleet}/set-up")
         page.reload()
-        assert page.get_by_label("units-renamed").is_checked()
+        page.get_by_label("They are different units").uncheck()
+        for label in ("They are the same, under a new name", None):
+            with page.expect_navigation():
+                page.get_by_role("button", name="Save and read again").click()
+            person.wait(fleet)
+            page.reload()
+            if label:
+                page.get_by_label(label).check()
         page.close()
-
-        person.submit(f"/fleets/{fleet}/set-up/describe", missing="-9999", rename=re.search(r"P04=[\w,=-]+", said)[0])
-        person.wait(fleet)
         assert "16 units (12 failed" in person.read(f"/fleets/{fleet}/set-up")

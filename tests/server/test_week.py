@@ -1,18 +1,15 @@
 """A team's week on the saved folder of format 1: batches, jobs, events, the schedule and notifications."""
 
 import io
-import json
 import os
 import sqlite3
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import openpyxl
 import pandas as pd
 import pytest
-from serving import Server, days_readings, tomorrow
+from serving import Listener, Server, days_readings, tomorrow
 from support import HOSTILE, wait_for
 
 import rulfront
@@ -22,31 +19,15 @@ COUNTS = {"batches": 8, "events": 4, "jobs": 7, "forecasts": 6}
 
 @pytest.fixture(scope="module")
 def messages():
-    """What a notification service on loopback was sent. It can be set to be down."""
-    received = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            received.extend([] if service.is_down else [body])
-            self.send_response(500 if service.is_down else 200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as service:
-        service.is_down, service.received = False, received
-        threading.Thread(target=service.serve_forever, daemon=True).start()
-        yield service
-        service.shutdown()
+    with Listener() as listener:
+        yield listener
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, new_database, messages):
     folder = tmp_path_factory.mktemp("week") / "plant"
     settings = f"""time_zone = "Asia/Kolkata"\nupload_limit_mb = 1\n[sources]\n"Cooling pumps" = "pumps.toml"
-[notifications]\nPlanners = "json://127.0.0.1:{messages.server_port}/" """
+[notifications]\nPlanners = "{messages.address("all")}" """
     made = Server.from_fixture(folder, new_database(), settings)
     (folder / "pumps.toml").write_text('[data]\nurl = "sqlite:///historian.db"\nquery = "select * from readings"')
     with closing(sqlite3.connect(folder / "historian.db")) as historian:
@@ -230,7 +211,8 @@ def test_a_job_is_planned_done_and_corrected(server, api):
 
     # It still reads worn, so the list opens a job for the new life. That one gives way.
     (for_new_life,) = [one["id"] for one in api.items("jobs?show=open") if one["unit"] == job["unit"]]
-    assert api.patch("jobs/4", json={"state": "open", "version": done["version"]}).ok
+    again = api.patch("jobs/4", json={"state": "open", "version": done["version"]}).json()
+    assert api.patch("jobs/4", json={"state": "open", "version": again["version"]}).ok and again["state"] == "planned"
     api.settled()
     assert api.get(f"jobs/{for_new_life}").json()["state"] == "dismissed"
     assert api.items("events")[-1]["withdrawn_at"] and row_of(api, job["unit"])["action"] == "replace"
@@ -245,10 +227,9 @@ def test_two_people_on_one_job_do_not_undo_each_other(server, api):
     moves = [{"state": "dismissed", "note": "not worn"}, {"state": "planned", "note": "on Friday"}]
     with ThreadPoolExecutor(2) as pool:
         answers = list(pool.map(lambda p, m: p.submit("/fleets/1/jobs/6/move", version=version, **m), people, moves))
-    assert sorted(answer.status_code for answer in answers) == [200, 302]
-    loser = [answer.status_code for answer in answers].index(200)
-    assert f"by {('planner', 'administrator')[1 - loser]} at" in answers[loser].text
-    assert f'value="{moves[loser]["note"]}"' in answers[loser].text
+    loser = [answer.headers["Location"] for answer in answers].index("/fleets/1/jobs/6")
+    page = people[loser].get("/fleets/1/jobs/6").text
+    assert f"by {('planner', 'administrator')[1 - loser]} at" in page and f'value="{moves[loser]["note"]}"' in page
     job = api.get("jobs/6").json()
     assert (job["state"], job["version"]) == (moves[1 - loser]["state"], version + 1)
     assert api.patch("jobs/6", json={"state": "open", "version": version}).status_code == 409
@@ -277,12 +258,12 @@ def test_events_are_taken_all_or_none_and_once(api):
     as_of, count = api.get("work-list").json()["as_of"], api.get("events").json()["count"]
     failure = {"unit": "p-104", "kind": "failure", "time": as_of}
     refused = api.post("events", json={"events": [failure, failure | {"unit": "P-999"}]})
-    assert "Event 2: There is no unit 'P-999'" in refused.text and api.get("jobs/7").json()["state"] == "open"
+    assert "Event 2: There is no unit 'P-999'" in refused.text and api.get("jobs/7").json()["state"] == "planned"
     first, again = (api.post("events", json={"events": [failure]}) for _ in range(2))
     assert (first.status_code, again.status_code, api.get("events").json()["count"]) == (201, 200, count + 1)
     assert first.json()[0]["job"] == 7 and api.get("jobs/7").json()["state"] == "failed"
     api.delete(f"events/{first.json()[0]['id']}")
-    assert api.settled()["error"] is None and api.get("jobs/7").json()["state"] == "open"
+    assert api.settled()["error"] is None and api.get("jobs/7").json()["state"] == "planned"
 
 
 def test_the_schedule_reads_its_inbox_and_source_and_tells_of_each_job_once(server, api, messages):
@@ -302,35 +283,39 @@ def test_the_schedule_reads_its_inbox_and_source_and_tells_of_each_job_once(serv
     (inbox / "bad.csv").write_text("pump,date,vibration,temperature,pressure\nP-101,soon,1,2,3")
     for name in ("good.csv", "bad.csv"):
         os.utime(inbox / name, (0, 0))
-    count, messages.is_down = api.get("batches").json()["count"], True
+    count, messages.down = api.get("batches").json()["count"], {"all"}
     server.in_django("from rulfront.server.models import *; Fleet.objects.update(next_run=timezone.now())")
     wait_for(lambda: api.get("batches").json()["count"] == count + 2, pause=0.3)
     api.settled()
-    assert "bad.csv, line 2" in administrator.read("/") and "could not be sent" in administrator.read("/settings")
+    wait_for(lambda: "could not be sent" in administrator.read("/"), pause=0.3)
+    assert "bad.csv, line 2" in administrator.read("/") and "has not reached" in administrator.read("/settings")
     assert "line 2" in next((inbox / "refused").glob("*.why.txt")).read_text() and len(list(inbox.glob("taken/*"))) == 1
 
-    messages.is_down = False
+    messages.down = set()
     for _ in range(2):
         administrator.submit("/fleets/1/refresh")
         api.settled()
     (job,) = [one for one in api.items("jobs?show=open") if one["unit"] == "N-1"]
-    assert [body["message"].count(f"Job {job['id']}: N-1") for body in messages.received] == [1]
-    assert api.get("batches").json()["count"] == count + 2 and "bad.csv" not in administrator.read("/")
+    wait_for(lambda: "could not be sent" not in administrator.read("/"), pause=0.3)
+    assert sum(line.startswith(f"Job {job['id']}: N-1") for line in messages.lines("all")) == 1
+    assert api.get("batches").json()["count"] == count + 2
 
 
 def test_jobs_that_have_waited_say_so(server, api):
     job, viewer = api.get("jobs/4").json(), server.person("viewer")
-    assert "Job 4 waiting since" in viewer.read("/fleets/1/") and "overdue" not in viewer.read("/fleets/1/")
-    last_week = pd.Timestamp(api.get("work-list").json()["as_of"]) - pd.Timedelta(days=7)
-    api.patch("jobs/4", json={"state": "planned", "version": job["version"], "time": str(last_week)})
-    assert f"for {last_week:%F} by planner token (API) overdue" in viewer.read("/fleets/1/")
+    assert "Job 4 open waiting since" in viewer.read("/fleets/1/") and "overdue" not in viewer.read("/fleets/1/")
+    today = api.get("work-list").json()["as_of"]
+    api.patch("jobs/4", json={"state": "planned", "version": job["version"], "time": today})
+    api.post("readings", json={"rows": days_readings(api)})
+    api.settled()
+    assert f"for {today} by planner token (API) overdue" in viewer.read("/fleets/1/")
 
 
 def test_only_so_many_jobs_fit(server, api):
     planner = server.person("planner")
     said = planner.read(planner.submit("/fleets/1/capacity", capacity=1))
     assert said.partition("To order this week")[2].partition("these do not fit")[0].count("Close…") == 1
-    fits = pd.read_csv(io.StringIO(planner.get("/fleets/1/export/jobs").text))["fits"]
+    fits = pd.read_csv(io.BytesIO(planner.get("/fleets/1/export/jobs").content))["fits"]
     assert (fits == "yes").sum() == 1 and (fits == "no").any()
     assert "do not fit" not in planner.read(planner.submit("/fleets/1/capacity", capacity=""))
 
@@ -352,7 +337,7 @@ def test_markup_and_formulas_stay_text(server, api):
             assert planner.read(page).count(name) >= 2 and "<img" not in page.text
     for path in ("", "?show=all", "?q=" + HOSTILE[0], "set-up", "track-record"):
         assert "<img" not in planner.get(f"/fleets/1/{path}").text
-    exported = pd.read_csv(io.StringIO(planner.get("/fleets/1/export/jobs").text))
+    exported = pd.read_csv(io.BytesIO(planner.get("/fleets/1/export/jobs").content))
     assert ((exported["unit"] == "'=1+1") & (exported["note"] == "'=1+1")).sum() == 1
     assert "\n'=1+1," in planner.get("/fleets/1/export/csv").text
     sheet = openpyxl.load_workbook(io.BytesIO(planner.get("/fleets/1/export/xlsx").content))["Work list"]

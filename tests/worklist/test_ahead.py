@@ -13,6 +13,7 @@ from rulfront.worklist.assessment import PredictOptions, assess
 from rulfront.worklist.demand import DemandForecast, horizons_of
 from rulfront.worklist.likeness import PastLives, drift, present_states
 from rulfront.worklist.model.public import loaded
+from rulfront.worklist.spares import count_range
 from rulfront.worklist.states import LifeStates, advanced
 
 DATE = pd.Timestamp("2022-04-20")
@@ -33,18 +34,18 @@ def days_left(units):
 
 def test_the_outlook_agrees_with_the_list_and_with_what_follows(pump_model):
     model, (now, as_of) = loaded(pump_model), assessment(pump_model)
-    ahead, left = DemandForecast(model, now, PredictOptions().horizon_for(model.card), 0.9), days_left(now.fleet.units)
+    ahead, left = DemandForecast(model, now, PredictOptions().horizon_for(model.card)), days_left(now.fleet.units)
     assert ahead.chance(ahead.horizon) == pytest.approx(now.forecasts.chance)
     came = (left[:, None] <= horizons_of(model.card.cap)).mean(axis=0)
     assert ahead.curves().mean(axis=0) == pytest.approx(came, abs=0.07)
 
-    periods = ahead.periods(as_of)
-    assert [f"{DATE + period['to'] * pumps.DAY:%F}" for period in periods[:2]] == ["2022-05-01", "2022-06-01"]
-    assert sum(period["failures"][0] for period in periods) == pytest.approx(periods[-1]["so_far"]["failures"][0])
-    for period in periods:
-        _, low, high = period["failures"]
-        assert low <= ((left > period["from"]) & (left <= period["to"])).sum() <= high
-        assert period["so_far"]["spares"][0] >= period["so_far"]["failures"][0]
+    edges, step = ahead.edges(as_of)
+    assert step == "month" and [f"{DATE + edge * pumps.DAY:%F}" for edge in edges[1:3]] == ["2022-05-01", "2022-06-01"]
+    failing, spare = ahead.by_edges(edges)
+    assert (spare >= failing).all()
+    for start, end, chances in zip(edges, edges[1:], np.diff(failing).T, strict=False):
+        _, low, high = count_range(chances, model.calibration.failures, 0.9)
+        assert low <= ((left > start) & (left <= end)).sum() <= high
 
 
 def test_drift_is_told_of_a_sensor_that_moved_and_of_no_other(pump_model):

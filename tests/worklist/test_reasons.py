@@ -37,7 +37,7 @@ def test_the_faulty_sensor_is_the_first_reason_with_its_direction_and_usual_valu
     named, truth = (work[column].str.split().str[0] for column in ("reasons", "unit"))
     assert (named == truth).mean() >= 0.9
     pressure = work.loc[(named == truth) & (truth == "pressure"), "reasons"]
-    assert pressure.str.match(r"pressure low \(now 9[3-7]\.\d, usually (100\.[01]|99\.9)\)").all()
+    assert pressure.str.match(r"pressure low \(\d-cycle mean 9[3-7]\.\d, usually (100\.[01]|99\.9)\)").all()
     healthy = model.predict(ahead_of_failure(faulty(60, 2), 90))
     assert (healthy["reasons"] != "").mean() <= 0.2
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from rulfront.cli.output import notice, say
 from rulfront.errors import InputError
+from rulfront.phrases import listing
 
 ServerFolder = Annotated[Path, Argument(help="The server's folder.")]
 
@@ -34,7 +35,8 @@ def backup(folder: ServerFolder, output: Annotated[Path, Option("-o", "--output"
     """Copy a server's data into one file. The server may keep running."""
     with _server_extra():
         from rulfront.server.runtime.backup import back_up
-    back_up(folder, output)
+    if left_out := back_up(folder, output):
+        notice(f"Warning: these are missing or damaged, and were left out: {listing(left_out)}.")
     notice(f"Wrote {output}. It holds the server's secrets: keep it as safe as the folder.")
 
 
@@ -47,7 +49,7 @@ def restore(
         from rulfront.server.runtime.backup import restore
     if restore(backup, folder):
         notice("The copy is on SQLite. To move it to PostgreSQL, name an empty `database` in its server.toml.")
-    notice(f"Restored {folder}. Start it with `rulfront serve`.")
+    notice(f"Restored {folder}. Start it with `rulfront serve`. It sends nothing until an administrator resumes it.")
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from rulfront.ingest.coverage import Coverage
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.ingest.logs.alarms import read_alarms
 from rulfront.ingest.logs.assets import read_assets
-from rulfront.ingest.logs.orders import read_orders
+from rulfront.ingest.logs.orders import as_orders, read_orders
 from rulfront.ingest.names import CODES, COMPONENTS, TAGS, UNITS
 from rulfront.ingest.options import Options
 from rulfront.ingest.renaming import with_renamed_columns
@@ -71,25 +71,16 @@ def correcting(batch: Table) -> Table:
     return replace(batch, files=[batch.source], file_of=np.zeros(len(batch), np.int32), later_files_correct=True)
 
 
-def unseen_rows(new: Table, stored: Sequence[Table], options: Options, spelling: Spelling) -> np.ndarray:
-    """Which rows of `new` are in none of the `stored` batches."""
-    if not stored:
-        return np.ones(len(new), bool)
-    both = as_one(new.source, [*stored, new], options, spelling)
-    hashes = _row_hashes(both, both.columns)
-    return ~np.isin(hashes[-len(new) :], hashes[: -len(new)])
-
-
 def is_corrected(batch: Table, later: Sequence[Table], keys: list[str], options: Options, spelling: Spelling) -> bool:
     """Whether a `later` batch has another row for the same `keys`. While those are not known, it may have."""
     both, own = as_one(batch.source, [batch, *later], options, spelling), len(batch)
     if not (keys := list(filter(None, map(both.find, keys)))):
         return True
-    rows, places = _row_hashes(both, both.columns), _row_hashes(both, keys)
+    rows, places = row_hashes(both, both.columns), row_hashes(both, keys)
     return bool((np.isin(places[own:], places[:own]) & ~np.isin(rows[own:], rows[:own])).any())
 
 
-def _row_hashes(table: Table, columns: Sequence[str]) -> np.ndarray:
+def row_hashes(table: Table, columns: Sequence[str]) -> np.ndarray:
     frame = pa.table({name: table.cells[name] for name in columns}).to_pandas()
     return np.asarray(pd.util.hash_pandas_object(frame, index=False))
 
@@ -133,19 +124,26 @@ def checked_readings(table: Table, layout: Layout, options: Options, spelling: S
     return replace(table, cells=table.cells | {time: pa.chunked_array([_stamps(table, time, spelling)])}), days
 
 
-def check_side_table(table: Table, role: str, layout: Layout, options: Options, span: Sequence[float]) -> None:
-    """Refuse a log or a table of assets that could not be read beside readings from one end of `span` to the other."""
-    spans = pd.DataFrame([np.array(span) * PER_DAY[layout.date_unit or "days"]], [""], ["first", "last"])
-    coverage = Coverage(spans.assign(key="", rows=2), [], [], whole_days=False)
+def check_side_table(
+    table: Table, role: str, layout: Layout, options: Options, span: Sequence[float], assets: Sequence[str]
+) -> pd.DataFrame:
+    """Refuse a log or a table of assets that could not be read beside readings of these `assets` over this `span`.
+
+    Gives its work orders.
+    """
+    first, last = np.array(span) * PER_DAY[layout.date_unit or "days"]
+    spans = pd.DataFrame({"first": first, "last": last, "key": "", "rows": 2}, assets or [""])
+    coverage, orders = Coverage(spans, [], [], False, dict(zip(assets, assets, strict=True))), as_orders([])
     if role == "assets":
         read_assets(table, layout, [])
     elif role == "alarms":
         read_alarms(table, coverage, layout)
     else:
         alone = replace(Options(event_words=options.event_words), **{role: table})  # type: ignore[arg-type]
-        read_orders(coverage, layout, alone, by_component=bool(layout.component_logs))
+        orders, _ = read_orders(coverage, layout, alone, by_component=bool(layout.component_logs))
     # No unit's readings are at hand, so only what the table itself leaves open counts.
     ask(coverage.notices, CONFIRMABLE)
+    return orders
 
 
 def _text_columns(table: Table) -> list[str]:

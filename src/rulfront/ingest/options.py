@@ -19,12 +19,16 @@ SOURCES = (*LOGS, "assets", "alarms", "test")
 
 
 class Recorded(NamedTuple):
-    """An end of life that someone entered by hand. `time` is in days since 1970, or is the table's own count."""
+    """An end of life that someone entered by hand. `time` is in days since 1970, or is the table's own count.
+
+    One that `is_known` counts even if it is later than the readings, as it does for today's list and not for a replay.
+    """
 
     asset: str
     component: str
     time: float
-    failed: bool
+    kind: Literal["failure", "replacement", "retired"]
+    is_known: bool = False
 
 
 class Declaration(NamedTuple):

@@ -266,6 +266,10 @@ CAUTIONS = {
         "Long silent while the others report, and so counted in no job, failure or spare: {units:list 12}. Are they "
         "still in service? If so, mend their feeds. If not, list them as retired in --events."
     ),
+    "alerts-shared": (
+        "Most of the fleet, {count:count unit}, reads unlike its own normal. Look for one cause before you inspect "
+        "each: the weather, a change of use or of sensors, or a fault that they share."
+    ),
     "feed-stopped": "The newest reading of all is from {last}. The feed has stopped, so do not rely on this list.",
     "trained-on-later-rows": (
         "The model learned from readings up to {until}, after this date, so this list is better than one made then "

@@ -19,7 +19,9 @@ def spec(kind: str, dated: bool) -> dict[str, Any]:
 
 
 def _time(dated: bool) -> Any:
-    axis = alt.Axis(tickCount=5, labelOverlap=True, labelBound=True, grid=False)
+    axis = alt.Axis(tickCount=5, labelOverlap="greedy", labelSeparation=10, labelBound=True, grid=False)
+    if dated:
+        axis["format"] = {"month": "%b", "week": "%-d %b", "date": "%-d %b", "hours": "%H:%M", "minutes": "%H:%M"}
     scale = alt.Scale(type="utc", padding=6) if dated else alt.Scale(zero=False, nice=False, padding=6)
     return alt.X("time:T" if dated else "time:Q", title=None, axis=axis, scale=scale)
 
@@ -40,7 +42,7 @@ def _sensor(dated: bool) -> Any:
 
 def _life_left(dated: bool) -> Any:
     """`back` and `stored` have time, rul, low and high."""
-    kinds = ["Looking back", "Its range", "As stored"]
+    kinds = ["By today's model", "Its range", "On past lists"]
     colours = alt.Scale(domain=kinds, range=[BLUE, _BAND, INK])
     back, stored = (_named(name).encode(x=_time(dated)) for name in ("back", "stored"))
     layers = [

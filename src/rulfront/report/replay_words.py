@@ -167,7 +167,7 @@ def costs_grid(found: Found) -> Grid:
 def calibration_line(found: Found, when: str = "if nothing was done") -> str:
     expected, observed = found["expected_failures"], found["observed_failures"]
     when = "while their units ran" if found.get("failures_averted") else when
-    line = f"The forecasts expected {rough(expected)} failures {when}, and {observed:,} came."
+    line = f"The forecasts expected {span(expected, 'failures')} {when}, and {observed:,} came."
     if abs(observed - expected) <= max(2 * max(expected, 1) ** 0.5, 0.1 * expected):
         return f"{line} Any gap between the two could be chance."
     return f"{line} That is more than chance, so the stated risks were too {'low' if observed > expected else 'high'}."

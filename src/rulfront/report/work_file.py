@@ -43,8 +43,11 @@ def write_work_list(frame: pd.DataFrame, path: PathLike) -> list[str]:
 
 
 def as_json(frame: pd.DataFrame) -> dict[str, Any]:
-    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return {"work_list": rows, "summary": frame.attrs["summary"], "notices": frame.attrs["notices"]}
+    return {"work_list": as_records(frame), "summary": frame.attrs["summary"], "notices": frame.attrs["notices"]}
+
+
+def as_records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
 
 
 def _page(view: WorkView) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +51,7 @@ def _columns(rows: pd.DataFrame, view: WorkView) -> list[_Column]:
         _Column("Unit", rows["unit"]),
         *([_Column("Component", rows["component"])] if view.summary["components"] else []),
         _Column("Action", rows["action"]),
+        *(_job_columns(rows, moment) if "job" in rows else []),
         moment("Order by", "order_by"),
         moment("Due", "due"),
         _Column(f"Chance of failing in {view.horizon}", rows["p_fail"], "0.0%"),
@@ -61,6 +63,16 @@ def _columns(rows: pd.DataFrame, view: WorkView) -> list[_Column]:
         moment("Last reading", "time"),
         _Column("Why", rows["reasons"]),
         _Column("Warnings", rows["warnings"]),
+    ]
+
+
+def _job_columns(rows: pd.DataFrame, moment: Callable[[str, str], _Column]) -> list[_Column]:
+    """The web application's list has them."""
+    return [
+        _Column("Job", rows["job"], "0"),
+        _Column("Its state", rows["job_state"]),
+        moment("Planned for", "planned_for"),
+        _Column("Note", rows["note"]),
     ]
 
 

@@ -37,7 +37,7 @@ class Clock:
         return PER_DAY[self.time_unit] if self.dated else 1.0
 
     def now(self) -> float:
-        return self._moment(datetime.now(UTC).replace(microsecond=0))
+        return self.moment_of(datetime.now(UTC).replace(microsecond=0))
 
     def parse(self, text: str | float) -> float:
         if not self.dated:
@@ -46,7 +46,7 @@ class Clock:
         if not 0 < moment < 60_000:
             raise InputError(f"'{text}' is no date between 1970 and 2134. Write it as 2024-01-31 14:30.")
         zone = UTC if re.search(ZONE, str(text).strip().upper()) else current().config.time_zone
-        return self._moment(_stamp(moment).replace(tzinfo=zone))
+        return self.moment_of(_stamp(moment).replace(tzinfo=zone))
 
     def wall_time(self, moment: float) -> datetime:
         if not self.zoned:
@@ -69,10 +69,14 @@ class Clock:
             return f"{moment:.15g}"
         return (self.wall_time(moment) + timedelta(seconds=59)).strftime("%Y-%m-%dT%H:%M")
 
+    def start_of_day(self, moment: float) -> float:
+        """On the plant's wall clock. A count has no days."""
+        return self.parse(f"{self.wall_time(moment):%Y-%m-%d}") if self.dated else moment
+
     def for_chart(self, moment: float) -> float:
         return (self.wall_time(moment) - _EPOCH).total_seconds() * 1000 if self.dated else moment
 
-    def _moment(self, stamp: datetime) -> float:
+    def moment_of(self, stamp: datetime) -> float:
         zone = UTC if self.zoned else current().config.time_zone
         return (stamp.astimezone(zone).replace(tzinfo=None) - _EPOCH) / _DAY
 

@@ -1,5 +1,6 @@
 """A server's folder, and the administrator's file in it. Nothing here needs Django."""
 
+import ipaddress
 import os
 import secrets
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import tomlkit
-from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, HttpUrl, ValidationError, field_validator
 
 from rulfront.array_files import check_format
 from rulfront.errors import InputError
@@ -19,6 +20,8 @@ FORMAT = 1
 # Names the folder to the settings and the workers.
 VARIABLE = "RULFRONT_SERVER_FOLDER"
 CONFIG, SECRET, SQLITE = "server.toml", "secret.key", "rulfront.sqlite3"
+# While this file is there, the server collects nothing by its schedule, and sends no message.
+PAUSED = "paused"
 _TEMPLATE = f"""\
 # The settings of `rulfront serve`. Restart it after a change.
 format = {FORMAT}
@@ -39,6 +42,9 @@ time_zone = "UTC"
 # Training runs at low priority, so that pages stay quick. Give it more local workers, or a Dask cluster.
 # workers = 2
 # scheduler = "tcp://dask.example.com:8786"
+
+# How long a source may take to answer, in seconds.
+# source_timeout_s = 120
 
 # Where the schedule reads each fleet's tables: a file from `rulfront check --save-config`.
 # [sources]
@@ -61,8 +67,15 @@ class Config(BaseModel):
     upload_limit_mb: int = Field(200, ge=1, le=4096)
     workers: int = Field(2, ge=0)
     scheduler: str | None = None
+    source_timeout_s: int = Field(120, ge=1)
     sources: dict[str, str] = {}
     notifications: dict[str, str] = {}
+
+    @field_validator("proxy")
+    @classmethod
+    def _as_an_address(cls, proxy: str) -> str:
+        """It is compared with the address that each request comes from, which no name would ever match."""
+        return "127.0.0.1" if proxy == "localhost" else proxy if proxy == "*" else str(ipaddress.ip_address(proxy))
 
     @property
     def uses_tls(self) -> bool:
@@ -99,6 +112,10 @@ class Folder:
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{file}: the key '{first['loc'][0]}' is wrong. {first['msg']}.") from None
+
+    @property
+    def is_paused(self) -> bool:
+        return (self.path / PAUSED).exists()
 
     def batch(self, name: str) -> Path:
         return self.path / "batches" / f"{name}.parquet"

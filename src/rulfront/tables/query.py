@@ -17,6 +17,7 @@ from rulfront.tables.assemble import from_frame
 from rulfront.tables.table import Table
 
 _ROWS_AT_A_TIME = 100_000
+_LOCK_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Query:
     url: str
     query: str
     password_env: str | None = None
+    # PostgreSQL gives up on a statement after this many seconds, and sooner on a lock.
+    seconds: int | None = None
 
     def __str__(self) -> str:
         return f"the query '{self.name}'"
@@ -41,6 +44,9 @@ def from_query(source: Query) -> Iterator[Table]:
         # Nothing is committed, and SQLite and PostgreSQL refuse to write at all.
         options = {"postgresql_readonly": True, "stream_results": True, "no_parameters": True}
         with engine.connect().execution_options(**options) as connection:
+            if source.seconds and engine.dialect.name == "postgresql":
+                for limit, seconds in (("statement", source.seconds), ("lock", min(source.seconds, _LOCK_SECONDS))):
+                    connection.exec_driver_sql(f"select set_config('{limit}_timeout', '{seconds:d}s', true)").all()
             result = connection.exec_driver_sql(source.query)
             names = list(result.keys())
             for part in result.partitions(_ROWS_AT_A_TIME):

@@ -38,9 +38,13 @@ def silences(fleet: Fleet, current: Current) -> np.ndarray:
     return np.maximum((seen_at.max() if current.as_of is None else current.as_of) - seen_at, 0)
 
 
-def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
+def quiet_after(card: Card) -> float:
     fewest, most = _QUIET_STEPS
-    return silence > np.clip(_QUIET_SHARE * card.cap, fewest * card.usual_step, most * card.usual_step)
+    return float(np.clip(_QUIET_SHARE * card.cap, fewest * card.usual_step, most * card.usual_step))
+
+
+def is_quiet(silence: np.ndarray, card: Card) -> np.ndarray:
+    return silence > quiet_after(card)
 
 
 def is_long_silent(silence: np.ndarray, card: Card) -> np.ndarray:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulfront.errors import InputError
-from rulfront.features.deviations import FEWEST_PEERS
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.histories import fleet_histories
 from rulfront.ingest.current import Current
@@ -77,13 +76,6 @@ class Assessment:
         return ~self.fleet.failed & ~self.silent[self.latest]
 
 
-def _alerts(states: LifeStates) -> np.ndarray:
-    """[steps]. What most of a fleet shows at once is taken for a change of weather or of use."""
-    in_alert = states.by_step["in alert"]
-    is_shared = len(states.fleet) >= FEWEST_PEERS and in_alert[states.fleet.lasts].mean() > 0.5
-    return in_alert & (not is_shared)
-
-
 def assess(model: LoadedModel, states: LifeStates, current: Current, asked: PredictOptions) -> Assessment:
     card, horizon, fleet = model.card, asked.horizon_for(model.card), states.fleet
     steps = np.arange(len(fleet.age)) if asked.history else fleet.lasts
@@ -122,7 +114,7 @@ def assess(model: LoadedModel, states: LifeStates, current: Current, asked: Pred
     unread = states.by_step["unread"][steps]
     lacks_sensor = unread.any(axis=1)
     jumped = states.by_step["jumped"][steps]
-    in_alert = _alerts(states)[steps]
+    in_alert = states.by_step["in alert"][steps]
     action = np.where(jumped | in_alert, np.minimum(action, ACTIONS.index("inspect")), action)
     flags = UnitFlags(
         quiet[latest],

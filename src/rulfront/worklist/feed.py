@@ -8,11 +8,16 @@ from rulfront.ingest.as_of import LEAST_PAUSE, RECORD, on_layouts_clock
 from rulfront.ingest.current import Current
 from rulfront.ingest.layout import PER_DAY, Layout
 from rulfront.notices import notice
-from rulfront.worklist.alerts import is_quiet
+from rulfront.worklist.alerts import quiet_after
 from rulfront.worklist.model.file import Card
 
 # A date this near is today's.
 _TODAY = 7
+
+
+def stopping_pause(card: Card) -> float:
+    """A dated feed has stopped once its newest reading is older than this."""
+    return max(quiet_after(card), card.every, LEAST_PAUSE * PER_DAY[card.layout.date_unit or "days"])
 
 
 def as_of_today(current: Current, newest: float, card: Card, layout: Layout) -> Current:
@@ -24,9 +29,11 @@ def as_of_today(current: Current, newest: float, card: Card, layout: Layout) -> 
     pause, last = date - newest, layout.shown_time(np.array([newest])).tolist()[0]
     if current.as_of is None and pause > RECORD * day:
         return replace(current, notices=[*current.notices, notice("old-readings", last=last)])
-    has_stopped = is_quiet(np.array(pause), card) and pause > max(card.every, LEAST_PAUSE * day)
-    if not has_stopped or abs(date - today) > _TODAY * day:
+    if pause <= stopping_pause(card) or abs(date - today) > _TODAY * day:
         return current
-    return replace(
-        current, as_of=date, feed_stopped=True, notices=[notice("feed-stopped", last=last), *current.notices]
-    )
+    return with_stopped_feed(replace(current, as_of=date), newest, layout)
+
+
+def with_stopped_feed(current: Current, newest: float, layout: Layout) -> Current:
+    last = layout.shown_time(np.array([newest])).tolist()[0]
+    return replace(current, feed_stopped=True, notices=[notice("feed-stopped", last=last), *current.notices])

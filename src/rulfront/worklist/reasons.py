@@ -4,13 +4,13 @@ This asks the model only for forecasts, so it serves every predictor. It says wh
 broken.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from rulfront.features.scan import Scan
 from rulfront.features.usual import Usual
 from rulfront.fleet.fleet import Fleet, life_groups
+from rulfront.ingest.layout import Layout
+from rulfront.phrases import rough, singular
 from rulfront.predictors.blend import columns_read
 from rulfront.predictors.contract import Forecaster
 
@@ -25,8 +25,8 @@ _STALE = 0.25
 _BEYOND_NOISE, _ERRATIC = 2.5, 2.0
 
 
-def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offsets: Mapping[str, float]) -> list[str]:
-    """One text for each unit, at its last step. `offsets` were taken off the columns, and are put back for it."""
+def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, layout: Layout) -> list[str]:
+    """One text for each unit, at its last step."""
     columns, texts = np.array(columns_read(forecaster, usual.columns(fleet), len(fleet.settings)), int), []
     for units in map(fleet.take, life_groups(fleet)):
         present = _Present(usual, units, cap)
@@ -40,7 +40,7 @@ def reasons(forecaster: Forecaster, usual: Usual, fleet: Fleet, cap: float, offs
         for unit, own in enumerate(gains):
             least = max(_OF_CAP * cap, _OF_SHORTFALL * (cap - rul[unit]), _OF_BEST * own.max(initial=0))
             strongest = [place for place in np.argsort(-own, kind="stable")[:_MOST_GIVEN] if own[place] >= least]
-            texts.append("; ".join(present.text(unit, column, offsets) for column in columns[tried[unit, strongest]]))
+            texts.append("; ".join(present.text(unit, column, layout) for column in columns[tried[unit, strongest]]))
     return texts
 
 
@@ -57,6 +57,7 @@ class _Present:
         earliest = np.minimum.reduceat(np.where(read, age, np.inf), fleet.firsts)
         self.is_fresh = age[fleet.lasts] - latest <= _STALE
         self.now, count = self._mean(z, read & (age >= latest[owner] - _PRESENT))
+        self.is_mean, self.window = count > 1, _PRESENT * cap
         self.first, first_count = self._mean(z, read & (age <= earliest[owner] + _PRESENT))
         self.load, _ = self._mean(fleet.setting_values.astype(float), np.isfinite(fleet.setting_values))
 
@@ -90,13 +91,13 @@ class _Present:
         )
         return np.column_stack([np.where(of_loads > 0.1, of_loads, 0), of_sensors])
 
-    def text(self, unit: int, column: int, offsets: Mapping[str, float]) -> str:
+    def text(self, unit: int, column: int, layout: Layout) -> str:
         """Values are given for the operating condition of the sensor's last reading."""
         usual, name = self.usual, (*self.fleet.settings, *self.fleet.sensors)[column]
-        offset, sensor = offsets.get(name, 0.0), column - len(self.fleet.settings)
+        offset, sensor = layout.offsets.get(name, 0.0), column - len(self.fleet.settings)
         if sensor < 0:
             load, typical = float(self.load[unit, column]), float(usual.load[column])
-            return f"{name} {_against('high' if load > typical else 'low', load + offset, typical + offset)}"
+            return f"{name} {_against('high' if load > typical else 'low', 'mean', load + offset, typical + offset)}"
         last = self.last_read[unit, [sensor]]
 
         def reading(z: float) -> float:
@@ -104,18 +105,23 @@ class _Present:
             return offset + float(readings[0, sensor])
 
         now, first, level = map(reading, (self.now[unit, sensor], self.first[unit, sensor], usual.level[sensor]))
+        what = _mean_over(self.window, layout.time_unit) if self.is_mean[unit, sensor] else "now"
         if self.off_level[unit, sensor]:
-            return f"{name} {_against('high' if now > level else 'low', now, level)}"
+            return f"{name} {_against('high' if now > level else 'low', what, now, level)}"
         if self.changed[unit, sensor]:
             direction = f"{'up' if now > first else 'down'} from {_told_apart(first, now)[0]}"
-            return f"{name} {_against(direction, now, level, abs(now - first))}"
+            return f"{name} {_against(direction, what, now, level, abs(now - first))}"
         steps = (reading(jitter) - reading(0) for jitter in (self.jitter[unit, sensor], usual.jitter[sensor]))
         return "{} erratic (steps of {}, usually {})".format(name, *_told_apart(*steps))
 
 
-def _against(direction: str, value: float, typical: float, least_gap: float = 0.0) -> str:
+def _mean_over(window: float, time_unit: str) -> str:
+    return "recent mean" if " " in time_unit else f"{rough(window)}-{singular(time_unit)} mean"
+
+
+def _against(direction: str, what: str, value: float, typical: float, least_gap: float = 0.0) -> str:
     shown, typical_shown = _told_apart(value, typical, least_gap)
-    return f"{direction} (now {shown}, usually {typical_shown})"
+    return f"{direction} ({what} {shown}, usually {typical_shown})"
 
 
 def _told_apart(first: float, second: float, least_gap: float = 0.0) -> tuple[str, str]:

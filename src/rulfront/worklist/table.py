@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulfront.features.deviations import FEWEST_PEERS
 from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.current import Current
 from rulfront.ingest.derived import nearest_limits
@@ -58,6 +59,7 @@ def work_list(
         *_notices(model, fleet, horizon, asked.level),
         *omitted,
         *_drift(model, chances, horizon),
+        *_shared_alerts(assessment.in_alert[assessment.latest][assessment.counted]),
     ]
     noticed += _about_the_date(model.card, assessment, current)
     if asked.jobs is not None:
@@ -191,7 +193,7 @@ def _explanations(model: LoadedModel, states: LifeStates, explained: np.ndarray)
         # The runs of a method agree on what they go by, so one speaks for all.
         speakers = {id(runs[0]): runs[0] for runs in (model.members, *model.curves)}.values()
         mean = FittedBlend([Part(speaker.kind, 1 / len(speakers), speaker) for speaker in speakers])
-        columns["reasons"][explained] = reasons(mean, model.usual, units, model.card.cap, model.card.layout.offsets)
+        columns["reasons"][explained] = reasons(mean, model.usual, units, model.card.cap, model.card.layout)
     if model.card.layout.has_limit_signal:
         named = zip(columns["reasons"][explained], nearest_limits(units, model.card.layout), strict=True)
         columns["reasons"][explained] = [
@@ -216,6 +218,13 @@ def _notices(model: LoadedModel, fleet: Fleet, horizon: float, level: float) -> 
         needed = fewest_for_interval(level)
         found.append(notice("level-unsupported", failures=card.failures, percent=percent, needed=needed))
     return found
+
+
+def _shared_alerts(in_alert: np.ndarray) -> list[Notice]:
+    """Readings cannot tell a fault that units share from a change of weather or of use, so each keeps its alert."""
+    if len(in_alert) < FEWEST_PEERS or in_alert.mean() <= 0.5:
+        return []
+    return [notice("alerts-shared", count=int(in_alert.sum()))]
 
 
 def _drift(model: LoadedModel, chances: np.ndarray, horizon: float) -> list[Notice]:

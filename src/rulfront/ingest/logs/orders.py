@@ -31,7 +31,7 @@ _WHOLE_MACHINE = {"all", "all components", "all parts", "whole machine", "machin
 _BETWEEN_PARTS = r"\s*[,;/+&]\s*|\s+and\s+"
 
 
-def as_orders(rows: list[tuple[str, str, float, str, bool]]) -> pd.DataFrame:
+def as_orders(rows: Sequence[tuple[str, str, float, str, bool]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
 
 
@@ -89,14 +89,14 @@ def _recorded(
     """Without those that a log has too, within a day: a later export usually repeats what was entered by hand."""
     day = PER_DAY[layout.date_unit or "days"]
     same_day, meant = day if layout.date_unit else 0, matched({entry.asset for entry in entries}, coverage.assets)
-    kinds = [logged["asset"], logged["component"].map(spelling), logged["kind"] == "failure"]
+    kinds = [logged["asset"], logged["component"].map(spelling), logged["kind"]]
     logged_times, rows = {kind: times.to_numpy() for kind, times in logged["time"].groupby(kinds)}, []
     for entry in entries:
         asset, component, time = meant[entry.asset], entry.component if by_component else "", entry.time * day
-        others = logged_times.get((asset, spelling(component), entry.failed), np.empty(0))
+        others = logged_times.get((asset, spelling(component), entry.kind), np.empty(0))
         if not (np.abs(others - time) <= same_day).any():
-            seen = not layout.clock or bool(not_after(np.array(time), coverage.now))
-            rows.append((asset, component, time, "failure" if entry.failed else "replacement", seen))
+            seen = entry.is_known or not layout.clock or bool(not_after(np.array(time), coverage.now))
+            rows.append((asset, component, time, entry.kind, seen))
     return as_orders(rows)
 
 

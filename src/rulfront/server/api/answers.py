@@ -3,13 +3,18 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from ninja.errors import HttpError
 
-from rulfront.report.work_file import as_json
+from rulfront.array_files import Damaged
+from rulfront.report.work_file import as_records
 from rulfront.server.api import schemas
 from rulfront.server.clock import Clock
 from rulfront.server.lists import list_files
-from rulfront.server.models import UNFINISHED, Batch, Event, Fleet, Forecast, Job, Status, TaskKind
+from rulfront.server.lists.fleet_state import FleetState
+from rulfront.server.models import UNFINISHED, Batch, Event, Fleet, Forecast, Job, TroubleKind
+from rulfront.server.runtime import disk, work
 from rulfront.server.web.wording import reworded
 from rulfront.tables.assemble import assemble
 from rulfront.tables.limits import check_size
@@ -40,8 +45,10 @@ def _fields(row: Any, schema: Any, **others: Any) -> dict[str, Any]:
 
 def fleet(row: Fleet) -> dict[str, Any]:
     # Asked first, so that a fleet that is no longer busy shows what came of it.
-    busy = row.work_set.filter(status__in=UNFINISHED, model=None).exists()
-    ended = row.work_set.filter(errand=TaskKind.FORECAST, status__in=[Status.FINISHED, Status.FAILED]).last()
+    busy = row.work_set.filter(status__in=UNFINISHED, errand__in=work.ON_THE_LIST).exists()
+    failure = row.trouble_set.filter(kind=TroubleKind.LIST).values_list("text", flat=True).first()
+    if disk.is_low():
+        busy, failure = False, disk.FULL
     return _fields(
         row,
         schemas.FleetOut,
@@ -50,12 +57,12 @@ def fleet(row: Fleet) -> dict[str, Any]:
         model=row.in_use_id,
         verdict=row.in_use and row.in_use.verdict,
         forecast=row.forecast_set.order_by("id").values_list("id", flat=True).last(),
-        error=reworded(ended.text) if ended and ended.status == Status.FAILED else None,
+        error=failure,
     )
 
 
 def batch(row: Batch) -> dict[str, Any]:
-    return _fields(row, schemas.BatchOut)
+    return _fields(row, schemas.BatchOut, notices=list(map(reworded, row.notices)))
 
 
 def event(row: Event, clock: Clock) -> dict[str, Any]:
@@ -67,12 +74,28 @@ def job(row: Job, clock: Clock) -> dict[str, Any]:
 
 
 def forecast(row: Forecast) -> dict[str, Any]:
-    return _fields(row, schemas.ForecastOut, model=row.model_id, as_of=list_files.about(row)["summary"]["as_of"])
+    try:
+        as_of = list_files.about(row)["summary"]["as_of"]
+    except Damaged:
+        as_of = None
+    return _fields(row, schemas.ForecastOut, model=row.model_id, as_of=as_of)
 
 
-def work_list(row: Forecast, paging: schemas.Paging) -> dict[str, Any]:
-    frame = list_files.as_the_command_gives_it(row)
-    written = as_json(frame.iloc[paging.rows])
-    notices = list(map(reworded, written["notices"]))
-    said = {"verdict": row.model.verdict, "summary": written["summary"], "notices": notices}
-    return forecast(row) | said | {"count": len(frame), "items": written["work_list"]}
+def work_list(state: FleetState, paging: schemas.Paging) -> dict[str, Any]:
+    return _listed(state.latest.forecast, state.table, state.summary, state.notices, paging)
+
+
+def stored_list(row: Forecast, paging: schemas.Paging) -> dict[str, Any]:
+    try:
+        table, about = list_files.the_commands_columns(list_files.rows_of(row)), list_files.about(row)
+    except Damaged as error:
+        raise HttpError(404, str(error)) from None
+    return _listed(row, table, about["summary"], list(map(reworded, about["notices"])), paging)
+
+
+def _listed(
+    row: Forecast, table: pd.DataFrame, summary: dict[str, Any], notices: list[str], paging: schemas.Paging
+) -> dict[str, Any]:
+    said = {"verdict": row.model.verdict, "summary": summary, "notices": notices, "count": len(table)}
+    listed = _fields(row, schemas.ForecastOut, model=row.model_id, as_of=summary["as_of"])
+    return listed | said | {"items": as_records(table.iloc[paging.rows])}

@@ -45,7 +45,7 @@ class FleetOut(BaseModel):
     verdict: str | None
     forecast: int | None = Field(description="The number of the latest work list.")
     busy: bool = Field(description="Whether data is still being read or forecast. A training does not count.")
-    error: str | None = Field(description="Why the last attempt at a list failed.")
+    error: str | None = Field(description="Why the list is not up to date.")
 
 
 class Readings(Given):
@@ -58,6 +58,8 @@ class BatchOut(BaseModel):
     holds: str
     name: str
     rows: int
+    notices: list[str] = Field(description="What was assumed in reading it.")
+    held: str = Field(description="What it would change, if it does not count until it is accepted.")
     made_by: str
     made_at: datetime
     withdrawn_at: datetime | None
@@ -66,7 +68,7 @@ class BatchOut(BaseModel):
 class EventIn(Given):
     unit: Text | StrictInt
     component: Text = ""
-    kind: Literal["failure", "replacement", "note"]
+    kind: Literal["failure", "replacement", "retirement", "note"]
     time: Time
     note: Text = ""
 
@@ -89,7 +91,7 @@ class EventOut(BaseModel):
 
 
 class Move(Given):
-    state: Literal["open", "planned", "done", "dismissed"]
+    state: Literal["open", "planned", "done", "dismissed"] | None = None
     version: int = Field(description="The job's version as you last read it. If it has changed, the answer is 409.")
     time: Time | None = Field(None, description="When it is planned for, or when it was done.")
     note: Text = ""
@@ -102,6 +104,7 @@ class JobOut(BaseModel):
     state: str
     version: int
     planned_for: str | float | None
+    note: str = Field(description="The latest.")
     opened_at: datetime
     changed_by: str
     changed_at: datetime

@@ -9,7 +9,7 @@ from rulfront.datasets.sources import load
 from rulfront.errors import InputError
 from rulfront.fleet.splitters import rests_on_limit
 from rulfront.ingest.audit import summary
-from rulfront.notices import OpenQuestions, remarks, warnings_among
+from rulfront.notices import Notice, OpenQuestions, remarks, warnings_among
 from rulfront.notices.questions import CONFIRMABLE
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
@@ -48,8 +48,7 @@ def check(work: Work, tell: StatusCallback) -> None:
         }
         audited.refuse_training()
     except OpenQuestions as asked:
-        found["questions"] = list(map(reworded, asked.questions))
-        found["confirmable"] = [question.code for question in asked.questions if question.code in CONFIRMABLE]
+        found["asked"] = [_asked(question) for question in asked.questions]
         found["error"] = reworded(asked)
         found["lacks_failures"] = [question.code for question in asked.questions] == ["which-failed"]
     except InputError as error:
@@ -57,6 +56,16 @@ def check(work: Work, tell: StatusCallback) -> None:
     Audit.objects.update_or_create(fleet=fleet, defaults={"stamp": snapshot.stamp, "found": found})
     tell("Looking for alerts", 0.8)
     survey(fleet, snapshot)
+
+
+def _asked(question: Notice) -> dict[str, Any]:
+    """`renames` has the new names that would answer it, by the old."""
+    renames = question.values.get("answers", {}).get("rename", {})
+    return {
+        "code": question.code,
+        "text": reworded(question),
+        "renames": renames if question.code in CONFIRMABLE else {},
+    }
 
 
 def _preview(readings: Table) -> list[list[Any]]:

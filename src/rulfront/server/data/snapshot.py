@@ -10,15 +10,18 @@ from rulfront.errors import InputError
 from rulfront.ingest.batches import as_one, as_part
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.options import Recorded
-from rulfront.server.data.batches import holds_life_tables, spelling_of, stored
+from rulfront.server.data.batch_files import stored
+from rulfront.server.data.description import holds_life_tables, spelling_of
 from rulfront.server.models import Batch, Fleet, Holds, Kind
 from rulfront.tables.read import Parts
 from rulfront.tables.table import Table
 
+_KINDS: dict[str, Any] = {Kind.FAILURE: "failure", Kind.REPLACEMENT: "replacement", Kind.RETIREMENT: "retired"}
+
 
 @dataclass(frozen=True)
 class Snapshot:
-    """By number. Neither a batch nor an event ever changes, so the same holdings always give the same tables."""
+    """By number. Neither a batch nor an event ever changes, so the same snapshot always give the same tables."""
 
     batches: list[int]
     events: list[int]
@@ -26,7 +29,7 @@ class Snapshot:
 
     @staticmethod
     def of(fleet: Fleet) -> "Snapshot":
-        batches = fleet.batch_set.filter(withdrawn_at=None)
+        batches = fleet.counted_batches()
         events = fleet.event_set.filter(withdrawn_at=None).exclude(kind=Kind.NOTE)
         numbers = (list(entries.values_list("id", flat=True)) for entries in (batches, events))
         return Snapshot(next(numbers), next(numbers), fleet.options)
@@ -46,7 +49,7 @@ class Snapshot:
             raise InputError("There are no readings. Upload them under Set-up.")
         return found[-1:] if holds == Holds.READINGS and len(found) > 1 and holds_life_tables(fleet, found) else found
 
-    def tables(self, fleet: Fleet) -> tuple[Parts, dict[str, Any]]:
+    def tables(self, fleet: Fleet, *, for_a_list: bool = False) -> tuple[Parts, dict[str, Any]]:
         """The readings, and the keywords of `load`. A newer table of assets takes the place of the older."""
         options = chosen_options("", self.options)[1]
         spelling, readings, tables = spelling_of(fleet, options), self.batches_of(fleet, Holds.READINGS), {}
@@ -62,7 +65,7 @@ class Snapshot:
 
         numbers = set(self.events)
         recorded = [
-            Recorded(event.unit, event.component, event.time, event.kind == Kind.FAILURE)
+            Recorded(event.unit, event.component, event.time, _KINDS[event.kind], for_a_list)
             for event in fleet.event_set.all()
             if event.id in numbers
         ]

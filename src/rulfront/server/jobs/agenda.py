@@ -1,15 +1,16 @@
 """The open jobs, sorted into what is for this period, what is coming, and what does not fit or has eased."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rulfront.server.jobs.lifecycle import NEEDS_A_JOB
-from rulfront.server.lists.latest import Latest, Row
-from rulfront.server.models import STILL_OPEN, Fleet, State
+from rulfront.server.jobs.following import NEEDS_A_JOB
+from rulfront.server.lists.rows import Row
+from rulfront.server.models import State
 
 
-class OpenJob(NamedTuple):
+class ListedJob(NamedTuple):
     """What a list shows of a job. There may be thousands, which would be slow to load whole."""
 
     id: int
@@ -17,24 +18,27 @@ class OpenJob(NamedTuple):
     component: str
     state: str
     version: int
+    read_at: float
     marked: float | None
     planned_for: float | None
+    planned_by: str
     changed_by: str
+    note: str
 
 
 class Line(NamedTuple):
-    """A job whose unit has left the list has no row."""
+    """A job has no row while its unit's forecast is being made again."""
 
     unit: str
     component: str
     row: Row | None
-    job: OpenJob | None
+    job: ListedJob | None
 
     @property
     def has_waited(self) -> bool:
         """An earlier list asked for this replacement, and nobody has planned it."""
         job, row = self.job, self.row
-        return bool(job and row and job.state == State.OPEN and job.marked is not None and job.marked < row.date)
+        return bool(job and row and job.state == State.OPEN and job.marked is not None and job.marked + 1 <= row.date)
 
     @property
     def is_past_its_day(self) -> bool:
@@ -48,29 +52,29 @@ class Agenda:
     left_over: list[Line]
     coming: list[Line]
     eased: list[Line]
+    waiting: list[Line]
 
     @staticmethod
-    def of(fleet: Fleet, latest: Latest) -> "Agenda":
+    def of(lines: Iterable[Line], capacity: int | None) -> "Agenda":
         """Where only so many fit, those already planned keep their places, and the rest go by what they save."""
-        jobs = map(OpenJob._make, fleet.job_set.filter(state__in=STILL_OPEN).order_by().values_list(*OpenJob._fields))
-        lines = [Line(job.unit, job.component, latest.by_name.get((job.unit, job.component)), job) for job in jobs]
-        lines.sort(key=lambda line: line.row.place if line.row else math.inf)
-        now, coming, eased = list[Line](), list[Line](), list[Line]()
-        for line in lines:
-            action = line.row.action if line.row else None
-            (now if action == "replace" else coming if action in NEEDS_A_JOB else eased).append(line)
-        if fleet.capacity is None or len(now) <= fleet.capacity:
-            return Agenda(now, [], coming, eased)
-        fitting = {line.job for line in sorted(now, key=_claim)[: fleet.capacity]}
+        now, coming, eased, waiting = (list[Line]() for _ in range(4))
+        for line in sorted(lines, key=lambda line: line.row.rank if line.row else math.inf):
+            if line.row is None or not line.row.has_forecast:
+                waiting.append(line)
+            else:
+                (now if line.row.action == "replace" else coming if line.row.action in NEEDS_A_JOB else eased).append(
+                    line
+                )
+        fitting = {line.job for line in sorted(now, key=_claim)[:capacity]}
         left_over = [line for line in now if line.job not in fitting]
-        return Agenda([line for line in now if line.job in fitting], left_over, coming, eased)
+        return Agenda([line for line in now if line.job in fitting], left_over, coming, eased, waiting)
 
     @property
     def lines(self) -> list[Line]:
-        return [*self.now, *self.left_over, *self.coming, *self.eased]
+        return [*self.now, *self.left_over, *self.coming, *self.eased, *self.waiting]
 
 
-def _claim(line: Line) -> tuple[bool, float, int]:
+def _claim(line: Line) -> tuple[bool, float, float]:
     assert line.job and line.row
     saving = 0 if math.isnan(line.row.saving) else line.row.saving
-    return line.job.state != State.PLANNED, -saving, line.row.place
+    return line.job.state != State.PLANNED, -saving, line.row.rank

@@ -16,8 +16,8 @@ import pyarrow as pa
 
 from rulfront.array_files import Damaged, read_arrays, write_arrays
 from rulfront.executors import THREADS
-from rulfront.files import write_atomic
-from rulfront.ingest.as_of import on_layouts_clock
+from rulfront.files import digest_of
+from rulfront.ingest.as_of import LEAST_PAUSE, on_layouts_clock
 from rulfront.ingest.batches import correcting
 from rulfront.ingest.config import chosen_options
 from rulfront.ingest.coverage import Coverage
@@ -31,25 +31,32 @@ from rulfront.ingest.store import Segment, Store
 from rulfront.notices import Notice, summed
 from rulfront.replay.observed import ObservedLives
 from rulfront.server.clock import Clock
-from rulfront.server.data.batches import stored
+from rulfront.server.data.batch_files import DamagedBatch, stored
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.models import Batch, Fleet, Holds
-from rulfront.worklist.model.file import LoadedModel
+from rulfront.worklist.feed import stopping_pause, with_stopped_feed
+from rulfront.worklist.model.file import Card, LoadedModel
 from rulfront.worklist.states import Detail, LifeStates
 from rulfront.worklist.tracking import Tracker
 
 # Raise it when the store or a state changes its meaning.
-_FORMAT = 4
+_FORMAT = 5
 _STATES = "states"
+# The batches that this process has checked against their hashes, by their place and number.
+PARSED: dict[tuple[Path, int], tuple[list[Segment], list[Notice]]] = {}
 
 
 @dataclass(frozen=True)
 class Present:
-    """The units as of today or of the last reading, and every life up to then."""
+    """The units as of today or of the last reading, and every life up to then.
+
+    With no newer reading, its feed counts as stopped from the moment `stops_at`. Old records have none.
+    """
 
     current: Current
     states: LifeStates
     observed: ObservedLives
+    stops_at: float | None
 
 
 @contextmanager
@@ -58,16 +65,20 @@ def present(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, number: int, f
 
     The states are written there while the caller makes its list.
     """
-    source, keywords = snapshot.tables(fleet)
+    source, keywords = snapshot.tables(fleet, for_a_list=True)
     options = chosen_options(source, keywords)[1]
     made_with = [_FORMAT, version("rulfront"), number, snapshot.options, options.day_first, options.alarms is None]
     place = folder / hashlib.sha256(json.dumps(made_with, sort_keys=True).encode()).hexdigest()[:16]
     for other in set(folder.glob("*")) - {place}:
         shutil.rmtree(other)
+        PARSED.clear()
     try:
         now, save_states = _advanced(fleet, snapshot, model, options, place)
+    except DamagedBatch:
+        raise
     except (Damaged, OSError, pa.ArrowException, json.JSONDecodeError):
         shutil.rmtree(place, ignore_errors=True)
+        PARSED.clear()
         now, save_states = _advanced(fleet, snapshot, model, options, place)
     with ThreadPoolExecutor(1) as writer:
         saving = writer.submit(save_states)
@@ -93,30 +104,53 @@ def _advanced(
     arrived = Store([segment for segments, _ in list(parsed.values())[len(read) :] for segment in segments])
     coverage = tracker.coverage(store, arrived)
     notices = [*summed(noticed for _, noticed in parsed.values()), *coverage.notices]
-    coverage = replace(coverage, as_of=_date(fleet, coverage, layout), notices=notices)
+    stops_at = _stops_at(fleet, coverage, model.card)
+    coverage = replace(coverage, as_of=_date(fleet, coverage, layout, stops_at), notices=notices)
     lives, states = tracker.advance(Readings(store, coverage, THREADS), arrived, options)
     arrays, about = tracker.to_file()
-    now = Present(lives.current, states, ObservedLives.of(lives.ended, coverage.now, layout))
+    current = lives.current
+    if stops_at is not None and Clock.of(layout).now() > stops_at:
+        current = with_stopped_feed(current, coverage.last, layout)
+    known_until = max([coverage.now, *(Clock.of(layout).pace * event.time for event in options.recorded)])
+    now = Present(current, states, ObservedLives.of(lives.ended, known_until, layout), stops_at)
     return now, partial(write_arrays, place / _STATES, arrays, about | {"batches": list(parsed)})
 
 
 def _parsed(batch: Batch, layout: Layout, place: Path) -> tuple[list[Segment], list[Notice]]:
     """The list of its segments is written last, so a batch is parsed whole or again."""
-    listed = place / f"{batch.id}.json"
+    if (place, batch.id) in PARSED:
+        return PARSED[place, batch.id]
+    listed = place / str(batch.id)
     if not listed.exists():
         found = parse(correcting(stored(batch)), Parsing(layout, for_lists=True), place, THREADS, held_bytes=0)
-        names = [segment.rows.name for segment in found.segments]
-        write_atomic(listed, json.dumps({"segments": names, "notices": list(map(asdict, found.notices))}))
-    about = json.loads(listed.read_text())
-    return [Segment.open(place / name) for name in about["segments"]], [Notice(**found) for found in about["notices"]]
+        digests = {segment.rows.name: digest_of(place / segment.rows.name) for segment in found.segments}
+        write_arrays(listed, {}, {"segments": digests, "notices": list(map(asdict, found.notices))})
+    _, about = read_arrays(listed)
+    if any(digest_of(place / name) != digest for name, digest in about["segments"].items()):
+        raise Damaged(f"{place}: a file is not what was written.")
+    segments = [Segment.open(place / name) for name in about["segments"]]
+    PARSED[place, batch.id] = segments, [Notice(**found) for found in about["notices"]]
+    return PARSED[place, batch.id]
 
 
-def _date(fleet: Fleet, coverage: Coverage, layout: Layout) -> float | None:
+def _stops_at(fleet: Fleet, coverage: Coverage, card: Card) -> float | None:
+    """Readings are a feed, and no old record, if any batch of them came before the newest had grown old."""
+    clock = Clock.of(card.layout)
+    if not clock.dated:
+        return None
+    # Readings that are sent once a period are that old, and a little more, before the next come.
+    stops_at = (coverage.last + max(stopping_pause(card), card.every + LEAST_PAUSE * clock.pace)) / clock.pace
+    first_came = fleet.counted_batches().filter(holds=Holds.READINGS).values_list("made_at", flat=True).first()
+    return stops_at if fleet.live or (first_came and clock.moment_of(first_came) <= stops_at) else None
+
+
+def _date(fleet: Fleet, coverage: Coverage, layout: Layout, stops_at: float | None) -> float | None:
     clock = Clock.of(layout)
     if not clock.shared:
         return None
     last = coverage.last / clock.pace
     # Dates are given to the second, and must not fall short of the last reading.
     last = np.ceil(last * 86_400 - 1e-4) / 86_400 if clock.dated else last
-    moment = max(last, clock.now()) if fleet.live and clock.dated else last
+    is_for_today = stops_at is not None and (fleet.live or clock.now() > stops_at)
+    moment = max(last, clock.now()) if is_for_today else last
     return on_layouts_clock(clock.exact(moment) or moment, layout, fleet.name)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rulfront.server.lists.latest import Latest, Row
+from rulfront.server.lists.latest import Latest
+from rulfront.server.lists.rows import Row
 from rulfront.worklist.demand import horizons_of
 
 _MOST_SENSORS = 24

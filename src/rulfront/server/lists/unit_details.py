@@ -18,6 +18,8 @@ from rulfront.worklist.states import LifeStates
 
 MOST_LOOKED_BACK_ON = 300
 _BAND = (0.05, 0.95)
+# The band is of readings whose RUL was at least this share of the cap, or else of the better half.
+_SOUND = 0.9
 
 
 def unit_details(
@@ -26,8 +28,10 @@ def unit_details(
     """Arrays by the units' positions in the judged fleet, with times as moments; and the rest, as JSON."""
     layout, fleet, pace = model.card.layout, assessment.fleet, Clock.of(model.card.layout).pace
     times = fleet.times()
+    rul = assessment.states.by_step["rul"]
+    is_sound = (rul >= min(_SOUND * model.card.cap, np.median(rul))) & ~fleet.failed[fleet.owner]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        band = np.nanquantile(spaced(fleet.readings, 50_000), _BAND, axis=0)
+        band = np.nanquantile(spaced(fleet.readings[is_sound if is_sound.any() else ...], 50_000), _BAND, axis=0)
     urgent = rows["position"].to_numpy()[:MOST_LOOKED_BACK_ON]
     back, stored = _looking_back(assessment.states.take(urgent)), _as_stored(rows, history)
     back[..., 0] /= pace

@@ -13,6 +13,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DatabaseError, connection, connections, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from rulfront.errors import InputError
 from rulfront.server.folder import CONFIG, SQLITE, VARIABLE, Folder
@@ -59,11 +61,11 @@ def bring_up_to_date(folder: Folder) -> None:
 
 @contextmanager
 def sqlite_beside(path: Path) -> Iterator[str]:
-    """The alias of an SQLite file, new or old, that has the application's tables as they are now."""
+    """The alias of an SQLite file, new or old, that has the application's tables as the server's database has them."""
     given = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
     connections.settings[_OTHER] = connections.configure_settings(given)["default"]
     try:
-        call_command("migrate", _APP, database=_OTHER, verbosity=0)
+        call_command("migrate", *_last_migration("default"), database=_OTHER, verbosity=0)
         yield _OTHER
     finally:
         connections[_OTHER].close()
@@ -71,10 +73,10 @@ def sqlite_beside(path: Path) -> Iterator[str]:
 
 
 def copy_rows(source: str, target: str) -> None:
-    """As they were at one instant, with their numbers. Sessions and the queue are left: unfinished work is requeued."""
+    """As they were at one instant, with their numbers. Sessions are left."""
     # A database may be backed up before it is migrated.
-    tables = connections[source].introspection.table_names()
-    models = [model for model in apps.get_app_config(_APP).get_models() if model._meta.db_table in tables]
+    then = MigrationLoader(connections[source]).project_state(_last_migration(source)).apps
+    models = list(then.get_app_config(_APP).get_models(include_auto_created=True))
     with transaction.atomic(source), transaction.atomic(target):
         if connections[source].vendor == "postgresql":
             connections[source].cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -84,3 +86,10 @@ def copy_rows(source: str, target: str) -> None:
                 model.objects.using(target).bulk_create(some)
         for statement in connections[target].ops.sequence_reset_sql(no_style(), models):
             connections[target].cursor().execute(statement)
+
+
+def _last_migration(alias: str) -> tuple[str, str]:
+    applied = [key for key in MigrationRecorder(connections[alias]).applied_migrations() if key[0] == _APP]
+    if not applied:
+        raise InputError(f"The database is empty. Check `database` in {CONFIG}.")
+    return max(applied)

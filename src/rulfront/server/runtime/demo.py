@@ -8,10 +8,9 @@ from django.utils import timezone
 from rulfront.datasets.plant import Plant
 from rulfront.errors import InputError
 from rulfront.server.data import batches
-from rulfront.server.data.collection import make_inbox
-from rulfront.server.jobs import lifecycle
-from rulfront.server.jobs.agenda import Agenda
-from rulfront.server.lists.latest import Latest
+from rulfront.server.data.inbox import make_inbox
+from rulfront.server.jobs import moves
+from rulfront.server.lists.fleet_state import FleetState
 from rulfront.server.models import Fleet, Holds, Job, State, Status
 from rulfront.server.runtime import work
 from rulfront.server.training import deployment
@@ -45,13 +44,14 @@ def make(pumps: int = 60, days_before: int = 380, weeks: int = 10) -> None:
 def _live_a_week(fleet: Fleet, plant: Plant) -> None:
     """What the list asks for is ordered at once, and done a lead time later unless the pump has failed by then."""
     fleet.refresh_from_db()
-    latest, lead_time = Latest.of(fleet), int(fleet.lead_time)
-    assert latest is not None
-    ordered = [line.job.id for line in Agenda.of(fleet, latest).now if line.job and line.job.id % _NEGLECTED]
+    state, lead_time = FleetState.of(fleet), int(fleet.lead_time)
+    assert state is not None
+    latest = state.latest
+    ordered = [line.job.id for line in state.agenda.now if line.job and line.job.id % _NEGLECTED]
     early_readings, early_orders = plant.run(lead_time)
     for job in Job.objects.filter(pk__in=ordered).exclude(unit__in=list(early_orders["pump"])):
         plant.replace(job.unit)
-        lifecycle.move(job, State.DONE, job.version, BY_THE_DEMO, latest.clock, latest.about["as_of"] + lead_time)
+        moves.move(job, State.DONE, job.version, BY_THE_DEMO, latest, latest.about["as_of"] + lead_time)
     readings, orders = plant.run(7 - lead_time)
     _upload(fleet, pd.concat([early_readings, readings]), pd.concat([early_orders, orders]))
 
@@ -66,8 +66,6 @@ def _upload(fleet: Fleet, readings: pd.DataFrame, orders: pd.DataFrame) -> None:
 
 
 def _do_the_work(fleet: Fleet) -> None:
-    """Here and now, as no worker runs yet."""
-    for asked in fleet.work_set.filter(status=Status.WAITING):
-        work.perform.call(asked.id)
+    work.perform_all(fleet)
     if failed := fleet.work_set.filter(status=Status.FAILED).first():
         raise InputError(failed.text)

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 import filelock
+import psutil
 import waitress
 
 from rulfront.errors import InputError
@@ -85,18 +86,22 @@ def _run_demo(say: Callable[..., None]) -> None:
 
 def _run(server: Any, folder: Folder, admin_link: bool, say: Callable[..., None]) -> None:
     from rulfront.server import models
-    from rulfront.server.data import collection
+    from rulfront.server.data.inbox import make_inbox
+    from rulfront.server.runtime import disk, work
     from rulfront.server.web import access
 
-    # A backup leaves the inboxes out.
-    for fleet in models.Fleet.objects.all():
-        collection.make_inbox(fleet)
+    for fleet in [] if disk.is_low() else models.Fleet.objects.all():
+        # A backup leaves the inboxes out.
+        make_inbox(fleet)
+        work.ask(fleet, models.TaskKind.UPKEEP)
     host = f"[{server.effective_host}]" if ":" in server.effective_host else server.effective_host
     own = f"http://{'127.0.0.1' if host in ('0.0.0.0', '[::]') else host}:{server.effective_port}"
     secret, stopped = access.new_invitation(wanted=admin_link), threading.Event()
     keeper = threading.Thread(target=_keep_going, args=[stopped])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     say(f"Serving {folder.path} at {own}/ until Ctrl-C.")
+    if folder.is_paused:
+        say("This restored copy collects and sends nothing until an administrator resumes it, on any of its pages.")
     if secret:
         public = str(folder.config.public_url or own).rstrip("/")
         say(f"To create an administrator, open this link. It works once: {public}/welcome/{secret}")
@@ -111,36 +116,32 @@ def _run(server: Any, folder: Folder, admin_link: bool, say: Callable[..., None]
 
 
 def _keep_going(stopped: threading.Event) -> None:
-    """Keep a worker in each lane, start scheduled work, and load each new list before anyone asks for it."""
+    """Keep a worker in each lane, and start the work that the clock asks for."""
     from django.db import close_old_connections
 
-    from rulfront.server.lists.latest import Latest
-    from rulfront.server.models import Fleet
-    from rulfront.server.runtime import schedule, work
+    from rulfront.server.runtime import disk, schedule, work
+    from rulfront.server.runtime.worker import kill_children
 
     workers = {lane: _worker(lane) for lane in (work.LISTS, work.TRAINING)}
     while not stopped.wait(_TICK):
         try:
-            for lane, worker in workers.items():
-                if worker.poll() is not None:
-                    worker.communicate()
-                    workers[lane] = _worker(lane)
+            workers |= {lane: _worker(lane) for lane, worker in workers.items() if worker.poll() is not None}
             close_old_connections()
             schedule.start_what_is_due()
-            for fleet in Fleet.objects.all():
-                Latest.of(fleet)
-        except Exception:
-            logging.getLogger(__name__).exception("The schedule met a fault, and goes on.")
+        except Exception as error:
+            if not disk.is_the_cause(error):
+                logging.getLogger(__name__).exception("The schedule met a fault, and goes on.")
             stopped.wait(10 * _TICK)
+    kill_children(psutil.Process())
     for worker in workers.values():
-        worker.communicate()
+        worker.wait()
 
 
 def _worker(lane: str) -> "subprocess.Popen[bytes]":
-    """It ends when its standard input closes. In a group of its own, Ctrl-C does not reach it halfway."""
-    command = [sys.executable, "-m", "rulfront.server.runtime.worker", lane]
+    """In a group of its own, Ctrl-C does not reach it halfway."""
+    command = [sys.executable, "-m", "rulfront.server.runtime.worker", str(os.getpid()), lane]
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, env=_workers_environment(), process_group=0 if os.name == "posix" else None
+        command, stdin=subprocess.DEVNULL, env=_workers_environment(), process_group=0 if os.name == "posix" else None
     )
 
 

@@ -1,15 +1,17 @@
-"""A lane's worker process: its one argument is the lane. The server starts it, and starts it again."""
+"""A lane's worker process. Its arguments are the server's process and the lane. The server starts it again."""
 
+import logging
 import os
-import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import django
 import filelock
 import psutil
+from django.db import DatabaseError, connection
 
 from rulfront.server.folder import current
 
@@ -18,64 +20,103 @@ _POLL = 0.3
 _MOST_IDLE_BYTES = 2**30
 
 
-def main(lane: str) -> None:
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+def main(server: psutil.Process, lane: str) -> None:
+    threading.Thread(target=_end_with, args=[server], daemon=True).start()
     django.setup()
-    from django.core.management import call_command
-    from django_tasks.signals import task_finished, task_started
-
-    from rulfront.server.runtime import work
-
-    if lane == work.TRAINING and hasattr(os, "nice"):
-        os.nice(10)
-    if lane == work.LISTS:
-        # Now, so that no list waits for it.
-        import rulfront.server.lists.forecasting  # noqa: F401
-    running: set[int] = set()
-
-    def started(task_result: object, **_: object) -> None:
-        running.update(task_result.args)  # type: ignore[attr-defined]
-
-    def finished(**_: object) -> None:
-        running.clear()
-        if psutil.Process().memory_info().rss > _MOST_IDLE_BYTES or lane == work.TRAINING:
-            signal.raise_signal(signal.SIGTERM)
-
-    task_started.connect(started)
-    task_finished.connect(finished)
-    threading.Thread(target=_end_if_cancelled, args=[running], daemon=True).start()
     with filelock.FileLock(current().lock(lane)):
-        work.recover(lane)
-        call_command("db_worker", queue_name=lane, interval=_POLL, startup_delay=False, verbosity=0)
+        Worker(lane).run()
 
 
-def _end_with_the_server() -> None:
-    """The server holds the other end of this pipe, so it closes however the server ends."""
-    os.read(sys.stdin.fileno(), 1)
+class Worker:
+    def __init__(self, lane: str) -> None:
+        from rulfront.server.runtime import work
+
+        self._work, self._lane = work, lane
+        self._running: set[int] = set()
+        self._starting = threading.Lock()
+        if lane == work.TRAINING and hasattr(os, "nice"):
+            os.nice(10)
+        if lane == work.LISTS:
+            # Now, so that no list waits for it.
+            import rulfront.server.lists.forecasting  # noqa: F401
+
+    def run(self) -> None:
+        while not _tried(lambda: self._work.recover(self._lane)):
+            time.sleep(10 * _POLL)
+        threading.Thread(target=_repeat, args=[self._watch], daemon=True).start()
+        _repeat(self._take_turn)
+
+    def _take_turn(self) -> None:
+        while started := self._start(self._work.IN_TURN[self._lane]):
+            self._perform(started)
+            with self._starting:
+                is_spent = self._lane == self._work.TRAINING or psutil.Process().memory_info().rss > _MOST_IDLE_BYTES
+                if is_spent and not self._running:
+                    _end()
+
+    def _watch(self) -> None:
+        from rulfront.server.models import Status, Work
+
+        if self._running and Work.objects.filter(pk__in=self._running.copy(), status=Status.CANCELLED).exists():
+            _end()
+        while (errands := self._work.BESIDE[self._lane]) and (started := self._start(errands)):
+            threading.Thread(target=self._perform, args=[started], daemon=True).start()
+
+    def _start(self, errands: tuple[str, ...]) -> int | None:
+        with self._starting:
+            started = next((one.id for one in self._work.ready(errands) if self._work.start(one)), None)
+            if started:
+                self._running.add(started)
+            return started
+
+    def _perform(self, number: int) -> None:
+        """If its end cannot be noted, it would seem to run for ever. The next worker takes it up."""
+        try:
+            self._work.perform(number)
+        except BaseException as error:
+            logging.getLogger(__name__).warning("A worker stops, and its work is resumed: %r", error)
+            _end()
+        self._running.discard(number)
+        if threading.current_thread() is not threading.main_thread():
+            connection.close()
+
+
+def _repeat(step: Callable[[], None]) -> None:
+    while True:
+        _tried(step)
+        time.sleep(_POLL)
+
+
+def _tried(step: Callable[[], None]) -> bool:
+    """The database may be away for a while, or have no room."""
+    try:
+        step()
+    except (DatabaseError, django.db.InterfaceError):
+        connection.close()
+        return False
+    return True
+
+
+def _end_with(server: psutil.Process) -> None:
+    """However the server ends. A thread that waited on a pipe instead could stop NumPy from loading on Windows."""
+    with suppress(psutil.NoSuchProcess):
+        while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL)
     _end()
 
 
-def _end_if_cancelled(running: set[int]) -> None:
-    from django.db import DatabaseError, connection
-
-    from rulfront.server.models import Status, Work
-
-    while True:
-        time.sleep(_POLL)
-        try:
-            if running and Work.objects.filter(pk__in=running.copy(), status=Status.CANCELLED).exists():
-                _end()
-        except DatabaseError:
-            connection.close()
+def kill_children(process: psutil.Process) -> None:
+    for child in process.children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
 
 
 def _end() -> None:
     """At once, as all that a worker writes is written in one step."""
-    for child in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            child.kill()
+    kill_children(psutil.Process())
     os._exit(0)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    with suppress(psutil.NoSuchProcess):
+        main(psutil.Process(int(sys.argv[1])), sys.argv[2])

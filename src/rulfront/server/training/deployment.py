@@ -6,11 +6,13 @@ from django.db import transaction
 
 from rulfront.errors import InputError
 from rulfront.server.data.snapshot import Snapshot
-from rulfront.server.models import UNFINISHED, Adoption, Audit, Fleet, TaskKind, TrainedModel
-from rulfront.server.runtime import work
+from rulfront.server.models import UNFINISHED, Adoption, Audit, Fleet, TaskKind, TrainedModel, TroubleKind
+from rulfront.server.runtime import troubles, work
 from rulfront.server.training import model_files
 
-_TERMS = ("name", "failure_cost", "replacement_cost", "currency", "lead_time", "every", "time_unit", "rule")
+# What a rule is set by. A model can be given others without being trained again.
+COSTS = ("failure_cost", "replacement_cost", "currency", "lead_time", "every")
+_TERMS = ("name", *COSTS, "time_unit", "rule")
 
 
 def obstacle(fleet: Fleet) -> str:
@@ -48,17 +50,57 @@ def ask_to_train(
 
 
 @transaction.atomic
+def ask_to_reprice(fleet: Fleet, who: str) -> TrainedModel | None:
+    """A model from the study of the one in use, with its rule set for the fleet's costs. None if it has those."""
+    fleet = fleet.locked()
+    costs = {name: getattr(fleet, name) for name in COSTS}
+    for unfinished in fleet.work_set.filter(errand=TaskKind.TRAIN, status__in=UNFINISHED):
+        if "study_of" in unfinished.model.asked:
+            if costs.items() <= unfinished.model.asked.items():
+                return unfinished.model
+            work.cancel(unfinished)
+    if fleet.in_use is None or costs.items() <= fleet.in_use.asked.items():
+        return None
+    model = fleet.models.create(asked=fleet.in_use.asked | costs | {"study_of": fleet.in_use_id}, made_by=who)
+    work.ask(fleet, TaskKind.TRAIN, model)
+    return model
+
+
+@transaction.atomic
+def take_over(model: TrainedModel) -> None:
+    """A repriced model follows the one that it came from, unless its verdict is one that nobody has accepted."""
+    fleet = model.fleet.locked()
+    if fleet.in_use_id != model.asked["study_of"]:
+        return
+    if model.is_shown_to_pay or model.verdict == fleet.in_use.verdict:
+        put_in_use(model, model.made_by, despite_the_evidence=True)
+    else:
+        text = (
+            f"At the new costs the verdict is “{model.get_verdict_display()}”, so the list still goes by the old ones. "
+            f"Read model {model.id}, under Models, and put it in use if you agree."
+        )
+        troubles.raise_one(fleet, TroubleKind.COSTS, "", text)
+
+
+@transaction.atomic
 def put_in_use(model: TrainedModel, who: str, *, despite_the_evidence: bool = False) -> None:
     fleet = model.fleet.locked()
     if not model.verdict:
         raise InputError("This model's training has not finished.")
     if not (model.is_shown_to_pay or despite_the_evidence):
         raise InputError(f"The verdict is “{model.get_verdict_display()}”. Tick the box to use the model all the same.")
-    if fleet.in_use_id and _counts_time_by(model.id) != _counts_time_by(fleet.in_use_id):
+    if not model_files.is_whole(model.id):
+        raise model_files.DamagedModel(model.id)
+    if (
+        fleet.in_use_id
+        and model_files.is_whole(fleet.in_use_id)
+        and _counts_time_by(model.id) != _counts_time_by(fleet.in_use_id)
+    ):
         raise InputError("This model counts time in another way than the fleet's jobs do. Give it a fleet of its own.")
     fleet.in_use = model
     fleet.save(update_fields=["in_use"])
     Adoption.objects.create(model=model, made_by=who)
+    troubles.clear(fleet, TroubleKind.COSTS, "")
     work.ask(fleet, TaskKind.FORECAST)
 
 

@@ -1,12 +1,15 @@
 """A trained model's files. They never change once it has a verdict, so what is read of them is kept."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from rulfront.array_files import read_arrays, write_arrays
+from rulfront.array_files import Damaged, read_arrays, write_arrays
 from rulfront.files import write_atomic
 from rulfront.ingest.layout import Layout
 from rulfront.server.folder import current
@@ -15,11 +18,28 @@ from rulfront.worklist.model.file import LoadedModel
 from rulfront.worklist.model.public import load_model, loaded
 
 MODEL, STUDY, REPLAY, FRONT = "model", "study", "replay", "front.svg"
-_FINDINGS, _PAST = "findings.json", "past-lives"
+_FINDINGS, PAST = "findings.json", "past-lives"
+
+
+class DamagedModel(Damaged):
+    def __init__(self, number: int) -> None:
+        super().__init__(
+            f"The files of model {number} are missing or damaged. Copy models/{number} from a backup, or train a new "
+            "model and put it in use."
+        )
+
+
+@contextmanager
+def _reading(number: int) -> Iterator[Path]:
+    try:
+        yield current().model(number)
+    except (OSError, ValueError) as error:
+        raise DamagedModel(number) from error
 
 
 def model_of(number: int) -> LoadedModel:
-    return loaded(load_model(current().model(number) / MODEL))
+    with _reading(number) as folder:
+        return loaded(load_model(folder / MODEL))
 
 
 @lru_cache(16)
@@ -29,13 +49,32 @@ def layout_of(number: int) -> Layout:
 
 @lru_cache(64)
 def findings_of(number: int) -> dict[str, Any]:
-    return dict(json.loads((current().model(number) / _FINDINGS).read_text()))
+    with _reading(number) as folder:
+        return dict(json.loads((folder / _FINDINGS).read_text()))
 
 
 @lru_cache(16)
 def past_lives_of(number: int) -> PastLives:
-    arrays, about = read_arrays(current().model(number) / _PAST)
+    with _reading(number) as folder:
+        arrays, about = read_arrays(folder / PAST)
     return PastLives(pd.DataFrame(about["moments"]), arrays["states"])
+
+
+def is_whole(number: int) -> bool:
+    try:
+        for read in _KEPT:
+            read(number)
+    except DamagedModel:
+        return False
+    return True
+
+
+def forget() -> None:
+    for read in _KEPT:
+        read.cache_clear()
+
+
+_KEPT = (layout_of, findings_of, past_lives_of)
 
 
 def save_findings(number: int, findings: dict[str, Any]) -> None:
@@ -43,4 +82,4 @@ def save_findings(number: int, findings: dict[str, Any]) -> None:
 
 
 def save_past_lives(number: int, past: PastLives) -> None:
-    write_arrays(current().model(number) / _PAST, {"states": past.states}, {"moments": past.moments.to_dict("list")})
+    write_arrays(current().model(number) / PAST, {"states": past.states}, {"moments": past.moments.to_dict("list")})

@@ -7,8 +7,11 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from django.db import transaction
+
+from rulfront.array_files import Damaged
 from rulfront.datasets.sources import load
-from rulfront.errors import InputError
+from rulfront.errors import CannotWrite, InputError
 from rulfront.files import write_atomic
 from rulfront.ingest.dataset import Dataset
 from rulfront.notices import Notice, notice
@@ -21,7 +24,7 @@ from rulfront.server.folder import current
 from rulfront.server.lists.tracking import present
 from rulfront.server.models import Fleet, Status, TrainedModel, Verdict, Work
 from rulfront.server.runtime.work import StatusCallback
-from rulfront.server.training import model_files
+from rulfront.server.training import deployment, model_files
 from rulfront.server.web.wording import reworded
 from rulfront.study import plan
 from rulfront.study.folder import Study
@@ -44,19 +47,23 @@ def train(work: Work, tell: StatusCallback) -> None:
     if trained.verdict:
         return
     tell("Reading the tables", 0.01)
-    model, methods, period = _chosen(trained, fleet, tell)
+    is_repricing = "study_of" in trained.asked
+    model, methods, starts = _repriced(trained, tell) if is_repricing else _chosen(trained, fleet, tell)
     card, findings = loaded(model).card, model.to_dict()
     findings["warnings"] = list(map(reworded, card.notices))
     findings |= {"failures": card.failures, "clock": asdict(Clock.of(card.layout)), "time": card.layout.time}
-    findings |= _replayed(trained, fleet, model, methods, period, tell)
+    findings |= {"methods": methods} | _replayed(trained, fleet, model, methods, starts, tell)
     tell("Trying it on today's readings", 0.95)
     findings["today"] = _today(trained, fleet, model)
     model_files.save_findings(trained.id, findings)
-    if Work.objects.filter(pk=work.pk, status=Status.RUNNING).exists():
-        # Only a resumed replay would need these.
-        for part in ("studies", "steps"):
-            shutil.rmtree(current().model(trained.id) / model_files.REPLAY / part, ignore_errors=True)
-        TrainedModel.objects.filter(pk=trained.pk).update(verdict=verdict_on(findings))
+    # Only a resumed replay would need these. Its studies stay, for other costs.
+    shutil.rmtree(current().model(trained.id) / model_files.REPLAY / "steps", ignore_errors=True)
+    with transaction.atomic():
+        if Work.objects.filter(pk=work.pk, status=Status.RUNNING).exists():
+            trained.verdict = verdict_on(findings)
+            trained.save(update_fields=["verdict"])
+            if is_repricing:
+                deployment.take_over(trained)
 
 
 def verdict_on(findings: dict[str, Any]) -> str:
@@ -68,10 +75,8 @@ def verdict_on(findings: dict[str, Any]) -> str:
     return Verdict.NOT_YET_SHOWN if replayed == Verdict.USE_IT and not has_rule else str(replayed)
 
 
-def _chosen(
-    trained: TrainedModel, fleet: Fleet, tell: StatusCallback
-) -> tuple[Model, list[str] | None, tuple[float, float]]:
-    """The model, the methods that were tried, and the times of the first and last readings."""
+def _chosen(trained: TrainedModel, fleet: Fleet, tell: StatusCallback) -> tuple[Model, list[str] | None, list[Any]]:
+    """The model, the methods that were tried, and the dates from which to try a replay."""
     asked, folder, config = trained.asked, current().model(trained.id), current().config
     readings, options = Snapshot(**asked["holdings"]).tables(fleet)
     dataset = replace(
@@ -90,18 +95,44 @@ def _chosen(
     results, analysis = studied(dataset, study, training, {}, _progress(tell, "Training", 0.03, 0.5, ["run"]))
     if failures := Study.open(results.path).failures():
         raise InputError(notice("training-failed", reason=failures[0]))
-    tell("Choosing a model, and its rule", 0.5)
-    costs = {} if unscored else {name: asked[name] for name in ("failure_cost", "replacement_cost")}
-    model = select(study, folder / model_files.MODEL, **costs, lead_time=asked["lead_time"], every=asked["every"])
+    model = _selected(trained, tell, unscored=unscored)
     model_files.save_past_lives(trained.id, PastLives.of(loaded(model), dataset.train))
     if analysis is not None and (drawn := drawn_apart([chart_specs(analysis)["front"]])):
         write_atomic(folder / model_files.FRONT, drawn[0])
-    return model, methods, _period(dataset)
+    return model, methods, [asked["replay_from"]] if asked["replay_from"] else _replay_starts(dataset)
 
 
-def _period(dataset: Dataset) -> tuple[float, float]:
-    train = dataset.train
-    return float((train.origins + train.entries).min()), float(train.times(train.lasts).max())
+def _repriced(trained: TrainedModel, tell: StatusCallback) -> tuple[Model, list[str] | None, list[Any]]:
+    """As `_chosen`, from copies of another model's studies. No method is trained again."""
+    origin, folder = (current().model(number) for number in (trained.asked["study_of"], trained.id))
+    before = model_files.findings_of(trained.asked["study_of"])
+    has_replay_studies = (origin / model_files.REPLAY / "studies").is_dir()
+    left_out = [model_files.MODEL, "findings.json", *([] if has_replay_studies else [model_files.REPLAY])]
+    shutil.copytree(
+        origin, folder, ignore=lambda place, _: left_out if Path(place) == origin else [], dirs_exist_ok=True
+    )
+    model = _selected(trained, tell, unscored=before["policy"] is None)
+    return (
+        model,
+        before.get("methods", trained.asked["methods"]),
+        [before["replay"]["from"]] if before["replay"] else [],
+    )
+
+
+def _selected(trained: TrainedModel, tell: StatusCallback, *, unscored: bool) -> Model:
+    tell("Choosing a model, and its rule", 0.5)
+    folder = current().model(trained.id)
+    terms = ["lead_time", "every", *([] if unscored else ["failure_cost", "replacement_cost"])]
+    return select(
+        folder / model_files.STUDY, folder / model_files.MODEL, **{name: trained.asked[name] for name in terms}
+    )
+
+
+def _replay_starts(dataset: Dataset) -> list[Any]:
+    train, clock = dataset.train, Clock.of(dataset.layout)
+    first, last = float((train.origins + train.entries).min()), float(train.times(train.lasts).max())
+    moments = [(first + share * (last - first)) / clock.pace for share in _REPLAY_STARTS]
+    return [clock.exact(math.floor(moment) if last - first > 10 * clock.pace else moment) for moment in moments]
 
 
 def _replayed(
@@ -109,7 +140,7 @@ def _replayed(
     fleet: Fleet,
     model: Model,
     methods: list[str] | None,
-    period: tuple[float, float],
+    starts: list[Any],
     tell: StatusCallback,
 ) -> dict[str, Any]:
     """The replay's findings, or why there are none."""
@@ -118,18 +149,19 @@ def _replayed(
         return {"replay": None, "no_replay": "Each unit counts its own age, so there is no calendar to replay."}
     if card.policy is None:
         return {"replay": None, "no_replay": "Too few units have failed to test any forecast."}
-    clock, (first, last) = Clock.of(card.layout), period
-    moments = [(first + share * (last - first)) / clock.pace for share in _REPLAY_STARTS]
-    whole = [math.floor(moment) if last - first > 10 * clock.pace else moment for moment in moments]
+    if not starts:
+        return {"replay": None, "no_replay": model_files.findings_of(asked["study_of"])["no_replay"]}
     readings, options = Snapshot(**asked["holdings"]).tables(fleet)
     terms = {name: asked[name] for name in ("failure_cost", "replacement_cost", "lead_time")}
     terms |= {name: asked[name] or None for name in ("every", "rule", "currency")}
     training = TrainingOptions(methods, workers=current().config.workers, scheduler=current().config.scheduler)
-    for start in [asked["replay_from"]] if asked["replay_from"] else map(clock.exact, whole):
+    for start in starts:
         try:
             progress = _progress(tell, "Replaying the past", 0.55, 0.95, ["run", "list"])
             replay = ReplayOptions(start or 0, **terms)
             found = replayed(readings, folder, replay, training, options | {"name": asked["name"]}, progress).to_dict()
+        except (CannotWrite, Damaged):
+            raise
         except InputError as error:
             reason = reworded(error)
             shutil.rmtree(folder, ignore_errors=True)

@@ -9,10 +9,11 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest, PermissionDenied, SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
+from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
 from rulfront.server.models import Invitation, Role, Token, User
-from rulfront.server.web.views.errors import bad_request
+from rulfront.server.web.views.errors import bad_request, unavailable
 
 ANYONE = 0
 _POLICY = (
@@ -61,6 +62,9 @@ class Gate:
             return bad_request(request, error)
         return None
 
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return unavailable(request, error)
+
 
 def digest(secret: str) -> str:
     """A secret of ours is long and random, so a plain hash is enough."""
@@ -76,13 +80,23 @@ def new_invitation(*, wanted: bool) -> str | None:
     return secret
 
 
-def new_token(name: str, role: int, who: str) -> str:
-    Token.objects.create(name=name, role=role, digest=digest(secret := f"rf_{secrets.token_urlsafe(32)}"), made_by=who)
+def new_token(name: str, role: int, owner: User, who: str) -> str:
+    secret = f"rf_{secrets.token_urlsafe(32)}"
+    Token.objects.create(name=name, role=role, owner=owner, digest=digest(secret), made_by=who)
     return secret
 
 
 def token_of(request: HttpRequest) -> Token | None:
+    """With no higher a role than its owner now has."""
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
+    live = Token.objects.select_related("owner").filter(revoked_at=None, owner__is_active=True)
+    if scheme.lower() != "bearer" or (token := live.filter(digest=digest(secret.strip())).first()) is None:
         return None
-    return Token.objects.filter(digest=digest(secret.strip()), revoked_at=None).first()
+    token.role = min(token.role, token.owner.role)
+    return token
+
+
+def end_access(user: User) -> None:
+    """Their sessions and tokens end for good. The caller saves them."""
+    user.times_switched_off += 1
+    user.token_set.filter(revoked_at=None).update(revoked_at=timezone.now())

@@ -8,10 +8,9 @@ from rulfront.errors import InputError
 from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.options import DECLARED, LISTS, MAPS, TYPES
 from rulfront.ingest.words import given_words
-from rulfront.notices.questions import CONFIRMABLE
 from rulfront.phrases import names
 from rulfront.server.models import Fleet
-from rulfront.server.web.wording import reworded
+from rulfront.server.web.wording import AS_IT_STANDS, reworded
 
 _ROLES = {"sensor": "sensor"} | {name: option.role for name, option in DECLARED.items() if option.role}
 _OF_ONE_COLUMN = [name for name, option in DECLARED.items() if option.role and name not in LISTS]
@@ -38,11 +37,15 @@ class DescribeForm(forms.Form):
         super().__init__(*arguments, initial=_initial(fleet.options))
         self.fields.update({name: _field(name) for name in _LABELLED})
         self.fleet = fleet
-        self.confirmable = list(dict.fromkeys([*found.get("confirmable", []), *fleet.options.get("confirm", [])]))
+        self.questions = [one for one in found.get("asked", []) if one["code"] != "which-failed"]
+        self.renames = {one["code"]: one["renames"] for one in self.questions if one["renames"]}
         self.fields["confirm"] = forms.MultipleChoiceField(
-            choices=[(code, code) for code in CONFIRMABLE], required=False
+            label="Right as they stand", choices=list(AS_IT_STANDS.items()), required=False
         )
-        self.other_fields = [self[name] for name in self.fields if name not in ("by_component", "confirm")]
+        self.fields["renamed"] = forms.MultipleChoiceField(
+            choices=[(code, code) for code in AS_IT_STANDS], required=False
+        )
+        self.other_fields = [self[name] for name in self.fields if name not in ("by_component", "confirm", "renamed")]
         self.taken = {role["column"]: role for role in found.get("roles", [])}
         cells, self.columns = dict(found.get("preview", [])), []
         for name in dict.fromkeys([*cells, *self.taken, *fleet.roles]):
@@ -55,7 +58,7 @@ class DescribeForm(forms.Form):
             choices = [("", "Automatic"), *((flag, word.capitalize()) for flag, word in _ROLES.items())]
             widget = forms.Select({"aria-label": f"Take {name} for", "id": f"role-{len(self.columns)}"})
             self.fields[key] = forms.ChoiceField(
-                required=False, choices=choices, widget=widget, initial=fleet.roles.get(name)
+                label=f"Take {name} for", required=False, choices=choices, widget=widget, initial=fleet.roles.get(name)
             )
             self.columns.append({**role, "column": name, "cells": cells.get(name, []), "field": self[key]})
 
@@ -63,6 +66,8 @@ class DescribeForm(forms.Form):
         given = dict(super().clean())
         if self.errors:
             return given
+        renames = [f"{old}={new}" for code in given.pop("renamed") for old, new in self.renames.get(code, {}).items()]
+        given["rename"] = ", ".join(filter(None, [given["rename"], _with_commas(renames)]))
         self.roles = {
             key.removeprefix("role:"): role for key, role in given.items() if key.startswith("role:") and role
         }
@@ -98,8 +103,10 @@ class DescribeForm(forms.Form):
         return options
 
 
+def _with_commas(items: list[str]) -> str:
+    return ", ".join(f'"{item}"' if "," in item else item for item in items)
+
+
 def _initial(options: dict[str, Any]) -> dict[str, Any]:
-    lists = {
-        key: ", ".join(f'"{item}"' if "," in item else item for item in options.get(key, [])) for key in _WITH_COMMAS
-    }
+    lists = {key: _with_commas(options.get(key, [])) for key in _WITH_COMMAS}
     return options | lists | {"day_first": {True: "day", False: "month", None: ""}[options.get("day_first")]}

@@ -1,58 +1,22 @@
-"""The forms, but for the description of the tables."""
+"""A fleet's forms, but for the description of its tables."""
 
 import calendar
 from typing import Any
 
 from django import forms
-from django.contrib.auth import password_validation
-from django.contrib.auth.forms import AuthenticationForm, BaseUserCreationForm
 
 from rulfront.errors import InputError
-from rulfront.ingest.rules import parse_rule
-from rulfront.phrases import span
+from rulfront.ingest.rules import parse_rule, signals_in
+from rulfront.phrases import listing, span
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
-from rulfront.server.models import Fleet, Holds, Kind, Role, State, Token, User
+from rulfront.server.models import Fleet, Holds, Kind, State
 from rulfront.server.web.wording import LABELS, reworded
+from rulfront.tables.header import key
 
 LONGEST_NOTE = 2000
 _LARGEST_COST = 1e15
-
-
-class SignInForm(AuthenticationForm):
-    error_messages = AuthenticationForm.error_messages | {"invalid_login": "The name or the password is wrong."}
-
-
-class NewAdministratorForm(BaseUserCreationForm):
-    class Meta:
-        model = User
-        fields: tuple[str, ...] = ("username",)
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.fields["password1"].help_text, self.fields["password2"].help_text = "At least 10 characters.", ""
-        self.fields["password2"].label = "The password again"
-
-
-class NewUserForm(NewAdministratorForm):
-    class Meta(NewAdministratorForm.Meta):
-        fields = ("username", "role")
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        del self.fields["username"].widget.attrs["autofocus"]
-
-
-class UserChangeForm(forms.Form):
-    role = forms.TypedChoiceField(choices=Role, coerce=int)
-    is_active = forms.BooleanField(required=False)
-    password = forms.CharField(required=False, strip=False, validators=[password_validation.validate_password])
-
-
-class TokenForm(forms.ModelForm):
-    class Meta:
-        model = Token
-        fields = ("name", "role")
+_NO_SIGNALS = ("unit", "time", "tag", "value", "failure flag", "remaining life", "cost")
 
 
 class FleetForm(forms.ModelForm):
@@ -68,6 +32,12 @@ class FleetForm(forms.ModelForm):
 
 class UploadForm(forms.Form):
     holds = forms.ChoiceField(choices=Holds, label="They hold")
+    ids = forms.CharField(
+        required=False,
+        max_length=200,
+        label="Their column of ids",
+        help_text="Only if it is named otherwise than in the readings.",
+    )
 
 
 class CostsForm(forms.ModelForm):
@@ -85,26 +55,30 @@ class CostsForm(forms.ModelForm):
     def __init__(self, *arguments: Any, instance: Fleet, found: dict[str, Any]) -> None:
         super().__init__(*arguments, instance=instance)
         self.clock, self.cap = Clock(**found["clock"]), found["cap"]
+        self.signals = [role["column"] for role in found["roles"] if role["role"] not in _NO_SIGNALS]
         for name in ("lead_time", "every"):
             self.fields[name].label = f"{LABELS[name]}, in {self.clock.time_unit}"
         self.fields["failure_cost"].help_text = "All of it: the repair, the damage and the time lost."
         self.fields["rule"].label = LABELS["rule"]
         self.fields["rule"].help_text = "If you have one, as vibration>7 or temp>90. A model must beat it."
-        self.fields["live"].label = "Make lists as of today, and not as of the last reading"
-        self.fields["live"].help_text = "Then a feed that stops shows as silence. Leave it off for old records."
+        self.fields["live"].label = "Readings come in all the time: make each list as of now"
+        self.fields["live"].help_text = "Otherwise a list is as of the last reading, until the feed has stopped."
         if not self.clock.dated:
             del self.fields["live"]
         elif not instance.time_unit:
             week = 7 * self.clock.pace
-            self.initial |= {"every": week * (week < self.cap / 2), "live": self.clock.now() - found["last"] < 14}
+            self.initial |= {"every": week * (week < self.cap / 2), "live": self.clock.now() - found["last"] < 1}
         self.initial |= {name: f"{value:.15g}" for name, value in self.initial.items() if isinstance(value, float)}
 
     def clean_rule(self) -> str:
         try:
-            if self.cleaned_data["rule"]:
-                parse_rule(self.cleaned_data["rule"])
+            used = signals_in(parse_rule(self.cleaned_data["rule"])) if self.cleaned_data["rule"] else []
         except InputError as error:
             raise forms.ValidationError(reworded(error)) from None
+        if unknown := [name for name in used if key(name) not in map(key, self.signals)]:
+            raise forms.ValidationError(
+                f"There is no signal '{unknown[0]}'. The signals are {listing(self.signals, 30)}."
+            )
         return str(self.cleaned_data["rule"])
 
     def clean(self) -> dict[str, Any]:
@@ -135,9 +109,10 @@ class CapacityForm(forms.Form):
 
 
 class MoveForm(forms.Form):
-    state = forms.ChoiceField(choices=State)
+    state = forms.ChoiceField(choices=[*State.choices, ("note", "note")])
     version = forms.IntegerField()
-    time = forms.CharField(required=False, max_length=40)
+    planned = forms.CharField(required=False, max_length=40, label="Plan it for")
+    done = forms.CharField(required=False, max_length=40, label="It was done at")
     note = forms.CharField(required=False, max_length=LONGEST_NOTE)
 
 
@@ -162,4 +137,5 @@ class ScheduleForm(forms.ModelForm):
         super().__init__(*arguments, instance=instance, prefix=f"fleet{instance.id}")
         self.fields["schedule"].label = "Collect data and make the list"
         self.fields["channels"].choices = [(name, name) for name in current().config.notifications]
-        self.initial["channels"] = [subscription.channel for subscription in instance.subscription_set.all()]
+        subscribed = instance.subscription_set.values_list("channel", flat=True)
+        self.initial["channels"] = [name for name in subscribed if name in current().config.notifications]

@@ -5,21 +5,24 @@ from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
-from django.contrib.messages import get_messages
 from django.templatetags.static import static
 from django.urls import reverse
 from django.utils import timezone
 from django_htmx.jinja import htmx_script
 
 from rulfront import phrases
+from rulfront.server.folder import current
 from rulfront.server.models import Role, State
+from rulfront.server.runtime import disk
+from rulfront.server.web import messages
 from rulfront.server.web.wording import reworded
 
 
 def environment(**options: Any) -> jinja2.Environment:
     options |= {"undefined": jinja2.StrictUndefined, "trim_blocks": True}
     made = jinja2.Environment(**options)
-    made.globals.update(url=url, unit_url=unit_url, static=static, htmx_script=htmx_script, get_messages=get_messages)
+    made.globals.update(url=url, unit_url=unit_url, static=static, htmx_script=htmx_script)
+    made.globals.update(messages=messages.to_show, typed_into=messages.typed_into, disk=disk, folder=current)
     made.globals.update(Role=Role, State=State, counted=phrases.counted, span=phrases.span, listing=phrases.listing)
     made.filters.update(when=when, reworded=reworded, rough=phrases.rough, grouped="{:,}".format)
     made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

@@ -1,13 +1,11 @@
-from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
 from rulfront.server.api.routes import api
-from rulfront.server.models import Role
-from rulfront.server.web.access import open_to
 from rulfront.server.web.views import (
     accounts,
-    common,
+    activity,
     errors,
+    exports,
     home,
     job,
     models,
@@ -16,6 +14,7 @@ from rulfront.server.web.views import (
     setup,
     survey,
     unit,
+    uploads,
     work_list,
 )
 
@@ -23,7 +22,7 @@ _OF_A_FLEET = [
     path("", work_list.page, name="work-list"),
     path("capacity", work_list.set_capacity, name="capacity"),
     path("refresh", work_list.refresh, name="refresh"),
-    path("export/<slug:form>", work_list.export, name="export"),
+    path("export/<slug:form>", exports.export, name="export"),
     path("jobs/<int:number>", job.page, name="job"),
     path("jobs/<int:number>/move", job.move, name="move-job"),
     path("unit", unit.page, name="unit"),
@@ -40,28 +39,32 @@ _OF_A_FLEET = [
     path("models/<int:number>/use", models.use, name="use"),
     path("models/<int:number>/<slug:part>", models.file, name="model-file"),
     path("set-up", setup.page, name="set-up"),
-    path("set-up/upload", setup.upload, name="upload"),
-    path("set-up/batches/<int:number>/withdraw", setup.withdraw, name="withdraw-batch"),
-    path("set-up/describe", setup.describe, name="describe"),
+    path("set-up/upload", uploads.upload, name="upload"),
+    path("set-up/batches/<int:number>/withdraw", uploads.withdraw, name="withdraw-batch"),
+    path("set-up/batches/<int:number>/accept", uploads.accept, name="accept-batch"),
+    path("set-up/describe", setup.save, name="describe"),
     path("set-up/check", setup.check, name="check"),
-    path("set-up/costs", setup.costs, name="costs"),
+    path("set-up/costs", setup.save, {"wants_costs": True}, name="costs"),
     path("set-up/remove", setup.remove, name="remove-fleet"),
     path("schedule", settings.schedule, name="schedule"),
-    path("schedule/test", settings.test_message, name="test-message"),
-    path("activity", common.activity, name="activity"),
-    path("activity/<int:number>/cancel", common.cancel, name="cancel"),
+    path("activity", activity.strip, name="activity"),
+    path("activity/<int:number>/cancel", activity.cancel, name="cancel"),
+    path("troubles/<int:number>/dismiss", activity.dismiss_trouble, name="dismiss-trouble"),
 ]
 urlpatterns = [
     path("", home.page, name="home"),
     path("healthz", home.health, name="health"),
     path("charts.js", home.chart_script, name="chart-script"),
     path("sign-in", accounts.sign_in, name="sign-in"),
-    path("sign-out", open_to(Role.VIEWER)(LogoutView.as_view()), name="sign-out"),
+    path("sign-out", accounts.sign_out, name="sign-out"),
     path("welcome/<slug:secret>", accounts.welcome, name="welcome"),
     path("password", accounts.password, name="password"),
     path("settings", settings.page, name="settings"),
     path("settings/users", settings.add_user, name="add-user"),
-    path("settings/users/<int:number>", settings.change_user, name="change-user"),
+    path("settings/people", settings.change_people, name="change-people"),
+    path("settings/users/<int:number>/remove", settings.remove_user, name="remove-user"),
+    path("settings/resume", activity.resume, name="resume"),
+    path("messages/dismiss", activity.dismiss_messages, name="dismiss-messages"),
     path("settings/tokens", settings.add_token, name="add-token"),
     path("settings/tokens/<int:number>/revoke", settings.revoke_token, name="revoke-token"),
     path("fleets", home.fleets, name="fleets"),

@@ -33,8 +33,37 @@ WORDS = {
     "Those repairs count once newer readings arrive.",
     "trained-on-later-rows": "The model learned from readings up to {until}, after this date, so this list is better "
     "than one made then would have been. The model's replay shows what would have happened.",
+    "quiet-units": "Readings have stopped for {count:count unit}, listed under Silent. Check their feeds. They account "
+    "for {expected:.1f} of the expected failures. If one is out of service, retire it on its page.",
+    "silent-units": "Long silent while the others report, and so counted in no job, failure or spare: {units:list 12}. "
+    "If they are still in service, mend their feeds. If not, retire them on their pages.",
+    "replaced-since": "Replaced since the last reading, and so with no forecast yet: {assets:list 30}.",
     "rare-failures": "Failures are rare: {failed:,} of {units:,} lives. The model is then chosen by its chances "
     "of failing. Read the chance of failing rather than the life left.",
+}
+# For each question whose answer may be that the tables are right: the words beside its box.
+AS_IT_STANDS = {
+    "columns-renamed": "They are different columns",
+    "units-renamed": "They are different units",
+    "ids-resemble": "The ids that look alike are other units",
+    "log-of-strangers": "The log is of other units",
+    "meter-falls": "Only the meter was changed",
+    "time-restarts": "The rows are only out of order",
+    "looks-idle": "Those are readings of a running unit",
+    "quality-unread": "No mark of quality is bad",
+    "components-differ": "They are all different components",
+    "starts-again": "No part was changed",
+    "failed-otherwise": "Only the limit counts",
+    "stopped-at-limit": "The units near the limit are still running",
+    "age-far-out": "That age is right",
+    "limit-with-comma": "The comma is a decimal mark",
+    "stale-log": "Nothing has happened since the training",
+    "log-stops": "Nothing has happened since the logs end",
+    "alarms-lacking": "Go on without alarms",
+    "alarms-stop": "No alarm has come since",
+    "alarms-elsewhere": "The alarms' dates are right",
+    "unknown-alarms": "The alarm codes are new",
+    "assets-know-the-future": "The assets' columns were known at the time",
 }
 # For each flag, the verb and the name of what stands for it here.
 _FIELDS = {
@@ -54,7 +83,7 @@ def reworded(message: Notice | InputError | str) -> str:
     if isinstance(message, InputError) and message.args:
         message = message.args[0]
     if isinstance(message, Notice) and message.code in CONFIRMABLE:
-        message = message.fill(CONFIRMABLE[message.code]) + f", tick “{message.code}” under “Right as they stand”."
+        message = message.fill(CONFIRMABLE[message.code]) + f", tick “{AS_IT_STANDS[message.code]}” in the set-up."
     if isinstance(message, Notice) and message.code in WORDS:
         message = message.fill(WORDS[message.code])
     return _FLAG.sub(_field, str(message))

@@ -1,24 +1,55 @@
 // Conveniences only: every form works without this script.
 
-let typed = document.querySelector("main").dataset.method !== "GET";
+const main = document.querySelector("main");
+let typed = main.dataset.method !== "GET";
+let sending = null;
 document.addEventListener("input", () => (typed = true));
 
 document.body.addEventListener("work-ended", () => {
-  if (typed) document.getElementById("newer").hidden = false;
+  const isAtWork = typed || document.querySelector("details.menu[open]") || document.activeElement.matches("input, select");
+  if (isAtWork) document.getElementById("newer").hidden = false;
   else location.reload();
 });
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return event.preventDefault();
+  if (form === sending || (form.dataset.confirm && !confirm(form.dataset.confirm))) return event.preventDefault();
   // A reload would now cut the request off.
   typed = true;
-  if ("returns" in form.dataset && document.querySelector("main").dataset.method === "GET") {
-    const back = { type: "hidden", name: "back", value: location.pathname + location.search };
-    form.append(Object.assign(document.createElement("input"), back));
-  }
+  sending = form;
+  setTimeout(() => (sending = null), 5000);
+  keepDrafts(form);
   if (event.submitter?.dataset.busy) event.submitter.textContent = event.submitter.dataset.busy;
 });
+
+// To send one form would drop what was typed into the others, so that is put back on the page that follows.
+const DRAFTS = `drafts of ${main.dataset.reader}`;
+
+function draftable() {
+  const fields = main.querySelectorAll("form[method=post] :is(input:not([type=hidden], [type=password], [type=file]), select)");
+  return [...fields].map((field) => {
+    const whose = ["unit", "component"].map((name) => field.form.querySelector(`[type=hidden][name=${name}]`)?.value);
+    const isBox = field.type === "checkbox";
+    const key = JSON.stringify([field.form.getAttribute("action"), whose, field.name, isBox && field.value]);
+    return { field, key, property: isBox ? "checked" : "value" };
+  });
+}
+
+const untouched = new Map(draftable().map(({ field, property }) => [field, field[property]]));
+
+function keepDrafts(sent) {
+  const changed = draftable().filter(({ field, property }) => field.form !== sent && field[property] !== untouched.get(field));
+  sessionStorage.setItem(DRAFTS, JSON.stringify(changed.map(({ field, key, property }) => [key, field[property]])));
+}
+
+const drafts = new Map(JSON.parse(sessionStorage.getItem(DRAFTS) ?? "[]"));
+sessionStorage.removeItem(DRAFTS);
+for (const { field, key, property } of draftable().filter(({ key }) => drafts.has(key))) {
+  field[property] = drafts.get(key);
+  typed = true;
+  const reminder = { className: "flash warning unsaved", textContent: "What you typed here is not saved yet." };
+  if (!field.form.querySelector(".unsaved")) field.form.prepend(Object.assign(document.createElement("p"), reminder));
+}
 
 // Where the buttons do different things, Enter in a field must not choose one.
 for (const field of document.querySelectorAll("[data-no-enter] input")) {

@@ -1,22 +1,28 @@
 """Signing in, the first administrator, and passwords."""
 
-from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.forms import PasswordChangeForm
+from django.contrib.auth import login, logout, update_session_auth_hash
 from django.contrib.auth.views import LoginView
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from rulfront.server.models import Invitation, Role
+from rulfront.server.web import messages
 from rulfront.server.web.access import ANYONE, digest, open_to
-from rulfront.server.web.forms import NewAdministratorForm, SignInForm
+from rulfront.server.web.people_forms import NewAdministratorForm, PasswordForm, SignInForm
 from rulfront.server.web.views.errors import problem
 
 _SIGN_IN = {"title": "Sign in", "button": "Sign in", "text": ""}
 sign_in = open_to(ANYONE)(
     LoginView.as_view(template_name="account.html", form_class=SignInForm, extra_context=_SIGN_IN)
 )
+
+
+@open_to(Role.VIEWER)
+def sign_out(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        logout(request)
+    return redirect("home" if request.user.is_authenticated else "sign-in")
 
 
 def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
@@ -42,9 +48,9 @@ def welcome(request: HttpRequest, secret: str) -> HttpResponse:
 
 @open_to(Role.VIEWER)
 def password(request: HttpRequest) -> HttpResponse:
-    form = PasswordChangeForm(request.user, request.POST or None)
+    form = PasswordForm(request.user, request.POST or None)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
-        messages.success(request, "Your password is changed.")
+        messages.confirm(request, "Your password is changed.")
         return redirect("home")
     return render(request, "account.html", {"form": form, "title": "Your password", "text": "", "button": "Change it"})

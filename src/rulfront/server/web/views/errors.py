@@ -5,6 +5,10 @@ from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooMany
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
+from rulfront.array_files import Damaged
+from rulfront.errors import CannotWrite
+from rulfront.server.runtime import disk
+
 
 def problem(request: HttpRequest, status: int, title: str, text: str) -> HttpResponse:
     if request.path.startswith("/api/"):
@@ -37,5 +41,16 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return problem(request, 404, "Not found", "There is nothing at this address.")
 
 
+def unavailable(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """If the error is one of the disk's, or of a stored file's."""
+    if disk.is_the_cause(error):
+        return problem(request, 507, "The disk is full", disk.FULL)
+    if isinstance(error, Damaged | CannotWrite):
+        return problem(request, 503, "The server's files are at fault", str(error))
+    return None
+
+
 def fault(request: HttpRequest) -> HttpResponse:
+    if disk.is_low():
+        return problem(request, 507, "The disk is full", disk.FULL)
     return problem(request, 500, "Something went wrong", "This is a fault of rulfront's. The server's log has details.")

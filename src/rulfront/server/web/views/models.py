@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.contrib import messages
+from django.db import transaction
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
@@ -11,11 +11,12 @@ from rulfront.policy.comparison import Follow
 from rulfront.report import replay_words
 from rulfront.server.clock import Clock
 from rulfront.server.folder import current
-from rulfront.server.lists.latest import Latest
+from rulfront.server.lists.fleet_state import FleetState
 from rulfront.server.models import Adoption, Audit, Fleet, Role, TrainedModel, Verdict
 from rulfront.server.training import deployment, model_files
+from rulfront.server.web import guard, messages
 from rulfront.server.web.forms import TrainForm
-from rulfront.server.web.rendering import when
+from rulfront.server.web.rendering import url, when
 from rulfront.server.web.views.common import SANDBOX, acts, fleet_page, shows, valid
 from rulfront.server.web.wording import reworded
 from rulfront.study.folder import REPORT
@@ -31,12 +32,14 @@ _FILES = {
 @shows()
 def page(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     trainings = {one.model_id: one for one in fleet.work_set.exclude(model=None)}
-    rows = [
-        (model, trainings[model.id], _policy(model_files.findings_of(model.id)) if model.verdict else "")
-        for model in fleet.models.defer("asked").order_by("-id")
-    ]
+    rows = [(model, trainings[model.id], _rule_of(model)) for model in fleet.models.defer("asked").order_by("-id")]
     adoptions = Adoption.objects.filter(model__fleet=fleet).order_by("-id")[:10]
-    context = {"rows": rows, "adoptions": adoptions, "obstacle": deployment.obstacle(fleet), "form": TrainForm()}
+    context = {
+        "rows": rows,
+        "adoptions": adoptions,
+        "obstacle": deployment.obstacle(fleet),
+        "form": TrainForm(initial=messages.typed_into(request, url("train", fleet.id))),
+    }
     return fleet_page(request, "models.html", fleet, "models", **context)
 
 
@@ -51,7 +54,8 @@ def train(request: HttpRequest, fleet: Fleet) -> None:
 @shows()
 def one(request: HttpRequest, fleet: Fleet, number: int) -> HttpResponse:
     model = get_object_or_404(fleet.models.exclude(verdict=""), pk=number)
-    findings, rival = model_files.findings_of(number), fleet.in_use if fleet.in_use_id != number else None
+    findings = model_files.findings_of(number)
+    rival = fleet.in_use if fleet.in_use_id not in (None, number) and model_files.is_whole(fleet.in_use_id) else None
     replay, columns = findings["replay"], [_facts(one) for one in filter(None, [model, rival])]
     return fleet_page(
         request,
@@ -74,8 +78,11 @@ def one(request: HttpRequest, fleet: Fleet, number: int) -> HttpResponse:
 @acts(Role.ADMINISTRATOR, back="models")
 def use(request: HttpRequest, fleet: Fleet, number: int) -> HttpResponse:
     model = get_object_or_404(fleet.models, pk=number)
-    deployment.put_in_use(model, str(request.user), despite_the_evidence="despite" in request.POST)
-    messages.success(request, f"Model {number} is in use.")
+    with transaction.atomic():
+        in_use = fleet.locked().in_use_id
+        guard.refuse_if_changed(request, in_use, f"Model {in_use} was put in use")
+        deployment.put_in_use(model, str(request.user), despite_the_evidence="despite" in request.POST)
+    messages.confirm(request, f"Model {number} is in use.")
     return redirect("work-list", fleet.id)
 
 
@@ -106,6 +113,13 @@ def verdict_reasons(model: TrainedModel) -> list[str]:
     return lines
 
 
+def _rule_of(model: TrainedModel) -> str:
+    try:
+        return _policy(model_files.findings_of(model.id)) if model.verdict else ""
+    except model_files.DamagedModel:
+        return "Its files are missing or damaged"
+
+
 def _policy(findings: dict[str, Any]) -> str:
     policy, time_unit = findings["policy"], findings["clock"]["time_unit"]
     if policy is None:
@@ -133,14 +147,15 @@ def _facts(model: TrainedModel) -> dict[str, str]:
         "Lead time": span(asked["lead_time"], time_unit),
         "Time between lists": span(asked["every"], time_unit) if asked["every"] else "At every reading",
         "Method": findings["method"],
-        "Trained": f"{when(model.made_at)} by {model.made_by}",
+        "Made": f"{when(model.made_at)} by {model.made_by}"
+        + (f", from model {asked['study_of']}" if "study_of" in asked else ""),
     }
 
 
 def _changes(fleet: Fleet, findings: dict[str, Any]) -> dict[str, list[str]] | None:
     """The units that this model marked when it was trained and the list in use does not, and the reverse."""
-    if (latest := Latest.of(fleet)) is None:
+    if (state := FleetState.of(fleet)) is None:
         return None
     own = {" ".join(filter(None, name)) for name in findings["today"]["marked"]}
-    in_use = {" ".join(filter(None, [row.unit, row.component])) for row in latest.rows if row.action == "replace"}
+    in_use = {" ".join(filter(None, [row.unit, row.component])) for row in state.rows if row.action == "replace"}
     return {"both": sorted(own & in_use), "added": sorted(own - in_use), "dropped": sorted(in_use - own)}

@@ -1,26 +1,48 @@
-"""Set-up: the tables, how they are read, the audit, and the costs."""
+"""Set-up: how the tables are read, the audit, and the costs. They are one form, so no part is dropped."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect
 
 from rulfront.errors import InputError
-from rulfront.phrases import counted
-from rulfront.server.data import batches
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.folder import current
-from rulfront.server.models import UNFINISHED, Audit, Batch, Fleet, Role, Survey, TaskKind
+from rulfront.server.models import UNFINISHED, Audit, Fleet, Holds, Role, Survey, TaskKind
 from rulfront.server.runtime import work
+from rulfront.server.training import deployment
+from rulfront.server.web import guard, messages
 from rulfront.server.web.description_form import DescribeForm
-from rulfront.server.web.forms import CostsForm, UploadForm
-from rulfront.server.web.views.common import acts, fleet_page, shows, valid
-from rulfront.server.web.wording import reworded
+from rulfront.server.web.forms import CostsForm, FleetForm, UploadForm
+from rulfront.server.web.rendering import url
+from rulfront.server.web.setup_path import steps_of
+from rulfront.server.web.views.common import acts, fleet_page, shows
+from rulfront.server.web.wording import AS_IT_STANDS
 
 _BATCHES_A_PAGE = 10
+
+
+@dataclass(frozen=True)
+class Forms:
+    """There are no `costs` until the tables have said what unit time is counted in."""
+
+    name: FleetForm
+    describe: DescribeForm
+    costs: CostsForm | None
+
+    @staticmethod
+    def of(fleet: Fleet, data: QueryDict | None = None) -> "Forms":
+        found = fleet.audited()
+        costs = CostsForm(data, instance=fleet, found=found) if "clock" in found else None
+        return Forms(FleetForm(data, instance=fleet), DescribeForm(data, fleet=fleet, found=found), costs)
+
+    @property
+    def all(self) -> list[Form]:
+        return [self.name, self.describe, *filter(None, [self.costs])]
 
 
 @shows()
@@ -28,63 +50,88 @@ def page(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     return _page(request, fleet)
 
 
-def _page(request: HttpRequest, fleet: Fleet, **forms: Any) -> HttpResponse:
-    audit = Audit.objects.filter(fleet=fleet).first()
-    found = audit.found if audit else {}
-    blank = {
-        "upload": UploadForm(),
-        "describe": DescribeForm(fleet=fleet, found=found),
-        "costs": CostsForm(instance=fleet, found=found) if "clock" in found else None,
-    }
+def _page(request: HttpRequest, fleet: Fleet, **refused: Form) -> HttpResponse:
+    audit, forms = Audit.objects.filter(fleet=fleet).first(), Forms.of(fleet)
+    found = audit.found if audit and fleet.counted_batches().filter(holds=Holds.READINGS).exists() else {}
+    steps = steps_of(fleet, found)
+    upload = {"holds": Holds.EVENTS if steps[0].is_done and not steps[1].is_done and found else Holds.READINGS}
     return fleet_page(
         request,
         "setup.html",
         fleet,
         "set-up",
         found=found,
+        steps=steps,
         is_stale=audit is not None and audit.stamp != Snapshot.of(fleet).stamp,
         batches=Paginator(fleet.batch_set.order_by("-id"), _BATCHES_A_PAGE).get_page(request.GET.get("page")),
         has_alerts=Survey.objects.filter(fleet=fleet, alerts__isnull=False).exists(),
         limit=current().config.upload_limit_mb,
         is_empty=_is_empty(fleet),
-        **blank | forms,
+        upload=UploadForm(initial=upload | messages.typed_into(request, url("upload", fleet.id))),
+        terms_in_use=_terms_in_use(fleet),
+        as_it_stands=AS_IT_STANDS,
+        seen=guard.seen(forms.all),
+        **vars(forms) | refused,
     )
 
 
-@acts(Role.PLANNER, back="set-up")
-def upload(request: HttpRequest, fleet: Fleet) -> None:
-    holds = valid(UploadForm(request.POST))["holds"]
-    if not request.FILES.getlist("files"):
-        raise InputError("Choose a file first.")
-    for file in request.FILES.getlist("files"):
-        try:
-            batch, is_new = batches.take_file(fleet, holds, file.name, file, str(request.user))
-        except InputError as error:
-            messages.error(request, f"{reworded(error)} Nothing of this file was stored.")
-        else:
-            stored = f"Stored {batch.name}: {counted(batch.rows, 'row')}."
-            messages.success(request, stored if is_new else f"These rows were already stored, from {batch.name}.")
-
-
-@acts(Role.PLANNER, back="set-up")
-def withdraw(request: HttpRequest, fleet: Fleet, number: int) -> None:
-    batches.withdraw(batch := get_object_or_404(Batch, fleet=fleet, pk=number), str(request.user))
-    messages.success(request, f"Withdrew {batch.name}. Upload it again to bring it back.")
+def _terms_in_use(fleet: Fleet) -> dict[str, Any] | None:
+    """Those of the model in use, if they are not the form's."""
+    asked = fleet.in_use.asked if fleet.in_use else {}
+    differs = asked and any(asked[name] != getattr(fleet, name) for name in (*deployment.COSTS, "rule"))
+    return asked if differs else None
 
 
 @acts(Role.ADMINISTRATOR, back="set-up")
-def describe(request: HttpRequest, fleet: Fleet) -> HttpResponse | None:
-    form = DescribeForm(request.POST, fleet=fleet, found=fleet.audited())
-    if not form.is_valid():
-        messages.error(request, "Nothing was saved. The form, under step 3, says why.")
-        return _page(request, fleet, describe=form)
-    with transaction.atomic():
-        Fleet.objects.filter(pk=fleet.pk).update(roles=form.roles, options=form.options)
+def save(request: HttpRequest, fleet: Fleet, wants_costs: bool = False) -> HttpResponse | None:
+    """The costs may be left as they are, however incomplete, unless it is their button that `wants_costs`."""
+    edited: dict[str, Any] = {}
+    try:
+        with transaction.atomic():
+            locked = fleet.locked()
+            edit = guard.Edit(request, Forms.of(locked).all)
+            forms = Forms.of(locked, edit.data)
+            edited = {name: form for name, form in vars(forms).items() if form and edit.touches(form)}
+            if wants_costs and forms.costs:
+                edited["costs"] = forms.costs
+            edit.refuse_if_stale()
+            if wants_costs and not forms.costs:
+                raise InputError("The tables must be read first, as they say what unit time is counted in.")
+            if any(form.errors for form in edited.values()):
+                raise InputError("Nothing was saved. The fields that are marked below say why.")
+            said = _saved(locked, fleet, edited, str(request.user))
+    except InputError as error:
+        messages.refuse(request, error)
+        return _page(request, Fleet.objects.get(pk=fleet.pk), **edited)
+    messages.confirm(request, " ".join(["Saved.", *said]))
+    is_ready = wants_costs and not fleet.in_use_id and "describe" not in edited
+    return redirect("models", fleet.id) if is_ready else None
+
+
+def _saved(fleet: Fleet, before: Fleet, edited: dict[str, Any], who: str) -> list[str]:
+    """The forms have put their fields into `fleet`. Gives what there is to say."""
+    said, was_read = [], Audit.objects.filter(fleet=fleet, stamp=Snapshot.of(before).stamp).exists()
+    if fleet.name != before.name and before.name in current().config.sources:
+        fleet.source_name = before.name
+    if describe := edited.get("describe"):
+        fleet.roles, fleet.options = describe.roles, describe.options
+        said += ["The model in use reads its columns as it was trained to."] * bool(fleet.in_use_id)
+    if costs := edited.get("costs"):
+        fleet.time_unit = costs.clock.time_unit
+        # Longer records must not turn the hours that were typed into days.
+        fleet.options = fleet.options | ({"time_unit": fleet.time_unit} if costs.clock.dated else {})
+    fleet.save()
+    if describe or not edited or fleet.audited().get("life_table"):
         work.ask(fleet, TaskKind.CHECK)
-    messages.success(
-        request, "Saved." + " The model in use reads its columns as it was trained to." * bool(fleet.in_use_id)
-    )
-    return None
+    elif was_read:
+        Audit.objects.filter(fleet=fleet).update(stamp=Snapshot.of(fleet).stamp)
+    if fleet.in_use_id and (describe or fleet.live != before.live):
+        work.ask(fleet, TaskKind.FORECAST)
+    if costs and deployment.ask_to_reprice(fleet, who):
+        said.append("The model's rule is being set for these costs. The list follows once that is done.")
+    if fleet.in_use_id and fleet.rule != before.rule:
+        said.append("The alarm rule counts from the next training on.")
+    return said
 
 
 @acts(Role.PLANNER, back="set-up")
@@ -93,35 +140,10 @@ def check(request: HttpRequest, fleet: Fleet) -> None:
 
 
 @acts(Role.ADMINISTRATOR, back="set-up")
-def costs(request: HttpRequest, fleet: Fleet) -> HttpResponse | None:
-    if "clock" not in (found := fleet.audited()):
-        raise InputError("The tables must be read first, as they say what unit time is counted in.")
-    with transaction.atomic():
-        form = CostsForm(request.POST, instance=fleet.locked(), found=found)
-        if form.is_valid():
-            fleet = form.instance
-            fleet.time_unit = form.clock.time_unit
-            if form.clock.dated:
-                # Longer records must not turn the hours that were typed into days.
-                was_current = fleet.audit.stamp == Snapshot.of(fleet).stamp
-                fleet.options |= {"time_unit": fleet.time_unit}
-                Audit.objects.filter(fleet=fleet).update(stamp=Snapshot.of(fleet).stamp if was_current else "")
-            fleet.save()
-            if found.get("life_table"):
-                work.ask(fleet, TaskKind.CHECK)
-            if "live" in form.changed_data and fleet.in_use_id:
-                work.ask(fleet, TaskKind.FORECAST)
-    if form.errors:
-        messages.error(request, "The costs were not saved. The form, under step 4, says why.")
-        return _page(request, fleet, costs=form)
-    messages.success(request, "Saved. Costs and lead time hold for the models that are trained from now on.")
-    return None if fleet.in_use_id else redirect("models", fleet.id)
-
-
-@acts(Role.ADMINISTRATOR, back="set-up")
 def remove(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     with transaction.atomic():
-        if not _is_empty(fleet.locked()) or fleet.work_set.filter(status__in=UNFINISHED).exists():
+        is_busy = fleet.locked().work_set.filter(status__in=UNFINISHED).exclude(errand=TaskKind.UPKEEP).exists()
+        if is_busy or not _is_empty(fleet):
             raise InputError("Only a fleet with no tables, no model and no work in progress can be removed.")
         fleet.delete()
     return redirect("fleets")

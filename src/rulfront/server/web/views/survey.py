@@ -1,7 +1,7 @@
 """The pages that need no model: alerts with their inspections, and the lives in a life table."""
 
 from django import forms
-from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
@@ -9,7 +9,8 @@ from rulfront.report import alert_words
 from rulfront.report.work_view import shown_moment
 from rulfront.server.jobs import inspections
 from rulfront.server.models import Finding, Fleet, Inspection, Role, Survey
-from rulfront.server.web.views.common import SANDBOX, acts, fleet_page, shows, valid
+from rulfront.server.web import messages
+from rulfront.server.web.views.common import SANDBOX, acts, already_withdrawn, fleet_page, shows, valid
 
 _MOST_SHOWN = 100
 
@@ -46,15 +47,18 @@ def alerts_page(request: HttpRequest, fleet: Fleet, survey: Survey, step: tuple[
 def inspect(request: HttpRequest, fleet: Fleet) -> None:
     given = valid(InspectionForm(request.POST))
     inspections.record(fleet, **given, who=str(request.user))
-    quieted = " Its alert is quiet until it worsens." * (given["finding"] == Finding.NOTHING)
-    messages.success(request, f"Recorded for {given['unit']}.{quieted}")
+    quieted = " Its alert is set aside until it worsens." * (given["finding"] == Finding.NOTHING)
+    messages.confirm(request, f"Recorded for {given['unit']}.{quieted}")
 
 
 @acts(Role.PLANNER, back="work-list")
 def withdraw(request: HttpRequest, fleet: Fleet, number: int) -> None:
-    inspection = get_object_or_404(Inspection, fleet=fleet, pk=number)
-    if inspection.withdrawn_at is None:
+    with transaction.atomic():
+        inspection = get_object_or_404(Inspection, fleet=fleet.locked(), pk=number)
+        if inspection.withdrawn_at:
+            raise already_withdrawn("That finding", inspection)
         inspection.withdraw(str(request.user))
+    messages.confirm(request, f"The finding on {inspection.unit} is withdrawn.")
 
 
 @shows()

@@ -1,0 +1,117 @@
+"""What a new list means for the jobs: whose lives are over, whose advice has changed, and who needs one."""
+
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Any
+
+import pandas as pd
+from django.utils import timezone
+
+from rulfront.ingest.as_of import not_after
+from rulfront.replay.observed import ObservedLives
+from rulfront.server.jobs.book import BY_THE_LIST, JobBook
+from rulfront.server.jobs.timelines import Name
+from rulfront.server.models import Fleet, Job, JobStep, Kind, State
+
+NEEDS_A_JOB = ("replace", "plan")
+# Advice that comes back within this time is the same advice: its job keeps its number, and is no news.
+SAME_ADVICE = timedelta(days=1)
+_FOUND = ["unit", "marked", "marked_read_at", "marked_at", "tables_say", "tables_end", "retracted_at"]
+_COLUMNS = ["unit", "component", "action", "quiet", "began", "read_at", "date"]
+
+
+def follow_list(
+    fleet: Fleet, rows: pd.DataFrame, record: ObservedLives, pace: float, known: set[int], renewed: Collection[Name]
+) -> None:
+    """The list was made with the events that are `known`. Parts that were `renewed` have had no reading since."""
+    book = JobBook(fleet)
+    before = list(map(_found, book.jobs))
+    running = rows.loc[rows["action"] != "failed", _COLUMNS]
+    if book.jobs:
+        _note_endings(book, running, record, pace, known, renewed)
+    jobs_of, opened = book.by_name(), []
+    for row in running.itertuples():
+        name = row.unit, row.component
+        if name not in jobs_of and row.action not in NEEDS_A_JOB:
+            continue
+        # Something was recorded while the list was made. The next list will follow it.
+        if book.timelines.overtaking(name, row.began, row.read_at, known) or book.timelines.taken_back(name, known):
+            continue
+        job = _job_for(book, jobs_of.get(name, []), row)
+        if job is None and row.action in NEEDS_A_JOB:
+            job = Job(fleet=fleet, unit=row.unit, component=row.component, began=row.began, read_at=row.read_at)
+            job.changed_by = BY_THE_LIST
+            opened.append(job)
+        if job:
+            _mark(job, row)
+    Job.objects.bulk_update(
+        [job for job, was in zip(book.jobs, before, strict=True) if _found(job) != was], _FOUND, 200
+    )
+    book.settle(BY_THE_LIST)
+    Job.objects.bulk_create(opened, batch_size=500)
+    JobStep.objects.bulk_create([JobStep(job=job, state=State.OPEN, made_by=BY_THE_LIST) for job in opened], 500)
+
+
+def _found(job: Job) -> list[Any]:
+    return [getattr(job, name) for name in _FOUND]
+
+
+def _note_endings(
+    book: JobBook, running: pd.DataFrame, record: ObservedLives, pace: float, known: set[int], renewed: Collection[Name]
+) -> None:
+    """The `record` has the recorded events among its endings, and those are not put down to the tables."""
+    events = [book.timelines.closing(job, known) for job in book.jobs]
+    anchors = [
+        (job.unit, job.component, pace * (min(job.read_at, event.time) if event else job.read_at))
+        for job, event in zip(book.jobs, events, strict=True)
+    ]
+    lives = record.life_of(pd.DataFrame(anchors, columns=["unit", "component", "read_at"])).tolist()
+    listed = record.life_of(running.assign(read_at=running["read_at"] * pace)).tolist() if len(running) else []
+    in_service = dict(zip(listed, running["unit"].tolist(), strict=True))
+    has_successor = record.lives.duplicated(["unit", "component"], keep="last").tolist()
+    failed, ends = record.lives["failed"].tolist(), (record.lives["end"] / pace).tolist()
+    for job, event, life in zip(book.jobs, events, lives, strict=True):
+        job.tables_say, job.tables_end = "", None
+        if life in in_service:
+            # The tables may have come to spell it another way.
+            job.unit = in_service[life]
+        elif life < 0:
+            job.tables_say = "" if event else State.DISMISSED
+        elif failed[life] and not (event and event.kind == Kind.FAILURE):
+            job.tables_say, job.tables_end = State.FAILED, ends[life]
+        elif not event:
+            was_replaced = has_successor[life] or (job.unit, job.component) in renewed
+            job.tables_say, job.tables_end = State.DONE if was_replaced else State.DISMISSED, ends[life]
+
+
+def _job_for(book: JobBook, jobs: list[Job], row: Any) -> Job | None:
+    """The one that speaks for the row's life. A job that nobody has touched stands or falls with its first reading."""
+    needs_one, speaker = row.action in NEEDS_A_JOB, book.speaker(jobs)
+    of_this_life = [job for job in jobs if book.life_of(job) is None]
+    for job in of_this_life:
+        is_advised = needs_one and job is speaker
+        if not (is_advised or job.touched_at or job.retracted_at) and _corrects(row, job.read_at):
+            job.retracted_at = timezone.now()
+            _unmark(job)
+    speaker = book.speaker(jobs)
+    if speaker is None and needs_one:
+        lately = timezone.now() - SAME_ADVICE
+        if speaker := next((job for job in of_this_life if job.retracted_at > lately), None):
+            speaker.retracted_at = None
+    return speaker
+
+
+def _mark(job: Job, row: Any) -> None:
+    if job.marked is None and row.action == "replace":
+        job.marked, job.marked_read_at, job.marked_at = row.date, row.read_at, timezone.now()
+    elif job.marked is not None and row.action != "replace" and _corrects(row, job.marked_read_at):
+        _unmark(job)
+
+
+def _unmark(job: Job) -> None:
+    job.marked = job.marked_read_at = job.marked_at = None
+
+
+def _corrects(row: Any, read_at: float) -> bool:
+    """With no newer reading, other advice comes of corrected data or another model, and not of the unit's easing."""
+    return bool(not_after(row.read_at, read_at)) and not row.quiet

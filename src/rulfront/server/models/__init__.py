@@ -1,0 +1,65 @@
+"""What the database holds. Times on a fleet's own clock are moments: days since 1970, or the table's own count."""
+
+from rulfront.server.models.fleets import Audit, Batch, Entry, Fleet, Holds, Schedule, Survey
+from rulfront.server.models.jobs import (
+    STILL_OPEN,
+    ClosedBy,
+    Decision,
+    Event,
+    Finding,
+    Inspection,
+    Job,
+    JobStep,
+    Kind,
+    State,
+)
+from rulfront.server.models.lists import Adoption, Forecast, TrainedModel, Verdict
+from rulfront.server.models.people import Invitation, Message, Receipt, Role, Token, User
+from rulfront.server.models.running import (
+    UNFINISHED,
+    Delivery,
+    Status,
+    Subscription,
+    TaskKind,
+    Trouble,
+    TroubleKind,
+    Work,
+)
+
+__all__ = [
+    "STILL_OPEN",
+    "UNFINISHED",
+    "Adoption",
+    "Audit",
+    "Batch",
+    "ClosedBy",
+    "Decision",
+    "Delivery",
+    "Entry",
+    "Event",
+    "Finding",
+    "Fleet",
+    "Forecast",
+    "Holds",
+    "Inspection",
+    "Invitation",
+    "Job",
+    "JobStep",
+    "Kind",
+    "Message",
+    "Receipt",
+    "Role",
+    "Schedule",
+    "State",
+    "Status",
+    "Subscription",
+    "Survey",
+    "TaskKind",
+    "Token",
+    "TrainedModel",
+    "Trouble",
+    "TroubleKind",
+    "User",
+    "Verdict",
+    "Work",
+]
