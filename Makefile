@@ -31,6 +31,7 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/alerts.py $(RULFRONT_DATA)/..
 	$(BIN)/python benchmarks/limits.py $(RULFRONT_DATA)/..
 	$(BIN)/python benchmarks/evidence.py
+	$(BIN)/python benchmarks/year.py
 
 # The lowest versions that the server's extra allows, for one test to run on.
 .venv/lowest: pyproject.toml | .venv/.dev

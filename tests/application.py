@@ -50,7 +50,7 @@ class Application:
         """As far as memory goes."""
         from django.utils import timezone
 
-        from rulfront.server.data import batch_files
+        from rulfront.server.data import batch_files, snapshot
         from rulfront.server.lists import fleet_state, latest, list_history, tracking
         from rulfront.server.training import model_files
 
@@ -58,7 +58,7 @@ class Application:
             Server(self.folder, settings=settings)
         vars(folder.current()).pop("config", None)
         timezone.activate(folder.current().config.time_zone)
-        for held in (fleet_state.HELD, latest.HELD, list_history.HELD, tracking.PARSED):
+        for held in (fleet_state.HELD, snapshot.HELD, latest.HELD, list_history.HELD, tracking.PARSED):
             held.clear()
         batch_files.digest_while.cache_clear()
         model_files.forget()

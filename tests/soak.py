@@ -88,7 +88,7 @@ class Year:
         self.api, self.inbox = Api(TOKENS["planner"], fleet), app.folder / "inbox" / str(fleet)
         self.booked, self.seen_open, self.feed_is_cut, self._delayed = {}, set(), False, []
         # For each day, what the morning's collection and list took.
-        self.seconds = {}
+        self.seconds, self._last_read = {}, None
 
     def live(self, day):
         self.clock.move_to(at(day, 5.5))
@@ -97,7 +97,8 @@ class Year:
         start = time.process_time()
         self.app.tick()
         self.seconds[day] = time.process_time() - start
-        self.read_the_list(is_monday=day % 7 == 0, day=day)
+        if self.api.get()["forecast"] != self._last_read:
+            self.read_the_list(day, is_monday=day % 7 == 0)
         self.clock.move_to(at(day, 10))
         self._carry_out(day)
         if len(failures := self.plant.failures(day)):
@@ -112,6 +113,7 @@ class Year:
 
     def read_the_list(self, day, *, is_monday=False):
         listed = self.api.get("work-list?limit=1000")
+        self._last_read = listed["id"]
         for row in listed["items"]:
             life = self.plant.in_service[row["unit"], row["component"]]
             if row["job_state"] in ("open", "planned"):

@@ -7,6 +7,7 @@ import shutil
 import uuid
 import zipfile
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -81,6 +82,10 @@ def write_atomic(path: PathLike, content: bytes | memoryview | str) -> None:
 def digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def are_intact(digests: Mapping[Path, str]) -> bool:
+    return all(path.is_file() and digest_of(path) == digest for path, digest in digests.items())
 
 
 def seal(path: PathLike) -> None:

@@ -17,6 +17,7 @@ import psycopg
 import pytest
 import trustme
 from aiosmtpd.controller import Controller
+from application import next_day
 from serving import TOKENS, Program, Server, Visitor, days_readings
 from support import POSTGRES_PASSWORD, cli, wait_for
 
@@ -89,8 +90,6 @@ class Mailbox:
 
 
 def test_mail_reaches_each_recipient_once(app):
-    from application import next_day
-
     mailbox = Mailbox()
     smtp = Controller(mailbox, "127.0.0.1", free_port(), server_hostname="localhost")
     smtp.start()
@@ -154,17 +153,23 @@ def test_on_postgresql_a_locked_source_and_two_planners_harm_nothing(tmp_path, n
         assert Visitor(server).get("/healthz").text == "ok" and api.items("batches")[-1]["holds"] == "failures"
 
 
-@contextmanager
-def small_disk(megabytes):
-    """A folder that any user can reach. Gives whether it is a disk of its own too."""
+@pytest.fixture
+def open_folder():
+    """One that any user can reach, as the tests' own are not."""
     with tempfile.TemporaryDirectory() as place:
-        command = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m,mode=755", "none", place]
-        is_mounted = IS_ROOT and subprocess.run(command, capture_output=True, check=False).returncode == 0
-        try:
-            yield Path(place), is_mounted
-        finally:
-            if is_mounted:
-                subprocess.run(["umount", "--lazy", place], check=True)
+        Path(place).chmod(0o755)
+        yield Path(place)
+
+
+@contextmanager
+def small_disk(place):
+    command = ["mount", "-t", "tmpfs", "-o", "size=48m", "none", place]
+    if not IS_ROOT or subprocess.run(command, capture_output=True, check=False).returncode:
+        pytest.skip("this machine lets no small disk be mounted")
+    try:
+        yield place
+    finally:
+        subprocess.run(["umount", "--lazy", place], check=True)
 
 
 def as_an_ordinary_user(folder):
@@ -187,14 +192,14 @@ def as_an_ordinary_user(folder):
     return command
 
 
-def test_as_an_ordinary_user_with_the_lowest_versions_that_are_allowed(tmp_path):
+def test_as_an_ordinary_user_with_the_lowest_versions_that_are_allowed(open_folder):
     """`make test` puts those of the server's extra in .venv/lowest."""
     lowest = Path(sys.prefix) / "lowest"
     if not lowest.is_dir():
         pytest.skip("needs `make .venv/lowest`")
     extra = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["server"]
     assert len(list(lowest.glob("*.dist-info"))) == len(extra)
-    server = Server.from_fixture(tmp_path / "plant", settings='[notifications]\nNobody = "json://127.0.0.1:1/"')
+    server = Server.from_fixture(open_folder / "plant", settings='[notifications]\nNobody = "json://127.0.0.1:1/"')
     environment = {"PYTHONPATH": str(lowest), "HOME": "/nonexistent"}
     with server.start(under=as_an_ordinary_user(server.folder), env=environment):
         api, administrator = server.program(), server.person("administrator")
@@ -207,10 +212,8 @@ def test_as_an_ordinary_user_with_the_lowest_versions_that_are_allowed(tmp_path)
     assert not IS_ROOT or {path.stat().st_uid for path in server.folder.rglob("*")} == {65534}
 
 
-def test_a_full_disk_is_named_and_the_work_goes_on_once_there_is_room(tmp_path):
-    with small_disk(48) as (place, is_mounted):
-        if not is_mounted:
-            pytest.skip("this machine lets no small disk be mounted")
+def test_a_full_disk_is_named_and_the_work_goes_on_once_there_is_room(tmp_path, open_folder):
+    with small_disk(open_folder) as place:
         server = Server.from_fixture(place / "plant")
         server.log_folder = tmp_path
         with server:

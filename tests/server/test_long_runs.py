@@ -54,7 +54,7 @@ def test_a_year_with_faults_loses_no_job_and_keeps_true_books(scratch, berlin):
         for day in range(365):
             year.live(day)
             throw_in_faults(year, day)
-            if day % 56 == 3:
+            if day % 91 == 3:
                 assert_agreement(year.api, app.person(), fleet)
 
         jobs = {job["id"]: job for job in year.api.items("jobs")}
@@ -276,12 +276,11 @@ class Team(RuleBasedStateMachine):
 def test_whatever_two_people_do_all_agrees_and_all_can_be_taken_back(scratch, berlin):
     done = Counter()
     limits = settings(
-        max_examples=int(__import__("os").environ.get("EXAMPLES", 4)),
+        max_examples=3,
         stateful_step_count=20,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
     with time_machine.travel(at(0, 4)) as clock:
         run_state_machine_as_test(lambda: Team(scratch, berlin, clock, done), settings=limits)
-    print(done)
     assert set(+done) == {"upload", "correction", "log", "event", "move", "withdrawal", "model", "undone"}

@@ -57,6 +57,14 @@ def test_withdrawing_right_data_and_sending_it_again_keeps_every_job(app):
     assert_unchanged(before, present(app.api))
 
 
+def test_what_ends_a_later_life_leaves_an_earlier_job_as_it_was(app):
+    before = app.api.get("jobs/2")
+    assert (before["unit"], before["state"]) == ("P-130", "failed")
+    app.api.record("P-130", "replacement", TODAY)
+    app.work()
+    assert app.api.get("jobs/2") == before
+
+
 def test_a_note_leaves_the_plan_alone_and_history_keeps_its_dates(app):
     planner = app.person()
     assert "Planned for 2026-07-02" in job_page(planner, 7).press("Add the note", note="The crane is booked")

@@ -284,7 +284,7 @@ def test_the_schedule_reads_its_inbox_and_source_and_tells_of_each_job_once(serv
     for name in ("good.csv", "bad.csv"):
         os.utime(inbox / name, (0, 0))
     count, messages.down = api.get("batches").json()["count"], {"all"}
-    server.in_django("from rulfront.server.models import *; Fleet.objects.update(next_run=timezone.now())")
+    server.in_django("from rulfront.server.models import *; Fleet.objects.update(next_run='2020-01-01 00:00Z')")
     wait_for(lambda: api.get("batches").json()["count"] == count + 2, pause=0.3)
     api.settled()
     wait_for(lambda: "could not be sent" in administrator.read("/"), pause=0.3)
@@ -341,4 +341,4 @@ def test_markup_and_formulas_stay_text(server, api):
     assert ((exported["unit"] == "'=1+1") & (exported["note"] == "'=1+1")).sum() == 1
     assert "\n'=1+1," in planner.get("/fleets/1/export/csv").text
     sheet = openpyxl.load_workbook(io.BytesIO(planner.get("/fleets/1/export/xlsx").content))["Work list"]
-    assert [cell.data_type for row in sheet for cell in row if cell.value == "=1+1"] == ["s"]
+    assert [cell.data_type for row in sheet for cell in row if cell.value == "=1+1"] == ["s", "s"]

@@ -67,7 +67,8 @@ class ObservedLives:
         """For each row with a unit, a component and the time `read_at`: its life's position, or -1."""
 
         def keyed(frame: pd.DataFrame, time: pd.Series) -> pd.DataFrame:
-            names = {name: list(map(spelling, frame[name].tolist())) for name in ("unit", "component")}
+            coded = {name: frame[name].factorize() for name in ("unit", "component")}
+            names = {name: np.array(list(map(spelling, own)), object)[codes] for name, (codes, own) in coded.items()}
             return (
                 pd.DataFrame(names, frame.index, dtype=object)
                 .assign(time=time, position=np.arange(len(frame)))

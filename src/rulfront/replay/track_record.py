@@ -6,6 +6,7 @@ only for the time that its unit really ran on, and expects its cumulative hazard
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,10 @@ class StoredList:
     cap: float
     usual_step: float
 
+    @cached_property
+    def columns(self) -> dict[str, np.ndarray]:
+        return {name: self.rows[name].to_numpy() for name in self.rows}
+
 
 def track_record(
     lists: Sequence[StoredList], marks: pd.DataFrame, record: ObservedLives, lead_time: float, window: float
@@ -40,9 +45,8 @@ def track_record(
     """`lists` are in order of time. `marks` has unit, component, read_at and the date of each advice to replace."""
     life_end, life_failed = record.lives["end"].to_numpy(), record.lives["failed"].to_numpy()
     next_date, periods, ranges = np.full(len(life_end), np.inf), list[dict[str, Any]](), np.zeros(4, int)
-    for stored in reversed(lists):
-        life = record.life_of(stored.rows)
-        date = stored.rows["date"].to_numpy()
+    for stored, life in reversed(list(zip(lists, _lives_on(lists, record), strict=True))):
+        date = stored.columns["date"]
         known = (life >= 0) & (life_end[life] >= date)
         life, date = life[known], date[known]
         ran = np.minimum(next_date[life], life_end[life]) - date
@@ -51,7 +55,12 @@ def track_record(
         failed &= ran > 0
         expected = float(_hazards(stored.curves[known], stored.cap, stored.usual_step, ran).sum())
         periods.insert(0, {"from": stored.label, "expected": expected, "observed": int(failed.sum())})
-        ranges += _ranges(stored.rows[known], life_end[life] - date, life_failed[life], stored.cap)
+        ranges += _ranges(
+            {name: cells[known] for name, cells in stored.columns.items()},
+            life_end[life] - date,
+            life_failed[life],
+            stored.cap,
+        )
         next_date[life] = date
     expected = sum(period["expected"] for period in periods)
     return {
@@ -62,6 +71,14 @@ def track_record(
         "ranges": dict(zip(("held", "failed_sooner", "lasted_longer", "taken_out"), ranges.tolist(), strict=True)),
         **_warnings(marks, record, np.isfinite(next_date), lead_time, window),
     }
+
+
+def _lives_on(lists: Sequence[StoredList], record: ObservedLives) -> list[np.ndarray]:
+    """For each list, its rows' lives."""
+    if not lists:
+        return []
+    rows = {name: np.concatenate([one.columns[name] for one in lists]) for name in ("unit", "component", "read_at")}
+    return np.split(record.life_of(pd.DataFrame(rows)), np.cumsum([len(one.rows) for one in lists])[:-1])
 
 
 def _hazards(curves: np.ndarray, cap: float, step: float, ran: np.ndarray) -> np.ndarray:
@@ -76,14 +93,14 @@ def _hazards(curves: np.ndarray, cap: float, step: float, ran: np.ndarray) -> np
     return (rate * np.clip(ran[:, None] - edges[:-1], 0, np.diff(edges))).sum(axis=1)
 
 
-def _ranges(rows: pd.DataFrame, left: np.ndarray, failed: np.ndarray, cap: float) -> np.ndarray:
+def _ranges(rows: dict[str, np.ndarray], left: np.ndarray, failed: np.ndarray, cap: float) -> np.ndarray:
     """How many ranges held, began too late, ended too soon, or lost their units to a replacement.
 
     A range is judged only once its far end has passed. Otherwise the early failures would be all that is known.
     """
-    if not len(rows):
+    if not len(left):
         return np.zeros(4, int)
-    low, high, passed = rows["rul_low"].to_numpy(), rows["rul_high"].to_numpy(), _time_passed(rows, left, failed)
+    low, high, passed = rows["rul_low"], rows["rul_high"], _time_passed(rows["date"], left, failed)
     due = (high <= passed) & ((low > 0) | (high < 0.999 * cap))
     sooner, longer = failed & (left < low), (left > high) & (high < 0.999 * cap)
     taken_out = ~failed & ~longer & (left < high)
@@ -91,9 +108,9 @@ def _ranges(rows: pd.DataFrame, left: np.ndarray, failed: np.ndarray, cap: float
     return np.array([(due & outcome).sum() for outcome in (held, sooner, longer, taken_out)])
 
 
-def _time_passed(rows: pd.DataFrame, left: np.ndarray, failed: np.ndarray) -> float:
+def _time_passed(dates: np.ndarray, left: np.ndarray, failed: np.ndarray) -> float:
     """Since the list. Units that count their own ages share no date, so it is how far the usual one has got."""
-    share_a_date = rows["date"].nunique() == 1
+    share_a_date = np.ptp(dates) == 0
     return float(left.max() if share_a_date or failed.all() else np.median(left[~failed]))
 
 

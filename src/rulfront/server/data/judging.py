@@ -136,8 +136,8 @@ def _refuse_a_log(read: Table, unit: str | None, options: Options) -> None:
         is_log |= bool(np.array(is_work)[codes].mean() > 0.5)
     if is_log:
         raise InputError(
-            f"{read.source}: this is a log, with no readings of sensors. Send it as failures, replacements, work orders "
-            "or alarms."
+            f"{read.source}: this is a log, with no readings of sensors. Send it as failures, replacements, "
+            "work orders or alarms."
         )
 
 
@@ -148,7 +148,7 @@ def _refuse_another_kind(fleet: Fleet, holds: str, table: Table, options: Option
         names = set(map(key, batch_files.columns_of(readings)))
         signals = names - set(map(key, [*columns_with(["unit", "time"], fleet, options), *UNITS, *TIMES]))
         if signals and signals <= columns:
-            raise InputError(f"{table.source}: by the columns of {readings.name}, it holds readings, not {label}.")
+            raise InputError(f"{table.source}: like {readings.name}, it holds readings, not {label}.")
     if holds in LOGS and (alarms := _last_whole(fleet, Holds.ALARMS)):
         known = batch_files.stored(alarms)
         texts = [name for name in known.columns if known.kind(name) == "text" and key(name) not in map(key, UNITS)]

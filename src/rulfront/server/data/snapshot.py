@@ -3,20 +3,23 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rulfront.errors import InputError
-from rulfront.ingest.batches import as_one, as_part
+from rulfront.ingest.batches import Spelling, as_part
 from rulfront.ingest.config import chosen_options
-from rulfront.ingest.options import Recorded
+from rulfront.ingest.options import Options, Recorded
 from rulfront.server.data.batch_files import stored
 from rulfront.server.data.description import holds_life_tables, spelling_of
 from rulfront.server.models import Batch, Fleet, Holds, Kind
-from rulfront.tables.read import Parts
+from rulfront.tables.read import Parts, joined
 from rulfront.tables.table import Table
 
 _KINDS: dict[str, Any] = {Kind.FAILURE: "failure", Kind.REPLACEMENT: "replacement", Kind.RETIREMENT: "retired"}
+
+# For each fleet and kind of log, its batches as they were last read, by their files, names and options.
+HELD: dict[tuple[int, str], dict[tuple[str, str, str], Table]] = {}
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Snapshot:
         for holds in (holds for holds in Holds.values if holds != Holds.READINGS):
             own = self.batches_of(fleet, holds)
             if own := own[-1:] if holds == Holds.ASSETS else own:
-                tables[holds] = as_one(f"The {Holds(holds).label.lower()}", list(map(stored, own)), options, spelling)
+                tables[holds] = _as_one(fleet, holds, own, options, spelling)
 
         def parts() -> Iterator[Table]:
             for table in map(stored, readings):
@@ -72,3 +75,18 @@ class Snapshot:
         # One file's dates may prove the order of another's.
         settled = {"day_first": spelling.day_first, "recorded": recorded}
         return Parts(readings[0].name if len(readings) == 1 else "The readings", parts), self.options | tables | settled
+
+
+def _as_one(fleet: Fleet, holds: str, batches: list[Batch], options: Options, spelling: Spelling) -> Table:
+    """A log grows by a batch at a time, so each is read once. A single one is left as the command reads it."""
+    if len(batches) == 1:
+        return stored(batches[0])
+    held, read_as = HELD.get((fleet.id, holds), {}), repr((options, spelling))
+    keys = [(batch.file, batch.name, read_as) for batch in batches]
+    parts = HELD[fleet.id, holds] = {
+        key: held[key] if key in held else as_part(stored(batch), options, spelling)
+        for key, batch in zip(keys, batches, strict=True)
+    }
+    return joined(
+        f"The {Holds(holds).label.lower()}", [replace(part, notices=list(part.notices)) for part in parts.values()]
+    )

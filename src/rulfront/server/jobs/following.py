@@ -1,5 +1,6 @@
 """What a new list means for the jobs: whose lives are over, whose advice has changed, and who needs one."""
 
+import math
 from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
@@ -60,6 +61,8 @@ def _note_endings(
     book: JobBook, running: pd.DataFrame, record: ObservedLives, pace: float, known: set[int], renewed: Collection[Name]
 ) -> None:
     """The `record` has the recorded events among its endings, and those are not put down to the tables."""
+    for job in book.jobs:
+        job.tables_say, job.tables_end = "", None
     events = [book.timelines.closing(job, known) for job in book.jobs]
     anchors = [
         (job.unit, job.component, pace * (min(job.read_at, event.time) if event else job.read_at))
@@ -68,10 +71,11 @@ def _note_endings(
     lives = record.life_of(pd.DataFrame(anchors, columns=["unit", "component", "read_at"])).tolist()
     listed = record.life_of(running.assign(read_at=running["read_at"] * pace)).tolist() if len(running) else []
     in_service = dict(zip(listed, running["unit"].tolist(), strict=True))
-    has_successor = record.lives.duplicated(["unit", "component"], keep="last").tolist()
+    next_began = (record.lives.groupby(["unit", "component"])["first"].shift(-1).fillna(math.inf) / pace).tolist()
     failed, ends = record.lives["failed"].tolist(), (record.lives["end"] / pace).tolist()
     for job, event, life in zip(book.jobs, events, lives, strict=True):
-        job.tables_say, job.tables_end = "", None
+        if event and life >= 0 and not_after(next_began[life], event.time):
+            event = None
         if life in in_service:
             # The tables may have come to spell it another way.
             job.unit = in_service[life]
@@ -80,7 +84,7 @@ def _note_endings(
         elif failed[life] and not (event and event.kind == Kind.FAILURE):
             job.tables_say, job.tables_end = State.FAILED, ends[life]
         elif not event:
-            was_replaced = has_successor[life] or (job.unit, job.component) in renewed
+            was_replaced = next_began[life] < math.inf or (job.unit, job.component) in renewed
             job.tables_say, job.tables_end = State.DONE if was_replaced else State.DISMISSED, ends[life]
 
 

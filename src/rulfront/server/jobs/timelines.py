@@ -1,5 +1,6 @@
 """The ends of lives that people and programs have recorded, by unit and component."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
@@ -28,10 +29,11 @@ class Timelines:
 
     def closing(self, job: Job, known: Collection[int] | None = None) -> Event | None:
         """The first that ends the job's life. One that is older than the job ends it only if recorded for it."""
+        # If the tables end its life, what comes later is another life's.
+        until = math.inf if not job.tables_say else -math.inf if job.tables_end is None else job.tables_end
         for event in self.endings((job.unit, job.component), known):
-            if event.job_id == job.id or not_after(
-                job.began if event.kind == Kind.RETIREMENT else job.read_at, event.time
-            ):
+            since = job.began if event.kind == Kind.RETIREMENT else job.read_at
+            if event.job_id == job.id or (not_after(since, event.time) and event.time <= until):
                 return event
         return None
 

@@ -64,7 +64,8 @@ def part_of(forecast: Forecast, part: str) -> tuple[dict[str, np.ndarray], dict[
 def is_whole(forecast: Forecast) -> bool:
     try:
         about(forecast)
-        rows_of(forecast, ["unit"])
+        # With no hash to go by, only to read it can tell.
+        _content(forecast, _ROWS) if forecast.digests else rows_of(forecast, ["unit"])
     except Damaged:
         return False
     return not forecast.on_record or has_part(forecast, CURVES)

@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from rulfront.array_files import Damaged, read_arrays, write_arrays
 from rulfront.executors import THREADS
-from rulfront.files import digest_of
+from rulfront.files import are_intact, digest_of
 from rulfront.ingest.as_of import LEAST_PAUSE, on_layouts_clock
 from rulfront.ingest.batches import correcting
 from rulfront.ingest.config import chosen_options
@@ -33,6 +33,7 @@ from rulfront.replay.observed import ObservedLives
 from rulfront.server.clock import Clock
 from rulfront.server.data.batch_files import DamagedBatch, stored
 from rulfront.server.data.snapshot import Snapshot
+from rulfront.server.folder import current as current_folder
 from rulfront.server.models import Batch, Fleet, Holds
 from rulfront.worklist.feed import stopping_pause, with_stopped_feed
 from rulfront.worklist.model.file import Card, LoadedModel
@@ -43,7 +44,7 @@ from rulfront.worklist.tracking import Tracker
 _FORMAT = 5
 _STATES = "states"
 # The batches that this process has checked against their hashes, by their place and number.
-PARSED: dict[tuple[Path, int], tuple[list[Segment], list[Notice]]] = {}
+PARSED: dict[tuple[Path, int], "_Parsed"] = {}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,20 @@ class Present:
     states: LifeStates
     observed: ObservedLives
     stops_at: float | None
+
+
+@dataclass(frozen=True)
+class _Parsed:
+    segments: list[Segment]
+    notices: list[Notice]
+    digests: dict[Path, str]
+
+
+def check_again(fleet: Fleet) -> None:
+    """A batch whose typed copy has changed is forgotten, so that the next list finds the damage and mends it."""
+    for (place, number), parsed in list(PARSED.items()):
+        if place.parent == current_folder().derived(fleet.id) and not are_intact(parsed.digests):
+            del PARSED[place, number]
 
 
 @contextmanager
@@ -100,10 +115,10 @@ def _advanced(
             read = about["batches"]
         del arrays
 
-    store = Store([segment for segments, _ in parsed.values() for segment in segments])
-    arrived = Store([segment for segments, _ in list(parsed.values())[len(read) :] for segment in segments])
+    store = Store([segment for one in parsed.values() for segment in one.segments])
+    arrived = Store([segment for one in list(parsed.values())[len(read) :] for segment in one.segments])
     coverage = tracker.coverage(store, arrived)
-    notices = [*summed(noticed for _, noticed in parsed.values()), *coverage.notices]
+    notices = [*summed(one.notices for one in parsed.values()), *coverage.notices]
     stops_at = _stops_at(fleet, coverage, model.card)
     coverage = replace(coverage, as_of=_date(fleet, coverage, layout, stops_at), notices=notices)
     lives, states = tracker.advance(Readings(store, coverage, THREADS), arrived, options)
@@ -116,7 +131,7 @@ def _advanced(
     return now, partial(write_arrays, place / _STATES, arrays, about | {"batches": list(parsed)})
 
 
-def _parsed(batch: Batch, layout: Layout, place: Path) -> tuple[list[Segment], list[Notice]]:
+def _parsed(batch: Batch, layout: Layout, place: Path) -> _Parsed:
     """The list of its segments is written last, so a batch is parsed whole or again."""
     if (place, batch.id) in PARSED:
         return PARSED[place, batch.id]
@@ -126,10 +141,12 @@ def _parsed(batch: Batch, layout: Layout, place: Path) -> tuple[list[Segment], l
         digests = {segment.rows.name: digest_of(place / segment.rows.name) for segment in found.segments}
         write_arrays(listed, {}, {"segments": digests, "notices": list(map(asdict, found.notices))})
     _, about = read_arrays(listed)
-    if any(digest_of(place / name) != digest for name, digest in about["segments"].items()):
+    files = {place / name: digest for name, digest in about["segments"].items()}
+    if not are_intact(files):
         raise Damaged(f"{place}: a file is not what was written.")
-    segments = [Segment.open(place / name) for name in about["segments"]]
-    PARSED[place, batch.id] = segments, [Notice(**found) for found in about["notices"]]
+    PARSED[place, batch.id] = _Parsed(
+        list(map(Segment.open, files)), [Notice(**found) for found in about["notices"]], files
+    )
     return PARSED[place, batch.id]
 
 

@@ -67,11 +67,15 @@ def _looking_back(states: LifeStates) -> np.ndarray:
 
 def _as_stored(rows: pd.DataFrame, history: ListHistory) -> np.ndarray:
     """[units, lists, 4]: the date, RUL and range on each list on record; NaN where it lacked the unit."""
-    units, columns = rows.sort_values("position")[["unit", "component"]], ["date", "rul", "rul_low", "rul_high"]
-    found = np.full((len(units), len(history.lists), 4), np.nan)
+    names = zip(rows["unit"].tolist(), rows["component"].tolist(), strict=True)
+    position_of = dict(zip(names, rows["position"].tolist(), strict=True))
+    # The last row takes those that are no longer listed.
+    found = np.full((len(rows) + 1, len(history.lists), 4), np.nan)
     for number, stored in enumerate(history.lists):
-        found[:, number] = units.merge(stored.rows, how="left")[columns]
-    return found
+        then = stored.columns
+        positions = [position_of.get(name, -1) for name in zip(then["unit"], then["component"], strict=True)]
+        found[positions, number] = np.column_stack([then[name] for name in ("date", "rul", "rul_low", "rul_high")])
+    return found[:-1]
 
 
 def _endings(record: ObservedLives, assessment: Assessment, pace: float) -> list[list[Any]]:

@@ -2,13 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rulfront.array_files import Damaged, read_arrays
-from rulfront.files import digest_of
+from rulfront.files import are_intact
 from rulfront.server.folder import SECRET, Folder
 
 
@@ -32,7 +31,7 @@ class Contents:
         contents = Contents([folder.path / SECRET, *folder.path.glob("*.toml")])
         for batch in batches:
             path = folder.batch(batch["file"])
-            is_whole = _matches({path: batch["file"]})
+            is_whole = are_intact({path: batch["file"]})
             contents._add([path], is_whole, f"batch {batch['id']} ({batch['name']})", batch["withdrawn_at"] is None)
         in_use = {fleet["in_use_id"] for fleet in fleets}
         for number in (model["id"] for model in models if model["verdict"]):
@@ -41,7 +40,7 @@ class Contents:
         for one in lists:
             place = folder.forecasts(one["fleet_id"]) / one["name"]
             digests = {place / name: digest for name, digest in json.loads(one.get("digests", "{}")).items()}
-            contents._add(_under(place), place.is_dir() and _matches(digests), f"list {one['id']}", is_needed=False)
+            contents._add(_under(place), place.is_dir() and are_intact(digests), f"list {one['id']}", is_needed=False)
         contents.files = list(dict.fromkeys(contents.files))
         return contents
 
@@ -50,10 +49,6 @@ class Contents:
             self.files += files
         else:
             (self.damaged if is_needed else self.left_out).append(name)
-
-
-def _matches(digests: Mapping[Path, str]) -> bool:
-    return all(path.is_file() and digest_of(path) == digest for path, digest in digests.items())
 
 
 def _opens(path: Path) -> bool:

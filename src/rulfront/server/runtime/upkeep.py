@@ -21,8 +21,7 @@ def keep_up(asked: Work, tell: work.StatusCallback) -> None:
     # A bit can flip in a file that nobody wrote to, so all that was checked before is checked again.
     batch_files.digest_while.cache_clear()
     model_files.forget()
-    tracking.PARSED.clear()
-    list_history.HELD.clear()
+    tracking.check_again(fleet)
     integrity.look_for_damage(fleet)
     _thin_lists(fleet)
     _look_for_lost_lists(fleet)
@@ -49,6 +48,8 @@ def _look_for_lost_lists(fleet: Fleet) -> None:
     """The latest is made again. An earlier one cannot be, as it was made from what was known then."""
     lists = list(fleet.forecast_set.order_by("id"))
     lost = [one for one in lists if not list_files.is_whole(one)]
+    if lost:
+        list_history.HELD.pop(fleet.id, None)
     if lists and (lists[-1] in lost or not list_files.has_part(lists[-1], list_files.UNITS)):
         work.ask(fleet, TaskKind.FORECAST)
     days = [f"{timezone.localtime(one.made_at):%Y-%m-%d}" for one in lost if one.on_record]
