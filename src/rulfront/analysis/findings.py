@@ -153,7 +153,7 @@ class Analysis:
                 for i, m in enumerate(scores.methods)
             },
             "front": front.members,
-            "dominance": [asdict(dominance) for dominance in front.dominance],
+            "dominance": [{"winner": d.winner, "loser": d.loser, "evidence": d.evidence} for d in front.dominance],
             "preference": [{"method": r.method, "from": r.start, "to": r.end} for r in front.ranges],
             "never_preferred": [m for m in front.members if front.ranges and m not in {r.method for r in front.ranges}],
             "pick": front.pick(self.weight) if front.ranges else None,

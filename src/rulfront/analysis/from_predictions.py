@@ -17,6 +17,8 @@ from rulfront.tables.write import unguarded
 UNIT = ("unit", "unit id", "engine", "engine id", "asset", "asset id")
 TRUE = ("rul_true", "true rul", "y_true", "actual rul")
 PREDICTED = ("rul_pred", "predicted rul", "pred rul", "rul predicted", "y_pred")
+# A share of the cap overshoots 1 by no more than the first of these, and is never as much as the second.
+_A_SHARE, _NO_SHARE = 1.5, 10
 
 
 def read_predictions(table: Table, request: Request) -> Source:
@@ -47,6 +49,8 @@ def read_predictions(table: Table, request: Request) -> Source:
             f"{name}: predictions are scored {labels}; NASA constants {scoring.early:.4g} early and "
             f"{scoring.late:.4g} late. Every row counts, and "
             + ("the weight column weights it." if weight else "each unit weighs the same.")
+            + " The NASA score is the weighted mean cost of a row"
+            + ("." if scoring.per_unit else ", times the number of units.")
         )
     source.warnings.extend(map(str, table.notices))
     return source
@@ -87,12 +91,28 @@ def _scores(table: Table, rows: pd.DataFrame, scoring: Scoring, split: str | Non
                 "Scores compare only on the same units: add the rows, or remove those units for all."
             )
     _check_labels(table, rows)
+    _check_scales(table, rows)
     age = rows["time"] if "time" in rows else -rows["true"]
     predictions = {}
     for method, own in rows.assign(age=age).groupby("method", sort=False):
         track = Predictions(*(own[c].to_numpy() for c in ("run", "position", "age", "true", "predicted", "weight")))
         predictions[str(method)] = track.pooled() if pooled else track
     return score_predictions(table.source, predictions, list(units), scoring, {"split": split} if split else {})
+
+
+def _check_scales(table: Table, rows: pd.DataFrame) -> None:
+    """Networks are often trained on the RUL as a share of its cap, and their output is saved as it came."""
+    largest = rows.groupby("method", sort=False)[["predicted", "label"]].agg(lambda cells: cells.abs().max())
+    varies = rows.groupby("method", sort=False)["predicted"].nunique() > 2
+    for small, large in (("predicted", "label"), ("label", "predicted")):
+        scaled = largest.index[varies & (largest[small] <= _A_SHARE) & (largest[large] >= _NO_SHARE)]
+        if len(scaled):
+            what = {"predicted": "predictions", "label": "labels"}
+            raise InputError(
+                f"{table.source}: the {what[small]} of {listing(scaled)} are about 0 to 1, and the {what[large]} "
+                f"reach {largest[large][scaled].max():.4g}. Were they divided by the cap? Multiply them back, so that "
+                "both are in the same unit."
+            )
 
 
 def _check_labels(table: Table, rows: pd.DataFrame) -> None:

@@ -17,9 +17,12 @@ _TIE = 1e-9
 
 @dataclass(frozen=True)
 class Dominance:
+    """`shown_on` has the positions of the objectives whose gaps are too large for chance, allowing for all pairs."""
+
     winner: str
     loser: str
     evidence: str
+    shown_on: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,15 @@ class Front:
         firmest_first = evidence.SUPPORTED, evidence.WITHIN_NOISE, evidence.POINT_ESTIMATE
         return next((verdict for verdict in firmest_first if verdict in verdicts), "front")
 
+    def behind_on(self, method: str) -> tuple[int, ...]:
+        """The objectives on which it is shown to be behind, against the method for which they are most."""
+        return max((one.shown_on for one in self.dominance if one.loser == method), key=len, default=())
+
+    @property
+    def has_too_few_units(self) -> bool:
+        shares = self.scores.noise.shares
+        return shares is not None and shares.shape[1] < evidence.FEWEST_UNITS
+
     def beats_shift(self, method: str) -> bool | None:
         """Whether no constant shift of the baseline comes within 0.5% of the method on both scores."""
         if self.shift is None or method == self.shift.method:
@@ -130,14 +142,21 @@ def find_front(name: str, scores: Scores, objectives: tuple[Objective, ...], ref
     ranks = pareto.ranks(values, maximise=maximise)
     verdicts = evidence.verdicts(values, scores.noise, [objective.is_exact for objective in objectives])
     order = np.argsort(-values[:, 0] if maximise[0] else values[:, 0], kind="stable")
-    pairs = zip(*np.nonzero(pareto.dominance(values, maximise=maximise)), strict=True)
+    wins = pareto.dominance(values, maximise=maximise)
+    is_shown = np.broadcast_to((verdicts == evidence.SUPPORTED)[..., None], (*wins.shape, len(objectives)))
+    if (verdicts[wins] == evidence.WITHIN_NOISE).any():
+        is_shown = is_shown | (evidence.p_values(values, scores.noise) <= evidence.ALPHA)
+    dominance = [
+        Dominance(methods[a], methods[b], str(verdicts[a, b]), tuple(np.flatnonzero(is_shown[a, b]).tolist()))
+        for a, b in zip(*np.nonzero(wins), strict=True)
+    ]
     return Front(
         name,
         scores,
         maximise,
         ranks,
         [methods[i] for i in order if ranks[i] == 1],
-        [Dominance(methods[a], methods[b], str(verdicts[a, b])) for a, b in pairs],
+        dominance,
         evidence.intervals(values, scores.noise, [objective.name in _POSITIVE for objective in objectives]),
         evidence.front_chances(values, scores.noise, maximise),
         _ranges(scores, maximise),

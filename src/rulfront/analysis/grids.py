@@ -26,7 +26,11 @@ def in_order(front: Front) -> list[int]:
     return list(np.lexsort((-first if front.maximise[0] else first, front.ranks)))
 
 
-def verdict_text(front: Front, method: str) -> str:
+def verdict_text(front: Front, method: str, labels: list[str]) -> str:
+    if front.standing(method) == WITHIN_NOISE and front.has_too_few_units:
+        return "behind, too few units"
+    if front.standing(method) == WITHIN_NOISE and (shown := front.behind_on(method)):
+        return f"behind, in {listing(labels[objective].removesuffix(' score') for objective in shown)} only"
     return _VERDICTS[front.standing(method)]
 
 
@@ -51,7 +55,7 @@ def results_grid(analysis: Analysis, front: Front) -> Grid:
         [
             method,
             *cells[i],
-            verdict_text(front, method),
+            verdict_text(front, method, labels),
             str(counts[method]) if len(set(counts.values())) > 1 else "",
             " / ".join(map(number, front.raw.get(method, []))),
             standing.get(method, ""),

@@ -10,7 +10,7 @@ from rulfront.analysis.front import Front, Yardstick
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.protocol import unequal_inputs
 from rulfront.pareto import on_front
-from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED
+from rulfront.pareto.evidence import FEWEST_UNITS, POINT_ESTIMATE, SUPPORTED
 from rulfront.phrases import counted, listing, number, point, weibull_sentence
 from rulfront.predictors.age import AGE_ALONE, AgeCurve
 
@@ -68,7 +68,8 @@ def hypervolume_text(front: Front) -> str:
 def dominance_lines(front: Front) -> list[str]:
     losers = defaultdict(list)
     for dominance in front.dominance:
-        losers[dominance.winner, dominance.evidence].append(dominance.loser)
+        verdict = "too few units to test" if front.has_too_few_units else dominance.evidence
+        losers[dominance.winner, verdict].append(dominance.loser)
     return [f"  {winner} dominates {listing(names, 200)} ({evidence})" for (winner, evidence), names in losers.items()]
 
 
@@ -122,6 +123,8 @@ def _recommendation(analysis: Analysis, front: Front) -> list[str]:
     if not (found.beats_age and found.pays):
         doubt = "pay" if found.beats_age else "beat age alone"
         line = f"No model is recommended. Validation chose {found.name}, but it is not shown to {doubt}."
+        if found.method == AgeCurve.name and not found.beats_age:
+            line = "No model is recommended. On validation, none that reads the sensors did better than age alone."
     if found.test is not None:
         line += f" On the test units it then scores {point(found.test, analysis.labels(front))}."
     return [line]
@@ -155,15 +158,22 @@ def _evidence(front: Front) -> str:
     )
     if front.scores.repeats == 1:
         scope = " With one seed, luck in training is not allowed for."
+    if front.has_too_few_units:
+        return too_few_units(front)
     if not real and front.scores.repeats == 2:
         return "Two seeds are too few to show that any method beats another. Use five."
     if not real:
-        leads = f"each lead tested ({len(tested)}) could be chance"
+        leads = f"each lead tested ({len(tested)}) could be chance on at least one"
         return f"No method is shown to beat another on every score: {leads}.{scope}"
     pairs = [f"{winner} over {listing(losers, 4)}" for winner, losers in real.items()]
     shown = "; ".join(pairs[:4]) + ("; and more" if len(pairs) > 4 else "")
     share = f"{sum(map(len, real.values()))} of {counted(len(tested), 'dominance')}"
     return f"Too large for chance (supported), {share}: {shown}.{scope}"
+
+
+def too_few_units(front: Front) -> str:
+    units = counted(front.scores.n_units or 0, "unit")
+    return f"With {units}, no gap can be shown, however large: a test that is paired by unit takes {FEWEST_UNITS}."
 
 
 def _picks(analysis: Analysis, front: Front, labels: list[str]) -> list[str]:
@@ -205,10 +215,12 @@ def _comparison(front: Front, labels: list[str]) -> list[str]:
         return []
     changes = [
         (f"{label} {change:+.1f}%" if np.isfinite(change) else f"{label} from 0")
-        + (f" (p = {p:.3g})" if np.isfinite(p) else "")
+        + (f" (p = {p:.3g})" if np.isfinite(p) and not front.has_too_few_units else "")
         for label, change, p in zip(labels, pair.change, pair.p, strict=True)
     ]
     verdict = "Neither dominates" if pair.evidence is None else f"{pair.first} {pair.verdict}: {pair.evidence}"
+    if pair.evidence and front.has_too_few_units:
+        verdict = f"{pair.first} {pair.verdict}, on too few units to test"
     return [f"{pair.first} against {pair.second}, as a single pair: {', '.join(changes)}. {verdict}."]
 
 

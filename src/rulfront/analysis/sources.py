@@ -13,6 +13,7 @@ from rulfront.analysis.from_study import read_study
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.analysis.trackers import with_methods_named
+from rulfront.analysis.wide_results import as_long
 from rulfront.study.folder import MANIFEST, Study
 from rulfront.tables.read import TableLike, read_table
 
@@ -55,7 +56,7 @@ def read_source(source: TableLike, request: Request) -> Source:
         named = with_methods_named(table, request.method, []) if request.method else table
         read = from_predictions.read_predictions(named, request)
     else:
-        named = with_methods_named(table, request.method, objectives)
+        named = with_methods_named(as_long(table, objectives), request.method, objectives)
         read = from_results.read_results(named, request)
     return replace(read, inputs=keys.inputs(named), validated=keys.has_validation(named))
 

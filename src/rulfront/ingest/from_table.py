@@ -13,6 +13,7 @@ from rulfront.executors import THREADS, Executor
 from rulfront.fleet.cap import default_cap
 from rulfront.fleet.fleet import Fleet, Limit
 from rulfront.fleet.problem import Problem
+from rulfront.fleet.weights import usual_step
 from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.derived import (
@@ -106,11 +107,15 @@ def read_dataset(
         layout = layout.but(shortest_presumed=scale.cap / 2)
 
     test, labels = _test(options, layout, notices, executor)
+    problem = Problem(train, scale)
+    if test is not None:
+        steps, labels = _scored_steps(test, labels, options.score_at, notices)
+        problem = Problem(train, scale, test, steps)
     ask(notices, layout.confirmed)
     notices[:] = [found for found in notices if not is_confirmed(found, layout.confirmed)]
     return Dataset(
         table_name(source),
-        Problem(train, scale) if test is None else Problem(train, scale, test, test.lasts),
+        problem,
         layout,
         labels,
         rows=int(coverage.spans["rows"].sum()),
@@ -238,6 +243,18 @@ def _test(
     if not units["row"].is_monotonic_increasing:
         notices.append(notice("test-labels-by-id", listed.source))
     return fleet, listed.numbers(listed.columns[0], required=True)
+
+
+def _scored_steps(
+    test: Fleet, last_labels: np.ndarray, score_at: str | None, notices: list[Notice]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The test steps to score, and their labels. At the last row of a life, any model that says "now" is right."""
+    ran_to_failure = np.mean(last_labels <= usual_step(test.age, test.lengths)) > 0.5
+    if score_at == "last" or not (score_at or ran_to_failure):
+        return test.lasts, last_labels
+    if score_at is None:
+        notices.append(notice("scored-at-every-row", rows=len(test.age)))
+    return np.arange(len(test.age)), (last_labels + test.ends)[test.owner] - test.age
 
 
 class _TestUnits(NamedTuple):

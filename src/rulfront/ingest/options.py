@@ -231,6 +231,10 @@ class Options:
     )
     test: "TableLike | None" = _option("Test units, in the same form.", "FILE")
     test_rul: str | None = _option("The test units' RUL: a column, or a file with one a line.", "COL")
+    score_at: Literal["last", "every"] | None = _option(
+        'Test units are scored at their "last" row or at "every" row. Default: every, if most ran to failure.',
+        "last|every",
+    )
     confirm: Sequence[str] = _option(
         "The questions, by their codes, for which the tables are right as they stand.",
         "CODE,...",

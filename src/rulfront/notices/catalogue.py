@@ -71,6 +71,9 @@ REMARKS = {
     "log-of-failures": "{subject}: there is no 'event' column, so every entry is taken as a failure.",
     "training-log": "Lives are split by the log that the model was trained with. Pass --events for a newer one.",
     "replaced-since": "Replaced since the last reading, and so left out: {assets:list 30}.",
+    "scored-at-every-row": (
+        "Most test units ran to failure, so all their {rows:count row} are scored, and not only the last (--score-at)."
+    ),
     "flight-envelope": (
         "{subject}: removed the flight envelope and averaged each flight. Test units are scored at every flight."
     ),

@@ -9,6 +9,8 @@ from rulfront.pareto.noise import Noise
 ALPHA = 0.05
 SUPPORTED, WITHIN_NOISE, POINT_ESTIMATE = "supported", "within noise", "point estimate"
 _DRAWS = 1999
+# Flipping the signs of n units gives no p under 2 / 2**n, which is over ALPHA with fewer than these.
+FEWEST_UNITS = 6
 
 
 def p_values(

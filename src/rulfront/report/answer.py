@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.recommendation import Recommendation
-from rulfront.analysis.sentences import without_age
+from rulfront.analysis.sentences import too_few_units, without_age
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
 from rulfront.phrases import listing, number, point, span
 
@@ -73,8 +75,8 @@ def about_method(analysis: Analysis, front: Front, method: str) -> list[str]:
     if method in front.members and len(front.scores.methods) > 1:
         lines.append("It is on the front: no other method is better on every count.")
     firmness = {
-        SUPPORTED: "by more than chance",
-        WITHIN_NOISE: "by gaps that could be chance",
+        SUPPORTED: "by more than chance on every score",
+        WITHIN_NOISE: "on too few units to test" if front.has_too_few_units else "but at least one gap could be chance",
         POINT_ESTIMATE: "untested",
     }
     for verdict, words in firmness.items():
@@ -94,7 +96,8 @@ def _without_validation(analysis: Analysis, front: Front) -> Answer:
     if len(front.scores.methods) == 1:
         return Answer(f"{members[0]} is the only method.", members[0], False, about_method(analysis, front, members[0]))
     if len(members) == 1:
-        headline, lines = f"{members[0]} leads on {listing(aims)}.", []
+        among = ", among those with a NASA score" * bool(analysis.rmse_only(front))
+        headline, lines = f"{members[0]} leads on {listing(aims)}{among}.", []
     else:
         headline = "No one method is best."
         lines = [
@@ -102,16 +105,24 @@ def _without_validation(analysis: Analysis, front: Front) -> Answer:
         ]
     if len(members) > 1 and front.ranges:
         lines.append(f"{front.pick(1.0)} is best for {aims[0]}, and {front.pick(0.0)} for {aims[1]}.")
+    if unplaced := analysis.rmse_only(front):
+        ahead = [name for name, rmse in unplaced.items() if rmse < front.scores.values[:, 0].min()]
+        lower = f" The RMSE of {listing(ahead)} is lower than any here." if ahead else ""
+        lines.append(f"{listing(unplaced)} are left out, as they report no NASA score.{lower}")
     verdicts = {dominance.evidence for dominance in front.dominance if dominance.winner in members}
     if verdicts == {POINT_ESTIMATE}:
-        lines.append("The source has no repeats, so any of the gaps may be chance.")
+        lines.append("The source gives no spread between runs, so any of the gaps may be chance.")
+    elif verdicts and front.has_too_few_units:
+        lines.append(too_few_units(front))
     elif verdicts:
         close = [m for m in front.scores.methods if front.standing(m) == WITHIN_NOISE]
-        lines.append(
-            f"The lead over {listing(close, 5)} could be chance."
-            if close
-            else "The rest are behind by more than chance."
-        )
+        for method in (method for method in close[:5] if front.behind_on(method)):
+            shown = listing(labels[objective] for objective in front.behind_on(method))
+            lines.append(f"{method} is behind by more than chance in {shown} only.")
+        if by_chance := [method for method in close if not front.behind_on(method)]:
+            lines.append(f"The lead over {listing(by_chance, 5)} could be chance.")
+        elif not close:
+            lines.append(f"The rest are behind by more than chance, in {listing(labels)} alike.")
     if analysis.source.split == "test":
         lines.append("These are test scores. Choose a model on validation, or its test score will flatter it.")
     return Answer(headline, front.pick(analysis.weight) if front.ranges else members[0], False, lines)
@@ -163,14 +174,35 @@ def _how_chosen(analysis: Analysis, front: Front, found: Recommendation, policy:
     return f"{line}. The runner-up, {found.runner_up}, {verdict}."
 
 
+def _of_a_rule(analysis: Analysis, front: Front, name: str, method: str, scores: np.ndarray) -> list[str]:
+    """The tables have the method with its plain rule, whose standing is not that of the model that was chosen."""
+    better = [
+        other for other, own in zip(front.scores.methods, front.scores.values, strict=True) if (own < scores).all()
+    ]
+    standing = f"{listing(better, 3)} did better on both" if better else "No method did better on both"
+    return [
+        f"{name} is {method} with a more cautious decision rule. The tables and charts show plain {method}. On the "
+        f"test units {name} has {point(scores, analysis.labels(front))}. {standing}."
+    ]
+
+
 def _on_test(analysis: Analysis, front: Front, found: Recommendation) -> list[str]:
     """Why the test ranking does not change the answer."""
-    if found.test is None or found.method in front.members:
+    if found.test is None:
+        return []
+    if found.name != found.method:
+        return _of_a_rule(analysis, front, found.name, found.method, found.test)
+    if found.method in front.members:
         return []
     ahead = {d.winner: d.evidence for d in front.dominance if d.loser == found.method and d.winner in front.members}
     if SUPPORTED in ahead.values():
         clearly = listing((name for name, verdict in ahead.items() if verdict == SUPPORTED), 3)
         why = f"On the test units it scores worse than {clearly}, by more than chance."
+    elif front.has_too_few_units:
+        why = f"On the test units it scores behind {listing(ahead, 3)}. {too_few_units(front)}"
+    elif shown := front.behind_on(found.method):
+        scores = listing(analysis.labels(front)[objective] for objective in shown)
+        why = f"On the test units it scores behind {listing(ahead, 3)}, by more than chance in {scores} only."
     else:
         why = f"On the test units it scores behind {listing(ahead, 3)}, but such a gap could be chance."
     return [

@@ -22,7 +22,9 @@ def verdict_grid(analysis: Analysis, front: Front) -> Grid:
         [
             methods[i],
             *cells[i],
-            verdict_text(front, methods[i]).removeprefix("behind, ").replace(SUPPORTED, "dominated"),
+            verdict_text(front, methods[i], analysis.labels(front))
+            .removeprefix("behind, ")
+            .replace(SUPPORTED, "dominated"),
         ]
         for i in order
     ]
@@ -31,6 +33,8 @@ def verdict_grid(analysis: Analysis, front: Front) -> Grid:
     notes = [spread_note(front), *_about(analysis, front)]
     if front.scores.noise.known.any():
         notes.append("Dominated: supported at the 5% level. Within noise: it is behind, but that could be chance.")
+    if any(row[-1].endswith(" only") for row in rows):
+        notes.append("In one score only: just that gap is too large for chance.")
     header = ["Method", *(label.replace("NASA score", "NASA") for label in analysis.labels(front)), "Verdict"]
     marked = [row[-1] == "front" for row in rows]
     return Grid(header, rows, marked, " ".join(filter(None, notes)))
@@ -51,7 +55,7 @@ def spanning_table(analysis: Analysis) -> str:
     )
     notes = [f"Better is {ways}.", spread_note(fronts[0]), *_about(analysis, fronts[0], spanning=True)]
     if any(front.scores.noise.known.any() for front in fronts):
-        notes.append("†: dominated by another method, supported at the 5% level; any other gap could be chance.")
+        notes.append("†: dominated by another method, supported on every score at the 5% level.")
     if any(front.name in analysis.recommended for front in fronts):
         notes.append("⋆: recommended on validation.")
     caption = f"Results{_SPLITS[analysis.source.split]}"
