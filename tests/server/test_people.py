@@ -80,6 +80,8 @@ def test_a_person_and_their_token_can_be_limited_to_some_fleets(app):
     assert person.client.get(f"/api/v1/fleets/{other}/batches").status_code == 404
     assert [Api(token, fleet)("get").status_code for fleet in (1, other)] == [200, 404]
     assert Api(token).client.get("/api/v1/fleets").json()["count"] == 1 and Api(TOKENS["viewer"], other).get()
+    settings(app).press("Save the people", **{f"user{planner.id}-fleets": ["all", "1"]})
+    assert Api(token, other).get()
 
 
 def test_forms_that_are_sent_twice_make_one_token_and_one_person(app):

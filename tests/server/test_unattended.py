@@ -113,9 +113,43 @@ def test_a_log_in_a_source_counts_as_it_now_stands(app):
     assert failed(old) == [[], ["02"]]
     # The source now gives only its last weeks.
     assert failed(("P-101", "2026-06-25")) == [["25"], ["02"]]
+    both = ("P-101", "2026-06-25"), ("P-102", "2026-06-27")
+    assert failed(*both) == [["25"], ["27", "02"]]
+    assert failed(("P-101", "2026-06-26"), ("P-102", "2062-06-27")) == [["25"], ["27", "02"]]
     count = app.db.Batch.objects.count()
     app.api("delete", f"batches/{count}")
-    assert failed(("P-101", "2026-06-25")) == [[], ["02"]] and app.db.Batch.objects.count() == count
+    assert failed(*both) == [["25"], ["02"]] and app.db.Batch.objects.count() == count
+
+
+def test_a_sources_batch_stays_held_back_when_one_of_its_rows_goes(app):
+    source, everyone = Historian(app, failures="log"), next_day(app.api, 0)[["pump", "date"]]
+    for log in (everyone, everyone[1:]):
+        assert f"It would end {len(log)} of the 30" in source.holds("log", log)
+        assert (
+            len(app.api.items("jobs?show=open")) == 3
+            and app.db.Batch.objects.filter(holds="failures", withdrawn_at=None).count() == 1
+        )
+
+
+def test_a_retry_that_is_cancelled_waits_its_turn(app):
+    from rulfront.server.runtime import schedule
+
+    long_ago = {"since": "2020-01-01 00:00Z", "last_seen": "2020-01-01 00:00Z"}
+    app.db.Trouble.objects.create(fleet_id=1, kind="source", text="Locked.", **long_ago)
+    for expected in (1, 0):
+        schedule.start_what_is_due()
+        assert app.db.Work.objects.filter(errand="collect", status="waiting").update(status="cancelled") == expected
+
+
+def test_addresses_are_told_apart_by_all_but_their_secrets(app):
+    from rulfront.server.jobs.channels import addresses_of
+
+    def digests(addresses):
+        app.restart(f'[notifications]\nPlanners = "{addresses}"')
+        return [address.digest for address in addresses_of("Planners")]
+
+    assert len(set(digests("ntfy://127.0.0.1/planners, ntfy://127.0.0.1/managers"))) == 2
+    assert digests("json://me:old@127.0.0.1/") == digests("json://me:newer@127.0.0.1/") != digests("json://127.0.0.1/x")
 
 
 def test_a_reading_in_a_source_can_be_changed_and_changed_back_and_its_fleet_renamed(app):

@@ -1,5 +1,6 @@
 """Withdrawing gives back what was there, and two people cannot undo each other."""
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 from agreement import assert_agreement, assert_unchanged, present
@@ -55,6 +56,31 @@ def test_withdrawing_right_data_and_sending_it_again_keeps_every_job(app):
             app.api("post", f"batches/{answer.json()['id']}/accept")
     app.work()
     assert_unchanged(before, present(app.api))
+
+
+@pytest.mark.parametrize("button", ["Dismiss it", "Add the note"])
+@pytest.mark.parametrize("job", [4, 7])
+def test_what_was_done_with_the_job_of_a_life_that_never_was_changes_nothing(app, job, button):
+    before = app.api.get(f"jobs/{job}")
+    (event,) = app.api.record(before["unit"], "replacement", "2026-06-26").json()
+    app.work()
+    job_page(app.person(), 8).press(button, note="The same pump")
+    app.api("delete", f"events/{event['id']}")
+    app.work()
+    row = app.api.row(before["unit"])
+    assert (row["action"], row["job"], row["planned_for"]) == ("replace", job, before["planned_for"])
+
+
+def test_the_jobs_of_a_wrong_batch_go_with_it_though_right_readings_have_followed(app):
+    right, days = next_day(app.api, 5), [next_day(app.api, day).assign(vibration=12.5) for day in range(1, 5)]
+    wrong = app.api.send("readings", pd.concat(days)).json()
+    app.work()
+    app.api.send("readings", right)
+    app.work()
+    assert len(app.api.items("jobs?show=open")) == 30
+    app.api("delete", f"batches/{wrong['id']}")
+    app.work()
+    assert [job["id"] for job in app.api.items("jobs?show=open")] == [4, 6, 7]
 
 
 def test_what_ends_a_later_life_leaves_an_earlier_job_as_it_was(app):

@@ -78,47 +78,69 @@ def _follow_rows(fleet: Fleet, holds: str, table: Table) -> None:
         for batch in fleet.batch_set.filter(holds=holds).exclude(withdrawn_by=BY_THE_SCHEDULE)
         if not batch.withdrawn_at or batch_files.is_whole(batch.file)
     ]
-    if not earlier:
-        batches.take(fleet, holds, table, BY_THE_SCHEDULE)
-        return
     tables = [*map(batch_files.stored, earlier), table]
     every_row = as_one(table.source, tables, options, spelling_of(fleet, options))
     hashes = row_hashes(every_row, every_row.columns)
     batch_of = np.repeat(np.arange(len(tables)), list(map(len, tables)))
+
+    def rows_of(chosen: list[Batch]) -> np.ndarray:
+        return np.array([*(batch in chosen for batch in earlier), False])[batch_of]
+
+    own = [batch for batch in earlier if _came_from(batch, table) and not batch.withdrawn_at]
     is_given = batch_of == len(earlier)
-    is_withdrawn = np.array([*(batch.withdrawn_at is not None for batch in earlier), False])[batch_of]
-    is_own = np.array([*(_came_from(batch, table) for batch in earlier), False])[batch_of] & ~is_withdrawn
-    is_new = is_given & ~np.isin(hashes, hashes[~is_given])
-    is_gone = is_own & ~np.isin(hashes, hashes[is_given])
+    is_gone = rows_of(own) & ~np.isin(hashes, hashes[is_given])
+    # A batch that is still held back has no say, so once its rows have changed it is judged anew.
+    outdated = [earlier[number] for number in np.unique(batch_of[is_gone]) if earlier[number].held]
+    is_gone &= ~rows_of(outdated)
+    is_new = is_given & ~np.isin(hashes, hashes[~is_given & ~rows_of(outdated)])
     if holds == Holds.READINGS:
         keys = list(filter(None, map(every_row.find, columns_with(["unit", "time", "tag"], fleet, options))))
-        places = row_hashes(every_row, keys or every_row.columns)
+        places, is_own = row_hashes(every_row, keys or every_row.columns), rows_of(own)
         # A reading that was changed and changed back is stored already, but the change is the last word on it.
         overruled = pd.Series(is_gone[is_own]).groupby(places[is_own]).last()
-        is_new |= is_given & np.isin(places, overruled.index[overruled]) & ~np.isin(hashes, hashes[is_withdrawn])
-    elif (is_deleted := is_gone & ~_has_aged_out(every_row, is_given, is_new, options)).any():
-        changed = np.unique(batch_of[is_deleted])
-        rest = replace(every_row.keep(np.isin(batch_of, changed) & ~is_deleted), notices=[])
-        _replace([earlier[number] for number in changed], rest)
+        was_withdrawn = np.isin(hashes, hashes[rows_of([batch for batch in earlier if batch.withdrawn_at])])
+        is_new |= is_given & np.isin(places, overruled.index[overruled]) & ~was_withdrawn
+    for batch in outdated:
+        batches.withdraw(batch, BY_THE_SCHEDULE)
     if is_new.any():
         batches.take(fleet, holds, table.keep(is_new[is_given]), BY_THE_SCHEDULE)
+    # What new rows correct stays until they count: not if they were refused, and not while they are held back.
+    if holds == Holds.READINGS or fleet.batch_set.filter(holds=holds, withdrawn_at=None).exclude(held="").exists():
+        return
+    times = _times(every_row, options)
+    is_deleted = is_gone & ~_has_aged_out(every_row, times, is_given, is_new, fleet.source_starts.get(holds), options)
+    if changed := np.unique(batch_of[is_deleted]).tolist():
+        rest = replace(every_row.keep(np.isin(batch_of, changed) & ~is_deleted), notices=[])
+        _replace([earlier[number] for number in changed], rest)
+    if np.isfinite(start := np.nanmin(times[is_given], initial=np.inf)):
+        fleet.source_starts[holds] = float(start)
+        fleet.save(update_fields=["source_starts"])
 
 
 def _came_from(batch: Batch, table: Table) -> bool:
     return bool(batch.made_by == BY_THE_SCHEDULE and batch.name == table.source)
 
 
-def _has_aged_out(rows: Table, is_given: np.ndarray, is_new: np.ndarray, options: Options) -> np.ndarray:
-    """A source may give only its last months. An entry older than all of those stays, unless its unit has a new one."""
+def _times(rows: Table, options: Options) -> np.ndarray:
     dated = [name for name in rows.columns if rows.kind(name) == "date"]
     column = rows.find(*options.log_time, *filter(None, [options.time]), *dated, *TIMES)
     if column is None:
-        return np.zeros(len(rows), bool)
-    times = rows.days(column, options.day_first, required=False) if column in dated else rows.readings(column)
+        return np.full(len(rows), np.nan)
+    rows = replace(rows, notices=[])
+    return rows.days(column, bool(options.day_first), required=False) if column in dated else rows.readings(column)
+
+
+def _has_aged_out(
+    rows: Table, times: np.ndarray, is_given: np.ndarray, is_new: np.ndarray, last_start: float | None, options: Options
+) -> np.ndarray:
+    """A source may give only its last months, so an entry that is older than all of those stays.
+
+    But one that it still gave last time, and whose unit now has a new one, was corrected.
+    """
     is_older = times < np.nanmin(times[is_given], initial=np.inf)
-    if unit := rows.find(*filter(None, [options.unit]), *UNITS):
+    if last_start is not None and (unit := rows.find(*filter(None, [options.unit]), *UNITS)):
         units = rows.codes(unit)[0]
-        is_older &= ~np.isin(units, units[is_new])
+        is_older &= ~((times >= last_start) & np.isin(units, units[is_new]))
     return np.asarray(is_older)
 
 

@@ -58,12 +58,16 @@ class JobBook:
         return None
 
     def speaker(self, jobs: list[Job], life: Hashable = None) -> Job | None:
-        """A mistaken ending splits a life, and each part may get a job. Once it is withdrawn, one speaks for both."""
+        """A mistaken ending splits a life, and each part may get a job. Once it is withdrawn, one speaks for both.
 
-        def claim(job: Job) -> tuple[bool, float, int]:
-            ending = self.timelines.closing(job)
+        That is the one with a plan, or else the one that a person opened again, or else the first.
+        """
+
+        def claim(job: Job) -> tuple[bool, bool, float, int]:
+            ending, decision = self.timelines.closing(job), self.last_decision(job)
             is_named = ending is not None and ending.job_id == job.id
-            return is_named, job.touched_at.timestamp() if job.touched_at else 0, -job.id
+            is_planned = decision is not None and decision.state == State.PLANNED
+            return is_named, is_planned, job.reopened_at.timestamp() if job.reopened_at else 0, -job.id
 
         return max((job for job in jobs if not job.retracted_at and self.life_of(job) == life), key=claim, default=None)
 

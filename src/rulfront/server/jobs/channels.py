@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -16,13 +17,11 @@ _PATIENCE = 60
 
 @dataclass(frozen=True)
 class Address:
-    service: Any
+    """`digest` is what is stored of it. It holds no secret, and so outlives a new password."""
 
-    @property
-    def digest(self) -> str:
-        """The address holds secrets, so only its hash is stored."""
-        identity = self.service.url_id(), getattr(self.service, "targets", None)
-        return hashlib.sha256(repr(identity).encode()).hexdigest()
+    service: Any
+    url: str
+    digest: str
 
     def room(self, title: str) -> int:
         """For the body of one message. Some services have no title, and put it in the body."""
@@ -40,7 +39,15 @@ def addresses_of(channel: str) -> list[Address]:
     for service in services:
         service.socket_read_timeout = max(service.socket_read_timeout, _PATIENCE)
         service.overflow_mode = apprise.OverflowMode.SPLIT
-    return [Address(one) for service in services for one in _by_recipient(service)]
+    found, seen = [], Counter[str]()
+    for one in (one for service in services for one in _by_recipient(service)):
+        # Two addresses may differ only in what is masked, and are then told apart by their order.
+        masked = one.url(privacy=True).partition("?")[0]
+        seen[masked] += 1
+        found.append(
+            Address(one, one.url(), hashlib.sha256(repr((channel, masked, seen[masked])).encode()).hexdigest())
+        )
+    return found
 
 
 def _by_recipient(service: Any) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import pandas as pd
@@ -17,8 +17,29 @@ from rulfront.server.models import Fleet, Job, JobStep, Kind, State
 NEEDS_A_JOB = ("replace", "plan")
 # Advice that comes back within this time is the same advice: its job keeps its number, and is no news.
 SAME_ADVICE = timedelta(days=1)
+# Advice that first came longer than this after a batch is not put down to it.
+_SWAYS_FOR = timedelta(days=14)
 _FOUND = ["unit", "marked", "marked_read_at", "marked_at", "tables_say", "tables_end", "retracted_at"]
 _COLUMNS = ["unit", "component", "action", "quiet", "began", "read_at", "date"]
+
+
+class _Mistakes:
+    """Tells advice that was wrong from advice that the unit has outlived by easing."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        withdrawn = fleet.batch_set.filter(held="", withdrawn_at__gt=timezone.now() - SAME_ADVICE)
+        self._swayed = [
+            (made, min(gone, made + _SWAYS_FOR)) for made, gone in withdrawn.values_list("made_at", "withdrawn_at")
+        ]
+
+    def explain(self, row: Any, read_at: float, given_at: datetime | None) -> bool:
+        """Why the `row` lacks the advice that was given at this reading and time.
+
+        Either the unit has no newer reading, so the data was corrected or the model changed; or the advice followed a
+        batch that has just been withdrawn.
+        """
+        was_swayed = given_at is not None and any(start <= given_at <= end for start, end in self._swayed)
+        return not row.quiet and (bool(not_after(row.read_at, read_at)) or was_swayed)
 
 
 def follow_list(
@@ -30,7 +51,7 @@ def follow_list(
     running = rows.loc[rows["action"] != "failed", _COLUMNS]
     if book.jobs:
         _note_endings(book, running, record, pace, known, renewed)
-    jobs_of, opened = book.by_name(), []
+    jobs_of, opened, mistakes = book.by_name(), [], _Mistakes(fleet)
     for row in running.itertuples():
         name = row.unit, row.component
         if name not in jobs_of and row.action not in NEEDS_A_JOB:
@@ -38,13 +59,13 @@ def follow_list(
         # Something was recorded while the list was made. The next list will follow it.
         if book.timelines.overtaking(name, row.began, row.read_at, known) or book.timelines.taken_back(name, known):
             continue
-        job = _job_for(book, jobs_of.get(name, []), row)
+        job = _job_for(book, jobs_of.get(name, []), row, mistakes)
         if job is None and row.action in NEEDS_A_JOB:
             job = Job(fleet=fleet, unit=row.unit, component=row.component, began=row.began, read_at=row.read_at)
             job.changed_by = BY_THE_LIST
             opened.append(job)
         if job:
-            _mark(job, row)
+            _mark(job, row, mistakes)
     Job.objects.bulk_update(
         [job for job, was in zip(book.jobs, before, strict=True) if _found(job) != was], _FOUND, 200
     )
@@ -88,13 +109,13 @@ def _note_endings(
             job.tables_say, job.tables_end = State.DONE if was_replaced else State.DISMISSED, ends[life]
 
 
-def _job_for(book: JobBook, jobs: list[Job], row: Any) -> Job | None:
-    """The one that speaks for the row's life. A job that nobody has touched stands or falls with its first reading."""
+def _job_for(book: JobBook, jobs: list[Job], row: Any, mistakes: _Mistakes) -> Job | None:
+    """The one that speaks for the row's life. A job that nobody has touched goes if its advice was a mistake."""
     needs_one, speaker = row.action in NEEDS_A_JOB, book.speaker(jobs)
     of_this_life = [job for job in jobs if book.life_of(job) is None]
     for job in of_this_life:
         is_advised = needs_one and job is speaker
-        if not (is_advised or job.touched_at or job.retracted_at) and _corrects(row, job.read_at):
+        if not (is_advised or job.touched_at or job.retracted_at) and mistakes.explain(row, job.read_at, job.opened_at):
             job.retracted_at = timezone.now()
             _unmark(job)
     speaker = book.speaker(jobs)
@@ -105,17 +126,14 @@ def _job_for(book: JobBook, jobs: list[Job], row: Any) -> Job | None:
     return speaker
 
 
-def _mark(job: Job, row: Any) -> None:
+def _mark(job: Job, row: Any, mistakes: _Mistakes) -> None:
     if job.marked is None and row.action == "replace":
         job.marked, job.marked_read_at, job.marked_at = row.date, row.read_at, timezone.now()
-    elif job.marked is not None and row.action != "replace" and _corrects(row, job.marked_read_at):
+    elif (
+        job.marked is not None and row.action != "replace" and mistakes.explain(row, job.marked_read_at, job.marked_at)
+    ):
         _unmark(job)
 
 
 def _unmark(job: Job) -> None:
     job.marked = job.marked_read_at = job.marked_at = None
-
-
-def _corrects(row: Any, read_at: float) -> bool:
-    """With no newer reading, other advice comes of corrected data or another model, and not of the unit's easing."""
-    return bool(not_after(row.read_at, read_at)) and not row.quiet

@@ -82,8 +82,8 @@ def _reopen(fleet: Fleet, job: Job, who: str, note: str) -> None:
     """By withdrawing what closed it. If that is not enough, nothing is withdrawn."""
     book = JobBook(fleet, job.unit)
     other = book.speaker(book.by_name()[job.unit, job.component])
-    if other and other != job and other.state in STILL_OPEN and other.touched_at:
-        raise Conflict(f"Job {other.id} is open for this unit, and it can have only one. Dismiss that first.")
+    if other and other != job and other.state == State.PLANNED:
+        raise Conflict(f"Job {other.id} is planned for this unit, and it can have only one. Dismiss that first.")
     entry = {ClosedBy.DECISION: book.last_decision(job), ClosedBy.EVENT: book.timelines.closing(job)}.get(job.closed_by)
     if entry:
         entry.withdraw(who)
@@ -92,6 +92,7 @@ def _reopen(fleet: Fleet, job: Job, who: str, note: str) -> None:
     if note:
         fleet.decision_set.create(job=job, state=NOTE, note=note, made_by=who)
     _touch(job)
+    Job.objects.filter(pk=job.pk).update(reopened_at=timezone.now())
     book = JobBook(fleet, job.unit)
     if ending := book.timelines.closing(job):
         raise Conflict(

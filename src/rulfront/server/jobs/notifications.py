@@ -19,12 +19,13 @@ _MOST_NAMED = 100
 
 def notify(work: Work, _: StatusCallback) -> None:
     """A message that fails is tried again. So is one that a kill cuts off, which may then repeat."""
-    fleet, problems = work.fleet, {}
+    fleet, problems, served = work.fleet, {}, set[str]()
     if current().is_paused:
         return
-    for subscription in fleet.subscription_set.all():
+    for subscription in fleet.subscription_set.order_by("id"):
         addresses = addresses_of(subscription.channel)
-        failed = [address for address in addresses if not _told(fleet, subscription, address)]
+        failed = [one for one in addresses if one.url not in served and not _told(fleet, subscription, one)]
+        served |= {one.url for one in addresses}
         if not addresses:
             problems[subscription.channel] = f"server.toml has no valid address called {subscription.channel}."
         elif failed:

@@ -51,6 +51,16 @@ class Migration(migrations.Migration):
             field=models.CharField(blank=True, max_length=100),
         ),
         migrations.AddField(
+            model_name="fleet",
+            name="source_starts",
+            field=models.JSONField(default=dict),
+        ),
+        migrations.AddField(
+            model_name="job",
+            name="reopened_at",
+            field=models.DateTimeField(null=True),
+        ),
+        migrations.AddField(
             model_name="forecast",
             name="digests",
             field=models.JSONField(default=dict),

@@ -21,6 +21,8 @@ class Fleet(models.Model):
     name = models.CharField(max_length=100, unique=True)
     # The name under which the administrator's file had its source when it was renamed.
     source_name = models.CharField(max_length=100, blank=True)
+    # For each kind of log: the time of the earliest entry that its source gave last time.
+    source_starts = models.JSONField(default=dict)
     simulated = models.BooleanField(default=False)
     roles = models.JSONField(default=dict)
     options = models.JSONField(default=dict)

@@ -47,8 +47,9 @@ class Job(models.Model):
     tables_end = models.FloatField(null=True)
     # When a list took back the advice that opened it, with no newer reading.
     retracted_at = models.DateTimeField(null=True)
-    # When a person last acted on it.
+    # When a person last acted on it, and last opened it again.
     touched_at = models.DateTimeField(null=True)
+    reopened_at = models.DateTimeField(null=True)
 
     # What follows from the above, its decisions and its unit's events. Only `jobs.book` writes these.
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)

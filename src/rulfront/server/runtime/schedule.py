@@ -53,7 +53,7 @@ def _collect(fleet: Fleet) -> None:
 def _due(fleet: Fleet) -> Iterator[str]:
     standing = list(fleet.trouble_set.filter(kind__in=list(_RETRIED)))
     if not current().is_paused:
-        yield from {_RETRIED[one.kind] for one in standing if troubles.is_time_to_retry(one)}
+        yield from {_RETRIED[one.kind] for one in standing if troubles.retries_now(one)}
     if fleet.in_use_id and not any(one.kind == TroubleKind.LIST for one in standing) and _is_out_of_date(fleet):
         yield TaskKind.FORECAST
     if not fleet.work_set.filter(errand=TaskKind.UPKEEP, made_at__gt=timezone.now() - _DAY).exists():

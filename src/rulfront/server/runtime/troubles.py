@@ -32,6 +32,8 @@ def set_all(fleet: Fleet, kind: str, texts: Mapping[str, str]) -> None:
         raise_one(fleet, kind, subject, text)
 
 
-def is_time_to_retry(trouble: Trouble) -> bool:
+def retries_now(trouble: Trouble) -> bool:
+    """If so, the next pause begins here, however this try ends."""
     pause = min(max(trouble.last_seen - trouble.since, _SOONEST), _LATEST)
-    return bool(timezone.now() >= trouble.last_seen + pause)
+    is_due = timezone.now() >= trouble.last_seen + pause
+    return is_due and bool(Trouble.objects.filter(pk=trouble.pk).update(last_seen=timezone.now()))

@@ -54,7 +54,7 @@ def ask_after_change(fleet: Fleet) -> None:
 
 
 def cancel(asked: Work) -> bool:
-    """Whether it was still unfinished. A worker that is at it sees this, and ends its process."""
+    """Whether it was still unfinished. Work that runs in turn is cut off, and the rest stops at its next step."""
     if asked.errand == TaskKind.FORECAST:
         raise InputError("The work list must follow the data and the model, so making it cannot be cancelled.")
     return bool(Work.objects.filter(pk=asked.pk, status__in=UNFINISHED).update(status=Status.CANCELLED, text=""))
@@ -87,7 +87,8 @@ def perform(number: int) -> None:
     module, function = _DOERS[TaskKind(asked.errand)]
 
     def tell(text: str, share: float) -> None:
-        running.update(text=text, share=share)
+        if not running.update(text=text, share=share):
+            raise InputError("It was cancelled.")
 
     try:
         getattr(import_module(f"rulfront.server.{module}"), function)(asked, tell)

@@ -57,7 +57,8 @@ class Worker:
     def _watch(self) -> None:
         from rulfront.server.models import Status, Work
 
-        if self._running and Work.objects.filter(pk__in=self._running.copy(), status=Status.CANCELLED).exists():
+        cancelled = Work.objects.filter(pk__in=self._running.copy(), status=Status.CANCELLED)
+        if self._running and cancelled.filter(errand__in=self._work.IN_TURN[self._lane]).exists():
             _end()
         while (errands := self._work.BESIDE[self._lane]) and (started := self._start(errands)):
             threading.Thread(target=self._perform, args=[started], daemon=True).start()

@@ -75,8 +75,8 @@ class PersonForm(forms.Form):
 
 
 def limit_to(user: User, ticked: list[str]) -> None:
-    """A fleet that is ticked beside "All" is meant as a limit."""
-    numbers = [int(value) for value in ticked if value != _ALL]
+    """Where both "All" and some fleets are ticked, the new tick counts."""
+    numbers = [] if user.limited and _ALL in ticked else [int(value) for value in ticked if value != _ALL]
     user.limited = bool(numbers) or _ALL not in ticked
     user.save()
     user.fleets.set(numbers)
