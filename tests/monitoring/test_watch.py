@@ -162,3 +162,10 @@ def test_faults_that_could_pass_for_normal(faults, units, action, words):
     alerts = rulfront.watch(plain_fleet(**faults)).query("action != 'keep running'")
     assert set(alerts["unit"]) == set(map(str, units)) and set(alerts["action"]) == {action}
     assert alerts["reasons"].str.contains(words).all()
+
+
+def test_a_signal_that_only_rises_is_said_to_be_left_out():
+    rows = healthy_fleet("weather", 201, 60)
+    rising = rows.assign(debris=rows.groupby("unit")["heat"].transform(lambda heat: heat.abs().cumsum()))
+    for table, is_said in ((rising, True), (rows, False)):
+        assert ("raise no alert: debris." in " ".join(rulfront.watch(table).attrs["notices"])) == is_said

@@ -189,7 +189,9 @@ def flags(files):
 def assert_same_list(server, model, files):
     served = server.person("engineer").get("/fleets/1/export/json").json()
     printed = json.loads(cli("predict", model, *flags(files), "--as-of", served["summary"]["as_of"], "--json").stdout)
-    pd.testing.assert_frame_equal(*(pd.DataFrame(one["work_list"]) for one in (served, printed)), rtol=1e-12, atol=0)
+    ours, theirs = (pd.DataFrame(one["work_list"]) for one in (served, printed))
+    assert list(ours) == [*theirs, "advice", "job", "job_state", "planned_for", "note"]
+    pd.testing.assert_frame_equal(ours[theirs.columns], theirs, rtol=1e-12, atol=0)
     assert len(served["work_list"]) > 10
     assert served["summary"] | {"dataset": ""} == printed["summary"] | {"dataset": ""}
 

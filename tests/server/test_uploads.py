@@ -40,7 +40,8 @@ def test_a_batch_that_would_end_many_lives_is_shown_first(app):
     page = planner.open("/")
     assert (
         "alarms.csv does not count yet" in page
-        and "It would end 30 of the 30 lives in service, and close 3 jobs" in page
+        and "It would end 30 of the 30 lives" in page
+        and "and close 3 jobs" in page
     )
     assert app.health() == (200, "warning: A batch waits to be accepted")
     assert_unchanged(before, present(app.api))

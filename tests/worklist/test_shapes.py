@@ -90,6 +90,18 @@ def test_one_wild_row_neither_condemns_a_sound_unit_nor_clears_a_failing_one(stu
     assert actions(3, -100, [0]) == {"replace"} == actions(100, 999, [0, 1, 2])
 
 
+def test_a_fault_that_the_whole_fleet_shares_keeps_its_alerts(study_of):
+    model = rulfront.select(study_of("weather"), **COSTS, every=7)
+    fleet, _ = SHAPES["weather"].fresh(12, 202)
+    sound = fleet.with_units([unit.until(unit.life - 100) for unit in fleet.units if unit.life > 200])
+    readings = sound.readings.copy()
+    readings[sound.lasts[:, None] - np.arange(20), 0] -= np.linspace(12, 0, 20)
+    for known, is_shared in ((sound, False), (sound.but(readings=readings), True)):
+        listed = model.predict(known)
+        assert ((listed["action"] == "inspect").mean() > 0.5) == is_shared
+        assert ("Look for one cause" in " ".join(listed.attrs["notices"])) == is_shared
+
+
 def test_costs_never_quiet_a_unit_that_stands_out(study_of):
     fresh, _ = SHAPES["short warning"].fresh(20, 203)
     plain, thrifty = (

@@ -163,7 +163,10 @@ def _followed(fleet: Fleet, asked: Watching, is_wanted: np.ndarray, *, with_peer
     has_moved = (np.abs(epoch.found.common) > _FLEET_WIDE) & ~normal.given_sensors & ~normal.roughness
     moved = [names[channel] for channel in normal.channel[has_moved]]
     causes = [names[channel] for channel in np.flatnonzero(normal.cause) if channel >= len(fleet.settings)]
-    return steps, [notice(code, sensors=own) for code, own in (("causes", causes), ("fleet-wide", moved)) if own]
+    unwatched = np.setdiff1d(np.flatnonzero(~normal.cause), normal.channel)
+    meters = [names[channel] for channel in unwatched if channel >= len(fleet.settings)]
+    named = {"causes": causes, "meters": meters, "fleet-wide": moved}
+    return steps, [notice(code, sensors=sensors) for code, sensors in named.items() if sensors]
 
 
 def _track_record(fleet: Fleet, since: np.ndarray, times: np.ndarray) -> dict[str, Any]:

@@ -152,6 +152,10 @@ WARNINGS = {
         "{subject}: methods have different true RULs for {units:count unit}, the first here. They were capped "
         "differently, or scored at different times, so they may not compare."
     ),
+    "meters": (
+        "These only ever rise, as meters do, so they have no normal and raise no alert: {sensors:list 12}. If one "
+        "measures wear, train a model with its limit in --fails-when."
+    ),
     "states": "{subject}: {cells:count cell} with a word in place of a reading taken as missing: {states:list}.",
     "column-not-in-all": "Column '{subject}' is lacking in {count:count file}, and is missing there: {files:list 3}.",
     "ids-merged": "{subject}: ids that differ only in letter case or spaces are taken for one unit: {pairs}.",

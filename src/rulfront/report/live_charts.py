@@ -21,7 +21,14 @@ def spec(kind: str, dated: bool) -> dict[str, Any]:
 def _time(dated: bool) -> Any:
     axis = alt.Axis(tickCount=5, labelOverlap="greedy", labelSeparation=10, labelBound=True, grid=False)
     if dated:
-        axis["format"] = {"month": "%b", "week": "%-d %b", "date": "%-d %b", "hours": "%H:%M", "minutes": "%H:%M"}
+        axis["format"] = {
+            "quarter": "%b",
+            "month": "%b",
+            "week": "%-d %b",
+            "date": "%-d %b",
+            "hours": "%H:%M",
+            "minutes": "%H:%M",
+        }
     scale = alt.Scale(type="utc", padding=6) if dated else alt.Scale(zero=False, nice=False, padding=6)
     return alt.X("time:T" if dated else "time:Q", title=None, axis=axis, scale=scale)
 

@@ -60,12 +60,10 @@ def check(work: Work, tell: StatusCallback) -> None:
 
 def _asked(question: Notice) -> dict[str, Any]:
     """`renames` has the new names that would answer it, by the old."""
-    renames = question.values.get("answers", {}).get("rename", {})
-    return {
-        "code": question.code,
-        "text": reworded(question),
-        "renames": renames if question.code in CONFIRMABLE else {},
-    }
+    renames = question.values.get("answers", {}).get("rename", {}) if question.code in CONFIRMABLE else {}
+    # Both of its answers are then boxes to tick, so it need not say what to type.
+    text = reworded(question).partition(" If ")[0] if renames else reworded(question)
+    return {"code": question.code, "text": text, "renames": renames}
 
 
 def _preview(readings: Table) -> list[list[Any]]:

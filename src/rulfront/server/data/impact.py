@@ -43,7 +43,7 @@ def of_endings(orders: pd.DataFrame, state: FleetState) -> str:
     jobs = sum(name in state.jobs and state.jobs[name].state in STILL_OPEN for name in ended)
     units = listing(sorted((" ".join(filter(None, name)) for name in ended), key=natural), 5)
     lives = f"{len(ended):,} of the {len(running):,} lives in service"
-    return f"It would end {lives}, and close {counted(jobs, 'job')}: {units}."
+    return f"It would end {lives} ({units}), and close {counted(jobs, 'job')}."
 
 
 def of_readings(table: Table, times: np.ndarray, layout: Layout, state: FleetState) -> str:
