@@ -63,6 +63,14 @@ def test_right_forecasts_are_seldom_blamed_and_wrong_ones_are():
         )
 
 
+def test_one_unit_that_far_outlives_its_forecast_does_not_decide_the_verdict():
+    lives = pd.DataFrame({"unit": ["a"], "component": "", "first": 0.0, "end": 90.0, "failed": False})
+    rows = lives.assign(read_at=0.0, date=0.0, rul_low=0.0, rul_high=1.0)
+    stored = StoredList(0.0, rows, np.ones((1, len(horizons_of(CAP)))), CAP, 1.0)
+    found = track_record([stored], NO_MARKS, ObservedLives(lives, None, 90.0, []), 2, 30)
+    assert 3 <= found["expected_failures"] <= 4 and "could be chance" in calibration_line(found)
+
+
 def test_each_mark_has_the_outcome_that_was_worked_out_by_hand():
     # With a lead time of 2 and a window of 30: unit, end, failed, marked on.
     cases = [

@@ -87,12 +87,15 @@ def test_a_planners_monday(browser, server, width, job):
         page.goto("/fleets/1/")
         page.get_by_label(f"Plan job {job}").press("Enter")
         expect(page.get_by_text(f"Job {job} is planned.")).to_be_visible()
-        page.get_by_label(f"Close job {job}").click()
+        for _ in range(3):
+            page.keyboard.press("Tab")
+        expect(page.get_by_label(f"Close job {job}")).to_be_focused()
+        page.keyboard.press("Enter")
         page.get_by_label("It was done at").fill(
             f"{pd.Timestamp(server.program().get('work-list').json()['as_of']):%FT%R}"
         )
         page.get_by_label("Note", exact=True).fill("New bearing")
-        page.get_by_role("button", name="It is done").click()
+        page.get_by_label("It was done at").press("Enter")
         expect(page.get_by_label(f"Close job {job}")).to_have_count(0)
         # The page follows the new list by itself, and keeps its message.
         expect(page.locator("progress")).to_have_count(0, timeout=LONG)

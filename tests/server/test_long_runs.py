@@ -2,6 +2,7 @@
 
 import copy
 import os
+import random
 import re
 from collections import Counter
 
@@ -11,9 +12,6 @@ import soak
 import time_machine
 from agreement import assert_agreement, assert_unchanged, present
 from application import Api, Application
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from serving import TOKENS, Listener
 from soak import at
 
@@ -88,6 +86,9 @@ def throw_in_faults(year, day):
         app.work()
         assert present(api)[2] == before[2]
         year.read_the_list(day)
+    elif day == 100:
+        typo = api.send("failures", f"machine,time,component\nM-01,{at(day, 4).isoformat()},bearng").json()
+        assert "Is 'bearing' meant?" in typo["held"] and api("delete", f"batches/{typo['id']}").status_code == 200
     elif day == 120:
         year.lose(f"forecasts/{year.fleet}/{app.db.Forecast.objects.filter(on_record=True).last().name}")
     elif day == 150:
@@ -129,40 +130,47 @@ def check_the_books(app, fleet, plant, jobs):
     assert sum(job["state"] == "failed" for job in jobs.values()) >= sum(life.marked is not None for life in failed)
 
 
-PEOPLE = st.sampled_from(["planner", "administrator"])
-PARTS = st.tuples(st.sampled_from(["M-01", "M-02", "M-03"]), st.sampled_from(list(soak.PARTS)))
-NUMBERS = st.integers(0, 50)
+ACTIONS = ("upload", "correct", "log_a_failure", "record", "move", "withdraw", "change_the_model")
 
 
-class Team(RuleBasedStateMachine):
-    """With `undo`, an action is taken back again, and with `settle` the list is made before anyone goes on."""
+class Team:
+    """Each action gives what takes it back, or None if it was refused or cannot be."""
 
-    def __init__(self, scratch, berlin, clock, done):
-        super().__init__()
-        folder, plant, self.fleet, self.models = berlin
-        self.plant, self.clock, self.done, self.day = copy.deepcopy(plant), clock, done, -1
-        clock.move_to(at(0, 4.5))
-        self.app, self.api = Application(scratch, IN_BERLIN, folder), Api(TOKENS["planner"], self.fleet)
-        self.app.db.Fleet.objects.filter(pk=self.fleet).update(live=False)
-        self.people = {name: self.app.person(name) for name in ("planner", "administrator")}
-        self.upload(worn=[("M-01", "bearing"), ("M-02", "seal")], undo=False, settle=True)
+    def __init__(self, app, berlin, clock, seed):
+        _, plant, self.fleet, self.models = berlin
+        self.app, self.api, self.clock = app, Api(TOKENS["planner"], self.fleet), clock
+        self.plant, self.rng, self.day = copy.deepcopy(plant), random.Random(seed), -1
+        self.people = {name: app.person(name) for name in ("planner", "administrator")}
+        app.db.Fleet.objects.filter(pk=self.fleet).update(live=False)
 
-    def act(self, name, action, undo, settle):
-        """`action` gives what takes it back, or None if it was refused."""
+    def step(self, name, *, undo):
+        """Half the time, people go on before the list has been made again. Says whether the action was taken back."""
+        if name == "upload":
+            self.clock.move_to(at(self.day + 3, 12))
         if undo:
             self.app.work()
-        before = present(self.api) if undo else None
-        taking_back = action()
-        self.done[name] += taking_back is not None
-        if settle:
-            self.app.work()
-        if undo and taking_back:
-            self.all_agree()
-            taking_back()
-            self.all_agree()
-            self.app.work()
-            assert_unchanged(before, present(self.api))
-            self.done["undone"] += 1
+        before, day = present(self.api), self.day
+        taking_back = getattr(self, name)()
+        assert_agreement(self.api, self.people["planner"], self.fleet)
+        if self.rng.random() < 0.5:
+            self.settle()
+        if not (undo and taking_back):
+            return False
+        taking_back()
+        self.day = day
+        assert_agreement(self.api, self.people["administrator"], self.fleet)
+        self.settle()
+        assert_unchanged(before, present(self.api))
+        return True
+
+    def settle(self):
+        self.app.work()
+        assert self.api.get()["error"] is None
+        assert_agreement(self.api, self.people["planner"], self.fleet)
+
+    def part(self):
+        """Of few machines, so that actions meet."""
+        return self.rng.choice(self.plant.machines[:3]), self.rng.choice(list(soak.PARTS))
 
     def page(self, who, path):
         return self.people[who].open(f"/fleets/{self.fleet}/{path}")
@@ -172,115 +180,63 @@ class Team(RuleBasedStateMachine):
         assert answer.status_code in (200, 201), answer.text
         return (lambda: self.api("delete", f"batches/{answer.json()['id']}")) if answer.status_code == 201 else None
 
-    def readings(self, worn):
-        rows = self.plant.readings(self.day)
-        for machine, part in worn:
-            rows.loc[rows["machine"] == machine, soak.PARTS[part]] = 28.0
+    def readings(self, days):
+        rows = pd.concat(
+            [self.plant.readings(0).assign(time=at(day, 5).isoformat()) for day in days], ignore_index=True
+        )
+        for machine, part in (self.part() for _ in range(self.rng.randrange(4))):
+            rows.loc[rows["machine"] == machine, soak.PARTS[part]] = self.rng.choice([23.0, 28.0])
         return rows
 
-    @rule(worn=st.lists(PARTS, max_size=2), undo=st.booleans(), settle=st.booleans())
-    def upload(self, worn, undo, settle):
-        if not undo:
-            self.clock.move_to(at(self.day + 3, 12))
-        days, self.day = range(self.day + 1, self.day + 4), self.day + 3
+    def upload(self):
+        self.day += 3
+        return self.sent("readings", self.readings(range(self.day - 2, self.day + 1)))
 
-        def send():
-            tables = [self.readings(worn).assign(time=at(day, 5).isoformat()) for day in days]
-            return self.sent("readings", pd.concat(tables[: 1 if undo else None]))
+    def correct(self):
+        return self.sent("readings", self.readings([self.day - 1, self.day]))
 
-        self.act("upload", send, undo, settle)
-        self.day -= 3 * undo
+    def log_a_failure(self):
+        (machine, part), time = self.part(), at(self.day - self.rng.randrange(5), 4).isoformat()
+        return self.sent("failures", pd.DataFrame({"machine": [machine], "time": time, "component": part}))
 
-    @rule(worn=st.lists(PARTS, max_size=2), undo=st.booleans(), settle=st.booleans())
-    def correct(self, worn, undo, settle):
-        self.act("correction", lambda: self.sent("readings", self.readings(worn)), undo, settle)
-
-    @rule(part=PARTS, days_ago=st.integers(0, 4), undo=st.booleans(), settle=st.booleans())
-    def log_a_failure(self, part, days_ago, undo, settle):
-        table = pd.DataFrame(
-            [(part[0], at(self.day - days_ago, 4).isoformat(), part[1])], columns=["machine", "time", "component"]
-        )
-        self.act("log", lambda: self.sent("failures", table), undo, settle)
-
-    @rule(
-        who=PEOPLE,
-        part=PARTS,
-        kind=st.sampled_from(["failure", "replacement", "retirement", "note"]),
-        days_ago=st.integers(0, 3),
-        undo=st.booleans(),
-        settle=st.booleans(),
-    )
-    def record(self, who, part, kind, days_ago, undo, settle):
-        def action():
-            page = self.page(who, f"unit?id={part[0]}&component={part[1]}")
-            page = page.press("Record it", kind=kind, time=f"{at(self.day - days_ago, 11):%FT%R}", note="seen")
+    def record(self):
+        page = self.page(self.rng.choice(list(self.people)), "unit?id={}&component={}".format(*self.part()))
+        kind = self.rng.choice(["failure", "replacement", "replacement", "retirement", "note"])
+        page = page.press("Record it", kind=kind, time=f"{at(self.day - self.rng.randrange(4), 11):%FT%R}", note="seen")
+        if "is recorded" in page.messages:
             number = self.app.db.Event.objects.last().id
-            return (lambda: self.api("delete", f"events/{number}")) if "is recorded" in page.messages else None
+            return lambda: self.api("delete", f"events/{number}")
 
-        self.act("event", action, undo, settle)
+    def move(self):
+        jobs = self.api.items("jobs?show=open")
+        job = self.rng.choice([job for job in jobs if job["unit"] in self.plant.machines[:3]] or jobs)
+        (who, other), path = self.rng.sample(list(self.people), 2), f"jobs/{job['id']}"
+        button, stale = self.rng.choice(["Plan it", "It is done", "Dismiss it"]), self.page(other, path)
+        if self.page(who, path).press(button, planned=f"{at(self.day + 9, 8):%FT%R}").soup.select(".error [role]"):
+            return None
+        assert "after you opened the page" in stale.press("Dismiss it").messages
+        if button != "Plan it":
+            return lambda: self.page(other, path).press("Open it again")
+        return (lambda: self.page(other, path).press("Call the plan off")) if job["state"] == "open" else None
 
-    @rule(
-        who=PEOPLE,
-        number=NUMBERS,
-        button=st.sampled_from(["Plan it", "It is done", "Dismiss it"]),
-        undo=st.booleans(),
-        settle=st.booleans(),
-    )
-    def move(self, who, number, button, undo, settle):
-        self.app.work() if undo else None
-        if not (jobs := self.api.items("jobs?show=open")):
-            return
-        job = jobs[number % len(jobs)]
-        path, other = f"jobs/{job['id']}", "planner" if who == "administrator" else "administrator"
+    def withdraw(self):
+        """Anything but the tables of the past."""
+        entries = [("events", one) for one in self.api.items("events")]
+        entries += [("batches", one) for one in self.api.items("batches")[2:]]
+        if in_force := [f"{route}/{one['id']}" for route, one in entries if not one["withdrawn_at"]]:
+            assert self.api("delete", self.rng.choice(in_force)).status_code == 200
 
-        def action():
-            stale = self.page(other, path)
-            if (
-                self.page(who, path)
-                .press(button, planned=f"{at(self.day + 9, 8):%FT%R}")
-                .soup.select(".flash.error [role]")
-            ):
-                return None
-            assert "after you opened the page" in stale.press("Dismiss it").messages
-            return lambda: self.page(other, path).press("Call the plan off" if button == "Plan it" else "Open it again")
-
-        self.act("move", action, undo and (button != "Plan it" or job["state"] == "open"), settle)
-
-    @rule(number=NUMBERS, what=st.sampled_from(["events", "batches"]), settle=st.booleans())
-    def withdraw(self, number, what, settle):
-        entries = [one for one in self.api.items(what)[2 * (what == "batches") :] if not one["withdrawn_at"]]
-        if entries:
-            self.act(
-                "withdrawal",
-                lambda: self.api("delete", f"{what}/{entries[number % len(entries)]['id']}"),
-                False,
-                settle,
-            )
-
-    @rule(undo=st.booleans(), settle=st.booleans())
-    def change_the_model(self, undo, settle):
+    def change_the_model(self):
         now, administrator = self.api.get()["model"], self.people["administrator"]
-
-        def action():
-            use(administrator, self.fleet, sum(self.models) - now)
-            return lambda: use(administrator, self.fleet, now)
-
-        self.act("model", action, undo, settle)
-
-    @invariant()
-    def all_agree(self):
-        assert_agreement(self.api, self.people["planner"], self.fleet)
-        assert self.api.get()["error"] is None
+        use(administrator, self.fleet, sum(self.models) - now)
+        return lambda: use(administrator, self.fleet, now)
 
 
-def test_whatever_two_people_do_all_agrees_and_all_can_be_taken_back(scratch, berlin):
-    done = Counter()
-    limits = settings(
-        max_examples=3,
-        stateful_step_count=20,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    with time_machine.travel(at(0, 4)) as clock:
-        run_state_machine_as_test(lambda: Team(scratch, berlin, clock, done), settings=limits)
-    assert set(+done) == {"upload", "correction", "log", "event", "move", "withdrawal", "model", "undone"}
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
+def test_whatever_two_people_do_all_agrees_and_all_can_be_taken_back(scratch, berlin, seed):
+    with time_machine.travel(at(0, 4.5)) as clock:
+        team = Team(Application(scratch, IN_BERLIN, berlin[0]), berlin, clock, seed)
+        steps = [(name, undo) for name in (*ACTIONS, "record", "move") for undo in (False, True)] * 2
+        team.rng.shuffle(steps)
+        undone = {name for name, undo in steps if team.step(name, undo=undo)}
+    assert undone == set(ACTIONS) - {"withdraw"}

@@ -64,7 +64,6 @@ def test_a_bad_file_in_the_inbox_is_refused_whatever_the_cause(app, monkeypatch)
     )
     assert len(list(app.folder.glob("inbox/1/readings/refused/*.why.txt"))) == 2
     assert app.health() == (200, "warning: A file in the inbox was refused") and "a.zip" in update(app)
-    app.db.Trouble.objects.first().delete()
     assert "b.csv" not in update(app).press("Dismiss: A file in the inbox was refused") and app.health()[1] == "ok"
 
 
@@ -79,7 +78,7 @@ def test_a_file_that_keeps_ending_the_worker_is_refused(app):
 def test_files_at_the_top_of_the_inbox_or_dated_ahead_are_not_ignored(app, monkeypatch):
     monkeypatch.setattr("rulfront.server.data.inbox._SETTLING", 0.05)
     drop(app, "top.csv", next_day(app.api))
-    drop(app, "Readings/ahead.csv", next_day(app.api, 2), 2**32)
+    drop(app, "Readings/july/ahead.csv", next_day(app.api, 2), 2**32)
     drop(app, "strange.csv", "a,b\n1,2")
     assert "strange.csv: Its columns do not say what it holds" in update(app)
     assert [batch["name"] for batch in app.api.items("batches")[8:]] == ["ahead.csv", "top.csv"]

@@ -83,6 +83,23 @@ def test_the_jobs_of_a_wrong_batch_go_with_it_though_right_readings_have_followe
     assert [job["id"] for job in app.api.items("jobs?show=open")] == [4, 6, 7]
 
 
+def test_a_job_outlives_the_readings_that_it_was_opened_on(app):
+    app.api.send("readings", next_day(app.api))
+    for batch in (1, 3, 4, 5, 7, 8):
+        app.api("delete", f"batches/{batch}")
+    app.work()
+    assert (app.api.row("P-104")["job"], app.api.get("jobs/7")["state"]) == (7, "planned")
+
+
+def test_a_plan_for_long_after_the_due_date_is_marked_and_takes_no_place(app):
+    assert "long after it is due" not in app.person().open("/")
+    app.api.move(4, "planned", time="2026-12-01")
+    page = app.person().open("/fleets/1/").press("Set", capacity=2)
+    assert (
+        "Job 4 planned for 2026-12-01 by planner token (API) long after" in page.text.partition("these do not fit")[2]
+    )
+
+
 def test_what_ends_a_later_life_leaves_an_earlier_job_as_it_was(app):
     before = app.api.get("jobs/2")
     assert (before["unit"], before["state"]) == ("P-130", "failed")

@@ -20,6 +20,24 @@ def test_readings_are_refused_as_anything_else(app, holds):
     assert app.db.Batch.objects.count() == 8
 
 
+def test_readings_that_first_came_as_failures_are_not_stored_twice(app):
+    fleet, planner = app.new_fleet(), app.person()
+    planner.upload("failures", {"rows.csv": READINGS}, fleet)
+    assert "was sent as failures" in planner.upload("readings", {"rows.csv": READINGS}, fleet).messages
+
+
+def test_an_entry_for_a_unit_with_no_readings_is_pointed_out(app):
+    assert "P-999" in app.person().upload("events", {"log.csv": "pump,date,event\nP-999,2026-06-29,failure"}).messages
+
+
+def test_names_must_differ_in_more_than_case(app):
+    administrator = app.person("administrator")
+    assert "Another fleet" in administrator.open("/fleets").press("Add the fleet", name="COOLING pumps").messages
+    assert "Someone has this name" in administrator.open("/settings").press(
+        "Add the person", **{"user-username": "Viewer"}
+    )
+
+
 def test_alarms_are_refused_as_failures(app):
     tables, fleet, planner = plant.plant()[0], app.new_fleet(), app.person()
     planner.upload("alarms", {"alarms.csv": tables["alarms"][:20]}, fleet)

@@ -78,7 +78,7 @@ def test_the_folder_of_format_1_opens_whole(server, api):
         ("readings", "day.csv", "{head}\nP-101,2099-01-01,1,50,6", "is in the future"),
         ("readings", "day.csv", "{head}\nP-101,03/04/2026,1,50,6", "or month/day. Set “Order of dates” in the set-up"),
         ("readings", "day.csv", "{head}\nP-101,{day} 00:00+01:00,1,50,6", "names a time zone"),
-        ("readings", "day.csv", "pump,date,vibration\nP-101,{day},1", "needs the column 'pressure' and 'temperature'"),
+        ("readings", "day.csv", "pump,date,vibration\nP-101,{day},1", "also needs 'pressure' and 'temperature'"),
         ("readings", "day.xlsx", "{head}", "day.xlsx"),
         ("readings", "model.pkl", "{head}", "model.pkl: this is no table"),
         ("readings", "big.csv", "{head}" + "\nP-101,{day},1,50,6" * 60_000, "over the limit of 1 MB"),

@@ -109,7 +109,7 @@ def checked_readings(table: Table, layout: Layout, options: Options, spelling: S
     # In a long table, those may be tags.
     needed = [name for name in [*signals, *(others[:3] if layout.tag else others)] if name and name not in made_up]
     if missing := [f"'{name}'" for name in needed if not table.find(name)]:
-        raise InputError(f"{table.source}: the model needs the column {listing(missing, 30)}. Add it to the table.")
+        raise InputError(f"{table.source}: the model also needs {listing(missing, 30)}, which the table lacks.")
     if unit := table.find(layout.unit):
         table.text(unit, required=True)
     table = typed(table, replace(options, unit=layout.unit, tag=layout.tag), spelling, signals)

@@ -140,7 +140,7 @@ WARNINGS = {
     "count only from then on. If the records do reach further back, give an --entry of 0.",
     "records-unclosed": "No row says how long a machine has run since its last repair, so that repair only closes "
     "its record. Add a row for each, with its age and the event 'end'.",
-    "fleet-wide": "The whole fleet's {sensors:list} has moved far from what it was. That raises no alert, as weather "
+    "fleet-wide": "The whole fleet has moved far in {sensors:list}. That raises no alert, as weather "
     "does the same, but a fault that most units share would too.",
     "other-versions": "the study was begun with other versions of {libraries:list 10}.",
     "unchecked-code": "the study has no record of the code of {methods:list}. If that has changed, use a new folder.",
@@ -179,7 +179,7 @@ WARNINGS = {
         "'{subject}' of {units:count unit} is what some programs write for no date, such as 1900-01-01. It is taken as "
         "empty."
     ),
-    "unknown-components": "The model does not know the components {components:list}, so they are not listed.",
+    "unknown-components": "These entries count for nothing, as the model has no such component: {components:list}.",
     "unfinished-trials": "{subject}: left out {count:count unfinished run}: {states:list}.",
     "unscored-trials": "{subject}: left out {count:count finished run} with no value for an objective.",
     "score-assumed": (
@@ -227,7 +227,7 @@ WARNINGS = {
         "Wild readings, far from all the rest: {sensors:list}. If they are error codes, pass them as --missing."
     ),
     "late-starts": (
-        "The records of {count:count unit} may start in mid-life, as they failed unusually soon after their first "
+        "The records of {count:count unit} may start in mid-life, as failure came unusually soon after the first "
         "row: {units:list 5}. If so, pass --age or --installed."
     ),
     "looks-like-age": "'{subject}' grows steadily with time. If it is each unit's age, pass --age '{subject}'.",

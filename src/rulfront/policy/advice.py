@@ -1,7 +1,7 @@
 """A policy in words: what to do, and then whether that is shown to save."""
 
 from rulfront.notices import Notice, notice
-from rulfront.phrases import counted, number, span
+from rulfront.phrases import counted, span
 from rulfront.policy.comparison import FIXED_AGE, FORESIGHT, MODEL, PLANT, Follow
 from rulfront.policy.pricing import Pricing
 from rulfront.policy.renewal_reward import LongRun
@@ -15,7 +15,7 @@ def explain(pricing: Pricing, every: float, time_unit: str) -> list[str]:
     lines = [_advice(pricing, every, time_unit), _proof(pricing, time_unit)]
     if pricing.averted:
         lines.append(
-            f"The plant took out {counted(pricing.averted, 'unit')} that looked about to fail. Each is costed as a "
+            f"For {counted(pricing.averted, 'unit')}, the record stops short of a likely failure. Each counts as a "
             "failure averted, which would have ended as the worn units that were left in did."
         )
     return lines
@@ -26,7 +26,7 @@ def _advice(pricing: Pricing, every: float, time_unit: str) -> str:
     if rule is None and fixed_age is None:
         return "Run the units to failure: no replacement ahead of it is expected to pay."
     if rule is None:
-        return f"Replace each unit at the fixed age of {number(fixed_age or 0)} {time_unit}."
+        return f"Replace each unit at the fixed age of {span(fixed_age or 0, time_unit)}."
     lead_time = span(pricing.comparison.costing.basis.money.lead_time, time_unit)
     by_age = f", or at the age of {span(rule.age_limit, time_unit)}" if rule.age_limit < float("inf") else ""
     by_alarm = ", or when your alarm rule has held" if rule.heeds_alarm else ""
@@ -46,7 +46,7 @@ def _proof(pricing: Pricing, time_unit: str) -> str:
     elif policy.rival == FIXED_AGE and policy.fixed_age is None:
         rival = "the cheaper of running to failure and any fixed age"
     elif policy.rival == FIXED_AGE:
-        rival = f"replacing at the best fixed age of {number(policy.fixed_age or 0)} {time_unit}"
+        rival = f"replacing at the best fixed age of {span(policy.fixed_age or 0, time_unit)}"
 
     if pricing.shows_saving:
         times_foresight = policy.cost[MODEL].value / policy.cost[FORESIGHT].value

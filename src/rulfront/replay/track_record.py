@@ -19,6 +19,8 @@ from rulfront.worklist.demand import horizons_of
 
 _MOST_PERIODS, _MOST_LISTED = 12, 200
 _LEAST_SURVIVAL = 1e-6
+# A forecast answers for its unit until the cumulative hazard is this: by then, 95% would have failed.
+_MOST_OF_ONE = 3
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,13 @@ def track_record(
         known = (life >= 0) & (life_end[life] >= date)
         life, date = life[known], date[known]
         ran = np.minimum(next_date[life], life_end[life]) - date
-        # Past the reach of its curve, a forecast said nothing.
-        failed = life_failed[life] & (life_end[life] <= next_date[life]) & (ran <= horizons_of(stored.cap)[-1])
-        failed &= ran > 0
-        expected = float(_hazards(stored.curves[known], stored.cap, stored.usual_step, ran).sum())
+        rates, edges = (
+            _rates(stored.curves[known], stored.cap, stored.usual_step),
+            np.append(0, horizons_of(stored.cap)),
+        )
+        followed = _followed_for(rates, edges, stored.usual_step)
+        failed = life_failed[life] & (life_end[life] <= next_date[life]) & (ran > 0) & (ran <= followed * (1 + 1e-9))
+        expected = float((rates * np.clip(np.minimum(ran, followed)[:, None] - edges[:-1], 0, np.diff(edges))).sum())
         periods.insert(0, {"from": stored.label, "expected": expected, "observed": int(failed.sum())})
         ranges += _ranges(
             {name: cells[known] for name, cells in stored.columns.items()},
@@ -81,16 +86,25 @@ def _lives_on(lists: Sequence[StoredList], record: ObservedLives) -> list[np.nda
     return np.split(record.life_of(pd.DataFrame(rows)), np.cumsum([len(one.rows) for one in lists])[:-1])
 
 
-def _hazards(curves: np.ndarray, cap: float, step: float, ran: np.ndarray) -> np.ndarray:
-    """[rows]: the failures to expect of each unit while it `ran`."""
+def _followed_for(rates: np.ndarray, edges: np.ndarray, step: float) -> np.ndarray:
+    """[rows]: to the curve's reach, or to the end of the step in which a unit has added the most that one may.
+
+    That time is known when the list is made, so to stop there biases nothing, and no one unit decides the verdict.
+    """
+    before = np.cumsum(rates * np.diff(edges), axis=1) - rates * np.diff(edges)
+    time = np.clip((_MOST_OF_ONE - before) / np.maximum(rates, 1e-300), 0, np.diff(edges)).sum(axis=1)
+    return np.minimum(np.ceil(time / step - 1e-9) * step, edges[-1])
+
+
+def _rates(curves: np.ndarray, cap: float, step: float) -> np.ndarray:
+    """[rows, intervals]: the failures to expect of each unit in a unit of time, while it runs."""
     edges = np.append(0, horizons_of(cap))
     cumulative = -np.log(np.maximum(1 - curves.astype(float), _LEAST_SURVIVAL))
     rate = np.diff(cumulative, prepend=0) / np.diff(edges)
     # A unit that has outlived its whole curve was certain to fail, and stays so.
     rate[:, 1:][cumulative[:, :-1] >= -np.log(_LEAST_SURVIVAL) - 1] = np.inf
     # Failures are seen a step at a time, and a unit can fail only once in each.
-    rate = -np.expm1(-rate * step) / step
-    return (rate * np.clip(ran[:, None] - edges[:-1], 0, np.diff(edges))).sum(axis=1)
+    return np.asarray(-np.expm1(-rate * step) / step)
 
 
 def _ranges(rows: dict[str, np.ndarray], left: np.ndarray, failed: np.ndarray, cap: float) -> np.ndarray:

@@ -47,7 +47,7 @@ def record_lines(summary: Summary) -> list[str]:
         usual, least, most = summary["warning_time"]
         lines.append(f"The usual warning was {span(usual, summary['time_unit'])} ({rough(least)} to {rough(most)}).")
     if summary["alerts"]:
-        lines.append(f"The record has {counted(summary['alerts'], 'alert')}, of which {summary['passed']:,} passed.")
+        lines.append(f"The record has {counted(summary['alerts'], 'alert')}: {summary['passed']:,} cleared again.")
     return lines
 
 

@@ -69,6 +69,7 @@ def _columns(rows: pd.DataFrame, view: WorkView) -> list[_Column]:
 def _job_columns(rows: pd.DataFrame, moment: Callable[[str, str], _Column]) -> list[_Column]:
     """The web application's list has them."""
     return [
+        _Column("The model's advice", rows["advice"]),
         _Column("Job", rows["job"], "0"),
         _Column("Its state", rows["job_state"]),
         moment("Planned for", "planned_for"),

@@ -59,7 +59,7 @@ time_zone = "UTC"
 class Config(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format: int
+    format: int = FORMAT
     time_zone: ZoneInfo = ZoneInfo("UTC")
     database: Annotated[str, Field(pattern=r"^postgres(ql)?://")] | None = None
     public_url: HttpUrl | None = None

@@ -1,6 +1,7 @@
 """What a batch would change, said only where that is so much that a person should see it first."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,11 @@ def of_endings(orders: pd.DataFrame, state: FleetState) -> str:
     latest, clock = state.latest, state.clock
     running = {name: row for name, row in state.by_name.items() if row.has_forecast and row.action != "failed"}
     parts = matched(set(orders["component"]), latest.components)
+    for name, meant in parts.items():
+        if meant not in latest.components and (close := get_close_matches(name.casefold(), latest.components, 1, 0.8)):
+            return (
+                f"The model has no component '{name}', so those entries would count for nothing. Is '{close[0]}' meant?"
+            )
     # A log that is exported again has the entry that began each life, perhaps with no time of day.
     slack, ended = float(clock.dated), {}
     for order in orders[orders["kind"].isin(["failure", "replacement", "retired"])].itertuples():

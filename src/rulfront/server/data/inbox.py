@@ -1,6 +1,7 @@
 """A fleet's inbox. Every file in it is moved, to taken/ or to refused/ with the reason."""
 
 import logging
+import os
 import time
 from pathlib import Path
 
@@ -56,10 +57,15 @@ def empty(fleet: Fleet, *, is_last_try: bool) -> None:
 
 def _files(inbox: Path) -> list[Path]:
     """Readings first, as the logs are judged by them."""
-    folders = [inbox, *(path for path in inbox.iterdir() if path.is_dir() and path.name not in (TAKEN, REFUSED))]
-    files = [path for folder in folders for path in folder.iterdir() if path.is_file()]
-    files = [path for path in files if not path.name.startswith((".", "~$"))]
-    return sorted(files, key=lambda path: (_BY_FOLDER.get(key(path.parent.name)) != Holds.READINGS, path))
+    files = []
+    for folder, inner, names in os.walk(inbox):
+        inner[:] = [name for name in inner if name not in (TAKEN, REFUSED) and not name.startswith(".")]
+        files += [Path(folder, name) for name in names if not name.startswith((".", "~$"))]
+    return sorted(filter(Path.is_file, files), key=lambda path: (_kind_by_folder(inbox, path) != Holds.READINGS, path))
+
+
+def _kind_by_folder(inbox: Path, path: Path) -> str | None:
+    return _BY_FOLDER.get(key(path.relative_to(inbox).parts[0]))
 
 
 def _settled(files: list[Path]) -> list[Path]:
@@ -81,7 +87,7 @@ def _mark(path: Path) -> tuple[float, int] | None:
 def _take(fleet: Fleet, path: Path) -> str:
     """Why it is refused, if it is. A fault of the server's own is no fault of the file's."""
     try:
-        holds = _BY_FOLDER.get(key(path.parent.name)) or _kind_by_columns(fleet, path)
+        holds = _kind_by_folder(current().inbox(fleet.id), path) or _kind_by_columns(fleet, path)
         with path.open("rb") as content:
             batches.take_file(fleet, holds, path.name, content, BY_THE_SCHEDULE)
     except (CannotWrite, DatabaseError, KeyboardInterrupt):

@@ -11,12 +11,13 @@ from rulfront.errors import InputError
 from rulfront.ingest import words
 from rulfront.ingest.batches import Spelling, check_side_table, checked_readings, typed
 from rulfront.ingest.current import with_newer_options
+from rulfront.ingest.ids import natural
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.life_tables.columns import is_life_table
 from rulfront.ingest.life_tables.lives import read_lives
 from rulfront.ingest.names import KINDS, TAGS, TIMES, UNITS, VALUES
 from rulfront.ingest.options import LOGS, Options
-from rulfront.notices import ask
+from rulfront.notices import ask, notice
 from rulfront.phrases import listing
 from rulfront.server.clock import Clock
 from rulfront.server.data import batch_files, impact
@@ -46,7 +47,9 @@ def judged(fleet: Fleet, holds: str, table: Table) -> Judgement:
     _refuse_null_characters(table)
     options = options_of(fleet)
     spelling = spelling_of(fleet, options)
-    if holds != Holds.READINGS:
+    if holds == Holds.READINGS:
+        _refuse_if_stored_as_a_log(fleet, table)
+    else:
         _refuse_another_kind(fleet, holds, table, options)
     earlier = _last_whole(fleet, holds)
     if fleet.in_use_id is None or not model_files.is_whole(fleet.in_use_id):
@@ -116,6 +119,8 @@ def _side_table(
     if len(ahead := orders[(orders["kind"] == "failure") & (orders["time"] > span[1])]):
         unit, when = ahead["asset"].iloc[0], clock.shown(ahead["time"].iloc[0])
         raise InputError(f"{table.source}: the failure of {unit} at {when} {_IN_THE_FUTURE}.")
+    if state and (strangers := sorted(set(orders["asset"]) - set(state.latest.units), key=natural)):
+        table.tell(notice("no-readings", table.source, count=len(strangers), assets=strangers[:3]))
     return Judgement(typed(table, options, spelling), impact=impact.of_endings(orders, state) if state else "")
 
 
@@ -141,6 +146,18 @@ def _refuse_a_log(read: Table, unit: str | None, options: Options) -> None:
         )
 
 
+def _refuse_if_stored_as_a_log(fleet: Fleet, table: Table) -> None:
+    """Before there are any readings, nothing can tell that a log is none."""
+    if fleet.counted_batches().filter(holds=Holds.READINGS).exists():
+        return
+    for log in filter(None, (_last_whole(fleet, holds) for holds in (*LOGS, Holds.ALARMS))):
+        if set(map(key, batch_files.columns_of(log))) == set(map(key, table.columns)):
+            raise InputError(
+                f"{table.source}: {log.name}, with the same columns, was sent as {log.get_holds_display().lower()}. "
+                "If that was a mistake, withdraw it first."
+            )
+
+
 def _refuse_another_kind(fleet: Fleet, holds: str, table: Table, options: Options) -> None:
     """Each row of readings or of alarms would end a life."""
     label, columns = Holds(holds).label.lower(), set(map(key, table.columns))
@@ -148,7 +165,7 @@ def _refuse_another_kind(fleet: Fleet, holds: str, table: Table, options: Option
         names = set(map(key, batch_files.columns_of(readings)))
         signals = names - set(map(key, [*columns_with(["unit", "time"], fleet, options), *UNITS, *TIMES]))
         if signals and signals <= columns:
-            raise InputError(f"{table.source}: like {readings.name}, it holds readings, not {label}.")
+            raise InputError(f"{table.source}: by its columns it holds readings, not {label}.")
     if holds in LOGS and (alarms := _last_whole(fleet, Holds.ALARMS)):
         known = batch_files.stored(alarms)
         texts = [name for name in known.columns if known.kind(name) == "text" and key(name) not in map(key, UNITS)]
@@ -156,7 +173,7 @@ def _refuse_another_kind(fleet: Fleet, holds: str, table: Table, options: Option
         if columns == set(map(key, known.columns)) and any(
             table.text(table.require(name)).isin(known.codes(name)[1]).mean() > 0.5 for name in texts
         ):
-            raise InputError(f"{table.source}: by the codes in {alarms.name}, it holds alarms, not {label}.")
+            raise InputError(f"{table.source}: by its codes it holds alarms, not {label}.")
 
 
 def _refuse_other_columns(table: Table, earlier: Batch) -> None:

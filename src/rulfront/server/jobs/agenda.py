@@ -40,6 +40,13 @@ class Line(NamedTuple):
         job, row = self.job, self.row
         return bool(job and row and job.state == State.OPEN and job.marked is not None and job.marked + 1 <= row.date)
 
+    def is_planned_late(self, notice_needed: float) -> bool:
+        """It is to be replaced now, and is planned for later than even the next list's order would come."""
+        job, row = self.job, self.row
+        return bool(
+            job and row and row.action == "replace" and (job.planned_for or row.date) > row.date + notice_needed + 1
+        )
+
     @property
     def is_past_its_day(self) -> bool:
         job, row = self.job, self.row
@@ -55,8 +62,8 @@ class Agenda:
     waiting: list[Line]
 
     @staticmethod
-    def of(lines: Iterable[Line], capacity: int | None) -> "Agenda":
-        """Where only so many fit, those already planned keep their places, and the rest go by what they save."""
+    def of(lines: Iterable[Line], capacity: int | None, notice_needed: float) -> "Agenda":
+        """Where only so many fit, those planned for this period keep their places, and the rest go by their saving."""
         now, coming, eased, waiting = (list[Line]() for _ in range(4))
         for line in sorted(lines, key=lambda line: line.row.rank if line.row else math.inf):
             if line.row is None or not line.row.has_forecast:
@@ -65,7 +72,7 @@ class Agenda:
                 (now if line.row.action == "replace" else coming if line.row.action in NEEDS_A_JOB else eased).append(
                     line
                 )
-        fitting = {line.job for line in sorted(now, key=_claim)[:capacity]}
+        fitting = {line.job for line in sorted(now, key=lambda line: _claim(line, notice_needed))[:capacity]}
         left_over = [line for line in now if line.job not in fitting]
         return Agenda([line for line in now if line.job in fitting], left_over, coming, eased, waiting)
 
@@ -74,7 +81,7 @@ class Agenda:
         return [*self.now, *self.left_over, *self.coming, *self.eased, *self.waiting]
 
 
-def _claim(line: Line) -> tuple[bool, float, float]:
+def _claim(line: Line, notice_needed: float) -> tuple[bool, bool, float, float]:
     assert line.job and line.row
     saving = 0 if math.isnan(line.row.saving) else line.row.saving
-    return line.job.state != State.PLANNED, -saving, line.row.rank
+    return line.is_planned_late(notice_needed), line.job.state != State.PLANNED, -saving, line.row.rank

@@ -125,8 +125,10 @@ class JobBook:
 
     @staticmethod
     def _why_open_again(job: Job, standing: Standing, who: str) -> str:
-        if who != BY_THE_LIST or standing.state not in STILL_OPEN or job.state in STILL_OPEN:
+        if standing.state not in STILL_OPEN or job.state in STILL_OPEN:
             return ""
+        if who != BY_THE_LIST:
+            return "It is open again."
         if job.closed_by == ClosedBy.DECISION:
             return "The advice has risen from plan to replace."
         return "What closed it no longer holds."

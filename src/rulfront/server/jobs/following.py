@@ -12,7 +12,7 @@ from rulfront.ingest.as_of import not_after
 from rulfront.replay.observed import ObservedLives
 from rulfront.server.jobs.book import BY_THE_LIST, JobBook
 from rulfront.server.jobs.timelines import Name
-from rulfront.server.models import Fleet, Job, JobStep, Kind, State
+from rulfront.server.models import STILL_OPEN, Fleet, Job, JobStep, Kind, State
 
 NEEDS_A_JOB = ("replace", "plan")
 # Advice that comes back within this time is the same advice: its job keeps its number, and is no news.
@@ -90,6 +90,13 @@ def _note_endings(
         for job, event in zip(book.jobs, events, strict=True)
     ]
     lives = record.life_of(pd.DataFrame(anchors, columns=["unit", "component", "read_at"])).tolist()
+    # If only its earliest readings are gone, an open job goes on with the first life that is left.
+    firsts = record.lives.reset_index(drop=True).drop_duplicates(["unit", "component"])
+    first_life = dict(zip(zip(firsts["unit"], firsts["component"], strict=True), firsts.index.tolist(), strict=True))
+    lives = [
+        first_life.get((job.unit, job.component), life) if life < 0 and job.state in STILL_OPEN else life
+        for job, life in zip(book.jobs, lives, strict=True)
+    ]
     listed = record.life_of(running.assign(read_at=running["read_at"] * pace)).tolist() if len(running) else []
     in_service = dict(zip(listed, running["unit"].tolist(), strict=True))
     next_began = (record.lives.groupby(["unit", "component"])["first"].shift(-1).fillna(math.inf) / pace).tolist()

@@ -47,7 +47,10 @@ class FleetState:
         self.by_name = {(row.unit, row.component): row for row in self.rows}
 
         open_jobs = {name: job for name, job in jobs.items() if job.state in STILL_OPEN}
-        self.agenda = Agenda.of((Line(*name, self.by_name.get(name), job) for name, job in open_jobs.items()), capacity)
+        # In moments.
+        self.notice_needed = (latest.summary["lead_time"] + latest.about["every"]) / self.clock.pace
+        lines = (Line(*name, self.by_name.get(name), job) for name, job in open_jobs.items())
+        self.agenda = Agenda.of(lines, capacity, self.notice_needed)
         of_this_life = {
             name: job for name, job in jobs.items() if name in self.by_name and job.read_at >= self.by_name[name].began
         }

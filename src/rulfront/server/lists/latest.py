@@ -144,5 +144,7 @@ class Latest(StoredRows):
         """The moment of something that has just happened to the unit. In a trial on old records, the list's date."""
         as_of = self.about["as_of"]
         if self.clock.dated and self.clock.now() - as_of < RECORD:
-            return max(self.clock.now(), as_of)
+            # A field holds whole minutes.
+            this_minute = math.floor(self.clock.now() * 1440 + 1e-6) / 1440
+            return max(this_minute, self.span_of(name)[1]) if self.has(*name) else this_minute
         return self.span_of(name)[1] if as_of is None and self.has(*name) else as_of

@@ -27,6 +27,8 @@ class FleetForm(forms.ModelForm):
     def clean_name(self) -> str:
         if not self.cleaned_data["name"].isprintable() or self.cleaned_data["name"] == "mean":
             raise forms.ValidationError("Choose another.")
+        if Fleet.objects.filter(name__iexact=self.cleaned_data["name"]).exclude(pk=self.instance.pk).exists():
+            raise forms.ValidationError("Another fleet has this name.")
         return str(self.cleaned_data["name"])
 
 

@@ -34,6 +34,11 @@ class NewAdministratorForm(BaseUserCreationForm):
         self.fields["password2"].help_text = ""
         self.fields["password2"].label = "The password again"
 
+    def clean_username(self) -> str:
+        if User.objects.filter(username__iexact=self.cleaned_data["username"]).exists():
+            raise forms.ValidationError("Someone has this name.")
+        return str(self.cleaned_data["username"])
+
 
 class NewUserForm(NewAdministratorForm):
     class Meta(NewAdministratorForm.Meta):

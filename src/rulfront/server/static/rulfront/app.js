@@ -51,9 +51,13 @@ for (const { field, key, property } of draftable().filter(({ key }) => drafts.ha
   if (!field.form.querySelector(".unsaved")) field.form.prepend(Object.assign(document.createElement("p"), reminder));
 }
 
-// Where the buttons do different things, Enter in a field must not choose one.
-for (const field of document.querySelectorAll("[data-no-enter] input")) {
-  field.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+// Where the buttons do different things, Enter in a field presses the one whose value is the field's name.
+for (const field of document.querySelectorAll("[data-own-buttons] input:not([type=hidden])")) {
+  field.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    field.form.requestSubmit(field.form.querySelector(`button[value=${field.name}]`));
+  });
 }
 
 for (const input of document.querySelectorAll("[data-limit-mb]")) {

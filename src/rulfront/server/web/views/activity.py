@@ -37,7 +37,8 @@ def dismiss_trouble(request: HttpRequest, fleet: Fleet, number: int) -> None:
         return
     if trouble.is_grave:
         raise InputError("This stays until its cause is mended.")
-    fleet.trouble_set.filter(pk=number).update(is_dismissed=True)
+    # With the earlier ones of its kind, which the page showed under it.
+    fleet.trouble_set.filter(kind=trouble.kind, pk__lte=number).update(is_dismissed=True)
 
 
 @acts(Role.VIEWER, back="fleets")

@@ -17,7 +17,7 @@ from rulfront.server.web.views.work_list import without_a_list
 _SAID = {
     State.OPEN: "is open again",
     State.PLANNED: "is planned",
-    State.DONE: "is done. The replacement is recorded, and a new life begins",
+    State.DONE: "is done, and the replacement is recorded",
     State.DISMISSED: "is dismissed",
     State.FAILED: "is closed, as its unit had failed first",
 }
@@ -68,7 +68,10 @@ def move(request: HttpRequest, fleet: Fleet, number: int) -> HttpResponse | None
         return redirect(its_page)
     date = "" if job.planned_for is None else f" for {latest.clock.shown(job.planned_for)}"
     messages.confirm(request, f"Job {number} {_SAID[job.state]}{date}.")
-    return redirect("work-list", fleet.id) if came_from(request) == its_page else None
+    if came_from(request) in ("", its_page):
+        return redirect("work-list", fleet.id)
+    # Back to its line, so that the next job is a few keys away.
+    return redirect(f"{came_from(request)}#job-{number}")
 
 
 def _as_offered(job: Job, clock: Clock) -> str:

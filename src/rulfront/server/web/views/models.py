@@ -141,7 +141,7 @@ def _facts(model: TrainedModel) -> dict[str, str]:
         "Saving on held-out units": f"{saving:.0%} ({low:.0%} to {high:.0%})" if saving else "None shown",
         "Typical error": "Not known" if error is None else span(error, time_unit),
         "Looks ahead": span(findings["cap"], time_unit),
-        "Judged on": counted(findings["failures"], "failed asset"),
+        "Judged on": f"{counted(findings['failures'], 'unit')} with one failure or more",
         "Failure, and planned replacement": f"{asked['failure_cost']:,.12g} and {asked['replacement_cost']:,.12g} "
         + asked["currency"],
         "Lead time": span(asked["lead_time"], time_unit),

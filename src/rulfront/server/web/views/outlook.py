@@ -14,7 +14,7 @@ from rulfront.report.replay_words import calibration_line
 from rulfront.report.work_view import ranged_count
 from rulfront.server.lists.fleet_state import FleetState
 from rulfront.server.lists.latest import Latest
-from rulfront.server.models import ClosedBy, Fleet, Holds, State
+from rulfront.server.models import Fleet, Holds, State
 from rulfront.server.web.rendering import when
 from rulfront.server.web.views.common import fleet_page, shows
 from rulfront.server.web.views.work_list import without_a_list
@@ -87,7 +87,7 @@ def track_record(request: HttpRequest, fleet: Fleet) -> HttpResponse:
     columns = {key: [one[key] for one in periods] for key in ("label", "expected", "observed")}
     columns |= {key: [one["range"][end] for one in periods] for end, key in enumerate(("low", "high"))}
     feeds = fleet.counted_batches().values_list("holds").annotate(Count("id"), Max("made_at"))
-    jobs = dict(fleet.job_set.exclude(closed_by=ClosedBy.LIST).values_list("state").annotate(Count("id")).order_by())
+    jobs = dict(fleet.job_set.values_list("state").annotate(Count("id")).order_by())
     warned = [text for row in state.rows if (text := row.shown.get("Warnings")) and row.action != "failed"]
     return fleet_page(
         request,

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.core.paginator import Paginator
 from django.db import transaction
+from django.db.models import F
 from django.forms import Form
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
@@ -63,7 +64,9 @@ def _page(request: HttpRequest, fleet: Fleet, **refused: Form) -> HttpResponse:
         found=found,
         steps=steps,
         is_stale=audit is not None and audit.stamp != Snapshot.of(fleet).stamp,
-        batches=Paginator(fleet.batch_set.order_by("-id"), _BATCHES_A_PAGE).get_page(request.GET.get("page")),
+        batches=Paginator(
+            fleet.batch_set.order_by(F("withdrawn_at").desc(nulls_first=True), "-id"), _BATCHES_A_PAGE
+        ).get_page(request.GET.get("page")),
         has_alerts=Survey.objects.filter(fleet=fleet, alerts__isnull=False).exists(),
         limit=current().config.upload_limit_mb,
         is_empty=_is_empty(fleet),

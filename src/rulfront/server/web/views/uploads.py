@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404
 from rulfront.errors import CannotWrite, InputError
 from rulfront.phrases import counted
 from rulfront.server.data import batches
-from rulfront.server.models import Batch, Fleet, Role
+from rulfront.server.models import Batch, Fleet, Role, TroubleKind
 from rulfront.server.web import messages
 from rulfront.server.web.forms import UploadForm
 from rulfront.server.web.views.common import acts, already_withdrawn, valid
@@ -19,6 +19,7 @@ def upload(request: HttpRequest, fleet: Fleet) -> None:
     if not request.FILES.getlist("files"):
         raise InputError("Choose a file first.")
     for file in request.FILES.getlist("files"):
+        damaged = fleet.trouble_set.filter(kind=TroubleKind.DAMAGE).count()
         try:
             batch, is_new = batches.take_file(fleet, asked["holds"], file.name, file, str(request.user), asked["ids"])
         except CannotWrite:
@@ -26,15 +27,19 @@ def upload(request: HttpRequest, fleet: Fleet) -> None:
         except InputError as error:
             messages.refuse(request, f"{reworded(error)} Nothing of this file was stored.")
         else:
-            messages.confirm(request, _stored(batch, is_new))
+            is_mended = fleet.trouble_set.filter(kind=TroubleKind.DAMAGE).count() < damaged
+            messages.confirm(
+                request, f"The stored copy of {batch.name} is mended." if is_mended else _stored(batch, is_new)
+            )
 
 
 def _stored(batch: Batch, is_new: bool) -> str:
     if batch.held:
-        return f"{batch.name} does not count yet, as it would change a lot. Accept it or withdraw it, below."
+        return f"{batch.name} is held back. Accept it or withdraw it, below."
     if not is_new:
         return f"These rows were already stored, from {batch.name}."
-    return f"Stored {batch.name}: {counted(batch.rows, 'row')} of {batch.get_holds_display().lower()}."
+    stored = f"Stored {batch.name}: {counted(batch.rows, 'row')} of {batch.get_holds_display().lower()}."
+    return " ".join([stored, *map(reworded, batch.notices[:3])])
 
 
 @acts(Role.PLANNER, back="set-up")

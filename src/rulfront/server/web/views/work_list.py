@@ -137,3 +137,4 @@ def set_capacity(request: HttpRequest, fleet: Fleet) -> None:
 @acts(Role.PLANNER, back="work-list")
 def refresh(request: HttpRequest, fleet: Fleet) -> None:
     work.ask(fleet, TaskKind.COLLECT)
+    work.ask(fleet, TaskKind.UPKEEP)
