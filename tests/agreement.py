@@ -75,7 +75,8 @@ def present(api):
 
 
 def assert_unchanged(before, after):
-    assert after[0] == before[0]
+    differing = {name: (before[0].get(name), after[0].get(name)) for name in {*before[0], *after[0]}}
+    assert not (differing := {name: pair for name, pair in differing.items() if pair[0] != pair[1]}), differing
     for name, figures in before[1].items():
         assert after[1][name] == pytest.approx(figures, rel=1e-4, abs=1e-6), name
     assert {number: after[2][number] for number in before[2]} == before[2]

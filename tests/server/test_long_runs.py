@@ -141,7 +141,9 @@ class Team:
         self.app, self.api, self.clock = app, Api(TOKENS["planner"], self.fleet), clock
         self.plant, self.rng, self.day = copy.deepcopy(plant), random.Random(seed), -1
         self.people = {name: app.person(name) for name in ("planner", "administrator")}
+        # A list as of now would move with the clock, whatever is taken back.
         app.db.Fleet.objects.filter(pk=self.fleet).update(live=False)
+        self.page("planner", "").press("Update now")
 
     def step(self, name, *, undo):
         """Half the time, people go on before the list has been made again. Says whether the action was taken back."""
@@ -234,6 +236,7 @@ class Team:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
 def test_whatever_two_people_do_all_agrees_and_all_can_be_taken_back(scratch, berlin, seed):
+    """For a longer search, set SEEDS."""
     with time_machine.travel(at(0, 4.5)) as clock:
         team = Team(Application(scratch, IN_BERLIN, berlin[0]), berlin, clock, seed)
         steps = [(name, undo) for name in (*ACTIONS, "record", "move") for undo in (False, True)] * 2

@@ -114,7 +114,8 @@ class JobBook:
         return Standing(State.OPEN)
 
     def _columns(self, job: Job, standing: Standing) -> tuple[str, str, float | None, str, str]:
-        entries = [*self._decisions[job.id], *filter(None, [self.timelines.closing(job)])]
+        ending = self.timelines.closing(job) if standing.closed_by == ClosedBy.EVENT else None
+        entries = [*self._decisions[job.id], *filter(None, [ending])]
         note = max((entry for entry in entries if entry.note), key=lambda entry: entry.made_at, default=None)
         planned_for = standing.time if standing.state == State.PLANNED else None
         return standing.state, standing.closed_by, planned_for, standing.planned_by, note.note if note else ""
