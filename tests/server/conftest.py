@@ -40,6 +40,8 @@ def up_to_date(scratch):
     made = Application(scratch)
     made.person().open("/fleets/1/").press("Update now")
     made.work()
+    # So that the day's upkeep is still to come.
+    made.db.Work.objects.filter(errand="upkeep").delete()
     return made.copy_to(scratch / "up-to-date")
 
 

@@ -25,10 +25,14 @@ with sqlite_beside(current().path / SQLITE) as alias:
 
 def assert_whole(server, answers):
     api = server.program()
+    # The list that was waiting is made first.
+    assert api.settled()["forecast"] == len(answers["forecasts"]) + 1
     for name in ("jobs", "events", "batches", "forecasts"):
         # A job that is closed no longer shows the date that it had.
         kept = [one | {"planned_for": None} if one.get("state") == "failed" else one for one in answers[name]]
-        assert [{key: now[key] for key in then} for now, then in zip(api.items(name), kept, strict=True)] == kept
+        assert [
+            {key: now[key] for key in then} for now, then in zip(api.items(name), kept, strict=name != "forecasts")
+        ] == kept
     for job, state, note, who in answers["steps"]:
         history = server.person("viewer").read(f"/fleets/1/jobs/{job}").partition("History")[2]
         assert all(text in history for text in (state, note, who))
@@ -56,8 +60,6 @@ def test_jobs_plans_and_history_come_through(tmp_path, request, is_on_postgresql
             api, planner = server.program(), server.person("planner")
             assert "1 job to order this week" in planner.read("/") and "1 to replace" in planner.read("/")
             before = api.items("jobs")
-            planner.submit("/fleets/1/refresh")
-            assert api.settled()["forecast"] == 7 and api.items("jobs") == before
             wait_for(lambda: listener.lines("all"))
             assert [line[:6] for line in listener.lines("all")] == ["Job 7:"]
             assert api.delete("events/5").ok and api.get("jobs/4").json()["planned_for"] == "2026-07-03 00:00:00"

@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
 import pandas as pd
+import pumps
 import pytest
 from agreement import assert_agreement, assert_unchanged, exported, present
-from application import next_day, words
+from application import Api, next_day, words
+from serving import TOKENS
 
 TODAY = "2026-06-29T00:00"
 
@@ -152,3 +155,22 @@ def test_a_reason_says_that_its_figure_is_a_mean_and_the_band_leaves_out_worn_un
     column = latest.sensors.index("vibration")
     readings = pd.Series(latest.arrays["readings"][:, column])
     assert latest.arrays["band"][1, column] < min(readings.quantile(0.95), readings.median() + 1)
+
+
+def test_where_ids_are_serial_numbers_a_replaced_unit_is_not_awaited(app):
+    rows, fleet = pumps.TABLE.drop(columns="age"), app.new_fleet()
+    rows = rows[rows["date"] < pumps.START]
+    ends = rows[rows["failed"] == 1][["unit", "date"]]
+    log = ends.assign(event=np.resize(["failure", "failure", "replacement"], len(ends)))
+    for holds, table in (("readings", rows.drop(columns="failed")), ("events", log)):
+        app.person().upload(holds, {f"{holds}.csv": table}, fleet)
+    app.work()
+    app.person("administrator").open(f"/fleets/{fleet}/set-up").press(
+        "Save the costs", failure_cost=10, replacement_cost=1
+    )
+    app.trained(fleet, methods=["age"])
+    listed = Api(TOKENS["planner"], fleet).get("work-list?limit=1000")
+    replaced = set(log["unit"][log["event"] == "replacement"].astype(str))
+    assert (
+        len(replaced) > 5 and not replaced & {row["unit"] for row in listed["items"]} and not listed["summary"]["quiet"]
+    )

@@ -31,15 +31,17 @@ def test_open_questions_are_asked_together_and_answered_in_the_form(tmp_path, br
         page.get_by_label("Cells that mean no reading").fill("-9999")
         with page.expect_navigation():
             page.get_by_role("button", name="Save and read again").click()
+        page.goto("about:blank")
         person.wait(fleet)
         assert "20 units (12 failed" in person.read(f"/fleets/{fleet}/set-up")
-        page.reload()
+        page.goto(f"/fleets/{fleet}/set-up")
         page.get_by_label("They are different units").uncheck()
         for label in ("They are the same, under a new name", None):
             with page.expect_navigation():
                 page.get_by_role("button", name="Save and read again").click()
+            page.goto("about:blank")
             person.wait(fleet)
-            page.reload()
+            page.goto(f"/fleets/{fleet}/set-up")
             if label:
                 page.get_by_label(label).check()
         page.close()

@@ -116,7 +116,11 @@ class _Present:
 
 
 def _mean_over(window: float, time_unit: str) -> str:
-    return "recent mean" if " " in time_unit else f"{rough(window)}-{singular(time_unit)} mean"
+    return (
+        "recent mean"
+        if " " in time_unit
+        else f"{rough(round(window) if window >= 2 else window)}-{singular(time_unit)} mean"
+    )
 
 
 def _against(direction: str, what: str, value: float, typical: float, least_gap: float = 0.0) -> str:

@@ -51,8 +51,8 @@ class Corrections:
         elif ending and ending.kind == Kind.FAILURE:
             self.rows[name] = self._failed(cells if is_listed else self._new_life(cells, ending.time))
         elif ending or not is_listed:
-            # With no calendar, nothing could say that its readings are overdue.
-            is_awaited = self._latest.clock.shared or (ending and not not_after(life[1], ending.time))
+            ids_return = self._latest.about.get("ids_return", self._latest.clock.shared)
+            is_awaited = ids_return or (ending and not not_after(life[1], ending.time))
             self.rows[name] = self._new_life(cells, ending.time if ending else life[1]) if is_awaited else None
         elif dismissed and cells["action"] in NEEDS_A_JOB and not_after(life[0], dismissed.read_at):
             self.rows[name] = _dismissed(cells)

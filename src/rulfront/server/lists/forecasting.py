@@ -9,6 +9,7 @@ import pandas as pd
 from django.db import transaction
 
 from rulfront.ingest.current import Current
+from rulfront.replay.observed import ObservedLives
 from rulfront.server.clock import Clock
 from rulfront.server.data.snapshot import Snapshot
 from rulfront.server.folder import current as server_folder
@@ -25,7 +26,7 @@ from rulfront.server.training import model_files
 from rulfront.server.web.wording import reworded
 from rulfront.worklist.actions import ACTIONS
 from rulfront.worklist.alerts import quiet_after
-from rulfront.worklist.assessment import PredictOptions, assess
+from rulfront.worklist.assessment import Assessment, PredictOptions, assess
 from rulfront.worklist.demand import DemandForecast
 from rulfront.worklist.jobs import best_jobs
 from rulfront.worklist.likeness import drift, present_states
@@ -36,6 +37,7 @@ from rulfront.worklist.table import work_list
 _WORSE_TIMES, _WORSE_BY = 2, 0.05
 # The daily upkeep prunes any list that this many have passed over.
 _PRUNED = 5
+_ENOUGH_ENDINGS = 5
 
 
 def forecast(work: Work, tell: StatusCallback) -> None:
@@ -78,6 +80,8 @@ def _make_list(fleet: Fleet, snapshot: Snapshot, model: LoadedModel, now: Presen
         "stops_at": now.stops_at,
         "events": snapshot.events,
         "renewed": renewed,
+        # With no calendar, nothing could say that a replaced unit's readings are overdue.
+        "ids_return": clock.shared and _ids_return(record, assessment),
         "since": history.last_time and history.last_time.as_of,
         "has_last_time": history.last_time is not None,
         "edges": edges,
@@ -112,6 +116,12 @@ def _about_the_model(model: LoadedModel, horizon: float) -> dict[str, Any]:
         "past_failures": calibration.failures,
         "new_unit": {"rul": float(calibration.sound.rul[0]), "p_fail": calibration.sound_chance(horizon)},
     }
+
+
+def _ids_return(record: ObservedLives, assessment: Assessment) -> bool:
+    """Whether a replaced unit is read again. With serial numbers for ids, no life has ever had a next."""
+    ended = len(record.lives) - int((~assessment.fleet.failed).sum())
+    return ended < _ENOUGH_ENDINGS or bool(record.lives.duplicated(["unit", "component"]).any())
 
 
 def _renewed(now: Present, model: LoadedModel, first_read: pd.Series) -> list[dict[str, Any]]:

@@ -11,6 +11,8 @@ from rulfront.server.models import Batch, Status, TaskKind, Trouble, Work
 from rulfront.server.runtime import disk
 
 _LONG_WAIT = timedelta(hours=1)
+# No list is late for the time that the server was down.
+_STARTED = timezone.now()
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,8 @@ class Health:
             standing = list(Trouble.objects.filter(is_dismissed=False).only("kind"))
             is_held = Batch.objects.filter(withdrawn_at=None).exclude(held="").exists()
             waiting = Work.objects.filter(errand=TaskKind.FORECAST, status=Status.WAITING)
-            is_late = waiting.filter(made_at__lt=timezone.now() - _LONG_WAIT).exists()
+            long_ago = timezone.now() - _LONG_WAIT
+            is_late = long_ago > _STARTED and waiting.filter(made_at__lt=long_ago).exists()
         except (DatabaseError, InterfaceError):
             return Health([*faults, "The database does not answer"], [])
         faults += [one.get_kind_display() for one in standing if one.is_grave]
