@@ -51,33 +51,36 @@ def test_dwa_by_hand_and_against_torchjd():
 
 
 def test_gradnorm_by_hand_and_against_autograd():
-    ours, weights = GradNorm(), torch.ones(2, dtype=float, requires_grad=True)
-    optimiser, rng, used = torch.optim.Adam([weights], 0.025), np.random.default_rng(0), []
+    ours, logs = GradNorm(), torch.zeros(2, dtype=float, requires_grad=True)
+    optimiser, rng, used = torch.optim.Adam([logs], 0.025), np.random.default_rng(0), []
     history = [
         (LOSSES, np.array([3.0, 1])),
         *((LOSSES * rng.uniform(0.3, 1, 2), rng.uniform(1, 3, 2)) for _ in range(20)),
     ]
     for losses, norms in history:
         used.append(ours.weigh(losses, np.diag(norms**2)))
-        assert used[-1] == pytest.approx(weights.detach().numpy())
-        scaled, ratio = weights * torch.tensor(norms), torch.tensor(losses / LOSSES)
+        assert used[-1] == pytest.approx(logs.exp().detach().numpy())
+        scaled, ratio = logs.exp() * torch.tensor(norms), torch.tensor(losses / LOSSES)
         optimiser.zero_grad()
-        (scaled - scaled.mean().detach() * (ratio / ratio.mean()) ** 1.5).abs().sum().backward()
+        distance = (scaled - scaled.mean().detach() * (ratio / ratio.mean()) ** 1.5).abs().sum()
+        (distance / scaled.sum().detach()).backward()
         optimiser.step()
-        weights.data *= 2 / weights.data.sum()
-    assert used[1] == pytest.approx([0.975, 1.025])
+        logs.data += (2 / logs.data.exp().sum()).log()
+    assert used[1] == pytest.approx([0.975, 1.025], abs=1e-4)
 
 
-def test_uncertainty_by_hand_and_against_torchjd():
-    ours, theirs = Uncertainty(), scalarization.UW(2)
-    ours.backward(list(torch.tensor([4.0, 1.0])))
-    assert ours.log_variances.grad.tolist() == [-1.5, 0]
-    ours.zero_grad()
-    ours.log_variances.data = theirs.log_var.data = torch.tensor([1.0, -0.5])
-    first, second = (torch.tensor([4.0, 1.0], requires_grad=True) for _ in range(2))
-    ours.backward(list(first))
-    theirs(second).backward()
-    torch.testing.assert_close((first.grad, ours.log_variances.grad), (second.grad, theirs.log_var.grad))
+def test_uncertainty_is_where_descent_on_torchjds_objective_ends():
+    theirs, losses = scalarization.UW(2), torch.tensor([55.0, 0.1], requires_grad=True)
+    optimiser = torch.optim.SGD(theirs.parameters(), 0.1)
+    for _ in range(500):
+        optimiser.zero_grad()
+        losses.grad = None
+        theirs(losses).backward()
+        optimiser.step()
+    ours = Uncertainty()
+    weights = [ours.weigh(np.array(step), None) for step in [[1500.0, 1.0], *[[55.0, 0.1]] * 300]]
+    assert weights[0] == pytest.approx([1 / 3000, 0.5])
+    assert weights[-1] == pytest.approx(losses.grad.numpy(), rel=1e-3)
 
 
 def test_pcgrad_by_hand():

@@ -8,10 +8,10 @@ import pytest
 import torch
 from torch import distributed, nn
 
-from rulfront.methods import DWA, GABA, GradNorm, PCGrad
+from rulfront.methods import DWA, GABA, GradNorm, PCGrad, Uncertainty
 
 
-@pytest.mark.parametrize("make", [lambda: GABA(warmup=3), GradNorm, DWA])
+@pytest.mark.parametrize("make", [lambda: GABA(warmup=3), GradNorm, DWA, Uncertainty])
 def test_a_checkpoint_resumes_with_the_same_weights(make):
     rng = np.random.default_rng(0)
     steps = [(rng.uniform(1, 9, 2), np.diag(rng.uniform(1, 99, 2))) for _ in range(20)]

@@ -47,6 +47,7 @@ BUILT_IN = {
         Method("uncertainty", balancer=Uncertainty()),
         Method("pcgrad", balancer=PCGrad()),
         Method("cagrad", balancer=CAGrad()),
+        Method("single", balancer=Fixed(0.5, 0.0)),
         Method("survival", None),
         Method("v7", WeightedMSE(), Fixed(0.75, 0.25)),
     )

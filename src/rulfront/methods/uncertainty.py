@@ -1,24 +1,28 @@
 """Uncertainty weighting (Kendall, Gal and Cipolla 2018)."""
 
-from collections.abc import Iterable, Sequence
-
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 from rulfront.methods.balancer import Balancer
 
 
 class Uncertainty(Balancer):
-    """Minimise the sum of (exp(-s) x loss + s) / 2, with one learned log-variance s a task, starting at 0.
+    """Minimise the sum of (exp(-s) x loss + s) / 2, with one log-variance s a task.
 
-    Give `parameters()` to the optimiser. Both tasks take the paper's regression form.
+    The least is at s = log(loss), so s is set to the log of a running mean of the loss. The paper descends to that
+    point at the network's own rate, which a short training ends long before. Its form for a classifier,
+    exp(-s) x loss + s / 2, has the same weight there: 1 / (2 x loss).
     """
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.log_variances = nn.Parameter(torch.zeros(2))
+    remembers = ("log_variances",)
 
-    def backward(self, losses: Sequence[Tensor], shared: Iterable[Tensor] = (), heads: Iterable[Tensor] = ()) -> None:
-        weights = torch.exp(-self.log_variances) / 2
-        self.weights = weights.detach().cpu().numpy()
-        (weights * torch.stack(list(losses)) + self.log_variances / 2).sum().backward()
+    def __init__(self, smoothing: float = 0.95) -> None:
+        super().__init__()
+        self.smoothing = smoothing
+        self.log_variances = np.full(2, np.nan)
+
+    def weigh(self, losses: np.ndarray, gram: np.ndarray) -> np.ndarray:
+        losses = np.maximum(losses, 1e-12)
+        earlier = np.where(np.isnan(self.log_variances), losses, np.exp(self.log_variances))
+        variances = self.smoothing * earlier + (1 - self.smoothing) * losses
+        self.log_variances = np.log(variances)
+        return 1 / (2 * variances)

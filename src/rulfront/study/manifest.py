@@ -12,6 +12,7 @@ from rulfront.phrases import listing
 from rulfront.predictors.contract import AGE, CODE, HISTORY, WINDOW
 
 FORMAT: Final = 2
+_EARLIER_BALANCERS = ("Uncertainty()", "GradNorm(alpha=1.5, rate=0.025)")
 
 
 class DatasetEntry(BaseModel):
@@ -49,8 +50,9 @@ class MethodEntry(BaseModel):
 
     @property
     def is_earlier_version(self) -> bool:
-        """Whether its runs are of the kind `trees/1`, which is no longer trained."""
-        return "nearness" in self.settings and not self.has_own_code
+        """Whether it is no longer trained in the way that its runs were."""
+        has_earlier_balancer = any(value in _EARLIER_BALANCERS for value in self.settings.values())
+        return ("nearness" in self.settings or has_earlier_balancer) and not self.has_own_code
 
     @property
     def has_own_code(self) -> bool:
@@ -77,6 +79,8 @@ class Manifest(BaseModel):
         for name, entry in self.methods.items():
             if entry.backbone and entry.settings.get("window"):
                 entry.settings["variants"] = 0
+            if entry.backbone:
+                entry.settings.setdefault("loss_scale", 1.0)
             if not entry.inputs:
                 whole = [AGE] if name == AGE and entry.backbone is None else [HISTORY, AGE]
                 entry.inputs = [WINDOW] if entry.settings.get("window") else whole

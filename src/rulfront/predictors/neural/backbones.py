@@ -22,6 +22,7 @@ class Recipe:
     `rate` is the peak learning rate, and `decay` the weight decay. Each training life gets `variants` noisy copies,
     unless the backbone has a window. Plainly, there is one learning-rate cycle, with short epochs that draw every life
     equally. `book` gives the book's full passes, warm-up, halving on a plateau, weight averaging and early stopping.
+    The RUL loss is divided by the square of `loss_scale`: 1 leaves it in cycles, and 125 puts it in shares of the cap.
     """
 
     epochs: int = 30
@@ -30,6 +31,7 @@ class Recipe:
     decay: float = 0.1
     variants: int = 8
     book: bool = False
+    loss_scale: float = 1.0
 
     def __post_init__(self) -> None:
         counts = self.epochs, self.batch, self.variants
@@ -39,6 +41,12 @@ class Recipe:
             0 < self.rate < np.inf and 0 <= self.decay < np.inf
         ):
             raise InputError(f"rate is a number above 0, and decay 0 or more; not {self.rate} and {self.decay}.")
+        if not isinstance(self.loss_scale, int | float) or not 1e-3 <= self.loss_scale <= 1e6:
+            raise InputError(f"loss_scale is a number of cycles, such as 1 or 125; not {self.loss_scale}.")
+
+    def rul_factor(self, is_likelihood: bool) -> float:
+        """What the RUL loss is multiplied by. A likelihood has no unit."""
+        return 1.0 if is_likelihood else self.loss_scale**-2.0
 
 
 @dataclass(frozen=True)

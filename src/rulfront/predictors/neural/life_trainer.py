@@ -15,7 +15,6 @@ from torch import Tensor, nn
 
 from rulfront.methods.balancer import Balancer
 from rulfront.methods.method import Method
-from rulfront.methods.uncertainty import Uncertainty
 from rulfront.predictors.neural.backbones import Architecture
 from rulfront.predictors.neural.batches import MiniBatch, gathered
 from rulfront.predictors.neural.examples import TrainingData
@@ -35,7 +34,7 @@ class LifeTrainer:
         only_weighs = type(balancer).backward is Balancer.backward and not list(balancer.parameters())
         loss_learns = isinstance(loss, nn.Module) and bool(list(loss.parameters()))
         is_plain = backbone.is_life and not backbone.recipe.book and device.type == "cpu"
-        return is_plain and not loss_learns and (only_weighs or type(balancer) is Uncertainty)
+        return is_plain and not loss_learns and only_weighs
 
     def __init__(self, training: TrainingData, method: Method) -> None:
         torch.default_generator.manual_seed(training.seed)
@@ -47,8 +46,7 @@ class LifeTrainer:
         self.optimiser = AdamW(self.weights.vector, backbone.recipe.decay)
         self.layers = [SiluLayer(*parts, backbone.recipe.batch) for parts in self.weights.trunk]
         self.rul_outputs = len(self.network.get_parameter(f"{RUL_HEAD}.bias"))
-        if isinstance(self.balancer, Uncertainty):
-            self.variances = AdamW(self.balancer.log_variances.detach().numpy(), 0.0)
+        self.rul_factor = backbone.recipe.rul_factor(method.predicts_distribution)
 
     def gathered(self, epoch: list[np.ndarray]) -> list[MiniBatch]:
         return gathered(self.examples, epoch)
@@ -66,7 +64,7 @@ class LifeTrainer:
         if self.balancer.needs_gradients:
             task_weights, norms = self._balance_gradients(losses, slopes)
         else:
-            task_weights, norms = self._balance_losses(losses, rate), _NO_GRAM[0]
+            task_weights, norms = np.array(self.balancer.weigh(losses, _NO_GRAM)), _NO_GRAM[0]
         if self.balancer.weighs_heads or not self.balancer.needs_gradients:
             slopes[: self.rul_outputs] *= float(task_weights[0])
             slopes[self.rul_outputs :] *= float(task_weights[1])
@@ -89,14 +87,7 @@ class LifeTrainer:
             rul, rul_slopes = point_loss(self.loss, rul_output, batch)
         health, health_slopes = health_loss(logits, batch)
         check_finite(rul, health)
-        return np.array([rul, health]), np.concatenate([rul_slopes, health_slopes])
-
-    def _balance_losses(self, losses: np.ndarray, rate: float) -> np.ndarray:
-        if not isinstance(self.balancer, Uncertainty):
-            return np.array(self.balancer.weigh(losses, _NO_GRAM))
-        task_weights = np.exp(-self.variances.values) / 2
-        self.variances.step((0.5 - task_weights * losses).astype(np.float32), rate)
-        return task_weights
+        return np.array([self.rul_factor * rul, health]), np.concatenate([self.rul_factor * rul_slopes, health_slopes])
 
     def _balance_gradients(self, losses: np.ndarray, slopes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The tasks' weights and gradient norms. It sets the trunk's part of the total gradient."""

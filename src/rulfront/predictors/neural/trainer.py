@@ -28,6 +28,7 @@ class Trainer:
         backbone, train = training.encoder.backbone, training.examples
         self.network = Network(backbone, training.encoder.width, method.predicts_distribution).to(device)
         self.loss, self.balancer = copy.deepcopy(method.loss), copy.deepcopy(method.balancer).to(device)
+        self.rul_factor = backbone.recipe.rul_factor(method.predicts_distribution)
         self.shared = list(self.network.trunk.parameters())
         self.heads = [*self.network.rul.parameters(), *self.network.health.parameters()]
         learned = list(self.balancer.parameters())
@@ -51,7 +52,8 @@ class Trainer:
         rul = self.rul[batch]
         health = nn.functional.cross_entropy(logits, self.health[batch], ignore_index=UNKNOWN_HEALTH, reduction="sum")
         if self.loss is not None:
-            return self.loss(output, self._targets(output, batch) if self.censored else rul), health / len(batch)
+            error = self.loss(output, self._targets(output, batch) if self.censored else rul)
+            return self.rul_factor * error, health / len(batch)
         likelihood = censored_likelihood(output, rul, self.exact[batch])
         if self.censored:
             mean = decide(output)
