@@ -45,14 +45,39 @@ def supported(found, folds=False):
     return pareto.dominance(scores.values) & (evidence.verdicts(scores.values, scores.noise) == evidence.SUPPORTED)
 
 
-def level_on_nasa(rng):
-    """Nine methods, of which the first has smaller errors but leans late, so that its expected NASA score is equal."""
+def level_on_nasa(rng, size, lean_within):
+    """Nine methods. The first's errors are this `size` of the others', and lean so that its expected NASA score is equal."""
     sample = errors(np.random.default_rng(0), 1, units=400_000).ravel()
-    lean = brentq(lambda lean: nasa_cost(0.8 * sample + lean).mean() - nasa_cost(sample).mean(), 0, 20)
+    lean = brentq(lambda lean: nasa_cost(size * sample + lean).mean() - nasa_cost(sample).mean(), *lean_within)
+    ratio = np.sqrt(np.mean((size * sample + lean) ** 2) / np.mean(sample**2))
+    print(f"Errors of {size:g} times the size, leaning by {lean:.2f}, have {ratio:.3f} times the RMSE.")
+
+    def study():
+        found = errors(rng, 9, gain=1 - size)
+        found[0] += lean
+        return supported(found).any()
+
+    return study
+
+
+def better_on_rmse_alone(rng):
+    """The first has errors a fifth smaller, but is very late on one unit in twenty: its expected NASA score is equal."""
+    sample = errors(np.random.default_rng(0), 1, units=400_000).ravel()
+
+    def gap(late):
+        return (
+            0.95 * nasa_cost(0.8 * sample).mean()
+            + 0.05 * nasa_cost(0.8 * sample + late).mean()
+            - nasa_cost(sample).mean()
+        )
+
+    late = brentq(gap, 0, 100)
+    ratio = np.sqrt(0.64 + 0.05 * late**2 / np.mean(sample**2))
+    print(f"Errors a fifth smaller, and late by {late:.1f} on one unit in twenty, have {ratio:.3f} times the RMSE.")
 
     def study():
         found = errors(rng, 9, gain=0.2)
-        found[0] += lean
+        found[0] += late * (rng.random(100) < 0.05)
         return supported(found).any()
 
     return study
@@ -67,7 +92,9 @@ def rates(rng):
         "The same, each fold scaling its errors by ±10%": lambda: supported(errors(rng, 9, luck=0.1), True).any(),
         "The same, where only one of nine varies, by ±20%": lambda: supported(errors(rng, 9, luck=one), True).any(),
         "Two equal methods, each fold ±10%": lambda: supported(errors(rng, 2, luck=0.1), folds=True).any(),
-        "One of nine is better on RMSE alone: any pair": level_on_nasa(rng),
+        "One of nine has tighter errors that lean late, level on both": level_on_nasa(rng, 0.8, (0, 20)),
+        "One of nine has tighter errors that lean early, level on NASA": level_on_nasa(rng, 0.8, (-20, -2)),
+        "One of nine is better on RMSE, and level on NASA by rare late errors": better_on_rmse_alone(rng),
         "20% smaller errors, as a single pair": lambda: supported(errors(rng, 2, gain=0.2))[0, 1],
         "20% smaller errors, the same pair among nine": lambda: supported(errors(rng, 9, gain=0.2))[0, 1],
         "The same on validation": lambda: supported(errors(rng, 9, gain=0.2), folds=True)[0, 1],

@@ -1,5 +1,6 @@
 """Errors and scores on arrays. An error is predicted minus true RUL, so a positive one is late."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,6 +58,35 @@ def nasa_cost(error: np.ndarray, early: float = EARLY, late: float = LATE) -> np
         raise InputError(f"The NASA constants must be positive numbers, not {early:g} (early) and {late:g} (late).")
     with np.errstate(over="ignore"):
         return np.expm1(np.where(error >= 0, error / late, -error / early))
+
+
+def phm_2012_score(true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Each forecast's score in the IEEE PHM 2012 challenge (Nectoux et al. 2012), from 0 to 1; higher is better.
+
+    It halves for each 5% of the true RUL that a forecast is late, and each 20% that it is early. At a RUL of 0, only
+    a forecast of 0 scores.
+    """
+    error = predicted - true
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.where(error == 0, 0, np.abs(error / true))
+    return 0.5 ** (share / np.where(error > 0, 0.05, 0.2))
+
+
+def typed_cap(given: float | str) -> float:
+    """A number, or infinity for "none"."""
+    try:
+        return np.inf if str(given).strip().lower() == "none" else float(given)
+    except (TypeError, ValueError):
+        raise InputError(f"--cap must be a positive number, or none; not '{given}'.") from None
+
+
+def nasa_constants(given: Sequence[str]) -> tuple[float, float]:
+    try:
+        early, late = map(float, given)
+    except ValueError:
+        raise InputError(f"--nasa takes two numbers, EARLY,LATE, as 13,10; not '{','.join(given)}'.") from None
+    nasa_cost(np.zeros(1), early, late)  # Refuses constants that are not positive.
+    return early, late
 
 
 def rmse(true: ArrayLike, predicted: ArrayLike) -> float:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import rulfront
-from rulfront.datasets import ncmapss
+from rulfront.datasets import ncmapss_samples
 
 COLUMNS = {
     "A": ["unit", "cycle", "Fc", "hs"],
@@ -41,7 +41,7 @@ def test_the_envelope_is_removed_whatever_the_chunks(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     data = write(tmp_path / "f.h5", {"dev": flights([2, 5, 10], rng), "test": flights([11], rng)})
     whole = rulfront.load(data)
-    monkeypatch.setattr(ncmapss, "_CHUNK", 333)
+    monkeypatch.setattr(ncmapss_samples, "_CHUNK", 333)
     chunked = rulfront.load(data)
     np.testing.assert_allclose(chunked.train.stacked("readings"), whole.train.stacked("readings"), atol=1e-4)
     np.testing.assert_allclose(whole.test.units[0].readings[:, 0], np.maximum(np.arange(1, 41) - 20, 0), atol=0.1)

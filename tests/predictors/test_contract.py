@@ -29,7 +29,7 @@ FLAT = OWN_BACKBONES["flat"]
 TRAIN = cut_short(simulate(12), 150, 320)
 METHODS = {"baseline": "baseline", "survival": "survival", "amnl+flat": ("amnl", FLAT)}
 METHODS |= {"ridge": RIDGE, "module": MODULE}
-METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "blend")}
+METHODS |= {name: name for name in ("age", "trees", "forest", "kernel", "similarity", "degradation", "wear", "blend")}
 SERVED = {
     predictor.name: predictor
     for predictor in predictors_for(list(METHODS.values()), NetworkOptions("life", None, 2, "cpu"))

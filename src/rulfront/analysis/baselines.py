@@ -1,12 +1,12 @@
-"""What the candidates have to beat: a constant shift, a change of decision rule, and the yardsticks."""
+"""What the candidates have to beat: a constant shift, and the yardsticks."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from rulfront.analysis.front import TradeOffCurve, Yardstick
-from rulfront.pareto import evidence, on_front
-from rulfront.study.scores import Predictions, Scores
+from rulfront.pareto import evidence
+from rulfront.study.scores import Scores
 
 # Shifts as multiples of the late constant, finest where the curve turns; negative is earlier.
 _SHIFTS = np.r_[np.arange(-30, -10, 2), np.arange(-10, -5, 0.5), np.arange(-5, 5.1, 0.25)] / 10
@@ -23,14 +23,6 @@ def shift_curve(scores: Scores) -> TradeOffCurve | None:
     return TradeOffCurve(method, shifts, np.array([p.score(scores.scoring, len(scores.units)) for p in shifted]))
 
 
-def rule_curve(
-    method: str, rules: dict[float, Predictions], points: np.ndarray, validation: np.ndarray
-) -> TradeOffCurve:
-    """The decision rules that validation does not find dominated: the far end can lose on both counts."""
-    keep = on_front(validation)
-    return TradeOffCurve(method, np.array(list(rules))[keep], points[keep])
-
-
 def mean_curve(curves: list[TradeOffCurve | None], parts: list[Scores], mean: Scores) -> TradeOffCurve | None:
     """The mean of the data sets' curves, at the settings that they share."""
     if any(curve is None for curve in curves) or len({curve.method for curve in curves if curve}) > 1:
@@ -44,7 +36,7 @@ def mean_curve(curves: list[TradeOffCurve | None], parts: list[Scores], mean: Sc
 
 def yardstick(name: str, everyone: Scores, candidates: Scores) -> Yardstick:
     """Each other candidate is tested against the yardstick on RMSE, allowing for their number."""
-    rivals = [method for method in candidates.methods if method != name]
+    rivals = [method for method in candidates.methods if method != name and method in everyone.methods]
     scores = everyone.take([name, *rivals])
     values = scores.values[0]
     p = evidence.p_values(scores.values[:, :1], scores.noise, against=0)[0, :, 0]

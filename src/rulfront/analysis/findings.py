@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rulfront.analysis.differences import differences
 from rulfront.analysis.front import Front, TradeOffCurve
 from rulfront.analysis.mean import MEAN
 from rulfront.analysis.measures import STAGE_COLUMNS, attainment_surfaces, by_stage
+from rulfront.analysis.objectives import LABELS
 from rulfront.analysis.recommendation import Recommendation
 from rulfront.analysis.source import Source
 from rulfront.study.scores import RUL_OBJECTIVES
@@ -27,6 +29,7 @@ class Analysis:
     held: Source | None
     held_fronts: dict[str, Front]
     recommended: dict[str, Recommendation]
+    against: str | None = None
 
     @property
     def is_rul(self) -> bool:
@@ -34,7 +37,7 @@ class Analysis:
 
     def labels(self, front: Front) -> list[str]:
         """The objectives' names as a reader sees them."""
-        usual = {"rmse": "RMSE", "nasa": "NASA score per unit" if front.scores.scoring.per_unit else "NASA score"}
+        usual = LABELS | ({"nasa": "NASA score per unit"} if front.scores.scoring.per_unit else {})
         return [usual.get(objective.name, objective.name) for objective in self.source.objectives]
 
     def to_dict(self) -> dict[str, Any]:
@@ -61,7 +64,33 @@ class Analysis:
         ]
         table = pd.DataFrame(rows, columns=columns)
         measures = [front.measures.get(method, {}) for front in self.fronts.values() for method in front.scores.methods]
-        return table.join(pd.DataFrame(measures))
+        return table.join(pd.DataFrame(measures).drop(columns=names, errors="ignore"))
+
+    def differences(self) -> pd.DataFrame:
+        """A row for each data set, metric and method: mean, SD, and the difference from the method `against`, with its
+        95% interval and adjusted p."""
+        return pd.DataFrame(
+            [{"dataset": name} | row for name, front in self.fronts.items() for row in self._differences(front)]
+        )
+
+    def compared_with(self, front: Front) -> str:
+        """The method that was named, or else the recommended one, or else the best on the first objective."""
+        chosen = self.recommended.get(front.name)
+        return next(
+            name
+            for name in (self.against, chosen and chosen.name, front.members[0])
+            if name in front.scores.methods and name
+        )
+
+    def lines(self) -> pd.DataFrame:
+        """A row for each data set, method and decision rule, where the source has predictions on validation."""
+        rows = [
+            {"dataset": name, "method": curve.method} | point
+            for name, front in self.fronts.items()
+            for curve in front.rules
+            for point in self._curve(curve, "nasa_weight")["points"]
+        ]
+        return pd.DataFrame(rows, columns=["dataset", "method", "nasa_weight", "rmse", "nasa"])
 
     def stages(self) -> pd.DataFrame:
         """A row for each data set, method and stage of life, where the source has predictions."""
@@ -114,6 +143,24 @@ class Analysis:
         points = [{setting: s, **self._named(p)} for s, p in zip(plain(curve.settings), curve.points, strict=True)]
         return {"method": curve.method, "points": points}
 
+    def _differences(self, front: Front) -> list[dict[str, Any]]:
+        against = self.compared_with(front)
+        return [
+            {"metric": objective.name, "against": against} | asdict(row)
+            for position, objective in enumerate(self.source.objectives)
+            for row in differences(front, against, position)
+        ]
+
+    def _lines(self, front: Front) -> dict[str, Any] | None:
+        if (lines := front.lines) is None:
+            return None
+        figures = zip(lines.verdicts().items(), *map(plain, vars(lines.volumes).values()), strict=True)
+        methods = {
+            method: {"volume": volume, "gain": gain, "margin": margin, "evidence": verdict}
+            for (method, verdict), volume, gain, margin in figures
+        }
+        return {"control": lines.control, "methods": methods}
+
     def _measures(self, front: Front, method: str) -> dict[str, Any]:
         return {name: plain(front.measures.get(method, {}).get(name, np.nan)) for name in ("mae", "r2")}
 
@@ -162,6 +209,11 @@ class Analysis:
             "nasa_per_unit": scores.scoring.per_unit,
             "shift_curve": front.shift and self._curve(front.shift, "shift"),
             "rule_curves": [self._curve(curve, "nasa_weight") for curve in front.rules],
+            "lines": self._lines(front),
+            "differences": [
+                {name: value if isinstance(value, str) else plain(value) for name, value in row.items()}
+                for row in self._differences(front)
+            ],
             "yardsticks": {y.name: self._named(y.values) | {"beaten_by": y.beaten_by} for y in front.yardsticks},
             "rmse_only": {
                 method: {"rmse": rmse, "standing": self.source.standing[method]}

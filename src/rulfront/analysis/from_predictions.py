@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rulfront.analysis.keys import choose_split, key_frame, refuse_repeats
+from rulfront.analysis.objectives import of_predictions
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
 from rulfront.errors import InputError
@@ -22,7 +23,7 @@ _A_SHARE, _NO_SHARE = 1.5, 10
 
 
 def read_predictions(table: Table, request: Request) -> Source:
-    request.need_rul_objectives(table.source)
+    objectives = of_predictions(request.objectives, table.source, is_study=False)
     table, split = choose_split(table, request.split)
     frame, time = key_frame(table), table.find("time", "cycle")
     frame["unit"] = unguarded(table.text(table.require(*UNIT), required=True))
@@ -40,9 +41,11 @@ def read_predictions(table: Table, request: Request) -> Source:
     for name, column in constants.items():
         frame[name] = table.numbers(column) if column and getattr(request, name) is None else np.nan
         table.refuse((frame[name] <= 0).to_numpy(), column or "", "is not a positive number")
-    source = Source(table.source, {}, split=split)
+    source = Source(table.source, {}, objectives, split)
     for name, rows in frame.groupby("dataset", sort=False):
-        scoring = request.scoring(Scoring(**_constants(table, rows), per_unit=split == "validation"))
+        scoring = request.scoring(
+            Scoring(**_constants(table, rows), per_unit=split == "validation", objectives=objectives)
+        )
         source.sets[str(name)] = _scores(table, rows, scoring, split)
         labels = "as they stand, with no cap" if scoring.cap is None else f"against labels capped at {scoring.cap:g}"
         source.protocol.append(

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulfront.analysis.front import YARDSTICK_METHODS
+from rulfront.analysis.objectives import OF_RUNS, of_predictions
 from rulfront.analysis.protocol import about_data, about_methods
 from rulfront.analysis.request import Request
 from rulfront.analysis.source import Source
@@ -16,16 +17,11 @@ from rulfront.study.records import Run
 from rulfront.study.scored_runs import ScoredRuns, score_runs, study_scoring
 from rulfront.study.scores import RUL_OBJECTIVES, Scores, seed_sem
 
-_SCORES, COSTS = ("rmse", "nasa"), ("parameters", "seconds")
-
 
 def read_study(study: Study, request: Request, only: str | None = None) -> Source:
     """Score the study's data sets, or the one named. The validation split opens no test label."""
-    if any(goal.maximise or goal.name not in (*_SCORES, *COSTS) for goal in request.objectives):
-        raise InputError(
-            f"{study.path}: a study's objectives are rmse, nasa, parameters and seconds, each with :min. For others, "
-            "give a results table."
-        )
+    objectives = of_predictions(request.objectives, study.path, is_study=True)
+    of_rows = tuple(one for one in objectives if one.cost or one.name not in OF_RUNS)
     entries = {name: entry for name, entry in study.manifest.datasets.items() if only in (None, name)}
     if unscored := [name for name, entry in entries.items() if entry.unscored]:
         raise InputError(
@@ -41,7 +37,7 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
     source = Source(
         str(study.path),
         {},
-        request.objectives,
+        objectives,
         split,
         study=study,
         yardsticks=tuple(study.manifest.yardsticks or built_in),
@@ -49,15 +45,15 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
         validated=True,
     )
     for name, entry in entries.items():
-        scoring = request.scoring(study_scoring(entry, split))
-        if (scoring.cap or 0) > entry.cap and split == "validation" and entry.failed < entry.units:
+        scoring = replace(request.scoring(study_scoring(entry, split)), objectives=of_rows or RUL_OBJECTIVES)
+        if (scoring.cap or np.inf) > entry.cap and split == "validation" and entry.failed < entry.units:
             raise InputError(f"{name} has units still running, whose labels are known only up to --cap {entry.cap:g}.")
         source.warnings.extend(f"{name}: {warning}" for warning in entry.notices)
         scored = score_runs(study, name, split, scoring, source.warnings)
         if scored is None:
             continue
         scores = scored.scores.take([method for method in scored.scores.methods if method in methods])
-        if request.objectives == RUL_OBJECTIVES:
+        if objectives == of_rows:
             source.sets[name] = scores
             source.rules[name] = scored.rules
             source.yardstick_sets[name] = scored.yardstick_scores
@@ -74,6 +70,9 @@ def read_study(study: Study, request: Request, only: str | None = None) -> Sourc
 def _with_costs(scores: Scores, runs: dict[str, list[Run]], source: Source) -> Scores:
     """The scores on the source's objectives, among which are the runs' sizes or times."""
     names = [objective.name for objective in source.objectives]
+    scored = scores.scoring.objectives
+    positions = np.array([scored.index(one) if one in scored else -1 for one in source.objectives])
+    of_runs = positions < 0
     if lacking := [m for m in scores.methods if "parameters" in names and runs[m][0].parameters is None]:
         source.warnings.append(f"{listing(lacking)} is left out, as its number of parameters is unknown.")
     methods = [method for method in scores.methods if method not in lacking]
@@ -83,10 +82,11 @@ def _with_costs(scores: Scores, runs: dict[str, list[Run]], source: Source) -> S
     by_seed = np.full((len(methods), max(run.seed for m in methods for run in runs[m]), len(names)), np.nan)
     for row, method in enumerate(methods):
         for run in runs[method]:
-            by_seed[row, run.seed - 1] = [getattr(run, name) if name in COSTS else 0 for name in names]
+            by_seed[row, run.seed - 1] = [
+                getattr(run, name) if is_of_runs else 0 for name, is_of_runs in zip(names, of_runs, strict=True)
+            ]
     costs = np.nanmean(by_seed, axis=1)
     cost_runs = [seeds[np.isfinite(seeds[:, 0])] for seeds in by_seed]
-    positions = np.array([_SCORES.index(name) if name in _SCORES else -1 for name in names])
 
     def merged(of_scores: np.ndarray, of_costs: np.ndarray) -> np.ndarray:
         return np.where(positions < 0, of_costs, of_scores[..., positions])

@@ -6,12 +6,13 @@ import numpy as np
 
 from rulfront import pareto
 from rulfront.pareto import evidence
+from rulfront.pareto.lines import Volumes
 from rulfront.pareto.preference import winner
 from rulfront.predictors.age import AGE_ALONE, AgeCurve
 from rulfront.study.scores import Objective, Scores
 
 YARDSTICK_METHODS = (AgeCurve.name, "trees")
-_POSITIVE = ("rmse", "nasa", "parameters", "seconds")
+_POSITIVE = ("rmse", "nasa", "mae", "parameters", "seconds")
 _TIE = 1e-9
 
 
@@ -41,6 +42,23 @@ class TradeOffCurve:
     method: str
     settings: np.ndarray
     points: np.ndarray
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Each model's `curves` under its decision rules, and their `volumes` beside that of the `control`."""
+
+    curves: list[TradeOffCurve]
+    control: str
+    volumes: Volumes
+
+    def verdicts(self) -> dict[str, str]:
+        """By method: whether its line covers "more" or "less" than the control's, if that is too much for chance."""
+        found = {}
+        for curve, gain, margin in zip(self.curves, self.volumes.gain, self.volumes.margin, strict=True):
+            shown = "more" if gain > 0 else "less"
+            found[curve.method] = shown if abs(gain) > margin else evidence.WITHIN_NOISE
+        return found | {self.control: "control"}
 
 
 @dataclass(frozen=True)
@@ -95,6 +113,7 @@ class Front:
     comparison: Comparison | None = None
     shift: TradeOffCurve | None = None
     rules: list[TradeOffCurve] = field(default_factory=list)
+    lines: Lines | None = None
     yardsticks: list[Yardstick] = field(default_factory=list)
     raw: dict[str, np.ndarray] = field(default_factory=dict)
     measures: dict[str, dict[str, float]] = field(default_factory=dict)

@@ -86,9 +86,10 @@ def measures_grid(analysis: Analysis, front: Front) -> Grid | None:
     stored = study.runs(front.name) if study and analysis.source.entry(front.name) else {}
     rows = []
     for method in methods:
-        measures, runs = front.measures[method], [run for run in stored.get(method, []) if run and not run.failure]
+        trained = analysis.source.ruled.get(method, method)
+        measures, runs = front.measures[method], [run for run in stored.get(trained, []) if run and not run.failure]
         sizes = [run.parameters for run in runs if run.parameters is not None]
-        window = study.manifest.methods[method].settings.get("window") if study else None
+        window = study.manifest.methods[trained].settings.get("window") if study else None
         rows.append(
             [
                 method,

@@ -25,8 +25,9 @@ def mean_scores(sets: Mapping[str, Scores], objectives: tuple[Objective, ...], w
     parts = [scores.take(methods) for scores in sets.values()]
     per_unit, sizes = parts[0].scoring.per_unit, [part.n_units for part in parts]
     factors = [np.ones(len(objectives))] * len(parts)
-    if objectives == RUL_OBJECTIVES and not per_unit and None not in sizes and len(set(sizes)) > 1:
-        per_unit, factors = True, [np.array([1, 1 / (size or 1)]) for size in sizes]
+    is_summed = np.array([objective == RUL_OBJECTIVES[1] for objective in objectives])
+    if is_summed.any() and not per_unit and None not in sizes and len(set(sizes)) > 1:
+        per_unit, factors = True, [np.where(is_summed, 1 / (size or 1), 1) for size in sizes]
     if len(caps := {p.get("cap") for part in parts for p in part.protocols.values()} - {None}) > 1:
         warnings.append(f"The mean mixes data sets with different caps ({listing(sorted(map(str, caps)))}).")
     scaled = list(zip(parts, factors, strict=True))

@@ -125,8 +125,7 @@ def evaluate_and_place(
     if isinstance(data, Dataset):
         if data.test is None:
             raise InputError(f"{data.name} has no test units. Pass a Fleet and its `rul`.")
-        last = np.isin(data.problem.test_steps, np.cumsum(data.test.lengths) - 1)
-        rul, dataset, data = data.test_rul[last], dataset or data.name, data.test
+        rul, dataset, data = data.last_labels, dataset or data.name, data.test
     true, predicted = (
         from_fleet(model, data, rul) if isinstance(data, Fleet) else from_batches(model, data, unit_ids, warnings)
     )

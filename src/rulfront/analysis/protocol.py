@@ -13,12 +13,23 @@ _STOPPING = "Training stops early"
 
 
 def about_data(name: str, entry: DatasetEntry, scoring: Scoring) -> str:
-    return (
-        f"{name} has {entry.units:,} training units ({entry.failed:,} failed) in {entry.folds} folds, and "
-        f"{counted(entry.test_units, 'test unit')}. Its labels are capped at {scoring.cap:g} {entry.layout.time_unit}, "
-        f"and the NASA constants are {scoring.early:.4g} early and {scoring.late:.4g} late."
-        f"{' The data is simulated.' * entry.simulated}"
+    unit, protocol = entry.layout.time_unit, entry.protocol
+    labels = (
+        f"capped at {scoring.cap:g} {unit}" if scoring.cap else f"not capped (forecasts reach {entry.cap:g} {unit})"
     )
+    lines = [
+        f"{name} has {entry.units:,} training units ({entry.failed:,} failed) in {entry.folds} folds, and "
+        f"{counted(entry.test_units, 'test unit')}. Its labels are {labels}, and the NASA constants are "
+        f"{scoring.early:.4g} early and {scoring.late:.4g} late."
+    ]
+    if entry.test_units and protocol.every_row:
+        weights = f"weighted by '{protocol.weight}'" if protocol.weight else "each unit weighing the same"
+        lines.append(f"Test units are scored at every row, {weights}.")
+    elif entry.test_units and protocol.weight:
+        lines.append(f"Test units are scored at their last row, weighted by '{protocol.weight}'.")
+    if entry.test_units and (protocol.every_row or protocol.weight):
+        lines.append("Their NASA score is the weighted mean cost of a row, times the number of units.")
+    return " ".join(lines + ["The data is simulated."] * entry.simulated)
 
 
 def about_methods(study: Study) -> list[str]:
@@ -64,9 +75,9 @@ def unequal_inputs(inputs: Mapping[str, list[str]]) -> list[str]:
 
 
 def _training(entry: MethodEntry) -> str:
-    settings = entry.settings
+    settings, scale = entry.settings, entry.settings.get("loss_scale", 1)
     where = f"uses the backbone {entry.backbone} with AdamW, and " if entry.backbone else ""
     return (
         f"{where}runs {'at most ' if settings.get('book') else ''}{counted(settings['epochs'], 'epoch')}, with batches "
         f"of {settings['batch']} and a learning rate of {settings['rate']}"
-    )
+    ) + (f", and divides the RUL loss by {scale:g}²" if scale != 1 else "")

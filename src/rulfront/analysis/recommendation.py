@@ -10,6 +10,7 @@ from rulfront.notices import Notice
 from rulfront.policy import choice
 from rulfront.policy.candidates import HeldOut
 from rulfront.policy.trust import against_age
+from rulfront.study.lines import split_rule
 from rulfront.study.scores import RUL_OBJECTIVES
 
 
@@ -42,31 +43,35 @@ class Recommendation:
         )
 
 
-def recommend(
-    source: Source, held: Source, front: Front, held_front: Front, weight: float | None
-) -> Recommendation | None:
-    """`held` and `held_front` are those of the validation split. `weight` is the user's, if they gave one now.
+def by_selection(source: Source, weight: float | None, costs: tuple[float, float] | None) -> dict[str, Recommendation]:
+    """For each data set of a study: what `select` chose, or would choose among the source's methods.
 
-    For a study it is what `select` chose, or would choose. Elsewhere it is the weight's pick.
+    `weight` is the user's, if they gave one now. Where it follows from the `costs`, late and early, those choose.
     """
-    if source.entry(front.name) and source.objectives == RUL_OBJECTIVES:
-        found = _as_select_does(source, front.name, weight)
-    elif held_front.ranges:
-        declared = source.study.manifest.declared_rmse_weight if source.study else None
-        name = held_front.pick(next(given for given in (weight, declared, 0.5) if given is not None))
-        found = Recommendation(name, name)
-    else:
+    if source.study is None or source.objectives != RUL_OBJECTIVES:
+        return {}
+    options = choice.SelectionOptions(None, None, *costs) if costs else choice.SelectionOptions(rmse_weight=weight)
+    return {dataset: _as_select_does(source, dataset, options) for dataset in source.sets}
+
+
+def recommend(
+    selected: Recommendation | None, source: Source, front: Front, held_front: Front, weight: float
+) -> Recommendation | None:
+    """With its scores. Where nothing is `selected`, it is the weight's pick on the validation front."""
+    if selected is None and held_front.ranges:
+        selected = Recommendation(held_front.pick(weight), held_front.pick(weight))
+    if selected is None:
         return None
-    test = _scores(found, source, front) if source.split == "test" else None
-    return replace(found, validation=_scores(found, held, held_front), test=test)
+    test = _scores(selected.name, front) if source.split == "test" else None
+    return replace(selected, validation=_scores(selected.name, held_front), test=test)
 
 
-def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recommendation:
+def _as_select_does(source: Source, dataset: str, options: choice.SelectionOptions) -> Recommendation:
     assert source.study is not None
     manifest, decision = source.study.manifest, source.study.notes("decisions").get(dataset)
-    if decision and weight is None:
-        name = decision["method"]
-        method = name if name in manifest.methods else name.rpartition(":")[0]
+    methods = source.sets[dataset].methods
+    if decision and options == choice.SelectionOptions() and split_rule(decision["method"], methods)[0] in methods:
+        name, method = decision["method"], split_rule(decision["method"], methods)[0]
         rest = (
             decision["explanation"],
             [Notice(**saved) for saved in decision.get("notices", [])],
@@ -76,17 +81,16 @@ def _as_select_does(source: Source, dataset: str, weight: float | None) -> Recom
         return Recommendation(name, method, True, *rest)
     held = HeldOut.of(source.study, dataset)
     layout = manifest.datasets[dataset].layout
-    chosen = choice.by_options(held, choice.SelectionOptions(rmse_weight=weight), manifest.declared_rmse_weight, layout)
+    offered = [name for name in held.offered if held.candidates[name].method in methods]
+    held = choice.with_points_asked(
+        replace(held, offered=offered or held.offered), options, manifest.declared_rmse_weight
+    )
+    chosen = choice.by_options(held, options, manifest.declared_rmse_weight, layout)
     notices = against_age(held, chosen.name)
     rest = chosen.reasons, notices, chosen.runner_up, chosen.within_noise
     return Recommendation(chosen.name, held.candidates[chosen.name].method, False, *rest)
 
 
-def _scores(found: Recommendation, source: Source, front: Front) -> np.ndarray | None:
+def _scores(name: str, front: Front) -> np.ndarray | None:
     scores = front.scores
-    if found.method not in scores.methods:
-        return None
-    if found.name == found.method:
-        return np.asarray(scores.values[scores.methods.index(found.name)])
-    track = source.rules[front.name][found.method][float(found.name.rpartition(":")[2])]
-    return track.score(scores.scoring, len(scores.units))
+    return np.asarray(scores.values[scores.methods.index(name)]) if name in scores.methods else None

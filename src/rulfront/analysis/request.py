@@ -1,5 +1,6 @@
 """What the user asks of a source when it is read."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,7 @@ from rulfront.study.scores import RUL_OBJECTIVES, Objective, Scoring
 class Request:
     objectives: tuple[Objective, ...] = RUL_OBJECTIVES
     split: str | None = None
+    # An infinite cap is no cap.
     cap: float | None = None
     early: float | None = None
     late: float | None = None
@@ -31,11 +33,5 @@ class Request:
     def scoring(self, default: Scoring) -> Scoring:
         """The source's own scoring, with what the user gave in its place."""
         given: dict[str, Any] = {"cap": self.cap, "early": self.early, "late": self.late}
-        return replace(default, **{name: value for name, value in given.items() if value is not None})
-
-    def need_rul_objectives(self, source: object) -> None:
-        if self.objectives != RUL_OBJECTIVES:
-            raise InputError(
-                f"{source}: predictions are scored by rmse:min and nasa:min. For other objectives, "
-                "give a results table."
-            )
+        scoring = replace(default, **{name: value for name, value in given.items() if value is not None})
+        return replace(scoring, cap=None) if self.cap == math.inf else scoring

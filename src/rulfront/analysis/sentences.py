@@ -13,6 +13,7 @@ from rulfront.pareto import on_front
 from rulfront.pareto.evidence import FEWEST_UNITS, POINT_ESTIMATE, SUPPORTED
 from rulfront.phrases import counted, listing, number, point, weibull_sentence
 from rulfront.predictors.age import AGE_ALONE, AgeCurve
+from rulfront.study.lines import about_rule
 
 
 def weights_text(front: Front, method: str) -> str:
@@ -26,7 +27,8 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
     if len(methods) == 1:
         lines = [f"{methods[0]} is the only method ({point(front.scores.values[0], labels)}), so nothing is compared."]
     else:
-        lines = [_members(analysis, front, labels), _evidence(front), *_picks(analysis, front, labels), *_shift(front)]
+        lines = [_members(analysis, front, labels), _evidence(front), *_picks(analysis, front, labels)]
+        lines += about_lines(front) or _shift(front)
     return [
         *_rarity(analysis, front),
         *_comparison(front, labels),
@@ -73,15 +75,14 @@ def dominance_lines(front: Front) -> list[str]:
     return [f"  {winner} dominates {listing(names, 200)} ({evidence})" for (winner, evidence), names in losers.items()]
 
 
-def curve_lines(front: Front) -> list[str]:
-    """The useful stretch of each curve, as setting: scores."""
-    lines = []
-    for curve in [*([front.shift] if front.shift else []), *front.rules]:
-        keep = np.flatnonzero(on_front(curve.points)) if curve is front.shift else np.arange(len(curve.points))
-        shown = keep[np.unique(np.linspace(0, len(keep) - 1, min(len(keep), 7)).astype(int))]
-        points = "; ".join(f"{curve.settings[i]:.3g}: {' / '.join(map(number, curve.points[i]))}" for i in shown)
-        lines.append(f"  {curve.method} {'shifted by' if curve is front.shift else 'at nasa_weight'} {points}")
-    return lines
+def shift_lines(front: Front) -> list[str]:
+    """The useful stretch of the shift curve, as shift: scores."""
+    if (curve := front.shift) is None:
+        return []
+    keep = np.flatnonzero(on_front(curve.points))
+    shown = keep[np.unique(np.linspace(0, len(keep) - 1, min(len(keep), 7)).astype(int))]
+    points = "; ".join(f"{curve.settings[i]:.3g}: {' / '.join(map(number, curve.points[i]))}" for i in shown)
+    return [f"  {curve.method} shifted by {points}"]
 
 
 def across_sets(analysis: Analysis) -> list[str]:
@@ -127,6 +128,8 @@ def _recommendation(analysis: Analysis, front: Front) -> list[str]:
             line = "No model is recommended. On validation, none that reads the sensors did better than age alone."
     if found.test is not None:
         line += f" On the test units it then scores {point(found.test, analysis.labels(front))}."
+    if found.name != found.method:
+        line += f" It is {about_rule(found.method, found.name.rpartition(':')[2])}."
     return [line]
 
 
@@ -196,6 +199,26 @@ def _picks(analysis: Analysis, front: Front, labels: list[str]) -> list[str]:
     return [
         f"{choice} "
         f"{'The even weight' if analysis.weight_origin == 'even' else weight} selects {front.pick(analysis.weight)}."
+    ]
+
+
+def about_lines(front: Front) -> list[str]:
+    """Whether any way of training gives more than a free choice of decision rule."""
+    if (lines := front.lines) is None or len(lines.curves) < 2:
+        return []
+    verdicts, control = lines.verdicts(), lines.control
+    free = f"A decision rule moves {control} along a line from accurate to safe, with no more training."
+    if front.has_too_few_units:
+        return [f"{free} The units are too few to show that another method's line covers more."]
+    more, less = ([method for method in verdicts if verdicts[method] == way] for way in ("more", "less"))
+    found = "No other method is shown to give anything that this does not."
+    if more:
+        found = (
+            f"Only {listing(more)} {'is' if len(more) == 1 else 'are'} shown to give more than that, by hypervolume."
+        )
+    return [
+        f"{free} {found}"
+        + (f" By more than chance, {listing(less)} give{'s' * (len(less) == 1)} less." if less else "")
     ]
 
 

@@ -1,6 +1,7 @@
 """What every kind of source is read into."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 
 from rulfront.study.folder import Study
 from rulfront.study.manifest import DatasetEntry
@@ -18,6 +19,7 @@ class Source:
 
     `yardsticks` names the simple models that the rest are held against: a study's methods `age` and `trees`, or the
     yardsticks that it stored, which are in no set. `yardstick_sets` scores them and the methods on the same units.
+    `ruled` gives the method of each model that is in a set under a decision rule.
     """
 
     name: str
@@ -34,6 +36,24 @@ class Source:
     standing: dict[str, str] = field(default_factory=dict)
     rmse_only: dict[str, dict[str, float]] = field(default_factory=dict)
     validated: bool = False
+    ruled: dict[str, str] = field(default_factory=dict)
+
+    def limited_to(self, methods: Collection[str]) -> "Source":
+        """Without the other methods, and without the data sets that have none of these."""
+        stored = self.study.manifest.yardsticks if self.study else []
+
+        def limited(sets: dict[str, Scores], names: Collection[str]) -> dict[str, Scores]:
+            kept = {name: [method for method in scores.methods if method in names] for name, scores in sets.items()}
+            return {name: sets[name].take(own) for name, own in kept.items() if own}
+
+        return replace(
+            self,
+            sets=limited(self.sets, methods),
+            yardstick_sets=limited(self.yardstick_sets, [*methods, *stored]),
+            rmse_only={name: {m: own[m] for m in own if m in methods} for name, own in self.rmse_only.items()},
+            inputs={method: seen for method, seen in self.inputs.items() if method in methods},
+            standing={method: text for method, text in self.standing.items() if method in methods},
+        )
 
     def time_unit(self, dataset: str) -> str | None:
         """Where the source tells. The mean has one if all the data sets agree."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulfront.metrics import CAP
+from rulfront.metrics import EARLY, LATE
 from rulfront.study.folder import Study
 from rulfront.study.records import Run, Steps
 from rulfront.study.scored_runs import run_predictions, study_scoring
@@ -48,10 +48,11 @@ def results_table(study: Study) -> pd.DataFrame:
 def predictions_table(study: Study, split: str) -> pd.DataFrame:
     entries, parts = study.manifest.datasets, []
     # Extra columns appear only where the fixed ones would not give the study's own scores back.
-    weighted = split == "validation" and any(_is_weighted(study, name) for name in entries)
-    extra = ["weight"] * weighted + ["nasa_early", "nasa_late"] * any(entry.cap != CAP for entry in entries.values())
+    weighted = any(_is_weighted(study, name, split) for name in entries)
+    rescaled = any(entry.protocol.constants(entry.scale) != (EARLY, LATE) for entry in entries.values())
+    extra = ["weight"] * weighted + ["nasa_early", "nasa_late"] * rescaled
     for name, entry in entries.items():
-        steps = study.steps(name, split)
+        steps, scoring = study.steps(name, split), study_scoring(entry, split)
         for run, used, track in _tracks(study, name, split, steps):
             if run.method in study.manifest.methods:
                 about: dict[str, Any] = {"dataset": name, "method": run.method, "seed": run.seed, "split": split}
@@ -60,10 +61,10 @@ def predictions_table(study: Study, split: str) -> pd.DataFrame:
                     "time": entry.layout.shown_time(track.age + steps.origin[used][track.unit]),
                     "rul_true": track.true,
                     "rul_pred": track.predicted,
-                    "cap": entry.cap,
+                    "cap": scoring.cap or np.nan,
                     "weight": track.weight,
-                    "nasa_early": entry.scale.early,
-                    "nasa_late": entry.scale.late,
+                    "nasa_early": scoring.early,
+                    "nasa_late": scoring.late,
                 }
                 parts.append(pd.DataFrame(about | columns, columns=PREDICTIONS + extra))
     return pd.concat(parts or [pd.DataFrame(columns=PREDICTIONS)], ignore_index=True)
@@ -80,7 +81,9 @@ def _tracks(study: Study, dataset: str, split: str, steps: Steps) -> Iterator[tu
             yield run, used, run_predictions([run], steps, split, used)
 
 
-def _is_weighted(study: Study, dataset: str) -> bool:
-    """Whether some steps weigh more than others of their unit, for running units or as a sample of a large fleet."""
+def _is_weighted(study: Study, dataset: str, split: str) -> bool:
+    """Whether some steps weigh more than others: by a column, for running units, or as a sample of a large fleet."""
+    if split == "test":
+        return study.manifest.datasets[dataset].protocol.weight is not None
     steps = study.steps(dataset, "validation")
     return not (steps.failed.all() and steps.weight.all())

@@ -1,6 +1,7 @@
 """Score what was trained on one data set on another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,25 @@ import pandas as pd
 
 from rulfront.datasets.sources import Data, load
 from rulfront.errors import InputError, find_name
+from rulfront.features.scan import Scan
 from rulfront.files import PathLike
-from rulfront.fleet.fleet import Fleet
+from rulfront.fleet.fleet import Fleet, in_pieces
 from rulfront.fleet.weights import thinned, validation_weights
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
-from rulfront.metrics import Scale
+from rulfront.metrics import Scale, typed_cap
 from rulfront.phrases import listing
 from rulfront.predictors.contract import WHY_UNSAVED, Fitted
 from rulfront.predictors.kinds import restore
 from rulfront.study.folder import Study
 from rulfront.study.records import Steps
+from rulfront.worklist.forecasting import forecast
+from rulfront.worklist.model.file import LoadedModel
 from rulfront.worklist.model.public import Model, load_model, loaded
 
 _HELD_OUT = "`rulfront front` on the study has their held-out scores."
-# A method's name, a seed, and the members whose mean is its forecast.
-_Scored = tuple[str, int, list[Fitted]]
+# A method's name, a seed, and what gives its RULs at some steps of a fleet.
+_Scored = tuple[str, int, Callable[[Fleet, np.ndarray], np.ndarray]]
 
 
 def score(
@@ -48,29 +52,42 @@ def score(
         trained_on, layout, cap = model.card.dataset, model.card.layout, model.card.cap
         if target.test is None and target.train.digest() == model.card.trained_on:
             raise InputError(f"These are the units that the model was trained on. {_HELD_OUT}")
-        scored: Iterator[_Scored] = iter([(model.card.method, 1, model.members)])
+        scored: Iterator[_Scored] = iter([(model.card.method, 1, partial(_reported, model))])
     else:
         study = Study.open(source)
         trained_on = _trained_on(study, dataset, target)
         layout, cap = study.manifest.datasets[trained_on].layout, study.manifest.datasets[trained_on].cap
         inputs = {name: ",".join(entry.inputs) for name, entry in study.manifest.methods.items()}
         scored = _runs(study, trained_on, methods, models)
-    if options.get("cap") not in (None, cap):
+    if options.get("cap") is not None and typed_cap(options["cap"]) not in (cap, np.inf):
         raise InputError(
             f"The forecasts reach {cap:g} {layout.time_unit}, and are scored at that cap. Leave out --cap."
         )
 
     fleet, steps, labels = _labelled(target, cap)
+    early, late = target.protocol.constants(Scale(cap))
+    scoring = {"cap": cap if target.protocol.capped else np.nan, "nasa_early": early, "nasa_late": late}
     fleet, parts = _as_trained(fleet, target.layout, layout), []
-    for method, seed, members in scored:
+    for method, seed, ruls in scored:
         about = {"dataset": f"{trained_on} on {target.name}", "method": method, "seed": seed, "split": "test"}
-        predicted = np.mean([member.predict(fleet, steps).rul for member in members], axis=0, dtype=float)
+        predicted = ruls(fleet, steps).astype(float)
         parts.append(
-            pd.DataFrame(about | labels | {"rul_pred": predicted, "cap": cap, "inputs": inputs.get(method, "")})
+            pd.DataFrame(
+                about | labels | {"rul_pred": predicted, "cap": scoring["cap"], "inputs": inputs.get(method, "")}
+            )
         )
     if not parts:
         raise InputError(f"{source}: no run is finished and saved, so there is nothing to score.")
-    return pd.concat(parts, ignore_index=True).assign(nasa_early=Scale(cap).early, nasa_late=Scale(cap).late)
+    return pd.concat(parts, ignore_index=True).assign(**scoring)
+
+
+def _predicted(fitted: Fitted, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
+    return fitted.predict(fleet, steps).rul
+
+
+def _reported(model: LoadedModel, fleet: Fleet, steps: np.ndarray) -> np.ndarray:
+    """As a work list would give them."""
+    return np.concatenate([forecast(model, Scan(lives), {}, own)[0].rul for lives, own in in_pieces(fleet, steps)])
 
 
 def _trained_on(study: Study, dataset: str | None, target: Dataset) -> str:
@@ -101,20 +118,20 @@ def _runs(study: Study, dataset: str, methods: Sequence[str] | None, own: Sequen
             run = study.run(dataset, method, seed)
             if run is None or run.failure:
                 continue
-            if run.model is None:
+            if run.served is None:
                 raise InputError(f"{method} was not saved: {WHY_UNSAVED}. Name others in --methods.")
-            yield method, seed, [restore(run.model, own)]
+            yield method, seed, partial(_predicted, restore(run.served, own))
 
 
 def _labelled(target: Dataset, cap: float) -> tuple[Fleet, np.ndarray, dict[str, np.ndarray]]:
     """The units, the steps to score, and those steps' columns."""
     if target.test is not None:
         fleet, steps, true = target.test, target.problem.test_steps, target.test_rul
-        weights = np.ones(len(fleet.age))
+        weights = target.test_weights
     elif target.train.failed.any():
         fleet, weights = target.train, thinned(validation_weights(target.train, cap), target.train, cap)
         steps = np.flatnonzero(weights)
-        true = fleet.remaining[steps]
+        true, weights = fleet.remaining[steps], weights[steps]
     else:
         raise InputError(f"{target.name}: no unit has failed, so there is nothing to score against.")
     unit = fleet.owner[steps]
@@ -123,7 +140,7 @@ def _labelled(target: Dataset, cap: float) -> tuple[Fleet, np.ndarray, dict[str,
         "unit": fleet.ids[unit],
         "time": target.layout.shown_time(time),
         "rul_true": true,
-        "weight": weights[steps] if target.test is None else 1 / np.bincount(unit)[unit],
+        "weight": weights,
     }
     return fleet, steps, columns
 

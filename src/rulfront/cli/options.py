@@ -25,7 +25,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on an exi
 Weight = Annotated[float | None, Option(metavar="W", help="Preference: 1 is accuracy only, 0 safety only.")]
 LateCost = Annotated[float | None, Option(help="The cost of predicting one time unit late.")]
 EarlyCost = Annotated[float | None, Option(help="The cost of predicting one time unit early.")]
-DATA_HELP = "A table, a folder or quoted pattern of them; or demo, cmapss, cmapss:FD002 or ncmapss:FILE.h5."
+DATA_HELP = "A table, a folder or quoted pattern of them; or demo, cmapss, cmapss:FD002 or ncmapss:FILE[:DS02]."
 
 
 def with_options(group: Callable[..., dict[str, Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -62,7 +62,7 @@ def _table_parameter(name: str) -> inspect.Parameter:
     """Switches and numbers are typed here. The rest is text, which the library checks."""
     option = DECLARED[name]
     flags = "/".join(filter(None, [flag_of(name), option.off_flag]))
-    kind = TYPES[name] if TYPES[name] in (bool, bool | None, float | None) else str | None
+    kind = TYPES[name] if TYPES[name] in (bool, bool | None, float | None) and name != "cap" else str | None
     offer = Option(flags, metavar=option.metavar, help=f"Table: {option.help[0].lower()}{option.help[1:]}")
     return _keyword(name, Annotated[kind, offer], False if kind is bool else None)
 
@@ -84,14 +84,17 @@ def analysis_options(
     early_cost: EarlyCost = None,
     regime: Annotated[str | None, Option(help="The book's costs: truck, airliner or cruise-ship.")] = None,
     split: Annotated[str | None, Option(metavar="test|validation", help="Default: test, where there is one.")] = None,
-    cap: Annotated[float | None, Option(help="Score predictions against labels capped here.")] = None,
+    cap: Annotated[str | None, Option(metavar="N|none", help="Score predictions against labels capped here.")] = None,
     nasa_early: Annotated[float | None, Option(help="The NASA constant for early errors.")] = None,
     nasa_late: Annotated[float | None, Option(help="The NASA constant for late errors.")] = None,
     method: Annotated[str | None, Option(metavar="COL,COL", help="The table's columns that name a method.")] = None,
     compare: Annotated[str | None, Option(metavar="A,B", help="Test one pair of methods alone.")] = None,
     mean_of: Annotated[str | None, Option(metavar="A,B", help="Limit the mean to these data sets.")] = None,
+    methods: Annotated[str | None, Option(metavar="A,B", help="Analyse only these methods.")] = None,
+    against: Annotated[str | None, Option(metavar="METHOD", help="What each metric's table compares with.")] = None,
 ) -> dict[str, Any]:
-    given = locals() | {"method": names(method), "compare": names(compare), "mean_of": names(mean_of)}
+    given = dict(locals())
+    given |= {name: names(given[name]) for name in ("method", "compare", "mean_of", "methods")}
     del given["objective"], given["ref"]
     try:
         given["reference"] = ref and [float(value) for value in ref.split(",")]

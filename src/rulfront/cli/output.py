@@ -51,7 +51,7 @@ def say_grid(grid: "Grid", text_columns: Iterable[str] = ()) -> None:
 
 
 def say_analysis(analysis: "Analysis", *, full: bool) -> None:
-    from rulfront.analysis import grids, sentences
+    from rulfront.analysis import difference_grids, grids, sentences
 
     for name, front in analysis.fronts.items():
         units = (
@@ -67,7 +67,11 @@ def say_analysis(analysis: "Analysis", *, full: bool) -> None:
             for grid in filter(None, [grids.measures_grid(analysis, front), grids.stages_grid(analysis, front)]):
                 say_grid(grid)
             say_grid(grids.evidence_grid(analysis, front))
-            say(*sentences.dominance_lines(front), *sentences.curve_lines(front))
+            for grid in difference_grids.metric_grids(analysis, front).values():
+                say_grid(grid)
+            if lines := difference_grids.lines_grid(analysis, front):
+                say_grid(lines)
+            say(*sentences.dominance_lines(front), *sentences.shift_lines(front))
         say(*sentences.about_front(analysis, front), sentences.hypervolume_text(front))
     if across := sentences.across_sets(analysis):
         say("", *across)

@@ -23,13 +23,13 @@ def run(
         str | None,
         Option(
             metavar="A,B",
-            help="Default: survival, age, trees, forest, degradation, blend; and on a benchmark the "
-            "book's nine, kernel and similarity too. Also: cnn, lstm, hybrid.",
+            help="Default: survival, age, trees, forest, degradation, wear, blend; and on a benchmark the "
+            "book's nine, single, kernel and similarity too. Also: cnn, lstm, hybrid.",
         ),
     ] = None,
     seeds: Seeds = 5,
     epochs: Annotated[int | None, Option(help="Default: 30 for life, at most 500 for window.")] = None,
-    backbone: Annotated[str, Option(metavar="life|window", help="The network.")] = "life",
+    backbone: Annotated[str, Option(metavar="life|window|window-cnn|window-lstm", help="The network.")] = "life",
     workers: Workers = None,
     scheduler: Scheduler = None,
     device: Annotated[str, Option(metavar="auto|cpu|cuda", help="Where to train.")] = "auto",
@@ -38,6 +38,7 @@ def run(
         list[str] | None, Option(metavar="SETTING=A,B", help="Try each value, as rate=0.001,0.005; repeat it.")
     ] = None,
     robustness: Annotated[bool, Option("--robustness", help="Also score on noisy, missing and dead readings.")] = False,
+    refit: Annotated[bool, Option("--refit", help="Train the final models on all the training units.")] = False,
     options: dict[str, Any],
 ) -> None:
     """Train the methods, or resume a study, and print their front."""
@@ -48,7 +49,9 @@ def run(
 
     settings = (text.partition("=") for text in grid or [])
     tried = {key.strip(): list(map(typed, names(values) or [])) for key, _, values in settings}
-    training = TrainingOptions(names(methods), seeds, epochs, backbone, workers, scheduler, device, grid=tried)
+    training = TrainingOptions(
+        names(methods), seeds, epochs, backbone, workers, scheduler, device, grid=tried, refit=refit
+    )
     try:
         with console_progress() as progress:
             study, analysis = studied(

@@ -1,95 +1,95 @@
-"""N-CMAPSS (Arias Chao et al. 2021), read in chunks and summarised to one row a flight.
+"""N-CMAPSS (Arias Chao et al. 2021), from NASA's HDF5 file or from a table by flight, under the papers' protocol.
 
-Only the measured sensors are used: `hs`, the health parameters and the virtual sensors would leak the answer.
+The development engines train. Every test flight is scored against its uncapped RUL, and weighs as its samples do.
 """
 
-from collections.abc import Iterator
-from itertools import combinations_with_replacement
+import re
+from itertools import product
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 
-from rulfront.errors import InputError
-from rulfront.fleet.cap import default_cap
+from rulfront.datasets.ncmapss_samples import read_samples
+from rulfront.errors import InputError, find_name
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.problem import Problem
+from rulfront.fleet.protocol import Protocol
 from rulfront.fleet.unit import Unit
 from rulfront.ingest.dataset import Dataset
+from rulfront.ingest.ids import natural
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
 from rulfront.notices import notice
+from rulfront.phrases import listing
+from rulfront.tables.read import read_table
 
-_CHUNK = 200_000
-# The envelope is fitted on early flights, so that it does not absorb wear.
-_EARLY_FLIGHTS = 15
+SENSORS = ("T24", "T30", "T48", "T50", "P15", "P2", "P21", "P24", "Ps30", "P40", "P50", "Nf", "Nc", "Wf")
+FLIGHT = tuple(map("_".join, product(("alt", "Mach", "TRA", "T2"), ("mean", "std", "min", "max"))))
+_LENGTH = "samples"
+_SUBSET = r"DS\d\d[a-z]?"
 
 
-def read_ncmapss(path: Path, layout: Layout | None = None) -> Dataset:
-    """Read a file. A model passes its own `layout`, so that the same envelope is removed as in training."""
-    try:
-        with h5py.File(path, "r") as file:
-            sensors = tuple(np.ravel(file["X_s_var"][...]).astype(str).tolist())
-            envelope = layout.envelope if layout and layout.envelope else _fit_envelope(file)
-            (train, dev_rul, rows), (test, test_rul, _) = (
-                _flights(file, p, envelope, sensors) for p in ("dev", "test")
-            )
-    except (OSError, KeyError, IndexError, ValueError) as error:
-        raise InputError(
-            f"{path}: cannot be read as N-CMAPSS ({error}). It needs the arrays A, W, X_s and Y, "
-            "each as _dev and _test."
-        ) from error
-    train = train.but(failure_ages=train.ends + [rul[-1] for rul in dev_rul])
+def read_ncmapss(named: str, layout: Layout | None = None) -> Dataset:
+    """Read FILE, or FILE:SUBSET. A model passes its own `layout`, so that flights are read as in its training."""
+    file, subset = re.fullmatch(rf"(?is)(.*?)(?::({_SUBSET}))?", named).groups()  # type: ignore[union-attr]
+    path = Path(file).expanduser()
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        flights, envelope = read_samples(path, layout.envelope if layout else None)
+        sensors = tuple(flights.columns.drop(["unit", "cycle", "RUL", _LENGTH, "split"]))
+        read_by = Layout(sensors=sensors, settings=layout.settings if layout else (_LENGTH,), envelope=envelope)
+        rows, noticed = int(flights.loc[flights["split"] == "dev", _LENGTH].sum()), notice("flight-envelope", path)
+    else:
+        read_by = Layout(sensors=tuple(f"{name}_mean" for name in SENSORS), settings=(*FLIGHT, _LENGTH))
+        flights, subset = _read_flights(path, subset, read_by)
+        rows, noticed = int((flights["split"] == "dev").sum()), notice("by-flight", path)
+    if layout and (layout.sensors, layout.settings) != (read_by.sensors, read_by.settings):
+        raise InputError(f"{path}: the model was trained on other columns. Give it data in the form that it learned.")
+
+    (train, of_train), (test, of_test) = (_engines(flights, split, read_by, path) for split in ("dev", "test"))
+    train = train.but(failure_ages=train.ends + of_train["RUL"].to_numpy()[train.lasts])
+    protocol, scale = Protocol(every_row=True, weight=_LENGTH).with_cap(np.inf, Scale(), train)
+    in_name = re.search(_SUBSET, path.stem)
     return Dataset(
-        path.stem,
-        Problem(train, Scale(default_cap(train)), test, np.arange(test.lengths.sum())),
-        Layout(sensors=sensors, envelope=envelope),
-        np.concatenate(test_rul),
+        subset or (in_name[0] if in_name else path.stem),
+        Problem(train, scale, test, np.arange(len(test.age))),
+        read_by,
+        of_test["RUL"].to_numpy(float),
         rows=rows,
-        noticed=(notice("flight-envelope", path),),
+        noticed=(noticed,),
+        protocol=protocol,
+        row_weights=of_test[_LENGTH].to_numpy(float),
     )
 
 
-def _chunks(file: h5py.File, part: str) -> Iterator[list[np.ndarray]]:
-    arrays = [file[f"{name}_{part}"] for name in ("A", "W", "X_s", "Y")]
-    if len({len(array) for array in arrays}) > 1:
-        raise ValueError(f"the {part} arrays differ in length")
-    for start in range(0, len(arrays[0]), _CHUNK):
-        yield [np.asarray(array[start : start + _CHUNK], dtype=float) for array in arrays]
+def _read_flights(path: Path, subset: str | None, layout: Layout) -> tuple[pd.DataFrame, str | None]:
+    """One subset's rows, and its name."""
+    table = read_table(path)
+    if column := table.find("subset", "dataset"):
+        names = table.text(column, required=True)
+        known = sorted(names.unique())
+        if subset is None and len(known) > 1:
+            raise InputError(f"{path} holds {listing(known)}. Name one, as ncmapss:{path}:{known[0]}.")
+        subset = find_name(subset or known[0], known, "subset")
+        table = table.keep((names == subset).to_numpy())
+    numbers = {name: table.numbers(table.require(name), required=True) for name in ("cycle", "RUL", _LENGTH)}
+    numbers |= {name: table.numbers(table.require(name)) for name in (*layout.sensors, *FLIGHT)}
+    texts = {name: table.text(table.require(name), required=True).str.lower().to_numpy() for name in ("unit", "split")}
+    flights = pd.DataFrame(numbers | texts)
+    table.refuse(~flights["split"].isin(["dev", "test"]).to_numpy(), table.require("split"), "is neither dev nor test")
+    table.refuse(numbers[_LENGTH] <= 0, table.require(_LENGTH), "is not a positive number")
+    table.refuse(flights.duplicated(["split", "unit", "cycle"]).to_numpy(), table.require("cycle"), "repeats a flight")
+    return flights, subset
 
 
-def _terms(flight: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """All products of up to three standardised envelope variables."""
-    columns = np.c_[np.ones(len(flight)), (flight - centre) / spread].T.copy()
-    return np.array([a * b * c for a, b, c in combinations_with_replacement(columns, 3)]).T
-
-
-def _fit_envelope(file: h5py.File) -> list[list[float]]:
-    spaced = np.asarray(file["W_dev"][:: max(1, len(file["W_dev"]) // 5000)], dtype=float)
-    centre, spread = np.nanmean(spaced, axis=0), np.maximum(np.nanstd(spaced, axis=0), 1e-9)
-    gram, moments = np.zeros(()), np.zeros(())
-    for about, flight, readings, _ in _chunks(file, "dev"):
-        use = (about[:, 1] <= _EARLY_FLIGHTS) & np.isfinite(flight).all(axis=1) & np.isfinite(readings).all(axis=1)
-        terms = _terms(flight[use], centre, spread)
-        gram, moments = gram + terms.T @ terms, moments + terms.T @ readings[use]
-    # A slight ridge keeps a sparse sample from bending the polynomial; the constant term goes free.
-    ridge = np.diag(np.r_[0, np.full(len(gram) - 1, 0.01)])
-    return [centre.tolist(), spread.tolist(), *np.linalg.solve(gram + ridge, moments).tolist()]
-
-
-def _flights(
-    file: h5py.File, part: str, envelope: list[list[float]], sensors: tuple[str, ...]
-) -> tuple[Fleet, list[np.ndarray], int]:
-    """Unlabelled units of flight means, each unit's RUL by flight, and the number of rows read."""
-    centre, spread, coefficients = np.array(envelope[0]), np.array(envelope[1]), np.array(envelope[2:])
-    sums, counts = [], []
-    for about, flight, readings, rul in _chunks(file, part):
-        residuals = readings - _terms(flight, centre, spread) @ coefficients
-        flights = pd.DataFrame(np.c_[rul, residuals]).groupby([about[:, 0], about[:, 1]])
-        sums.append(flights.sum())
-        counts.append(flights.count())
-    means = pd.concat(sums).groupby(level=[0, 1]).sum() / pd.concat(counts).groupby(level=[0, 1]).sum()
-    parts = [(f"{unit:.0f}", rows.index.get_level_values(1), rows.to_numpy()) for unit, rows in means.groupby(level=0)]
-    fleet = Fleet([Unit(name, np.array(age), values[:, 1:]) for name, age, values in parts], sensors)
-    return fleet, [values[:, 0] for *_, values in parts], len(file[f"A_{part}"])
+def _engines(flights: pd.DataFrame, split: str, layout: Layout, path: Path) -> tuple[Fleet, pd.DataFrame]:
+    """One split's unlabelled units, and their flights in the same order."""
+    by_unit = flights[flights["split"] == split].sort_values("cycle").groupby("unit")
+    engines = [(name, by_unit.get_group(name)) for name in sorted(map(str, by_unit.groups), key=natural)]
+    if not engines:
+        raise InputError(f"{path}: no flight has the split '{split}'.")
+    units = [
+        Unit(name, own["cycle"].to_numpy(), own[list(layout.sensors)].to_numpy(), own[list(layout.settings)].to_numpy())
+        for name, own in engines
+    ]
+    return Fleet(units, layout.sensors, layout.settings), pd.concat([own for _, own in engines])

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,22 +14,24 @@ from rulfront.executors import THREADS, Executor, executor_for
 from rulfront.fleet.cap import default_cap
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.problem import Problem
+from rulfront.fleet.protocol import scored_steps
 from rulfront.ingest.audit.summary import Audit, audit
 from rulfront.ingest.config import chosen_options, is_set
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
-from rulfront.ingest.options import flag_of
+from rulfront.ingest.options import Options, flag_of
 from rulfront.ingest.sources import read_any
-from rulfront.metrics import Scale
+from rulfront.metrics import Scale, nasa_constants
 from rulfront.notices import Notice
 from rulfront.phrases import listing
 from rulfront.tables.read import TableLike
 
 Data: TypeAlias = TableLike | Fleet | Dataset
+_OF_THE_PROTOCOL = ("cap", "nasa", "score_at", "weight")
 
 
 def load(data: Data | None = None, **options: Any) -> Dataset:
-    """Read one data set: "demo", "cmapss:FD002", "ncmapss:FILE.h5", a table's path, a DataFrame or a Fleet.
+    """Read one data set: "demo", "cmapss:FD002", "ncmapss:FILE", a table's path, a DataFrame or a Fleet.
 
     `options` are the command's table options, such as `unit="asset"` or `fails_when="capacity<1.4"`, and `data` may be
     left to the `config` file. The result has the fleets `train` and `test`, and the labels `test_rul`.
@@ -55,15 +56,31 @@ def _load(given_data: Data | None, given_options: Mapping[str, Any], executor: E
         pa.default_memory_pool().release_unused()
     else:
         given = [key for key, value in options.items() if is_set(key, value) and value is not False]
-        if given := sorted(key for key in given if key not in ("cap", "trust") and np.size(options[key])):
+        if given := sorted(key for key in given if key not in (*_OF_THE_PROTOCOL, "trust") and np.size(options[key])):
             flags = listing(map(flag_of, given))
             raise InputError(f"{dataset.name} is not a table, so {flags} cannot describe it. Leave that out.")
         dataset = replace(
             dataset, trusted=(*dataset.trusted, *chosen.trust), built_in=dataset.built_in or isinstance(data, str)
         )
-        if chosen.cap is not None:
-            dataset = replace(dataset, problem=replace(dataset.problem, scale=Scale(chosen.cap)))
+        dataset = _with_protocol(dataset, chosen)
     return replace(dataset, name=name or dataset.name)
+
+
+def _with_protocol(dataset: Dataset, options: Options) -> Dataset:
+    """What the options say, in place of the data set's own protocol."""
+    problem, protocol, labels = dataset.problem, dataset.protocol, dataset.test_rul
+    if options.weight not in (None, protocol.weight):
+        raise InputError(f"{dataset.name} has no column of weights '{options.weight}'. Leave out --weight.")
+    if options.nasa:
+        protocol = replace(protocol, nasa=nasa_constants(options.nasa))
+    protocol, scale = protocol.with_cap(options.cap, problem.scale, dataset.train)
+    if options.score_at:
+        if dataset.test is None:
+            raise InputError(f"{dataset.name} has no test units. Leave out --score-at.")
+        protocol = replace(protocol, every_row=options.score_at == "every")
+        steps, labels = scored_steps(dataset.test, dataset.last_labels, every_row=protocol.every_row)
+        problem = replace(problem, test_steps=steps)
+    return replace(dataset, problem=replace(problem, scale=scale), protocol=protocol, test_rul=labels)
 
 
 def load_all(
@@ -121,5 +138,5 @@ def _named(data: Data, layout: Layout | None = None) -> Dataset | None:
     if kind.lower() == "ncmapss":
         from rulfront.datasets.ncmapss import read_ncmapss
 
-        return read_ncmapss(Path(rest).expanduser(), layout)
+        return read_ncmapss(rest, layout)
     return None

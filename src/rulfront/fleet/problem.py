@@ -9,6 +9,7 @@ from rulfront.fleet.fleet import Fleet
 from rulfront.metrics import Scale
 
 MAX_STEPS = 5_000_000
+_SHOWN_STEPS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,3 +27,9 @@ class Problem:
             raise InputError(f"--cap must be a positive number, not {self.scale.cap:g}.")
         if self.test is not None and self.test.failed.any():
             raise ValueError("Test units must not carry their lives: those are the labels.")
+
+    @property
+    def shown_test_steps(self) -> np.ndarray:
+        """Even steps along each test unit's record, for charts."""
+        assert self.test is not None
+        return np.unique(np.linspace(self.test.firsts, self.test.lasts, _SHOWN_STEPS).round().astype(int))

@@ -15,6 +15,7 @@ from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.ingest.layout import EventMarks, FirstRow
 from rulfront.ingest.options import DECLARED, LISTS, MAPS, SOURCES, Options
+from rulfront.metrics import nasa_constants, typed_cap
 from rulfront.notices import Notice
 from rulfront.notices.questions import CONFIRMABLE
 from rulfront.phrases import listing, printable
@@ -126,6 +127,10 @@ def _checked(name: str, value: Any, place: str) -> Any:
     if name in LISTS and not isinstance(value, Mapping | bool):
         value = value.split(",") if isinstance(value, str) else [value] if isinstance(value, int | float) else value
         value = list(map(str, value))
+    if name == "cap":
+        value = typed_cap(value)
+    if name == "nasa" and not isinstance(value, Mapping | bool):
+        nasa_constants(value)
     try:
         value = TypeAdapter(_TYPES[name]).validate_python(value)
     except ValidationError as error:
@@ -209,6 +214,8 @@ def _written(name: str, value: Any, folder: Path) -> Any:
         return {key: text for key, text in vars(replace(value, url=url)).items() if key in _QUERY_KEYS and text}
     if name in ("data", *SOURCES) or (name == "test_rul" and Path(value).is_file()):
         return _relative(value, folder)
+    if name == "cap" and value == float("inf"):
+        return "none"
     if name in LISTS:
         return tomlkit.item(list(value)).multiline(len(value) > 6)
     return dict(value) if name in MAPS else value

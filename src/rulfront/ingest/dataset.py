@@ -7,6 +7,7 @@ import numpy as np
 
 from rulfront.fleet.fleet import Fleet
 from rulfront.fleet.problem import Problem
+from rulfront.fleet.protocol import Protocol
 from rulfront.ingest.inference.roles import Description
 from rulfront.ingest.layout import Layout
 from rulfront.notices import Notice, remarks, warnings_among
@@ -31,6 +32,9 @@ class Dataset:
     outages: Sequence[tuple[float, bool]] = ()
     # For a table: what was inferred, and why.
     description: Description | None = None
+    protocol: Protocol = field(default_factory=Protocol)
+    # For each of the test units' steps, if the protocol names a column of weights.
+    row_weights: np.ndarray | None = None
 
     @property
     def train(self) -> Fleet:
@@ -39,6 +43,21 @@ class Dataset:
     @property
     def test(self) -> Fleet | None:
         return self.problem.test
+
+    @property
+    def last_labels(self) -> np.ndarray:
+        """[test units]: the RUL at each one's last row."""
+        assert self.test is not None
+        return self.test_rul[np.isin(self.problem.test_steps, self.test.lasts)]
+
+    @property
+    def test_weights(self) -> np.ndarray:
+        """[scored test steps]. With no column of weights, each unit weighs the same."""
+        assert self.test is not None
+        steps = self.problem.test_steps
+        if self.row_weights is not None:
+            return self.row_weights[steps]
+        return 1 / np.bincount(self.test.owner[steps])[self.test.owner[steps]]
 
     @property
     def notices(self) -> tuple[str, ...]:

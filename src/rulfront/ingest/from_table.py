@@ -1,19 +1,15 @@
 """A user's tables become a data set to train on."""
 
-from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.executors import THREADS, Executor
 from rulfront.fleet.cap import default_cap
 from rulfront.fleet.fleet import Fleet, Limit
 from rulfront.fleet.problem import Problem
-from rulfront.fleet.weights import usual_step
+from rulfront.fleet.protocol import Protocol, scored_steps
 from rulfront.ingest.as_of import Moment, on_layouts_clock
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.derived import (
@@ -27,7 +23,6 @@ from rulfront.ingest.derived import (
 from rulfront.ingest.doubts.fleet import doubts_about
 from rulfront.ingest.doubts.readings import Stillness, error_codes, failed_look_more_worn
 from rulfront.ingest.doubts.renewals import words_that_renew
-from rulfront.ingest.ids import natural
 from rulfront.ingest.inference.description import infer, with_first_row, with_found_settings, with_step
 from rulfront.ingest.inference.excerpt import excerpt_of
 from rulfront.ingest.inference.roles import describe
@@ -35,7 +30,7 @@ from rulfront.ingest.layout import LIMIT_SIGNAL, RULE_SIGNAL, Layout
 from rulfront.ingest.lives import ages, crossings, endings
 from rulfront.ingest.lives.cutting import ended_lives, without_faulty_rows
 from rulfront.ingest.lives.restarts import check_restarts
-from rulfront.ingest.lives.steps import build_fleet
+from rulfront.ingest.lives.steps import build_fleet, in_order
 from rulfront.ingest.lives.timeline import timelines
 from rulfront.ingest.logs.alarms import infer_alarm_signals, read_alarms, with_alarms
 from rulfront.ingest.logs.events import infer_logs
@@ -45,11 +40,11 @@ from rulfront.ingest.readings import Readings, read_readings, timeline_signals
 from rulfront.ingest.records import LifeRows, Records
 from rulfront.ingest.rules import Threshold, parse_limit
 from rulfront.ingest.tags import signal_names
+from rulfront.ingest.test_units import read_test_units, scores_every_row
 from rulfront.ingest.units import FILE_NAME, RESTARTS
-from rulfront.metrics import Scale
-from rulfront.notices import Notice, ask, asking_first, is_confirmed, notice, superseded
-from rulfront.tables.header import key
-from rulfront.tables.read import TableLike, read_table, table_name
+from rulfront.metrics import Scale, nasa_constants
+from rulfront.notices import ask, asking_first, is_confirmed, notice, superseded
+from rulfront.tables.read import TableLike, table_name
 
 # Each one's length, and whether both its ends were seen.
 _Outages = list[tuple[float, bool]]
@@ -60,6 +55,8 @@ def read_dataset(
 ) -> Dataset:
     if (options.test is None) != (options.test_rul is None):
         raise InputError("--test FILE and --test-rul COL go together: give both or neither.")
+    if options.test is None and (options.weight or options.score_at):
+        raise InputError("--weight and --score-at say how test units are scored. Give them with --test.")
     excerpt = excerpt_of(source, options, as_of)
     with asking_first(excerpt.table.notices, options.confirm):
         inferred = infer(excerpt, options, needs_calendar=as_of is not None)
@@ -102,14 +99,16 @@ def read_dataset(
     layout = infer_rule_signal(options.rule, infer_limit_signal(layout), notices)
     train = with_rule(with_limit_signal(train, layout), layout)
     train = train.but(limit=_limit(limited, layout))
-    scale = Scale(default_cap(train) if options.cap is None else options.cap)
+    protocol = Protocol(nasa=nasa_constants(options.nasa) if options.nasa else None, weight=options.weight)
+    protocol, scale = protocol.with_cap(options.cap, Scale(default_cap(train)), train)
     if layout.first_row == "presumed new":
         layout = layout.but(shortest_presumed=scale.cap / 2)
 
-    test, labels = _test(options, layout, notices, executor)
+    test, labels, weights = read_test_units(options, layout, notices, executor)
     problem = Problem(train, scale)
     if test is not None:
-        steps, labels = _scored_steps(test, labels, options.score_at, notices)
+        protocol = replace(protocol, every_row=scores_every_row(test, labels, options.score_at, notices))
+        steps, labels = scored_steps(test, labels, every_row=protocol.every_row)
         problem = Problem(train, scale, test, steps)
     ask(notices, layout.confirmed)
     notices[:] = [found for found in notices if not is_confirmed(found, layout.confirmed)]
@@ -122,7 +121,9 @@ def read_dataset(
         noticed=tuple(notices),
         outages=outages,
         trusted=(*trusted, *limited, LIMIT_SIGNAL, RULE_SIGNAL),
-        description=describe(source, options, inferred, layout, scale.cap, notices),
+        description=describe(source, options, inferred, layout, options.cap or scale.cap, notices),
+        protocol=protocol,
+        row_weights=weights,
     )
 
 
@@ -172,7 +173,7 @@ def _training_fleet(readings: Readings, layout: Layout, options: Options) -> tup
     layout = with_step(coverage, lives, times, layout, options)
     layout = with_all_extremes(layout, layout.step * times.sum() / (sum(life.last - life.first for life in lives) or 1))
     fleets = readings.map(_steps, layout, partitions, [part.ended for part in found])
-    train, layout = with_telling_extremes(_in_order([fleet for fleet in fleets if fleet is not None]), layout)
+    train, layout = with_telling_extremes(in_order([fleet for fleet in fleets if fleet is not None]), layout)
     return train, layout, [outage for part in found for outage in part.outages]
 
 
@@ -193,14 +194,6 @@ def _steps(records: Records, layout: Layout, lives: list[LifeRows]) -> Fleet | N
     return build_fleet(records, ages.with_ages(records, lives, layout), layout) if lives else None
 
 
-def _in_order(parts: list[Fleet]) -> Fleet:
-    """Of their assets, so that no result depends on the partitions."""
-    fleet = Fleet.concatenate(parts)
-    parts.clear()
-    order = sorted(range(len(fleet)), key=lambda life: natural(fleet.assets[life]))
-    return fleet if order == sorted(order) else fleet.take(order)
-
-
 def _limit(signals: list[str], layout: Layout) -> Limit | None:
     """What --fails-when says, where it is about the sensors."""
     if layout.has_limit_signal:
@@ -209,69 +202,3 @@ def _limit(signals: list[str], layout: Layout) -> Limit | None:
     if not isinstance(threshold, Threshold) or (signal := signals[0]) not in layout.sensors:
         return None
     return Limit(signal, threshold.limit - layout.offsets.get(signal, 0), threshold.rising)
-
-
-def _test(
-    options: Options, layout: Layout, notices: list[Notice], executor: Executor
-) -> tuple[Fleet | None, np.ndarray]:
-    """The test units, with nothing of their endings, and the label of each one's last row."""
-    if options.test is None or options.test_rul is None:
-        return None, np.empty(0)
-    if layout.component_logs or layout.alarms:
-        raise InputError("--test takes one life a unit and no log, so it cannot go with --by-component or --alarms.")
-    layout, column = layout.but(log=None, event=None, rul=None, status=None), options.test_rul
-    if key(column) in map(key, layout.sensors):
-        raise InputError(
-            f"Column '{column}' holds the test labels, and cannot be a sensor too. Pass --ignore '{column}'."
-        )
-    with read_readings(options.test, Parsing(layout, also=[column]), executor) as readings:
-        readings.coverage.require_columns(layout, layout.assets, readings.source)
-        is_listed = not readings.coverage.has(column)
-        if is_listed and not Path(column).is_file():
-            raise InputError(f"{readings.source}: there is no column '{column}', and no such file. Add or rename one.")
-        parts = list(readings.map(partial(_test_units, None if is_listed else column), layout, readings.partitions()))
-    notices.extend(readings.coverage.notices)
-    fleet = _in_order([part.fleet for part in parts])
-    units = pd.concat([part.units for part in parts]).loc[fleet.ids]
-    doubtful = ages.doubtful_ages(units["life"].tolist(), layout)
-    fleet = fleet.but(age_known=fleet.age_known & ~doubtful)
-    if not is_listed:
-        return fleet, units["label"].to_numpy()
-    listed = read_table(column)
-    if len(listed) != len(fleet) or len(listed.columns) > 1:
-        raise InputError(f"{listed.source}: give one RUL a line for the {len(fleet)} test units, in order of id.")
-    if not units["row"].is_monotonic_increasing:
-        notices.append(notice("test-labels-by-id", listed.source))
-    return fleet, listed.numbers(listed.columns[0], required=True)
-
-
-def _scored_steps(
-    test: Fleet, last_labels: np.ndarray, score_at: str | None, notices: list[Notice]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The test steps to score, and their labels. At the last row of a life, any model that says "now" is right."""
-    ran_to_failure = np.mean(last_labels <= usual_step(test.age, test.lengths)) > 0.5
-    if score_at == "last" or not (score_at or ran_to_failure):
-        return test.lasts, last_labels
-    if score_at is None:
-        notices.append(notice("scored-at-every-row", rows=len(test.age)))
-    return np.arange(len(test.age)), (last_labels + test.ends)[test.owner] - test.age
-
-
-class _TestUnits(NamedTuple):
-    """`units` has, by id, the `life`, its first `row` in the file, and its `label`."""
-
-    fleet: Fleet
-    units: pd.DataFrame
-
-
-def _test_units(column: str | None, records: Records, layout: Layout) -> _TestUnits:
-    lives = ages.with_ages(records, endings.whole_lives(records, layout), layout)
-    fleet = with_rule(with_limit_signal(build_fleet(records, lives, layout), layout), layout)
-    is_last = np.diff(records.owner, append=-1) != 0
-    units = pd.DataFrame({"life": lives, "row": records.table.rows[records.order[records.bounds[:-1]]]}, fleet.ids)
-    if column is not None:
-        labels = records.numbers(column)
-        bad = is_last & ~(np.isfinite(labels) & (labels >= 0))
-        records.refuse(bad, column, "is no RUL. Each test unit needs one, 0 or more, on its last row")
-        units["label"] = labels[is_last]
-    return _TestUnits(fleet, units)

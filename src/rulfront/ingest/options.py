@@ -225,7 +225,9 @@ class Options:
         "Your alarm rule, as 'vibration>7 or temp>90'. The models may use it, and a backtest compares with it.", "EXPR"
     )
     cap: float | None = _option(
-        "The RUL cap: how far ahead forecasts reach. Default: 60% of the median life, if records reach it.",
+        "The RUL cap: how far ahead forecasts reach. Default: 60% of the median life, if records reach it. "
+        '"none" scores the whole RUL.',
+        "N|none",
         label="How far ahead to forecast",
         hint="By default, from the lives.",
     )
@@ -234,6 +236,12 @@ class Options:
     score_at: Literal["last", "every"] | None = _option(
         'Test units are scored at their "last" row or at "every" row. Default: every, if most ran to failure.',
         "last|every",
+    )
+    weight: str | None = _option("The test units' column that weighs each row in the scores.", "COL")
+    nasa: Sequence[str] = _option(
+        "The NASA score's constants. Default: 13,10 at a cap of 125, and in proportion at another.",
+        "EARLY,LATE",
+        default=(),
     )
     confirm: Sequence[str] = _option(
         "The questions, by their codes, for which the tables are right as they stand.",

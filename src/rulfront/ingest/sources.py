@@ -37,7 +37,7 @@ def read_any(source: TableLike, options: Options, executor: Executor = THREADS) 
         layout=dataset.layout.but(life_table=columns),
         rows=len(table),
         noticed=(*table.notices, *dataset.noticed),
-        description=_described(source, table, columns, replace(options, cap=dataset.problem.scale.cap)),
+        description=_described(source, table, columns, replace(options, cap=options.cap or dataset.problem.scale.cap)),
     )
 
 

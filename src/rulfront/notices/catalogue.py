@@ -77,6 +77,7 @@ REMARKS = {
     "flight-envelope": (
         "{subject}: removed the flight envelope and averaged each flight. Test units are scored at every flight."
     ),
+    "by-flight": "{subject}: N-CMAPSS is simulated. A row sums up a whole flight, where papers read its samples.",
     "simulated": "The demo fleet is simulated: its figures say nothing about any real machine.",
     "no-split-column": "{subject} has no split column, so all its rows are taken as {split}.",
     "not-in-split": "{names:list} has no {split} rows, and is left out.",

@@ -1,5 +1,7 @@
 """Whether differences survive noise. The resampling is seeded, so a source always gets the same verdicts."""
 
+from typing import NamedTuple
+
 import numpy as np
 import scipy
 
@@ -11,6 +13,13 @@ SUPPORTED, WITHIN_NOISE, POINT_ESTIMATE = "supported", "within noise", "point es
 _DRAWS = 1999
 # Flipping the signs of n units gives no p under 2 / 2**n, which is over ALPHA with fewer than these.
 FEWEST_UNITS = 6
+
+
+class Tested(NamedTuple):
+    """For some pairs: the two-sided `p`, and the `margin` of intervals around the gaps that all hold at 95%."""
+
+    p: np.ndarray
+    margin: np.ndarray
 
 
 def p_values(
@@ -31,8 +40,18 @@ def p_values(
     if len(first):
         test = _holm if noise.shares is None else _sign_flip
         for k in range(scores.shape[1]):
-            result[first, second, k] = result[second, first, k] = test(scores, noise, first, second, k)
+            result[first, second, k] = result[second, first, k] = test(scores, noise, first, second, k).p
     return result
+
+
+def differences(scores: np.ndarray, noise: Noise, against: int, k: int) -> Tested:
+    """[m] each: the test of every candidate's gap from one of them on an objective, allowing for their number."""
+    others = np.flatnonzero(noise.known & noise.known[against] & (np.arange(len(scores)) != against))
+    found = np.full((2, len(scores)), np.nan)
+    if len(others):
+        test = _holm if noise.shares is None else _sign_flip
+        found[:, others] = test(scores, noise, np.minimum(others, against), np.maximum(others, against), k)
+    return Tested(*found)
 
 
 def verdicts(scores: np.ndarray, noise: Noise, exact: Maximise = False) -> np.ndarray:
@@ -58,7 +77,7 @@ def intervals(scores: np.ndarray, noise: Noise, positive: Maximise = False) -> n
     variance = noise.overall()
     half = (scipy.special.stdtrit(variance.df, 1 - ALPHA / 2) * np.sqrt(variance.value))[..., None] * [-1, 1]
     centre = scores[..., None]
-    logged = (np.asarray(positive) & (scores + half[..., 0] <= 0)) | (noise.shares is not None)
+    logged = (np.asarray(positive) & (scores + half[..., 0] <= 0)) | ((noise.shares is not None) & (scores > 0))
     ratio = np.exp(np.clip(half / np.maximum(centre, 1e-300), -50, 50))
     return np.where(logged[..., None], centre * ratio, centre + half)
 
@@ -80,8 +99,8 @@ def front_chances(scores: np.ndarray, noise: Noise, maximise: Maximise = False) 
     return np.asarray(np.mean([on_front(repeat, maximise=maximise) for repeat in repeats], axis=0))
 
 
-def _holm(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
-    """t tests with Holm's step-down correction."""
+def _holm(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarray, k: int) -> Tested:
+    """t tests with Holm's step-down correction. The margins are Bonferroni's."""
     gap = np.abs(scores[first, k] - scores[second, k])
     variance, df = noise.pair.value[first, second, k], noise.pair.df[first, second, k]
     # Rounded figures can make a few seeds' gaps equal by chance. Pairing then shows no noise, so it is dropped.
@@ -93,10 +112,10 @@ def _holm(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarra
     p = 2 * scipy.special.stdtr(df, -t)
     order = np.argsort(p)
     p[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(p, 1)
+    return Tested(np.minimum(p, 1), scipy.special.stdtrit(df, 1 - ALPHA / 2 / len(p)) * np.sqrt(variance))
 
 
-def _sign_flip(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarray, k: int) -> np.ndarray:
+def _sign_flip(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.ndarray, k: int) -> Tested:
     """Compare each pair's standardised gap with the largest over all pairs when units' signs are flipped at random."""
     assert noise.shares is not None
     rng, shares = np.random.default_rng(0), noise.shares[..., k]
@@ -111,6 +130,25 @@ def _sign_flip(scores: np.ndarray, noise: Noise, first: np.ndarray, second: np.n
             seed_variance / 2 * df / rng.chisquare(df, (size, len(df)))
         )
         largest.append((np.abs(flipped[:, first] - flipped[:, second] + seeds) / spread).max(axis=1))
-    observed = np.abs(scores[first, k] - scores[second, k]) / spread
-    exceeding = _DRAWS - np.searchsorted(np.sort(np.concatenate(largest)), observed * (1 - 1e-9))
-    return (exceeding + 1) / (_DRAWS + 1)
+    gaps, ordered = scores[first, k] - scores[second, k], np.sort(np.concatenate(largest))
+    spread *= _for_skew(gaps / spread, shares, first, second, spread)
+    exceeding = _DRAWS - np.searchsorted(ordered, np.abs(gaps) / spread * (1 - 1e-9))
+    critical = ordered[-int(ALPHA * (_DRAWS + 1))] if shares.shape[1] >= FEWEST_UNITS else np.nan
+    return Tested((exceeding + 1) / (_DRAWS + 1), critical * spread)
+
+
+def _for_skew(
+    t: np.ndarray, shares: np.ndarray, first: np.ndarray, second: np.ndarray, spread: np.ndarray
+) -> np.ndarray:
+    """[pairs]: the factor, 1 or more, on the `spread` of a gap whose units' long tail points the other way.
+
+    Flipping signs takes the units' gaps to be symmetric. Where many small gains stand against a few large losses, a
+    sample that is short of those losses shows too large a gap and too small a spread. Hall (1992), "On the removal of
+    skewness by transformation", corrects t to t + c (2 t² + 1) / 6 + c² t³ / 27, with c the skewness of the sum.
+    """
+    centred = shares - shares.mean(axis=1, keepdims=True)
+    pairs = zip(first, second, spread, strict=True)
+    skew = np.array([(((centred[a] - centred[b]) / scale) ** 3).sum() for a, b, scale in pairs])
+    corrected = t + skew * (2 * t**2 + 1) / 6 + skew**2 * t**3 / 27
+    is_against = t * skew < 0
+    return np.where(is_against, np.abs(t) / np.clip(np.sign(t) * corrected, np.abs(t) / 4, np.abs(t)).clip(1e-300), 1)

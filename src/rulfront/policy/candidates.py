@@ -1,8 +1,9 @@
 """A study's candidates, and what each predicted for the training units while they were held out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.trees import HazardTrees
 from rulfront.study.folder import Study
+from rulfront.study.lines import FEWEST_UNITS, Line
 from rulfront.study.records import Run, Steps
 from rulfront.study.scored_runs import rule_points, score_runs, study_scoring
 from rulfront.study.scores import Predictions, Scores, score_predictions
@@ -23,6 +25,7 @@ from rulfront.survival import residual_life
 from rulfront.survival.age_law import AgeLaw
 from rulfront.survival.completion import is_removed, nearness_score, time_to_averted_failure
 from rulfront.survival.curves import Curve
+from rulfront.survival.decisions import DecisionRule
 from rulfront.survival.folds import stratified_folds
 from rulfront.survival.horizons import horizons_for, subdivided
 from rulfront.survival.lifetimes import Lives, failures_are_rare
@@ -37,11 +40,15 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Candidate:
-    """A method's finished runs, under one of its decision rules."""
+    """A method's finished runs. A distribution head reports by its `nasa_weight`.
+
+    Any other point of a model's line is a `decision` on the RUL that the plain model reports, and leaves its chances.
+    """
 
     method: str
     nasa_weight: float
     runs: list[Run]
+    decision: DecisionRule | None = None
 
     @property
     def rule(self) -> int:
@@ -92,6 +99,31 @@ class HeldOut:
         return HeldOut(
             study, dataset, scored.steps, entry.cap, candidates, offered, baselines, scores, as_seen
         )._completed()
+
+    def with_rules(self, wanted: Iterable[tuple[str, str]], *, only_front: bool = False) -> "HeldOut":
+        """With these methods under these rules on offer too, or only those of them that nothing dominates."""
+        scores, units = self.scores, len(self.scores.units)
+        wanted = [(method, rule) for method, rule in wanted if f"{method}:{rule}" not in self.candidates]
+        if units < FEWEST_UNITS or not wanted:
+            return self
+        lines = {method: Line(scores.predictions[method], scores.scoring) for method, _ in wanted}
+        tracks = {(method, rule): lines[method].on_validation(rule) for method, rule in wanted}
+        if only_front:
+            points = [*scores.take(self.offered).values, *(one.score(scores.scoring, units) for one in tracks.values())]
+            tracks = dict(compress(tracks.items(), on_front(points)[len(self.offered) :]))
+        added = {f"{m}:{rule}": replace(self.candidates[m], decision=lines[m].decision(rule)) for m, rule in tracks}
+        everyone = scores.predictions | dict(zip(added, tracks.values(), strict=True))
+        return replace(
+            self,
+            candidates=self.candidates | added,
+            offered=[*self.offered, *added],
+            scores=score_predictions(self.dataset, everyone, scores.units, scores.scoring, {}),
+        )
+
+    @property
+    def methods(self) -> list[str]:
+        """Those on offer as they were trained."""
+        return [name for name in self.offered if self.candidates[name].method == name]
 
     def _completed(self) -> "HeldOut":
         """By `trees`, which allows for such pulls as it learns, or else by the most accurate candidate."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from rulfront.predictors.age import AgeCurve
 from rulfront.predictors.blend import Blend
 from rulfront.predictors.degradation_fit import Degradation
 from rulfront.predictors.trees import HazardTrees
+from rulfront.study.lines import LINE, quantile_rule, split_rule
 from rulfront.study.scores import Predictions
 
 # `age` is favoured unless some candidate is trusted this far over it, at some horizon.
@@ -56,9 +58,24 @@ class Choice:
     within_noise: bool | None = None
 
 
+def with_points_asked(held: HeldOut, options: SelectionOptions, declared: float | None) -> HeldOut:
+    """With the points of each model's line that the options could choose. With no preference stated, there are none."""
+    if options.method:
+        method, rule = split_rule(options.method, held.methods)
+        return held if rule is None else held.with_rules([(method, rule)])
+    if options.late_cost is not None and options.early_cost is not None:
+        level = preference.weight_from_costs(late=options.late_cost, early=options.early_cost)
+        return held.with_rules(product(held.methods, [quantile_rule(level)]))
+    weight = declared if options.rmse_weight is None else options.rmse_weight
+    if weight is None or weight == 1 or options.failure_cost is not None:
+        return held
+    return held.with_rules(product(held.methods, LINE[1:]), only_front=True)
+
+
 def by_options(held: HeldOut, options: SelectionOptions, declared: float | None, layout: Layout) -> Choice:
     if options.method:
-        name = find_name(options.method, list(held.candidates), "candidate")
+        spelled = ":".join(filter(None, split_rule(options.method, held.methods)))
+        name = find_name(spelled, list(held.candidates), "candidate")
         return Choice(name, [f"{name} was chosen by name."])
     if options.late_cost is not None and options.early_cost is not None:
         return by_costs(held, options.late_cost, options.early_cost)
@@ -78,7 +95,8 @@ def by_weight(held: HeldOut, weight: float, origin: str) -> Choice:
     shares = (scores.values[:, None] if scores.noise.shares is None else scores.noise.shares) @ mix
     best = preference.winner(scores.values, weight)
     preferred = f"preference score at RMSE weight {weight:.3g} ({origin})"
-    if Blend.name in held.offered and (blend := held.offered.index(Blend.name)) != best:
+    blends = [i for i, name in enumerate(held.offered) if held.candidates[name].method == Blend.name]
+    if blends and (blend := min(blends, key=lambda i: shares[i].sum())) != best:
         times_best = scores.values[blend] / np.maximum(scores.values[best], 1e-300) @ [weight, 1 - weight]
         if times_best <= _BLEND_LEEWAY and z_score(shares[blend], shares[best]) < 1:
             reason = f"all but ties for the best {preferred}, and a blend owes less to luck than a single winner"
@@ -88,7 +106,6 @@ def by_weight(held: HeldOut, weight: float, origin: str) -> Choice:
 
 def by_costs(held: HeldOut, late: float, early: float) -> Choice:
     """By the mean of the asymmetric linear loss, max(late x error, -early x error)."""
-    preference.weight_from_costs(late=late, early=early)  # Refuses costs that are not positive.
 
     def loss(error: np.ndarray) -> np.ndarray:
         return np.maximum(late * error, -early * error)
@@ -114,7 +131,7 @@ class LogScores:
 
     @staticmethod
     def of(held: HeldOut, layout: Layout, horizon: float = np.inf) -> "LogScores":
-        names = [name for name in held.offered if not held.candidates[name].nasa_weight]
+        names = held.methods
         if layout.fails_when is None and HazardTrees.name in names:
             # Past the ages on record its path only steepens, which no held-out unit can show.
             names = [name for name in names if name != Degradation.name]

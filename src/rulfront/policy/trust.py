@@ -28,7 +28,7 @@ def trust_in(held: HeldOut, name: str) -> float:
     It is the least-squares weight on the held-out units, times the posterior chance that the true one is not 0. Its
     standard error is clustered by asset.
     """
-    if name == AgeCurve.name:
+    if held.candidates[name].method == AgeCurve.name:
         return 1.0
     steps, rul = held.steps, held.track(name)
     rows = np.flatnonzero((steps.weight > 0) & held.shared_units[steps.unit])
@@ -55,7 +55,7 @@ def trust_in(held: HeldOut, name: str) -> float:
 
 def against_age(held: HeldOut, chosen: str) -> list[Notice]:
     """A caution unless the sensors beat age alone beyond noise: in the best RMSE, or in the chances that are served."""
-    by_sensors = [name for name in held.offered if name != AgeCurve.name]
+    by_sensors = [name for name in held.offered if held.candidates[name].method != AgeCurve.name]
     if not by_sensors or (not held.is_rare and _lead_in_rmse(held, by_sensors) >= _SHOWN):
         return []
     risk = HeldOutRisk(held, held.track(chosen), held.curve_methods(chosen, alone=False))

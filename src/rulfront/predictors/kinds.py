@@ -16,6 +16,7 @@ from rulfront.predictors.neural.format_1 import ReleasedEncoder
 from rulfront.predictors.neural.life import LifeWeights
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
+from rulfront.predictors.wear import FittedWear
 from rulfront.predictors.weibull import FittedWeibull
 
 _RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
@@ -23,6 +24,7 @@ _RESTORERS: dict[str, Callable[[Saved], Fitted]] = {
     FittedWeibull.kind: FittedWeibull.restore,
     FittedTrees.kind: FittedTrees.restore,
     "trees/1": FittedTrees.restore_version_1,
+    FittedWear.kind: FittedWear.restore,
     FittedForest.kind: FittedForest.restore,
     FittedKernel.kind: FittedKernel.restore,
     FittedSimilarity.kind: FittedSimilarity.restore,

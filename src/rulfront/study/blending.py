@@ -66,6 +66,8 @@ def _mean_run(runs: list[Run], weights: np.ndarray) -> Run:
         return np.average(predictions, axis=0, weights=weights).astype(np.float32)
 
     parts = [(run.method, weight, run.model) for run, weight in zip(runs, weights.tolist(), strict=True) if run.model]
+    finals = [(run.method, weight, run.final) for run, weight in zip(runs, weights.tolist(), strict=True) if run.final]
+    lives = [run.test_lives[:1] for run in runs if run.test_lives is not None]
     return replace(
         runs[0],
         method=Blend.name,
@@ -78,4 +80,6 @@ def _mean_run(runs: list[Run], weights: np.ndarray) -> Run:
         model=saved_blend(parts),
         parameters=None,
         log_hazards=None,
+        final=saved_blend(finals) if finals else None,
+        test_lives=mean(lives) if len(lives) == len(runs) else None,
     )

@@ -35,6 +35,10 @@ class Fold:
         return TrainingFold(self.split.train, self.problem.scale.cap, self.seed)
 
     @cached_property
+    def all_training(self) -> TrainingFold:
+        return TrainingFold(self.problem.train, self.problem.scale.cap, self.seed)
+
+    @cached_property
     def horizons(self) -> np.ndarray:
         train = self.problem.train
         return horizons_for(usual_step(train.age, train.lengths), self.problem.scale.cap)

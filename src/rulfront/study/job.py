@@ -3,7 +3,7 @@
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,6 +14,7 @@ from threadpoolctl import ThreadpoolController
 from rulfront.errors import CannotBeSaved, Diverged
 from rulfront.fleet.fleet import Fleet, life_groups
 from rulfront.fleet.histories import fleet_histories
+from rulfront.fleet.problem import Problem
 from rulfront.phrases import listing
 from rulfront.predictors.age import FittedAge
 from rulfront.predictors.built_in import fit_on
@@ -32,6 +33,7 @@ class PlannedRun:
     dataset: str
     predictor: Predictor
     seed: int
+    refit: bool = False
 
     def failed(self, reason: str, *, retry: bool) -> Run:
         return Run(self.dataset, self.predictor.name, self.seed, 0.0, reason, retry)
@@ -44,8 +46,10 @@ def work(fold: Fold, job: PlannedRun) -> Run:
         start = fold.training.clock()
         try:
             run, fitted = _fitted_and_judged(fold, job)
+            final = fit_on(fold.all_training, unwrapped(job.predictor)) if job.refit else fitted
+            run = _tested(run, fold.problem, final)
             seconds = fold.training.clock() - start
-            return replace(run, seconds=seconds, model=_saved(fitted))
+            return replace(run, seconds=seconds, model=_saved(fitted), final=_saved(final) if job.refit else None)
         except Diverged as error:
             run = job.failed(f"it diverged ({error})", retry=False)
         except Exception as error:  # A user's method can raise anything, and the other runs must go on.
@@ -54,15 +58,9 @@ def work(fold: Fold, job: PlannedRun) -> Run:
 
 
 def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
-    problem, cap = fold.problem, fold.training.cap
+    cap = fold.training.cap
     fitted = fit_on(fold.training, unwrapped(job.predictor))
-
-    def ruls(fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
-        return _finite(
-            fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
-        )
-
-    held_out, log_hazards = _held_out(fold, fitted, ruls)
+    held_out, log_hazards = _held_out(fold, fitted)
     cuts = fold.recent_records if isinstance(fitted, Fitted) else []
     run = Run(
         job.dataset,
@@ -73,8 +71,7 @@ def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
         rules=fitted.rules if isinstance(fitted, Trained) else (0.0,),
         held_out=held_out,
         log_hazards=log_hazards,
-        test=np.empty((1, 0), np.float32) if problem.test is None else ruls(problem.test, problem.test_steps),
-        recent=np.array([ruls(pieces) for pieces in cuts], np.float32),
+        recent=np.array([_ruls(fitted, pieces) for pieces in cuts], np.float32),
         recent_history=np.array([fleet_histories(pieces, cap) for pieces in cuts], np.int8),
         curves=dict(fitted.curves) if isinstance(fitted, Trained) else {},
         parameters=getattr(fitted, "parameters", None),
@@ -82,14 +79,26 @@ def _fitted_and_judged(fold: Fold, job: PlannedRun) -> tuple[Run, Forecaster]:
     return run, fitted
 
 
-def _held_out(
-    fold: Fold, fitted: Forecaster, ruls: Callable[[Fleet], np.ndarray]
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _tested(run: Run, problem: Problem, fitted: Forecaster) -> Run:
+    if problem.test is None:
+        return replace(run, test=np.empty((1, 0), np.float32))
+    lives = _ruls(fitted, problem.test, problem.shown_test_steps) if run.seed == 1 else None
+    return replace(run, test=_ruls(fitted, problem.test, problem.test_steps), test_lives=lives)
+
+
+def _ruls(fitted: Forecaster, fleet: Fleet, steps: np.ndarray | None = None) -> np.ndarray:
+    """[rules, steps]"""
+    return _finite(
+        fitted.ruls_by_rule(fleet, steps) if isinstance(fitted, Trained) else fitted.predict(fleet, steps).rul
+    )
+
+
+def _held_out(fold: Fold, fitted: Forecaster) -> tuple[np.ndarray, np.ndarray | None]:
     """The RULs [rules, steps], and the log hazards [steps, intervals] of a saved predictor that gives curves."""
     fleet = fold.split.held_out
     # The law of age joins every calibration as it is.
     if not isinstance(fitted, Fitted) or isinstance(fitted, FittedAge):
-        return ruls(fleet), None
+        return _ruls(fitted, fleet), None
     plain, log_hazards = [], []
     for lives in map(fleet.take, life_groups(fleet)):
         forecast = fitted.predict(lives)
@@ -97,7 +106,7 @@ def _held_out(
         if isinstance(forecast, Curve):
             log_hazards.append(np.log(forecast.hazards(fold.horizons)).astype(np.float16))
     has_rules = isinstance(fitted, Trained) and len(fitted.rules) > 1
-    found = ruls(fleet) if has_rules else _finite(np.concatenate(plain))
+    found = _ruls(fitted, fleet) if has_rules else _finite(np.concatenate(plain))
     return found, np.concatenate(log_hazards) if log_hazards else None
 
 

@@ -5,6 +5,7 @@ from typing import Any, Final, Literal, Self
 
 from pydantic import BaseModel, model_validator
 
+from rulfront.fleet.protocol import Protocol
 from rulfront.ingest.layout import Layout
 from rulfront.metrics import Scale
 from rulfront.notices import Notice
@@ -31,10 +32,18 @@ class DatasetEntry(BaseModel):
     weibull: dict[str, list[float | None]] | None = None
     # Whether too few units failed to score anything, so that the study rests on the limit in `layout.fails_when`.
     unscored: bool = False
+    protocol: Protocol = Protocol()
 
     @property
     def scale(self) -> Scale:
         return Scale(self.cap)
+
+    @property
+    def scoring_options(self) -> dict[str, Any]:
+        early, late = self.protocol.constants(self.scale)
+        cap = self.cap if self.protocol.capped else "none"
+        fixed = f"{early:g},{late:g}" if self.protocol.nasa else "in proportion to the cap"
+        return {"the cap": cap, "--nasa": fixed, "--weight": self.protocol.weight}
 
 
 class MethodEntry(BaseModel):
@@ -72,6 +81,8 @@ class Manifest(BaseModel):
     arguments: list[str] | None
     protocol: list[str]
     versions: dict[str, str]
+    # Whether each run is trained again on all the training units, for the test units and for `select`.
+    refit: bool = False
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -108,11 +119,11 @@ class Manifest(BaseModel):
         """Why runs of `new` cannot join this study."""
         if set(self.datasets) != set(new.datasets):
             return [f"the data is {listing(new.datasets)}, and the study's is {listing(self.datasets)}"]
-        found = []
+        found = _changes({"--refit": self.refit}, {"--refit": new.refit})
         for name, old in self.datasets.items():
             entry = new.datasets[name]
             found += [f"{name}'s {part} have changed" for part in old.hashes if old.hashes[part] != entry.hashes[part]]
-            found += _changes({"the cap": old.cap}, {"the cap": entry.cap})
+            found += _changes(*(one.scoring_options for one in (old, entry)))
             found += _changes(*({k: getattr(e.layout, k) for k in ("sensors", "settings")} for e in (old, entry)))
         both_train = self.networks and new.networks
         settings = _changes({"the backbone": self.backbone}, {"the backbone": new.backbone}) if both_train else []

@@ -20,12 +20,15 @@ from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.trees import HazardTrees
 from rulfront.predictors.user_predictor import UserPredictor
+from rulfront.predictors.wear import WearRegression
 from rulfront.predictors.weibull import WeibullRegression
 from rulfront.study.variations import Grid, split_settings, with_grid, with_settings
 
 MethodLike: TypeAlias = str | Method | Predictor | tuple[str | Method, str | Backbone]
 _BLENDED: tuple[Predictor, ...] = (AgeCurve(), Forest(), KernelRidge(), Similarity(), Degradation())
-OTHER_PREDICTORS = {other.name: other for other in (_BLENDED[0], HazardTrees(), *_BLENDED[1:], Blend(_BLENDED))}
+OTHER_PREDICTORS = {
+    other.name: other for other in (_BLENDED[0], HazardTrees(), *_BLENDED[1:], WearRegression(), Blend(_BLENDED))
+}
 _WINDOWED_BASELINES = {"cnn": CNN, "lstm": LSTM}
 # The choice of a model knows these by name.
 _RESERVED = (AgeCurve.name, Blend.name, Degradation.name)

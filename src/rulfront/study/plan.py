@@ -28,6 +28,7 @@ from rulfront.predictors.neural.predictor import NetworkPredictor
 from rulfront.predictors.renamed import unwrapped
 from rulfront.predictors.similarity import Similarity
 from rulfront.predictors.user_predictor import UserPredictor
+from rulfront.predictors.wear import WearRegression
 from rulfront.study.manifest import DatasetEntry, MethodEntry
 from rulfront.study.methods import OTHER_PREDICTORS
 from rulfront.survival.lifetimes import ages_mostly_known
@@ -51,7 +52,9 @@ def default_methods(datasets: Sequence[Dataset] = (), begun: Collection[str] = (
     every = [name for name in (*DEFAULTS, *OTHER_PREDICTORS) if not (large and name in _SLOW_TO_FORECAST)]
     if all(dataset.built_in for dataset in datasets):
         return every
-    return [name for name in every if name in _WORTH_THEIR_TIME or name in begun]
+    # It takes little time, but it learns from whole lives.
+    whole = [] if any(is_field_data(dataset.train) for dataset in datasets) else [WearRegression.name]
+    return [name for name in every if name in (*_WORTH_THEIR_TIME, *whole, *begun)]
 
 
 def quick_methods(dataset: Dataset) -> list[str]:
@@ -108,11 +111,12 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
         )
     folds, unscored = fold_count(train, dataset.name), rests_on_limit(train)
     has_ages = ages_mostly_known(train.age_known, train.failed) and not unscored
+    labels = [dataset.test_rul] if dataset.row_weights is None else [dataset.test_rul, dataset.row_weights]
     return DatasetEntry(
         hashes={
             "training units": train.digest(),
             "test units": test.digest() if test else "",
-            "test labels": hashlib.sha256(np.asarray(dataset.test_rul, float).tobytes()).hexdigest(),
+            "test labels": hashlib.sha256(np.concatenate(labels, dtype=float).tobytes()).hexdigest(),
             "limits": str(astuple(train.limit)) if train.limit else "",
         },
         cap=dataset.problem.scale.cap,
@@ -126,10 +130,11 @@ def dataset_entry(dataset: Dataset, audit: Audit) -> DatasetEntry:
         notices=warnings_among(audit.noticed),
         weibull=weibull_intervals(train.lives.take(train.age_known)) if has_ages else None,
         unscored=unscored,
+        protocol=dataset.protocol,
     )
 
 
-def protocol(datasets: Sequence[Dataset]) -> list[str]:
+def protocol(datasets: Sequence[Dataset], *, refit: bool) -> list[str]:
     lines = [
         "Seed k holds out fold k of the training units, and every method gets the same folds. Normalisation and "
         "features are fitted on each run's own training units.",
@@ -142,8 +147,10 @@ def protocol(datasets: Sequence[Dataset]) -> list[str]:
         lines.append(
             f"The records of {listing(partial)} do not show whole lives, so time in service is weighed instead."
         )
+    if refit:
+        lines.append("After its fold is scored, each run is trained again on all the training units.")
     if any(dataset.test for dataset in datasets):
-        lines.append("Every test unit is scored against its capped label. Test labels reach nothing but that score.")
+        lines.append("Test labels reach nothing but the test scores.")
     return lines
 
 

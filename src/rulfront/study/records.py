@@ -7,6 +7,9 @@ import numpy as np
 
 from rulfront.predictors.contract import Saved, prefixed, under
 
+# Beside the splits, the name of the labels along the test units' records.
+TEST_LIVES = "test-lives"
+
 
 @dataclass(frozen=True)
 class Run:
@@ -22,6 +25,9 @@ class Run:
 
     A predictor that gives curves also leaves `log_hazards` [steps, intervals] for the held-out steps, between the
     fleet's `horizons_for` its usual step and its cap.
+
+    In a study that refits, the `final` model learned from all the training units, and made the test predictions. A
+    method's first run also has `test_lives`, its RULs at the steps of TEST_LIVES.
     """
 
     dataset: str
@@ -40,6 +46,13 @@ class Run:
     model: Saved | None = None
     parameters: int | None = None
     log_hazards: np.ndarray | None = field(default=None, repr=False)
+    final: Saved | None = None
+    test_lives: np.ndarray | None = field(default=None, repr=False)
+
+    @property
+    def served(self) -> Saved | None:
+        """The model for units that are not the study's own."""
+        return self.final or self.model
 
     def light(self) -> "Run":
         """Without its model's arrays, but with their count, and with no rows of hazards."""
@@ -47,7 +60,7 @@ class Run:
             return self
         model, parameters = replace(self.model, arrays={}), self.parameters or self.model.parameters
         log_hazards = None if self.log_hazards is None else self.log_hazards[:0].copy()
-        return replace(self, model=model, parameters=parameters, log_hazards=log_hazards)
+        return replace(self, model=model, parameters=parameters, log_hazards=log_hazards, final=None)
 
     def __str__(self) -> str:
         return f"{self.method}, seed {self.seed}, on {self.dataset}"
@@ -88,21 +101,23 @@ class SimulatedOutcomes:
 
 _ABOUT = ("dataset", "method", "seed", "seconds", "failure", "retry", "rules")
 _ARRAYS = ("units", "held_out", "test", "recent", "recent_history")
+_OPTIONAL = ("log_hazards", "test_lives")
+_MODELS = ("model", "final")
 
 
 def run_file(run: Run) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     about = {name: getattr(run, name) for name in (*_ABOUT, "parameters")}
     arrays = {name: getattr(run, name) for name in _ARRAYS} | prefixed("curve.", run.curves)
-    if run.log_hazards is not None:
-        arrays["log_hazards"] = run.log_hazards
-    if run.model is not None:
-        about["model"] = {"kind": run.model.kind, "about": run.model.about}
-        arrays |= prefixed("model.", run.model.arrays)
+    arrays |= {name: getattr(run, name) for name in _OPTIONAL if getattr(run, name) is not None}
+    for name in _MODELS:
+        if (model := getattr(run, name)) is not None:
+            about[name] = {"kind": model.kind, "about": model.about}
+            arrays |= prefixed(f"{name}.", model.arrays)
     return arrays, about
 
 
 def run_from_file(arrays: dict[str, np.ndarray], about: dict[str, Any]) -> Run:
     fields: dict[str, Any] = {name: about[name] for name in _ABOUT} | {name: arrays[name] for name in _ARRAYS}
-    fields |= {"rules": tuple(about["rules"]), "log_hazards": arrays.get("log_hazards")}
-    run = Run(**fields, curves=under("curve.", arrays), parameters=about.get("parameters"))
-    return replace(run, model=Saved(**about["model"], arrays=under("model.", arrays))) if "model" in about else run
+    fields |= {name: arrays.get(name) for name in _OPTIONAL} | {"rules": tuple(about["rules"])}
+    fields |= {name: Saved(**about[name], arrays=under(f"{name}.", arrays)) for name in _MODELS if name in about}
+    return Run(**fields, curves=under("curve.", arrays), parameters=about.get("parameters"))

@@ -100,9 +100,10 @@ class _Trial:
     def _under_faults(self, run: Run) -> list[Run]:
         """The run, with the predictions that it makes under each fault."""
         stored = self.study.run(run.dataset, run.method, run.seed)
-        if stored is None or stored.model is None:
+        model = None if stored is None else stored.served if self.dataset.test else stored.model
+        if model is None:
             raise InputError(f"{WHY_UNSAVED}.")
-        fitted = restore(stored.model, self.own)
+        fitted = restore(model, self.own)
 
         def predicted(fleet: Fleet, steps: np.ndarray) -> list[np.ndarray]:
             return [fitted.predict(self._faulty(fleet, fault, run.seed), steps).rul for fault in FAULTS.values()]

@@ -22,7 +22,7 @@ from rulfront.study.blending import update_blend
 from rulfront.study.dispatch import execute
 from rulfront.study.folder import Study
 from rulfront.study.job import PlannedRun
-from rulfront.study.records import Steps
+from rulfront.study.records import TEST_LIVES, Steps
 from rulfront.study.simulated_outcomes import simulate_outcomes
 
 
@@ -44,7 +44,7 @@ def complete(
     for dataset in datasets:
         _set_up(study, dataset)
         for seed in range(1, seeds + 1):
-            planned += [PlannedRun(dataset.name, predictor, seed) for predictor in trained]
+            planned += [PlannedRun(dataset.name, predictor, seed, study.manifest.refit) for predictor in trained]
     jobs = [job for job in planned if not _settled(study, job)]
     if len(jobs) < len(planned):
         progress(notice("runs-kept", study.path, kept=len(planned) - len(jobs), planned=len(planned)))
@@ -89,8 +89,10 @@ def _labelled_steps(dataset: Dataset, weights: np.ndarray) -> dict[str, Steps]:
     alarms = np.flatnonzero(train.readings[:, -1] == 1) if dataset.layout.rule else np.empty(0, int)
     splits = {"validation": replace(_steps(train, slice(None), train.remaining, weights), alarms=alarms)}
     if test is not None:
-        steps = _steps(test, chosen, dataset.test_rul, np.ones(len(chosen)))
-        splits["test"] = replace(steps, weight=1 / np.bincount(steps.unit)[steps.unit], failed=np.ones(len(test), bool))
+        ended = test.but(failure_ages=test.ends + dataset.last_labels)
+        shown = dataset.problem.shown_test_steps
+        splits["test"] = _steps(ended, chosen, dataset.test_rul, dataset.test_weights)
+        splits[TEST_LIVES] = _steps(ended, shown, ended.remaining[shown], np.ones(len(shown)))
     return splits
 
 

@@ -63,7 +63,8 @@ def score_runs(study: Study, dataset: str, split: str, scoring: Scoring, warning
 
 
 def study_scoring(entry: DatasetEntry, split: str) -> Scoring:
-    return Scoring(entry.cap, entry.scale.early, entry.scale.late, per_unit=split == "validation")
+    early, late = entry.protocol.constants(entry.scale)
+    return Scoring(entry.cap if entry.protocol.capped else None, early, late, per_unit=split == "validation")
 
 
 def run_predictions(runs: Sequence[Run], steps: Steps, split: str, used: np.ndarray, rule: int = 0) -> Predictions:

@@ -1,7 +1,8 @@
 """Methods' scores on one data set, whatever they were read from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,11 +10,17 @@ from rulfront.errors import InputError
 from rulfront.metrics import EARLY, LATE, nasa_cost
 from rulfront.pareto.noise import Noise, from_folds, from_units
 
+# From the labels and the predictions [n], a number for each.
+Cost: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True)
 class Objective:
+    """One with a `cost` is the weighted mean of that over the rows."""
+
     name: str
     maximise: bool = False
+    cost: Cost | None = None
 
     @property
     def is_exact(self) -> bool:
@@ -32,6 +39,17 @@ class Scoring:
     early: float = EARLY
     late: float = LATE
     per_unit: bool = False
+    objectives: tuple[Objective, ...] = RUL_OBJECTIVES
+
+    def costs(self, objective: Objective, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """[n]: each row's part in the objective. For the RMSE it is the squared error."""
+        if objective.cost is None:
+            error = predicted - true
+            return error**2 if objective.name == "rmse" else nasa_cost(error, self.early, self.late)
+        costs = np.asarray(objective.cost(true.copy(), predicted.copy()), float)
+        if costs.shape != true.shape or not np.isfinite(costs).all():
+            raise InputError(f"The objective '{objective.name}' must give one finite number for each prediction.")
+        return costs
 
 
 @dataclass(frozen=True)
@@ -67,22 +85,28 @@ class Predictions:
         return [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
 
     def shares(self, scoring: Scoring, runs: int, units: int) -> np.ndarray:
-        """[runs, units, 2]: parts that sum to each run's RMSE and NASA score, and vary as each unit sways them."""
-        error = self.predicted - self.labels(scoring)
-        cost = nasa_cost(error, scoring.early, scoring.late)
-        with np.errstate(all="ignore"):
-            weight, square, cost = (
-                np.bincount(self.run * units + self.unit, self.weight * value, runs * units).reshape(runs, units)
-                for value in (1.0, error**2, cost)
-            )
-            total = weight.sum(axis=1, keepdims=True)
-            mse, mean = square.sum(axis=1, keepdims=True) / total, cost.sum(axis=1, keepdims=True) / total
-            rmse = np.sqrt(mse) / units + (square - weight * mse) / (2 * total * np.maximum(np.sqrt(mse), 1e-300))
-            nasa = (mean / units + (cost - weight * mean) / total) * (1 if scoring.per_unit else units)
-        return np.stack([rmse, nasa], axis=2)
+        """[runs, units, objectives]: parts that sum to each run's scores, and vary as each unit sways them."""
+
+        def by_unit(values: np.ndarray) -> np.ndarray:
+            return np.bincount(self.run * units + self.unit, values, runs * units).reshape(runs, units)
+
+        weight, labels, found = by_unit(self.weight), self.labels(scoring), []
+        total = weight.sum(axis=1, keepdims=True)
+        for objective in scoring.objectives:
+            costs = scoring.costs(objective, labels, self.predicted)
+            with np.errstate(all="ignore"):
+                sums = by_unit(self.weight * costs)
+                mean = sums.sum(axis=1, keepdims=True) / total
+                sway = (sums - weight * mean) / total
+                if objective == RUL_OBJECTIVES[0]:
+                    mean = np.sqrt(mean)
+                    sway /= 2 * np.maximum(mean, 1e-300)
+                is_summed = objective == RUL_OBJECTIVES[1] and not scoring.per_unit
+                found.append((mean / units + sway) * (units if is_summed else 1))
+        return np.stack(found, axis=2)
 
     def score(self, scoring: Scoring, units: int) -> np.ndarray:
-        """RMSE and NASA score, as a mean over runs."""
+        """[objectives], as a mean over runs."""
         return self.shares(scoring, self.run.max() + 1, units).sum(axis=1)[np.unique(self.run)].mean(axis=0)
 
     def fit_measures(self, scoring: Scoring) -> dict[str, float]:
@@ -127,6 +151,10 @@ class Scores:
         return replace(
             self, methods=list(methods), values=self.values[rows], sem=self.sem[rows], noise=self.noise.take(rows)
         )
+
+    def with_method(self, name: str, track: Predictions) -> "Scores":
+        tracks = {method: self.predictions[method] for method in self.methods} | {name: track}
+        return score_predictions(name, tracks, self.units, self.scoring, next(iter(self.protocols.values())))
 
 
 def score_predictions(

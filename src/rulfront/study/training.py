@@ -42,6 +42,7 @@ class TrainingOptions:
     device: str = "auto"
     recipe: Recipe | None = None
     grid: Grid | None = None
+    refit: bool = False
 
     def __post_init__(self) -> None:
         if not 1 <= self.seeds <= plan.MAX_SEEDS or (self.workers or 0) < 0:
@@ -103,7 +104,8 @@ def trained(
         epochs=training.epochs,
         declared_rmse_weight=declared_weight,
         arguments=arguments,
-        protocol=plan.protocol(datasets),
+        protocol=plan.protocol(datasets, refit=training.refit),
+        refit=training.refit,
         versions=plan.versions(),
     )
     with claim(folder, wanted) as study:

@@ -9,6 +9,7 @@ import numpy as np
 from rulfront.errors import InputError
 from rulfront.survival.age_law import AgeLaw
 from rulfront.survival.curves import Curve
+from rulfront.survival.decisions import DecisionRule
 from rulfront.survival.evidence import fewest_for_interval
 from rulfront.survival.history import History
 from rulfront.survival.horizons import ROUNDING, interval_of
@@ -99,6 +100,7 @@ class Calibration:
 
     `usual` is the curve of a unit drawn at random from those in service, and `sound` that of one in good health.
     `reach` is the furthest that any record reached, and `oldest` the greatest age. Readings are a `step` apart.
+    A `decision` moves the RUL that is reported, and leaves the curve as it is.
     """
 
     tables: list[LifeTable]
@@ -110,6 +112,7 @@ class Calibration:
     oldest: float = np.inf
     pool: Pool | None = None
     tail_scales: np.ndarray = field(default_factory=lambda: np.ones(len(BAND_CENTRES)))
+    decision: DecisionRule | None = None
 
     @staticmethod
     def by_tables(whole: Outcomes, recent: list[Outcomes], horizons: np.ndarray, step: float) -> "Calibration":
@@ -139,7 +142,8 @@ class Calibration:
             age_law = AgeLaw(*(Weibull(*law) for law in arrays["pool.laws"].tolist()))
             pool = Pool(age_law, arrays["pool.horizons"], arrays["pool.weights"], arrays["pool.trust"].item())
         reach, step, oldest = arrays["spans"].tolist()
-        return Calibration(tables, usual, sound, failures, reach, step, oldest, pool, arrays["tail_scales"])
+        decision = DecisionRule(*arrays["decision"]) if "decision" in arrays else None
+        return Calibration(tables, usual, sound, failures, reach, step, oldest, pool, arrays["tail_scales"], decision)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {"horizons": self.horizons, "usual": self.usual.surviving, "sound": self.sound.surviving}
@@ -150,11 +154,19 @@ class Calibration:
             laws = np.array([[law.centre, law.spread] for law in vars(self.pool.age_law).values()])
             arrays |= {"pool.laws": laws, "pool.horizons": self.pool.horizons, "pool.weights": self.pool.weights}
             arrays["pool.trust"] = np.array([self.pool.trust])
+        if self.decision:
+            arrays["decision"] = np.array([self.decision.knots, self.decision.values])
         return arrays
 
     @property
     def horizons(self) -> np.ndarray:
         return self.usual.horizons
+
+    @property
+    def band_centres(self) -> np.ndarray:
+        """As reported RULs. They rise strictly, for interpolation."""
+        centres = BAND_CENTRES * self.horizons[-1]
+        return self.decision(centres) + 1e-9 * centres if self.decision else centres
 
     def supports(self, level: float) -> bool:
         return self.failures >= fewest_for_interval(level)
@@ -176,13 +188,15 @@ class Calibration:
         sources = sources_of(evidence, curves, self.pool.age_law, self.pool.horizons)
         curves = self.pool.curves(sources, self.horizons)
         rul = self.pool.trust * evidence.rul + (1 - self.pool.trust) * curves.rul
-        return replace(curves, rul=np.minimum(rul, FURTHEST * curves.rul) if len(evidence.hazards) else rul)
+        if len(evidence.hazards):
+            rul = np.minimum(rul, FURTHEST * curves.rul)
+        return replace(curves, rul=self.decision(rul) if self.decision else rul)
 
     def interval(
         self, curves: Curve, history: np.ndarray, age: np.ndarray, level: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The range of the capped RUL at each step. It always holds the RUL that is reported."""
-        scales = np.interp(curves.rul / self.horizons[-1], BAND_CENTRES, self.tail_scales)
+        scales = np.interp(curves.rul, self.band_centres, self.tail_scales)
         scales *= np.where(age > self.oldest, EXTRAPOLATED_TAILS, 1)
         below, above = tails(curves.surviving[:, -1], level, self.failures, scales)
         low = curves.quantile(below)

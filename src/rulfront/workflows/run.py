@@ -43,6 +43,7 @@ def run(
     recipe: Recipe | None = None,
     grid: Grid | None = None,
     robustness: bool = False,
+    refit: bool = False,
     **options: Any,
 ) -> Results:
     """Train each method with each seed into the folder `study`, resuming what is there.
@@ -51,7 +52,7 @@ def run(
     pair (method, backbone), an `Estimator`, a `TorchModel` or any `Predictor`. `recipe` replaces the backbones' own,
     and `grid` maps settings to the values to try. `workers=0` trains in this process.
     """
-    training = TrainingOptions(methods, seeds, epochs, backbone, workers, scheduler, device, recipe, grid)
+    training = TrainingOptions(methods, seeds, epochs, backbone, workers, scheduler, device, recipe, grid, refit)
     with console_progress(quiet=quiet) as progress:
         return studied(data, study, training, options, progress, rmse_weight, robustness=robustness)[0]
 
@@ -69,6 +70,8 @@ def studied(
     """The study, and the analysis that its report shows, if there is anything to compare."""
     declared = None if rmse_weight is None else checked_weight(rmse_weight)
     arguments = None if training.own or training.recipe else _arguments(data, options)
+    if arguments is not None and training.refit:
+        arguments.append("--refit")
     with ExitStack() as stack:
         executor = stack.enter_context(executor_for(training.scheduler, progress))
         datasets = load_all(data, options, executor)

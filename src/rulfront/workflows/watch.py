@@ -1,5 +1,6 @@
 """`watch`, from readings alone to the units to inspect."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -38,6 +39,7 @@ def watch(
     source, chosen = chosen_options(data, options)
     if is_table(source):
         chosen = replace(chosen, for_alerts=True, by_component=False, alarms=None, test=None, test_rul=None)
+        chosen = replace(chosen, score_at=None, weight=None, cap=None if chosen.cap == math.inf else chosen.cap)
         dataset = read_dataset(source, chosen, as_of)
     elif as_of is None:
         dataset = load(source, **options)

@@ -48,6 +48,8 @@ class Audit:
     availability: float | None = None
     mtbf: float | None = None
     mttr: float | None = None
+    # The NASA constants, early and late, where they do not follow the cap.
+    nasa: tuple[float, float] | None = None
 
     def summary(self) -> list[str]:
         return list(map(str, self.overview()))
@@ -56,7 +58,8 @@ class Audit:
         scale = Scale(self.cap)
         size = {"rows": self.rows, "units": self.units, "failed": self.failed, "running": self.censored}
         lives = dict(zip(("shortest", "median", "longest"), self.lifetimes, strict=False))
-        spans = {name: getattr(scale, name) for name in ("cap", "degrading", "critical", "early", "late")}
+        spans = {name: getattr(scale, name) for name in ("cap", "degrading", "critical")}
+        spans["early"], spans["late"] = self.nasa or (scale.early, scale.late)
         code = "life-table" if not self.sensors else "fleet-size" if self.machines == self.units else "fleet-of-lives"
         figures = {"mtbf": self.mtbf, "availability": self.availability, "mttr": self.mttr}
         return [
@@ -112,6 +115,7 @@ def audit(dataset: Dataset) -> Audit:
         sensors=() if dataset.layout.life_table else tuple(fleet.sensors),
         conditions=int(cluster(sample.setting_values, sample.readings).max()) + 1,
         cap=dataset.problem.scale.cap,
+        nasa=dataset.protocol.nasa,
         time_unit=dataset.layout.time_unit,
         leaks=leaks,
         notices=tuple(map(str, remarks(noticed))),

@@ -5,6 +5,7 @@ import pandas as pd
 
 from rulfront.errors import InputError
 from rulfront.fleet.fleet import Fleet
+from rulfront.ingest.ids import natural
 from rulfront.ingest.layout import COMPONENT, Layout
 from rulfront.ingest.lives.repeats import Repeats
 from rulfront.ingest.lives.wear import Wear
@@ -75,6 +76,14 @@ def build_fleet(records: Records, lives: list[LifeRows], layout: Layout) -> Flee
         age_known=np.array([life.age_known for life in lives]),
         failure_ages=np.maximum(failure_ages, age[bounds[1:] - 1]),
     )
+
+
+def in_order(parts: list[Fleet]) -> Fleet:
+    """Of their assets, so that no result depends on the partitions."""
+    fleet = Fleet.concatenate(parts)
+    parts.clear()
+    order = sorted(range(len(fleet)), key=lambda life: natural(fleet.assets[life]))
+    return fleet if order == sorted(order) else fleet.take(order)
 
 
 def step_numbers(elapsed: np.ndarray, step: float) -> np.ndarray:

@@ -27,6 +27,7 @@ from rulfront.predictors.contract import WHY_UNSAVED, Saved
 from rulfront.predictors.degradation import FittedDegradation
 from rulfront.predictors.neural.backbones import BACKBONES
 from rulfront.study.folder import Study
+from rulfront.study.lines import about_rule, split_rule
 from rulfront.survival.brier import brier_score
 from rulfront.survival.calibration import Calibration
 from rulfront.survival.evidence import fewest_for_interval
@@ -69,6 +70,7 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         preface = [
             f"Costs are the means over the table of assets: {costs[0]:,.6g} a failure, {costs[1]:,.6g} a replacement."
         ]
+    held = choice.with_points_asked(held, options, study.manifest.declared_rmse_weight)
     every = options.every or _usual_interval(held, entry.layout, has_costs=options.failure_cost is not None)
     if options.failure_cost is not None and not options.every:
         preface.append(f"If lists are not made every {span(every, time_unit)}, give the real time with --every.")
@@ -80,7 +82,7 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         for name in risk.methods
     ]
     trust = 1.0 if options.method else trust_in(held, chosen.name)
-    calibration = risk.calibration(chosen.name, trust)
+    calibration = replace(risk.calibration(chosen.name, trust), decision=candidate.decision)
     brier = _brier(risk)
     notices = policy_notices(pricing, time_unit) if pricing else []
     # A saving that has been shown settles whether the sensors help.
@@ -94,10 +96,8 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         *unsaved,
         *_standing(held, chosen.name, brier, time_unit),
     ]
-    if candidate.nasa_weight:
-        explanation.append(
-            f"It is {candidate.method} with a more cautious decision rule, nasa_weight {candidate.nasa_weight:g}."
-        )
+    if chosen.name != candidate.method:
+        explanation.append(f"It is {about_rule(candidate.method, chosen.name.rpartition(':')[2])}.")
     if trust < 1:
         explanation.append(
             f"The held-out lives vouch for its life left only in part. So {1 - trust:.0%} of that is the mean of its "
@@ -184,7 +184,7 @@ def _saved_only(held: HeldOut, wanted: str | None) -> tuple[HeldOut, list[str]]:
         return held, []
     offered = [name for name in held.offered if name not in unsaved]
     why = f"{listing(unsaved)} cannot be selected: {WHY_UNSAVED}."
-    if not offered or (wanted and find_name(wanted, list(held.candidates), "candidate") in unsaved):
+    if not offered or (wanted and split_rule(wanted, held.candidates)[0].casefold() in map(str.casefold, unsaved)):
         raise InputError(why)
     return replace(held, offered=offered), [why]
 
@@ -193,9 +193,9 @@ def _members(study: Study, dataset: str, candidate: Candidate) -> list[Saved]:
     members = []
     for finished in candidate.runs:
         run = study.run(dataset, candidate.method, finished.seed)
-        assert run is not None and run.model is not None
+        assert run is not None and run.served is not None
         rule = {"nasa_weight": candidate.nasa_weight} if candidate.nasa_weight else {}
-        members.append(replace(run.model, about=run.model.about | rule))
+        members.append(replace(run.served, about=run.served.about | rule))
     return members
 
 

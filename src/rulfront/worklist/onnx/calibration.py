@@ -26,13 +26,15 @@ def calibrated(
     surviving = torch.stack([_by_table(table, rul) for table in fitted.tables])[history][0]
     if fitted.pool:
         surviving, rul = _pooled(fitted.pool, horizons, surviving, rul, age, known, hazards)
+    if fitted.decision:
+        rul = _interpolated(rul, fitted.decision.knots, fitted.decision.values[None])
 
     beyond_cap = surviving[-1:]
     upper_level = exact((1 + level) / 2) * (
         1 + exact(calibration.CONFORMAL_SHARE / max(fitted.failures, 1)) * (1 - beyond_cap)
     )
     tail = torch.maximum(1 - upper_level, exact(min(calibration.LEAST_TAIL, (1 - level) / 2)))
-    scale = _interpolated(rul, calibration.BAND_CENTRES * horizons[-1], fitted.tail_scales[None])
+    scale = _interpolated(rul, fitted.band_centres, fitted.tail_scales[None])
     scale = torch.where(known & (age > exact(fitted.oldest)), scale * calibration.EXTRAPOLATED_TAILS, scale)
     tail = torch.minimum(
         tail + (scale - 1) * torch.minimum(tail, exact(calibration.TAIL_TESTED)), exact(calibration.WIDEST_TAIL)

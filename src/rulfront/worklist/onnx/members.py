@@ -22,8 +22,9 @@ from rulfront.predictors.neural.network import Network, decide
 from rulfront.predictors.neural.own_module import FittedModule
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.trees import FittedTrees
+from rulfront.predictors.wear import FittedWear
 from rulfront.worklist.onnx.calibration import log_survival
-from rulfront.worklist.onnx.named import DegradationGraph, ForestGraph, KernelGraph, SimilarityGraph
+from rulfront.worklist.onnx.named import DegradationGraph, ForestGraph, KernelGraph, SimilarityGraph, WearGraph
 from rulfront.worklist.onnx.operations import (
     Conditions,
     CurveGraph,
@@ -149,6 +150,7 @@ _GRAPHS: dict[type, Callable[[Any], nn.Module]] = {
     FittedTrees: TreesGraph,
     FittedAge: AgeGraph,
     FittedForest: ForestGraph,
+    FittedWear: WearGraph,
     FittedKernel: KernelGraph,
     FittedSimilarity: SimilarityGraph,
     FittedDegradation: DegradationGraph,

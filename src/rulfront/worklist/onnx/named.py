@@ -1,4 +1,4 @@
-"""Graphs for the predictors that read `Signals`: forest, kernel, similarity and degradation. In double precision."""
+"""Graphs for the predictors that read `Signals`: forest, kernel, similarity, degradation and wear, all in doubles."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rulfront.features import named, signals
+from rulfront.features import named, signals, wear_index
 from rulfront.features.extra_trees import DEPTH
 from rulfront.features.named import Features
 from rulfront.features.signals import Signals
@@ -18,6 +18,7 @@ from rulfront.predictors.kernel import FittedKernel
 from rulfront.predictors.paths import Moments
 from rulfront.predictors.similarity import FittedSimilarity
 from rulfront.predictors.training_set import Space
+from rulfront.predictors.wear import FittedWear
 from rulfront.worklist.onnx.operations import Conditions, CurveGraph, Record, exact, filled, latest_means, zeroed
 
 
@@ -93,6 +94,20 @@ class DegradationGraph(CurveGraph):
         credits = np.array([account.credit for account in fitted.accounts])
         mixed = (torch.stack(curves) * exact(credits[:, None] / credits.sum())).sum(dim=0)
         return torch.where(record.known > 0, mixed, curves[0])
+
+
+class WearGraph(nn.Module):
+    def __init__(self, fitted: FittedWear) -> None:
+        super().__init__()
+        self.fitted, self.signals = fitted, SignalsGraph(fitted.bank.signals)
+
+    def forward(self, record: Record) -> Tensor:
+        index = self.fitted.bank
+        record = replace(record, age=record.age * exact(index.cap / CAP / index.life))
+        means = latest_means(index.mixed(self.signals.of(record), torch), record, wear_index.AVERAGES)
+        age, on_record = record.age[record.last], record.elapsed[record.last]
+        terms = index.terms(means[None], age, on_record, record.known.double(), torch)
+        return ((terms * exact(self.fitted.coefficients)).sum(dim=1).clamp(0, 1) * exact(index.cap)).float()
 
 
 class SignalsGraph:
