@@ -48,6 +48,36 @@ def test_the_envelope_is_removed_whatever_the_chunks(tmp_path, monkeypatch):
     assert whole.test_rul.tolist() == list(range(39, -1, -1)) and whole.train.sensors == tuple(COLUMNS["X_s"])
 
 
+def by_flight(parts):
+    """The table that sums up each flight, with a second subset beside it."""
+    samples = pd.concat(frame.assign(split=split) for split, frame in parts.items())
+    groups = samples.groupby(["split", "unit", "cycle", "RUL"])
+    table = groups[[*COLUMNS["W"], *COLUMNS["X_s"]]].agg(["mean", "std", "min", "max"])
+    table = table.set_axis(table.columns.map("_".join), axis=1).assign(samples=groups.size()).reset_index()
+    return pd.concat([table.assign(subset="DS02"), table.query("unit != 5").assign(subset="DS05")])
+
+
+def test_the_samples_and_the_table_by_flight_end_in_one_protocol(tmp_path):
+    rng = np.random.default_rng(0)
+    parts = {"dev": flights([2, 5, 10], rng), "test": flights([11, 14], rng).sample(frac=0.7, random_state=0)}
+    parts["test"] = parts["test"].sort_index()
+    by_flight(parts).sample(frac=1, random_state=0).to_csv(tmp_path / "flights.csv", index=False, sep=";")
+    sources = write(tmp_path / "N-CMAPSS_DS02-006.h5", parts), f"ncmapss:{tmp_path / 'flights.csv'}:ds02"
+    for number, source in enumerate(sources):
+        study = rulfront.run(source, tmp_path / str(number), methods=["age"], seeds=1, workers=0, quiet=True)
+        forecasts = study.predictions().astype({"unit": int}).rename(columns={"time": "cycle"})
+        each_sample = parts["test"].merge(forecasts, on=["unit", "cycle"])
+        expected = rulfront.rmse(each_sample["RUL"], each_sample["rul_pred"])
+        assert len(each_sample) == len(parts["test"]) and each_sample["rul_pred"].max() > 35
+        assert rulfront.analyse(study).table()["rmse"].item() == pytest.approx(expected, rel=1e-5)
+        placed = rulfront.place(study, against="published")
+        assert placed.on_front is None and placed.rmse_only["GRACE"] == 6.35
+        assert not any("Protocols differ" in warning for warning in placed.warnings)
+    assert "Protocols differ" in " ".join(rulfront.place(rmse=5, against="published", dataset="DS02", cap=65).warnings)
+    with pytest.raises(rulfront.InputError, match="holds DS02 and DS05"):
+        rulfront.load(f"ncmapss:{tmp_path / 'flights.csv'}")
+
+
 def test_a_file_that_is_not_ncmapss(tmp_path):
     h5py.File(tmp_path / "f.h5", "w").close()
     with pytest.raises(rulfront.InputError, match="cannot be read as N-CMAPSS"):

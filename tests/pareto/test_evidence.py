@@ -10,7 +10,7 @@ from rulfront.pareto.geometry import attainment
 from rulfront.study.scores import Predictions, Scoring, score_predictions
 
 
-def simulated(rng, methods, gain=0.0, luck=0.0, folds=False):
+def simulated(rng, methods, gain=0.0, luck=0.0, folds=False, lean=0.0):
     """Scores of five seeds on 100 units, from heavy-tailed errors that are mostly shared between runs.
 
     With `folds`, each seed keeps only its own fifth of the units.
@@ -18,7 +18,7 @@ def simulated(rng, methods, gain=0.0, luck=0.0, folds=False):
     size = np.minimum(np.sqrt(5 / rng.chisquare(5, 100)), 3)
     parts = [sd * rng.normal(size=shape) for sd, shape in ((8, 100), (2, (methods, 1, 100)), (2, (methods, 5, 100)))]
     errors = size * sum(parts) * (1 + luck * rng.normal(size=(methods, 5, 1)))
-    errors[0] *= 1 - gain
+    errors[0] = errors[0] * (1 - gain) + lean
     run, unit = np.divmod(np.arange(500), 100)
     kept = unit % 5 == run if folds else slice(None)
     zeros = 0 * run[kept]
@@ -36,6 +36,13 @@ def test_equal_methods_are_seldom_called_different(luck, folds):
     """With luck, a seed scales all of a run's errors, which pairing by unit alone would take for a real difference."""
     rng = np.random.default_rng(0)
     assert np.mean([supported(simulated(rng, 9, luck=luck, folds=folds)).any() for _ in range(150)]) <= 0.05
+
+
+@pytest.mark.slow
+def test_tighter_errors_that_lean_late_are_seldom_called_better():
+    """The lean is the one that makes the expected NASA scores equal. The bound allows for 400 studies' own error."""
+    rng = np.random.default_rng(0)
+    assert np.mean([supported(simulated(rng, 9, gain=0.2, lean=6.37)).any() for _ in range(400)]) <= 0.07
 
 
 def test_a_fifth_smaller_errors_are_found_among_nine():

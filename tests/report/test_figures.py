@@ -25,6 +25,7 @@ def test_charts_are_valid_altair_and_an_analysis_shows_itself(study):
         "spread",
         "worst",
         "tracks",
+        "test_tracks",
         "weight",
         "loss",
         "norm",

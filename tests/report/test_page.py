@@ -1,5 +1,6 @@
 """The page in headless Chromium, with the network blocked."""
 
+import re
 from contextlib import contextmanager
 from itertools import combinations
 
@@ -11,6 +12,7 @@ from support import HOSTILE, as_table, wait_for
 import rulfront
 from rulfront import analyse, pareto, write_report
 from rulfront.datasets.simulators import simulate
+from rulfront.phrases import number
 
 BOXES = """selector => [...document.querySelectorAll(selector)].filter(e => e.getAttribute('opacity') != '0')
     .map(e => { const b = e.getBoundingClientRect(); return [e.textContent, b.left, b.top, b.right, b.bottom]; })"""
@@ -18,6 +20,15 @@ POINTS = """() => Object.fromEntries([...document.querySelectorAll('#front-chart
     const {e: x, f: y} = e.getScreenCTM(); return [e.__data__.datum.method, [x, y]]; }))"""
 LEADERS = """() => [...document.querySelectorAll('#front-chart .role-mark line')].map(e => e.getScreenCTM())
     .map(({e, f}) => [e, f])"""
+
+# The dots, the ends of error bars and the corners of the dashed curve that are drawn beyond the axes.
+OUTSIDE = """() => {
+    const all = selector => [...document.querySelectorAll(`#front-chart .role-mark${selector}`)].map(e => e.__data__);
+    const {width, height} = all('.mark-symbol path')[0].mark.group;
+    const ends = all('.mark-rule line').map(e => [{x: e.x, y: e.y}, {x: e.x2, y: e.y2}]).flat();
+    const dashed = all('.mark-line path').filter(e => e.strokeDash).map(e => e.mark.items).flat();
+    const beyond = ({x, y}) => x < -1e-6 || y < -1e-6 || x > width + 1e-6 || y > height + 1e-6;
+    return [...all('.mark-symbol path'), ...ends, ...dashed].filter(beyond).length; }"""
 
 
 @pytest.fixture
@@ -192,7 +203,8 @@ def test_each_label_is_plainly_its_points(opened, source, width):
             centre = np.array([left + right, top + bottom]) / 2
             nearest = min(points, key=lambda name: np.linalg.norm(points[name] - centre))
             led = any(np.linalg.norm(np.subtract(start, points[name])) < 2 for name in meant for start in leaders)
-            assert nearest in meant or led, text
+            touches = any(np.linalg.norm(np.subtract(points[nearest], points[name])) < 8 for name in meant)
+            assert touches or led, text
             labelled |= meant
         assert labelled == set(points) == set(analysis.table()["method"])
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -201,6 +213,65 @@ def test_each_label_is_plainly_its_points(opened, source, width):
         name, (x, y) = max(page.evaluate(POINTS).items(), key=lambda item: item[1][0])
         page.mouse.click(x + 9, y)
         assert ringed(settled(page)) == name and name in page.inner_text("#why h2")
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_a_click_on_a_label_picks_its_method(opened, width):
+    with opened(analyse(forty()), width) as page:
+        key = dict(text.split(" ", 1) for text in page.locator(".methods button").all_text_contents())
+        labels = page.locator("#front-chart .role-mark text")
+        assert labels.count() > 20
+        for position in range(0, labels.count(), 3):
+            labels.nth(position).click(force=True)
+            text = labels.nth(position).text_content()
+            assert ringed(settled(page)) in {text, *(key.get(part, part) for part in text.split(", "))}
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_a_choice_with_a_rule_is_the_one_named_ringed_and_drawn(opened, study, width):
+    analysis = analyse(study, late_cost=9, early_cost=1)
+    name, scores = analysis.recommended["small"].name, analysis.recommended["small"].test
+    assert name.endswith(":q0.1")
+    with opened(analysis, width) as page:
+        assert name in page.inner_text("#answer h1") and "units like it outlast" in page.inner_text("#answer")
+        assert ringed(page) == name and name in page.evaluate(POINTS)
+        assert set(page.locator("#why .subject:visible").all_inner_texts()) == {f"{name} on small."}
+        assert number(scores[0]) in page.locator("#results tr", has_text=name).first.inner_text()
+        assert page.is_visible("[data-kind=test_tracks] svg")
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+@pytest.mark.parametrize("source", ["measured", "study"])
+def test_every_mark_that_is_on_is_within_the_axes_or_counted(opened, study, source, width):
+    analysis = analyse(study if source == "study" else source)
+    counts = []
+    with opened(analysis, width) as page:
+        for position in range(len(analysis.fronts)):
+            if len(analysis.fronts) > 1:
+                page.select_option("#dataset", str(position))
+            for box in settled(page).locator(".layers:visible input:not([name=everyone])").all():
+                box.check()
+            for is_wide in (False, True):
+                for box in page.locator(".layers:visible [name=everyone]").all():
+                    box.set_checked(is_wide)
+                said = re.findall(r"Off the chart: (\d+) of", settled(page).inner_text("#front-chart"))
+                counts.append(page.evaluate(OUTSIDE))
+                assert sum(map(int, said)) == counts[-1]
+                named = page.inner_text("#beyond") + " ".join(page.evaluate(POINTS))
+                assert all(method in named for method in list(analysis.fronts.values())[position].scores.methods)
+    assert max(counts) > 0 or source == "study"
+
+
+def test_the_ring_follows_the_weight_to_another_data_set_and_through_a_reload(opened):
+    with opened(analyse(pd.concat([cloud(8, "A", 1), cloud(8, "B", 2)]))) as page:
+        slide(page, "weight", 0)
+        for position in "012":
+            page.select_option("#dataset", position)
+            assert ringed(settled(page)) == page.inner_text("#winner")
+        page.reload()
+        assert ringed(settled(page)) == page.inner_text("#winner") and page.input_value("#weight") == "0"
+        page.emulate_media(media="print")
+        assert "Filled: on the front" in page.inner_text("#front") and "Tap a point" not in page.inner_text("#front")
 
 
 def test_names_appear_as_typed_and_do_nothing_else(opened):

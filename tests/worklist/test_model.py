@@ -153,6 +153,12 @@ def test_onnx_agrees(model, tmp_path):
     assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
 
 
+@pytest.mark.slow
+def test_onnx_agrees_under_a_rule_that_costs_chose(tmp_path):
+    study = rulfront.run(small_dataset(), tmp_path / "s", methods=["wear"], **QUICK)
+    assert_onnx_agrees(select(study, method="wear:q0.1"), tmp_path / "m.onnx", long_unit())
+
+
 @pytest.mark.parametrize("method", ["baseline", "trees"])
 @pytest.mark.slow
 def test_onnx_agrees_for_a_dense_log_with_a_continuous_setting(method, tmp_path):

@@ -9,11 +9,13 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.measures import by_stage, stage_name
 from rulfront.metrics import nasa_cost
-from rulfront.study.records import Run
+from rulfront.study.lines import Line
+from rulfront.study.records import TEST_LIVES, Run
 from rulfront.study.scores import Predictions, Scores, Scoring
 
 Rows = list[dict[str, Any]]
 ALPHA, FRACTION, BAND = 0.2, 0.5, 0.1
+_MOST_LIVES = 5
 _TASKS = {"rul": "RUL", "health": "health"}
 
 
@@ -49,6 +51,9 @@ def details(analysis: Analysis, dataset: str, methods: Sequence[str] | None = No
         for m in methods or scores.methods
         if m in scores.predictions
     }
+    for method, own in charts.items():
+        if analysis.source.split == "test" and (tested := _test_lives(analysis, dataset, method)):
+            own["test_tracks"] = _costliest(tested, scores.predictions[method], scores)
     trajectories = {}
     held, failed, runs = scores, None, {}
     if study is not None:
@@ -65,7 +70,9 @@ def details(analysis: Analysis, dataset: str, methods: Sequence[str] | None = No
             charts[method]["tracks"] = _tracks(track, held.scoring, lives, "training unit" if study else scored_unit)
             if held.scoring.cap and failed:
                 trajectories[method] = trajectory(track, list(lives.values()), held.scoring.cap)
-        charts[method] |= _training([run for run in runs.get(method, []) if run and run.curves])
+        charts[method] |= _training(
+            [run for run in runs.get(analysis.source.ruled.get(method, method), []) if run and run.curves]
+        )
     return Details(charts, trajectories)
 
 
@@ -90,7 +97,7 @@ def _errors(track: Predictions, scores: Scores, noun: str) -> dict[str, Rows]:
     shown = np.random.default_rng(0).permutation(first)[:300]
     edges = np.linspace(-5, 5, 41) * late
     shares = np.histogram(np.clip(error, edges[0], edges[-1]), edges, weights=track.weight)[0] / track.weight.sum()
-    cost = track.weight * nasa_cost(error, scores.scoring.early, late)
+    cost = _costs(track, scores.scoring)
     by_unit, leaning = (np.bincount(track.unit, values) for values in (cost, cost * np.sign(error)))
     worst = np.argsort(-by_unit, kind="stable")[:10]
     return {
@@ -113,12 +120,48 @@ def _tracks(track: Predictions, scoring: Scoring, lives: dict[str, np.ndarray], 
     squares = (track.predicted - labels) ** 2
     ranked = sorted(lives, key=lambda name: squares[lives[name]].mean())
     chosen = {ranked[0]: "Best", ranked[-1]: "Worst", ranked[len(ranked) // 2]: "Typical"}
+    titled = {f"{chosen[name]}: {noun} {name}": lives[name] for name in sorted(chosen, key=ranked.index)}
+    return _drawn(track, scoring, titled)
+
+
+def _costs(track: Predictions, scoring: Scoring) -> np.ndarray:
+    return track.weight * nasa_cost(track.predicted - track.labels(scoring), scoring.early, scoring.late)
+
+
+def _test_lives(analysis: Analysis, dataset: str, method: str) -> Predictions | None:
+    """One run's predictions along the test units' records, if the source has them."""
+    study, scored = analysis.source.study, analysis.fronts[dataset].scores.predictions[method]
+    if np.bincount(scored.unit[scored.run == scored.run.min()]).max() > 2:
+        return scored
+    trained = analysis.source.ruled.get(method, method)
+    run = study.runs(dataset)[trained][0] if study else None
+    if study is None or run is None or run.test_lives is None:
+        return None
+    steps = study.steps(dataset, TEST_LIVES)
+    by_rule = {
+        rule: Predictions(0 * steps.unit, steps.unit, steps.age, steps.rul, predicted.astype(float), steps.weight)
+        for rule, predicted in zip(run.rules, run.test_lives, strict=True)
+    }
+    if trained == method or analysis.held is None:
+        return by_rule[0.0]
+    held = analysis.held.sets[dataset]
+    line = Line(held.predictions[trained], held.scoring, analysis.held.rules[dataset].get(trained, {}))
+    return line.on_test(method.rpartition(":")[2], by_rule[0.0], by_rule)
+
+
+def _costliest(lives: Predictions, scored: Predictions, scores: Scores) -> Rows:
+    """Numbered as in the chart of the units that cost most."""
+    worst = np.argsort(-np.bincount(scored.unit, _costs(scored, scores.scoring)), kind="stable")[:_MOST_LIVES].tolist()
+    titles = (f"{rank}. test unit {scores.units[unit]}" for rank, unit in enumerate(worst, 1))
+    return _drawn(lives, scores.scoring, dict(zip(titles, lives.by_unit(worst), strict=True)))
+
+
+def _drawn(track: Predictions, scoring: Scoring, lives: dict[str, np.ndarray]) -> Rows:
     result = []
-    for name in sorted(chosen, key=ranked.index):
-        rows = lives[name][np.unique(np.linspace(0, len(lives[name]) - 1, 50).astype(int))]
-        for line, values in (("true", labels), ("predicted", track.predicted)):
-            about = {"unit": f"{chosen[name]}: {noun} {name}", "line": line}
-            result += [about | row for row in _rows(age=track.age[rows], rul=values[rows])]
+    for title, life in lives.items():
+        rows = life[np.unique(np.linspace(0, len(life) - 1, 50).astype(int))]
+        for line, values in (("true", track.labels(scoring)), ("predicted", track.predicted)):
+            result += [{"unit": title, "line": line} | row for row in _rows(age=track.age[rows], rul=values[rows])]
     return result
 
 

@@ -168,7 +168,8 @@ def evidence_grid(analysis: Analysis, front: Front) -> Grid:
     header = ["Method", *(f"{label}, 95%" for label in labels), "Rank", "Chance on front", "Weights", "Volume"]
     note = "Volume: the share of the hypervolume that the method alone adds."
     if front.ranges:
-        note = f"Weights: those of {labels[0]} that favour it. {note}"
+        by = " by these test scores, where a choice goes by validation" * (analysis.source.split == "test")
+        note = f"Weights: those of {labels[0]} that favour it{by}. {note}"
     if scores.noise.known.any():
         noise = "seeds alone" if scores.noise.shares is None else "units and seeds" if scores.runs else "units alone"
         note = f"Intervals and chances allow for {noise}. {note}"

@@ -17,10 +17,13 @@ from rulfront.analysis.sources import BOOK_SETS, read_source
 from rulfront.errors import InputError, find_name
 from rulfront.fleet.fleet import Fleet
 from rulfront.ingest.dataset import Dataset
+from rulfront.metrics import typed_cap
 from rulfront.phrases import listing
 from rulfront.predictors.contract import AGE, HISTORY, WINDOW, checked_inputs
 from rulfront.study.scores import Scores, cap_text
 from rulfront.tables.read import TableLike
+
+_ONE_WAY = "Give either a SOURCE, or both --rmse and --nasa."
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,12 @@ class Placement:
     """`dominators` are the reference methods that dominate the model, and `dominated` those that it dominates.
 
     It was placed `among` these methods. Those of `rmse_only` have no NASA score, and `standing` says of published ones
-    how far they can be relied on.
+    how far they can be relied on. Where none has a NASA score there is no front, and `on_front` is None.
     """
 
     rmse: float
-    nasa: float
-    on_front: bool
+    nasa: float | None
+    on_front: bool | None
     dominators: list[str]
     dominated: list[str]
     rmse_weights: tuple[float, float] | None
@@ -62,7 +65,7 @@ def place(
     against: TableLike = "book",
     dataset: str | None = None,
     method: str | None = None,
-    cap: float | None = None,
+    cap: float | str | None = None,
     inputs: str | Sequence[str] = (),
 ) -> Placement:
     """Place a pair of scores, or one method of a source, against "book", "measured", "published" or another source.
@@ -70,12 +73,13 @@ def place(
     `inputs` says what the model sees, from "window", "history" and "age". It then meets only methods that see no more.
     """
     told = checked_inputs(inputs)
-    if (source is None) == (rmse is None and nasa is None) or (rmse is None) != (nasa is None):
-        raise InputError("Give either a SOURCE, or both --rmse and --nasa.")
+    if (source is None) == (rmse is None and nasa is None) or (rmse is None and nasa is not None):
+        raise InputError(_ONE_WAY)
+    cap = None if cap is None else typed_cap(cap)
     if source is None:
         reference = read_source(against, Request())
         protocol = {} if cap is None else {"cap": cap_text(cap)}
-        return _placed(_Own(np.array([rmse, nasa]), protocol, dataset, told, bool(told)), reference, dataset, [])
+        return _placed(_Own(np.array([rmse, nasa], float), protocol, dataset, told, bool(told)), reference, dataset, [])
     own = read_source(source, Request(cap=cap))
     reference, warnings = read_source(against, Request()), [*own.warnings]
     if dataset is None and reference.name == "book" and set(BOOK_SETS) <= set(own.sets):
@@ -93,10 +97,10 @@ def place(
         protocol.pop("unit count", None)
     if cap is not None:
         protocol.setdefault("cap", cap_text(cap))
-    if parts[0].predictions and parts[0].scoring.cap is None:
+    if parts[0].predictions and parts[0].scoring.cap is None and cap is None and own.study is None:
         warnings.append("The predictions are scored as they stand, with no cap. Pass --cap to apply one.")
     values = np.mean([part.values[part.methods.index(method)] for part in parts], axis=0)
-    known = dataset or (name if name in reference.sets or name == MEAN else None)
+    known = dataset or (name if name in (*reference.sets, *reference.rmse_only, MEAN) else None)
     own_set, seen = dataset or (None if name == "all" else name), told or own.inputs.get(method, [])
     return _placed(_Own(values, protocol, own_set, seen, bool(told)), reference, known, warnings)
 
@@ -153,8 +157,13 @@ def _one_set(source: Source, dataset: str | None, warnings: list[str]) -> tuple[
 
 def _placed(own: _Own, reference: Source, wanted: str | None, warnings: list[str]) -> Placement:
     values, protocol, own_set = own.values, own.protocol, own.dataset
-    if not (np.isfinite(values).all() and (values >= 0).all()):
+    if np.isinf(values).any() or np.isnan(values[0]) or (values < 0).any():
         raise InputError(f"--rmse and --nasa must be finite and 0 or more, not {values[0]:g} and {values[1]:g}.")
+    for name in reference.rmse_only.keys() - reference.sets.keys():
+        if name.casefold() == (wanted or "").casefold():
+            return _by_rmse(own, reference, name, warnings)
+    if np.isnan(values[1]):
+        raise InputError(_ONE_WAY)
     name, scores = _one_set(reference, wanted, warnings)
     scores = scores.take(_equals(own, scores.methods, reference, warnings))
     rmse_only = reference.mean_rmse_only(list(reference.sets) if name == MEAN else [name])
@@ -180,8 +189,19 @@ def _placed(own: _Own, reference: Source, wanted: str | None, warnings: list[str
         warnings,
         scores.methods,
         rmse_only,
-        reference.standing,
+        reference.standing_in([*scores.methods, *rmse_only]),
     )
+
+
+def _by_rmse(own: _Own, reference: Source, dataset: str, warnings: list[str]) -> Placement:
+    """Among published figures on uncapped labels, of which none has a NASA score."""
+    (rmse, nasa), theirs = own.values.tolist(), reference.rmse_only[dataset]
+    differences = protocol_differences({"your model": own.protocol, "the reference": {"cap": cap_text(None)}})
+    warnings += [*reference.warnings, *(f"Protocols differ, so the scores may not compare: {d}." for d in differences)]
+    if {HISTORY, AGE} & set(own.inputs):
+        warnings.append(f"The inputs differ: your model sees {sight(own.inputs)}, and these see only a window.")
+    nasa = None if np.isnan(nasa) else nasa
+    return Placement(rmse, nasa, None, [], [], None, warnings, [], theirs, reference.standing_in(theirs))
 
 
 def _equals(own: _Own, methods: list[str], reference: Source, warnings: list[str]) -> list[str]:

@@ -153,7 +153,7 @@ def _evidence(front: Front) -> str:
         return "No method dominates another."
     if not tested:
         return (
-            f"For lack of repeats, the {counted(len(front.dominance), 'dominance')} "
+            f"As no spread between runs is given, the {counted(len(front.dominance), 'dominance')} "
             f"{'is a point estimate' if len(front.dominance) == 1 else 'are point estimates'}, and may be noise."
         )
     scope = " The evidence is from seeds alone, so it holds only for these test units." * (

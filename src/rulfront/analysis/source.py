@@ -52,7 +52,7 @@ class Source:
             yardstick_sets=limited(self.yardstick_sets, [*methods, *stored]),
             rmse_only={name: {m: own[m] for m in own if m in methods} for name, own in self.rmse_only.items()},
             inputs={method: seen for method, seen in self.inputs.items() if method in methods},
-            standing={method: text for method, text in self.standing.items() if method in methods},
+            standing=self.standing_in(methods),
         )
 
     def time_unit(self, dataset: str) -> str | None:
@@ -67,6 +67,9 @@ class Source:
         """The RMSE of each published method that has no NASA score, as a mean over these data sets."""
         parts = [self.rmse_only[name] for name in datasets if name in self.rmse_only]
         return {method: sum(part[method] for part in parts) / len(parts) for method in (parts[0] if parts else ())}
+
+    def standing_in(self, methods: Collection[str]) -> dict[str, str]:
+        return {method: text for method, text in self.standing.items() if method in methods}
 
     def entry(self, dataset: str) -> DatasetEntry | None:
         """What the study, if this is one, knows of a data set."""

@@ -36,7 +36,8 @@ _REFERENCES = {
     "published": (
         "The figures are those of FFVE (doi 10.1016/j.aei.2023.102316, with its erratum of 2024), STAR (doi "
         "10.3390/s24030824), DKAMFormer (doi 10.1109/JAS.2025.125126) and RGPD (arXiv 2507.09766), on the C-MAPSS test "
-        "units against capped labels.",
+        "units against capped labels. For N-CMAPSS DS02, `place` knows the book's RMSE and those of Arias Chao et al. "
+        "(doi 10.1016/j.ress.2021.107961).",
         ["The published figures are reported, not reproduced, and their protocols differ."],
     ),
 }
@@ -62,7 +63,7 @@ def read_source(source: TableLike, request: Request) -> Source:
 
 
 def _published(request: Request) -> Source:
-    """Two papers give no NASA score, so they have no place on a front."""
+    """Some papers give no NASA score, so they have no place on a front."""
     rows = pd.read_csv(_FOLDER / "published.csv")
     partial = rows[rows["nasa"].isna()]
     rmse_only = {

@@ -1,11 +1,14 @@
 from dataclasses import asdict
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from rulfront.cli.options import Json
 from rulfront.cli.output import say, say_json, warn
-from rulfront.phrases import listing
+from rulfront.phrases import listing, number
+
+if TYPE_CHECKING:
+    from rulfront.analysis.placing import Placement
 
 
 def place(
@@ -15,7 +18,7 @@ def place(
     against: Annotated[str, Option(metavar="REFERENCE", help="book, measured, published, or any source.")] = "book",
     dataset: Annotated[str | None, Option(help="The data set, where there are several.")] = None,
     method: Annotated[str | None, Option(help="The source's method to place, where there are several.")] = None,
-    cap: Annotated[float | None, Option(help="The cap on the model's labels.")] = None,
+    cap: Annotated[str | None, Option(metavar="N|none", help="The cap on the model's labels.")] = None,
     inputs: Annotated[
         str | None, Option(metavar="A,B", help="What the model sees: window, history, age. It then meets its equals.")
     ] = None,
@@ -23,7 +26,6 @@ def place(
 ) -> None:
     """Place a model among reference results."""
     from rulfront.analysis import placing
-    from rulfront.phrases import number
 
     placed = placing.place(
         source, rmse=rmse, nasa=nasa, against=against, dataset=dataset, method=method, cap=cap, inputs=inputs or ()
@@ -31,15 +33,13 @@ def place(
     if as_json:
         say_json(asdict(placed))
     else:
-        weights = "RMSE weights {:.3f} to {:.3f}".format(*placed.rmse_weights) if placed.rmse_weights else "no weight"
-        standing = (
-            f"on the front of {against}, selected by {weights}" if placed.on_front else f"behind the front of {against}"
-        )
         say(
-            f"RMSE {number(placed.rmse)}, NASA score {number(placed.nasa)} (lower is better on both): {standing}.",
-            f"Dominated by: {listing(placed.dominators, 200) or 'none'}.",
-            f"Dominates: {listing(placed.dominated, 200) or 'none'}.",
-            *([f"Placed among those that see no more: {listing(placed.among, 200)}."] if inputs else []),
+            *_on_the_front(placed, against),
+            *(
+                [f"Placed among those that see no more: {listing(placed.among, 200)}."]
+                if inputs and placed.among
+                else []
+            ),
             *(
                 f"{name} has no NASA score. Its RMSE of {number(value)} is "
                 f"{'lower' if value < placed.rmse else 'no lower'} than yours."
@@ -49,3 +49,17 @@ def place(
             "These are point estimates. For evidence, give both models' predictions to `rulfront front`.",
         )
     warn(placed.warnings)
+
+
+def _on_the_front(placed: "Placement", against: str) -> list[str]:
+    if placed.on_front is None or placed.nasa is None:
+        return [f"RMSE {number(placed.rmse)}. None of these figures has a NASA score, so there is no front."]
+    weights = "RMSE weights {:.3f} to {:.3f}".format(*placed.rmse_weights) if placed.rmse_weights else "no weight"
+    standing = (
+        f"on the front of {against}, selected by {weights}" if placed.on_front else f"behind the front of {against}"
+    )
+    return [
+        f"RMSE {number(placed.rmse)}, NASA score {number(placed.nasa)} (lower is better on both): {standing}.",
+        f"Dominated by: {listing(placed.dominators, 200) or 'none'}.",
+        f"Dominates: {listing(placed.dominated, 200) or 'none'}.",
+    ]

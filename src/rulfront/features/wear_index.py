@@ -23,8 +23,8 @@ from rulfront.fleet.histories import LATE_START
 _START = 0.1 - 1e-6
 AVERAGES = Averages.of([-1 / 0.04], [np.inf, _START])
 _LATEST, _WHOLE, _FIRST = range(3)
-# A mix counts as wear if its variance within a life is this many times its noise. Each fault mode takes one mix.
-_SLOW, _MOST_MODES = 5.0, 3
+# Each fault mode takes one of the slowest mixes.
+_MODES = 3
 # The noise that any mix is taken to have, as a share of a signal's variance.
 _LEAST_NOISE = 1e-5
 # The pull toward few fault modes, as a share of the mean square change over a life.
@@ -130,8 +130,8 @@ def _wear_mix(values: np.ndarray, changes: np.ndarray, fleet: Fleet) -> np.ndarr
     unit_means = np.add.reduceat(values, fleet.firsts) / fleet.lengths[:, None]
     within, rough = values - unit_means[fleet.owner], _roughness(values, fleet)
     noise = rough.T @ rough / len(rough) + _LEAST_NOISE * np.eye(values.shape[1])
-    ratios, mixes = scipy.linalg.eigh(within.T @ within / len(within), noise)
-    modes = mixes[:, -int(np.clip((ratios > _SLOW).sum(), 1, _MOST_MODES)) :]
+    _, mixes = scipy.linalg.eigh(within.T @ within / len(within), noise)
+    modes = mixes[:, -_MODES:]
     at_failure = changes[fleet.failed] @ modes
     squares = at_failure.T @ at_failure / len(at_failure)
     ridge = (_MODE_RIDGE * np.trace(squares) + 1e-9) * np.eye(len(squares))

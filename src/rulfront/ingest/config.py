@@ -15,7 +15,7 @@ from rulfront.errors import InputError
 from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.ingest.layout import EventMarks, FirstRow
 from rulfront.ingest.options import DECLARED, LISTS, MAPS, SOURCES, Options
-from rulfront.metrics import nasa_constants, typed_cap
+from rulfront.metrics import nasa_constants
 from rulfront.notices import Notice
 from rulfront.notices.questions import CONFIRMABLE
 from rulfront.phrases import listing, printable
@@ -127,8 +127,8 @@ def _checked(name: str, value: Any, place: str) -> Any:
     if name in LISTS and not isinstance(value, Mapping | bool):
         value = value.split(",") if isinstance(value, str) else [value] if isinstance(value, int | float) else value
         value = list(map(str, value))
-    if name == "cap":
-        value = typed_cap(value)
+    if name == "cap" and str(value).strip().lower() == "none":
+        value = float("inf")
     if name == "nasa" and not isinstance(value, Mapping | bool):
         nasa_constants(value)
     try:

@@ -11,6 +11,8 @@ from rulfront.pareto.noise import Noise
 ALPHA = 0.05
 SUPPORTED, WITHIN_NOISE, POINT_ESTIMATE = "supported", "within noise", "point estimate"
 _DRAWS = 1999
+# The second step errs in the one direction that matters half as often as ALPHA. The gate takes half of what is left.
+_GATE = ALPHA / 4
 # Flipping the signs of n units gives no p under 2 / 2**n, which is over ALPHA with fewer than these.
 FEWEST_UNITS = 6
 
@@ -58,17 +60,27 @@ def verdicts(scores: np.ndarray, noise: Noise, exact: Maximise = False) -> np.nd
     """[m, m]: the verdict on each pair, should one dominate the other. Objectives flagged `exact` need no test.
 
     A dominance needs a real gap on every objective, and the number of pairs need be paid for only once. So a gate first
-    keeps the pairs that differ on some objective, allowing for all pairs and objectives. These must then pass on every
-    objective, allowing only for each other. Each step may err in one direction half as often as ALPHA.
+    keeps the pairs that differ on the objective with the lightest tails, whose test is the surest, allowing for all
+    pairs. These must then pass on every objective, allowing only for each other. The two steps share ALPHA.
     """
     noisy = np.flatnonzero(~np.broadcast_to(exact, scores.shape[1]))
     scores, noise = scores[:, noisy], noise.placed(noisy)
     p = p_values(scores, noise)
     passed = (p <= ALPHA).all(axis=2)
     if len(scores) > 2 and len(noisy) > 1 and noise.shares is not None:
-        gate = np.min(p, axis=2) <= ALPHA / (2 * len(noisy))
+        gate = p[..., _kurtosis(noise.shares).argmin()] <= _GATE
         passed = (p_values(scores, noise, among=gate) <= ALPHA).all(axis=2)
     return np.where(np.isnan(p).any(axis=2), POINT_ESTIMATE, np.where(passed, SUPPORTED, WITHIN_NOISE))
+
+
+def _kurtosis(shares: np.ndarray) -> np.ndarray:
+    """[k]: of the units' parts in the gaps between candidates, as a median. Infinite where there is no gap."""
+    gaps = shares - shares.mean(axis=0)
+    largest = np.maximum(np.abs(gaps).max(axis=1, keepdims=True), 1e-300)
+    squares = np.square((gaps - gaps.mean(axis=1, keepdims=True)) / largest)
+    with np.errstate(invalid="ignore"):
+        kurtosis = np.square(squares).mean(axis=1) / squares.mean(axis=1) ** 2
+    return np.median(np.nan_to_num(kurtosis, nan=np.inf), axis=0)
 
 
 def intervals(scores: np.ndarray, noise: Noise, positive: Maximise = False) -> np.ndarray:

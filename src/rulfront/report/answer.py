@@ -3,14 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.recommendation import Recommendation
 from rulfront.analysis.sentences import too_few_units, without_age
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
 from rulfront.phrases import listing, number, point, span
+from rulfront.report.method_words import what_it_is
 
 # A yardstick is worth telling of where the chosen model's error is this many times its own.
 _CLEARLY = 1.05
@@ -30,13 +29,14 @@ class Answer:
 
 def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) -> Answer:
     found = analysis.recommended.get(front.name)
-    if found is None or found.method not in front.scores.methods:
+    if found is None or found.name not in front.scores.methods:
         return _without_validation(analysis, front)
     policy = decision["policy"] if decision and found.saved else None
     unit, codes = analysis.source.time_unit(front.name) or "units of time", {notice.code for notice in found.cautions}
     headline, firm = f"Use {found.name}.", False
     lines = [
         *_accuracy(analysis, front, found),
+        *_described(analysis, found.name),
         _how_chosen(analysis, front, found, policy),
         *_on_test(analysis, front, found),
         *without_age(analysis),
@@ -64,14 +64,14 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
     elif not decision and analysis.source.entry(front.name):
         lines.append("Whether acting on it pays depends on your costs. Give them to `rulfront select`.")
     cautions = decision.get("warnings", []) if decision and found.saved else list(map(str, found.cautions))
-    return Answer(headline, found.method, firm, lines, cautions, found.reasons)
+    return Answer(headline, found.name, firm, lines, cautions, found.reasons)
 
 
 def about_method(analysis: Analysis, front: Front, method: str) -> list[str]:
     """Where one method stands among the others."""
     values = front.scores.values[front.scores.methods.index(method)]
     where = {"test": " on the test units", "validation": " on held-out training units", None: ""}[analysis.source.split]
-    lines = [f"{method} has {point(values, analysis.labels(front))}{where}."]
+    lines = [*_described(analysis, method), f"{method} has {point(values, analysis.labels(front))}{where}."]
     if method in front.members and len(front.scores.methods) > 1:
         lines.append("It is on the front: no other method is better on every count.")
     firmness = {
@@ -170,37 +170,28 @@ def _how_chosen(analysis: Analysis, front: Front, found: Recommendation, policy:
         line += ", for its chances of failing soon and not for the least error"
     if found.runner_up is None:
         return f"{line}."
-    verdict = "may be as good" if found.within_noise else "is behind by more than chance"
+    verdict = "may be as good" if found.within_noise else "is behind by more than chance on the measure that chose"
     return f"{line}. The runner-up, {found.runner_up}, {verdict}."
 
 
-def _of_a_rule(analysis: Analysis, front: Front, name: str, method: str, scores: np.ndarray) -> list[str]:
-    """The tables have the method with its plain rule, whose standing is not that of the model that was chosen."""
-    better = [
-        other for other, own in zip(front.scores.methods, front.scores.values, strict=True) if (own < scores).all()
-    ]
-    standing = f"{listing(better, 3)} did better on both" if better else "No method did better on both"
-    return [
-        f"{name} is {method} with a more cautious decision rule. The tables and charts show plain {method}. On the "
-        f"test units {name} has {point(scores, analysis.labels(front))}. {standing}."
-    ]
+def _described(analysis: Analysis, method: str) -> list[str]:
+    words = what_it_is(analysis.source, method)
+    return [f"{method} is {words}."] if words else []
 
 
 def _on_test(analysis: Analysis, front: Front, found: Recommendation) -> list[str]:
     """Why the test ranking does not change the answer."""
     if found.test is None:
         return []
-    if found.name != found.method:
-        return _of_a_rule(analysis, front, found.name, found.method, found.test)
-    if found.method in front.members:
+    if found.name in front.members:
         return []
-    ahead = {d.winner: d.evidence for d in front.dominance if d.loser == found.method and d.winner in front.members}
+    ahead = {d.winner: d.evidence for d in front.dominance if d.loser == found.name and d.winner in front.members}
     if SUPPORTED in ahead.values():
         clearly = listing((name for name, verdict in ahead.items() if verdict == SUPPORTED), 3)
         why = f"On the test units it scores worse than {clearly}, by more than chance."
     elif front.has_too_few_units:
         why = f"On the test units it scores behind {listing(ahead, 3)}. {too_few_units(front)}"
-    elif shown := front.behind_on(found.method):
+    elif shown := front.behind_on(found.name):
         scores = listing(analysis.labels(front)[objective] for objective in shown)
         why = f"On the test units it scores behind {listing(ahead, 3)}, by more than chance in {scores} only."
     else:

@@ -146,6 +146,12 @@ KINDS = {
         _worst,
         {"unit": "Unit", "share": "Share", "side": "Side"},
     ),
+    "test_tracks": ChartKind(
+        "The costliest test units, over their records",
+        "One run.{capped}",
+        _tracks,
+        {"unit": "Unit", "line": "Line", "age": "Age", "rul": "Life left"},
+    ),
     "tracks": ChartKind(
         "Forecasts over a life",
         "Each unit was held out when it was forecast.{capped}",

@@ -8,8 +8,10 @@ import vl_convert
 
 from rulfront.analysis import grids
 from rulfront.analysis.details import details
+from rulfront.analysis.difference_grids import lines_grid, metric_grids
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
+from rulfront.analysis.objectives import LABELS
 from rulfront.errors import InputError, find_name
 from rulfront.files import FileKind, PathLike, write_atomic
 from rulfront.phrases import listing
@@ -45,7 +47,7 @@ _KINDS = {
 }
 # A column is drawn this many pixels wide, so that the smallest text, of 11 pixels, prints at 7.7 points.
 COLUMN_INCHES, _COLUMN_PIXELS = 3.5, 360
-_MARKS = {"bars": "Bars", "shift": "Dashed"}
+_MARKS = {"bars": "Bars", "shift": "Dashed", "rules": "Thin lines"}
 
 
 def charts(
@@ -75,8 +77,8 @@ def chart_specs(
     name = find_name(dataset or next(iter(analysis.fronts)), list(analysis.fronts), "data set")
     front, heading, width = analysis.fronts[name], _heading(analysis, name), columns * _COLUMN_PIXELS
     default = front.pick(analysis.weight) if front.ranges else front.members[0]
-    if (recommended := analysis.recommended.get(name)) and recommended.method in front.scores.methods:
-        default = recommended.method
+    if (recommended := analysis.recommended.get(name)) and recommended.name in front.scores.methods:
+        default = recommended.name
     method = find_name(method or default, front.scores.methods, "method")
 
     def titled(chart: Spec, title: str, *notes: str) -> Spec:
@@ -120,10 +122,14 @@ def write_figures(analysis: Analysis, folder: PathLike, *, columns: int = 1, met
             files[f"{kind}-{stem}.png"] = vl_convert.svg_to_png(_resized(svg, 72 * inches), ppi=300)
         tables = {
             "results": verdict_grid(analysis, front),
+            "lines": lines_grid(analysis, front),
             "measures": grids.measures_grid(analysis, front),
             "stages": grids.stages_grid(analysis, front),
             "robustness": grids.robustness_grid(analysis, front),
         }
+        for position, of_metric in enumerate(metric_grids(analysis, front).values(), 1):
+            named = analysis.source.objectives[position - 1].name
+            tables[f"metric-{named if named in LABELS else position}"] = of_metric
         for kind, grid in tables.items():
             if grid is not None:
                 heading = _heading(analysis, name)
@@ -157,7 +163,7 @@ def _key(analysis: Analysis, front: Front, view: FrontView) -> list[str]:
         f"Filled: on the front{scope}.",
         *(f"{_MARKS[one.name]}: {one.text}." for one in layers_of(front) if one.on),
     ]
-    lines = [" ".join(marks)]
+    lines = [" ".join([*marks, *(view.off[one.name] for one in layers_of(front) if one.on and one.name in view.off)])]
     if view.numbered:
         lines.append("; ".join(f"{order.index(i) + 1}:\xa0{methods[i]}" for i in view.numbered) + ".")
     if beyond := [methods[i] for i in order if i not in view.shown]:

@@ -9,7 +9,7 @@ from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front, TradeOffCurve
 from rulfront.analysis.grids import in_order
 from rulfront.analysis.measures import attainment_surfaces
-from rulfront.pareto.geometry import minimised
+from rulfront.pareto.geometry import minimised, on_front
 from rulfront.phrases import point
 from rulfront.report.axis import leaders
 from rulfront.report.plot import Plot
@@ -20,10 +20,11 @@ from rulfront.report.vega_lite import Spec, channel, encoded, filtered
 AXIS_ROOM = 68
 ATTAINMENT = "What the methods together reach with one seed (best), with most (median) and with every seed (worst)."
 SWEEP = "Labels give nasa_weight: 0 is MSE alone, and 1 the NASA cost alone."
-_SLATE = "#4d5763"
+_SLATE, _PALE = "#4d5763", "#8fb0d2"
 # Among more methods than this, error bars start switched off.
 _FEW = 12
 _TOOLTIP = [channel("method:N"), channel("scores:N")]
+_MARKS = {"seeds": "seeds", "rules": "rules", "shift": "shifts", "bars": "ends of error bars"}
 _SURFACES = {"best": [2, 2], "median": [1, 0], "worst": [7, 4]}
 
 
@@ -38,11 +39,15 @@ class Layer:
 
 @dataclass(frozen=True)
 class FrontView:
-    """`shown` are the positions of the methods within the axes, and `numbered` those that a number stands for."""
+    """`shown` are the positions of the methods within the axes, and `numbered` those that a number stands for.
+
+    `off` says, by layer, how many of its marks lie beyond the axes.
+    """
 
     chart: Spec
     shown: list[int]
     numbered: list[int]
+    off: dict[str, str]
 
 
 def layers_of(front: Front) -> list[Layer]:
@@ -52,10 +57,10 @@ def layers_of(front: Front) -> list[Layer]:
         found.append(Layer("bars", "± 1 standard error", len(scores.methods) <= _FEW))
     if any(method in scores.runs for method in scores.methods):
         found.append(Layer("seeds", "each seed", False))
-    if front.shift:
-        found.append(Layer("shift", f"{front.shift.method} shifted by a constant", True))
     if front.rules:
-        found.append(Layer("rules", "more cautious decision rules", False))
+        found.append(Layer("rules", "each model under ever more cautious rules", True))
+    if front.shift:
+        found.append(Layer("shift", f"{front.shift.method} shifted by a constant", not front.rules))
     if flat:
         found.append(Layer("area", "hypervolume", False))
     return found
@@ -75,21 +80,33 @@ def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool =
     values, sem, ranks = scores.values[shown][:, pair], np.nan_to_num(scores.sem[shown][:, pair]), front.ranks[shown]
     names, titles = [scores.methods[i] for i in shown], _titles(analysis, front)
     height = int(np.clip(2600 * len(shown) / width, max(0.5 * width, 230), 900))
-    plot = Plot.fit(values, sem, [titles[0], titles[against]], width, height)
     switches = {layer.name: layer.on for layer in layers_of(front)}
+    lines = {i: curve for i in shown for curve in front.rules if curve.method == scores.methods[i]}
+    marks = {
+        "seeds": np.concatenate([scores.runs.get(name, np.empty((0, len(titles))))[:, pair] for name in names]),
+        "rules": np.concatenate([np.empty((0, 2)), *(curve.points for curve in lines.values())]),
+        "shift": _useful(front.shift.points) if front.shift else np.empty((0, 2)),
+    }
+    fitted = [points for name, points in marks.items() if everyone or switches.get(name)]
+    plot = Plot.fit(np.concatenate([values, *fitted]), sem, [titles[0], titles[against]], width, height)
 
-    layers = _rivals(plot, front, analysis.labels(front))
+    layers = _border(plot, front)
+    if front.shift:
+        shifted = plot.line(marks["shift"], avoided=switches["shift"], color=GREY, strokeDash=[6, 4], strokeWidth=1.2)
+        layers.append(filtered(shifted, "shift"))
+    layers += _lines(plot, lines, analysis.labels(front))
     if "seeds" in switches:
-        seeds = np.concatenate([scores.runs.get(name, np.empty((0, len(titles))))[:, pair] for name in names])
-        style = {"size": 14, "filled": True, "color": INK, "opacity": 0.4, "clip": True}
-        runs = plot.marks("point", seeds, style, method=[name for name in names for _ in scores.runs.get(name, ())])
-        layers.append(filtered(encoded(runs, tooltip=channel("method:N")), "seeds"))
+        owners = [i for i in shown for _ in scores.runs.get(scores.methods[i], ())]
+        style = {"size": 16, "filled": True, "opacity": 0.6, "clip": True}
+        runs = plot.marks("point", marks["seeds"], style, method=[scores.methods[i] for i in owners], index=owners)
+        layers.append(filtered(encoded(runs, tooltip=channel("method:N"), color=_picked(INK)), "seeds"))
     if "bars" in switches:
         starts, ends = (np.concatenate([values + sem * [way, 0], values + sem * [0, way]]) for way in (-1, 1))
         bars = plot.segments(starts, ends, {"color": "#98a1ad", "opacity": 0.7}, index=2 * shown)
+        marks["bars"] = np.concatenate([starts, ends])
         layers.append(filtered(bars, "bars || datum.index == winner"))
     numbers, colours = [str(order.index(i) + 1) for i in shown], [BLUE if rank == 1 else _SLATE for rank in ranks]
-    labels, numbered = plot.labels(names, numbers, values, colours)
+    labels, numbered = plot.labels(names, numbers, values, colours, shown)
     described = [point(scores.values[i], analysis.labels(front)) for i in shown]
     layers += labels
     styles: dict[str, Spec] = {
@@ -101,7 +118,15 @@ def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool =
         dots = plot.marks("point", values, style, method=names, scores=described, rank=ranks, index=shown)
         layers.append(filtered(encoded(dots, tooltip=_TOOLTIP), condition))
     params = [{"name": name, "value": value} for name, value in {"winner": -1, **switches}.items()]
-    return FrontView(plot.chart(layers) | {"params": params}, shown, [shown[i] for i in numbered])
+    off = {
+        name: f"Off the chart: {count} of {len(points)} {_MARKS[name]}."
+        for name, points in marks.items()
+        if (count := plot.outside(points).sum())
+    }
+    if "area" in switches and plot.outside(front.reference).any():
+        off["area"] = "The hypervolume goes on beyond the chart, to its reference point."
+    chart = plot.chart(layers) | {"params": params, "usermeta": {"off": off}}
+    return FrontView(chart, shown, [shown[i] for i in numbered], off)
 
 
 def sweep_chart(analysis: Analysis, front: Front, width: int) -> Spec | None:
@@ -114,7 +139,7 @@ def sweep_chart(analysis: Analysis, front: Front, width: int) -> Spec | None:
     values = front.scores.values[rows]
     plot = Plot.fit(values, 0 * values, _titles(analysis, front), width, 230)
     line = plot.line(values, color=BLUE, strokeWidth=1.5)
-    labels, _ = plot.labels(weights, weights, values, [INK] * len(rows))
+    labels, _ = plot.labels(weights, weights, values, [INK] * len(rows), rows)
     dots = plot.marks("point", values, {"filled": True, "color": BLUE, "size": 60, "opacity": 1})
     return plot.chart([line, *labels, dots])
 
@@ -134,9 +159,11 @@ def attainment_chart(analysis: Analysis, front: Front, width: int) -> Spec | Non
 
 
 def _leaders(analysis: Analysis, front: Front) -> np.ndarray:
-    """The user's own models are what the chart is about, so they are always on it."""
+    """The user's own models and the recommended one are what the chart is about, so they are always on it."""
     entries = analysis.source.study.manifest.methods if analysis.source.study else {}
     own = np.isin(front.scores.methods, [name for name, entry in entries.items() if entry.own])
+    if chosen := analysis.recommended.get(front.name):
+        own |= np.isin(front.scores.methods, [chosen.name, chosen.method])
     return leaders(minimised(front.scores.values, front.maximise), own | (front.ranks == 1))
 
 
@@ -146,8 +173,8 @@ def _titles(analysis: Analysis, front: Front) -> list[str]:
     return [f"{name} ({'higher' if up else 'lower'} is better)" for name, up in zip(names, front.maximise, strict=True)]
 
 
-def _rivals(plot: Plot, front: Front, labels: list[str]) -> list[Spec]:
-    """The front's border and hypervolume, and the curves to beat. These exist for two objectives only."""
+def _border(plot: Plot, front: Front) -> list[Spec]:
+    """The front's border and hypervolume. These exist for two objectives only."""
     if len(front.maximise) != 2:
         return []
     corners = front.scores.values[[front.scores.methods.index(method) for method in front.members]]
@@ -158,12 +185,6 @@ def _rivals(plot: Plot, front: Front, labels: list[str]) -> list[Spec]:
         style: Spec = {"interpolate": "linear-closed", "fill": BLUE, "fillOpacity": 0.08, "strokeOpacity": 0}
         layers.append(filtered(plot.line(outline, avoided=False, **style), "area"))
     layers.append(plot.line(_stairs(corners), color=BLUE, strokeWidth=2))
-    if front.shift:
-        shifted = plot.line(front.shift.points, color=GREY, strokeDash=[6, 4], strokeWidth=1.2)
-        layers.append(filtered(shifted, "shift"))
-    for curve in front.rules:
-        path = plot.line(curve.points, avoided=False, color=ORANGE, strokeDash=[2, 2], strokeWidth=1.6)
-        layers += [filtered(layer, "rules") for layer in (path, _rule_marks(plot, curve, labels))]
     return layers
 
 
@@ -171,8 +192,26 @@ def _stairs(corners: np.ndarray) -> np.ndarray:
     return np.column_stack([np.repeat(corners[:, 0], 2)[1:], np.repeat(corners[:, 1], 2)[:-1]])
 
 
-def _rule_marks(plot: Plot, curve: TradeOffCurve, labels: list[str]) -> Spec:
-    names = [f"{curve.method}:{weight:g}" for weight in curve.settings]
-    described = [point(values, labels) for values in curve.points]
-    style = {"shape": "triangle-up", "filled": True, "color": ORANGE, "size": 50, "opacity": 1, "clip": True}
-    return encoded(plot.marks("point", curve.points, style, method=names, scores=described), tooltip=_TOOLTIP)
+def _useful(curve: np.ndarray) -> np.ndarray:
+    """The stretch that trades one score for the other. Beyond it a curve loses on both."""
+    return curve[on_front(curve)]
+
+
+def _picked(otherwise: str) -> Spec:
+    return {"condition": {"test": "datum.index == winner", "value": ORANGE}, "value": otherwise}
+
+
+def _lines(plot: Plot, curves: dict[int, TradeOffCurve], labels: list[str]) -> list[Spec]:
+    """From each method's line, by the method's position."""
+    if not curves:
+        return []
+    points = np.concatenate([curve.points for curve in curves.values()])
+    columns = {
+        "index": [position for position, curve in curves.items() for _ in curve.settings],
+        "method": [f"{curve.method}:{weight:g}" for curve in curves.values() for weight in curve.settings],
+        "scores": [point(values, labels) for values in points],
+    }
+    paths = plot.marks("line", points, {"strokeWidth": 1.3, "clip": True}, index=columns["index"])
+    paths = encoded(paths, detail=channel("index:N"), order=channel("order:Q"), color=_picked(_PALE))
+    dots = plot.marks("point", points, {"filled": True, "size": 14, "opacity": 1, "clip": True}, **columns)
+    return [filtered(layer, "rules") for layer in (paths, encoded(dots, tooltip=_TOOLTIP, color=_picked(_PALE)))]

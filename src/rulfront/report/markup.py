@@ -22,6 +22,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "-": "-{}",
     "±": r"$\pm$",
     "²": r"$^2$",
+    "≤": r"$\le$",
     "−": r"$-$",
     "†": r"$^\dagger$",
     "⋆": r"$^\star$",

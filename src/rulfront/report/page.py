@@ -6,6 +6,7 @@ from typing import Any
 
 from rulfront.analysis import grids, sentences
 from rulfront.analysis.details import Details, details
+from rulfront.analysis.difference_grids import lines_grid, metric_grids
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.grid import Grid
@@ -15,6 +16,7 @@ from rulfront.files import PathLike, write_atomic
 from rulfront.report.answer import answer
 from rulfront.report.chart_library import chart_library
 from rulfront.report.commands import commands
+from rulfront.report.method_words import what_it_is
 from rulfront.report.page_charts import drawings
 from rulfront.report.signals import signals_shown
 from rulfront.report.templating import PAGE, TEMPLATES
@@ -43,6 +45,7 @@ def write_report(analysis: Analysis, path: PathLike) -> None:
         scored_on=_SPLITS[analysis.source.split],
         sets=sets,
         first=first,
+        methods=_methods_explained(analysis),
         across=sentences.across_sets(analysis),
         data=drawn | {"sets": [one["data"] for one in sets], "first": first},
         bundle=chart_library(),
@@ -100,6 +103,8 @@ def _set(
         "evidence": grids.evidence_grid(analysis, front),
         "tables": {
             "Scores on validation, which chose": _validation_grid(analysis, front),
+            **{f"{label}, method by method": grid for label, grid in metric_grids(analysis, front).items()},
+            "Each model's line": lines_grid(analysis, front),
             "More measures": grids.measures_grid(analysis, front),
             "Error by stage of life": grids.stages_grid(analysis, front),
             "With faulty readings": grids.robustness_grid(analysis, front),
@@ -115,6 +120,11 @@ def _set(
             "firm": found.firm,
         },
     }
+
+
+def _methods_explained(analysis: Analysis) -> dict[str, str]:
+    methods = dict.fromkeys(method for front in analysis.fronts.values() for method in front.scores.methods)
+    return {method: words for method in methods if (words := what_it_is(analysis.source, method))}
 
 
 def _validation_grid(analysis: Analysis, front: Front) -> Grid | None:

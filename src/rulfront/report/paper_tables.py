@@ -92,7 +92,7 @@ def _cells(analysis: Analysis, front: Front) -> dict[str, list[str]]:
             mean = rf"\textbf{{{mean}}}" if method in front.members else mean
             found[method].append(rf"{mean}{{\scriptsize$\pm${sem}}}" if sem else mean)
         marks = "†" if front.standing(method) == SUPPORTED else ""
-        marks += "⋆" if chosen and chosen.method == method else ""
+        marks += "⋆" if chosen and chosen.name == method else ""
         found[method][-1] += latex_text(marks)
     return found
 
@@ -104,7 +104,8 @@ def _about(analysis: Analysis, front: Front, *, spanning: bool = False) -> list[
         notes.append(f"Recommended on validation: {found.name}.")
     if source.name in ("book", "published"):
         notes.append("Reported, not reproduced.")
-    notes += [f"{method}: {standing}." for method, standing in source.standing.items()]
+    listed = source.standing_in([*front.scores.methods, *analysis.rmse_only(front)])
+    notes += [f"{method}: {standing}." for method, standing in listed.items()]
     notes += unequal_inputs(source.inputs)
     if spanning and front.stored_yardsticks:
         units = ", and are scored on fewer units" if any(one.fewer_units for one in front.yardsticks) else ""

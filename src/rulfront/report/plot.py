@@ -53,40 +53,55 @@ class Plot:
         return encoded(rules, x2={"field": "x2"}, y2={"field": "y2"})
 
     def labels(
-        self, names: list[str], numbers: list[str], points: np.ndarray, colours: list[str]
+        self, names: list[str], numbers: list[str], points: np.ndarray, colours: list[str], ids: list[int]
     ) -> tuple[list[Spec], list[int]]:
-        """The layers, and the positions of the points that were not named in full. A name is never shortened."""
-        pixels, widest = self.pixels(points), min(0.45 * self.width, 200)
-        sheet, groups = Sheet(pixels, self.drawn, self.width, self.height), crowds(pixels)
-        placed: list[tuple[Label, int]] = []
-        crowded, numbered = [], []
-        for group in groups:
-            name, number = ", ".join(" ".join(names[i].split()) for i in group), ", ".join(numbers[i] for i in group)
-            number = number if text_width(number) <= widest else f"{numbers[group[0]]} and {len(group) - 1} more"
-            fits = text_width(name) <= widest
-            label = sheet.beside(name, group) if fits else None
-            if label is None and not (fits and len(points) <= _FEW):
-                label, name = sheet.beside(number, group), number
-                numbered += group
-            if label is None:
-                crowded.append((name, group[0]))
-            else:
-                placed.append((label, group[0]))
-        placed += [(label, first) for text, first in crowded if (label := sheet.with_leader(text, first))]
+        """The layers, and the positions of the points that were not named in full. A name is never shortened.
 
-        leaders = [(points[first], self._data(*label.leader)) for label, first in placed if label.leader]
+        Each label `picks` the `ids` of its points.
+        """
+        pixels, widest = self.pixels(points), min(0.45 * self.width, 200)
+        sheet = Sheet(pixels, self.drawn, self.width, self.height)
+        placed: list[tuple[Label, list[int]]] = []
+        crowded, numbered = [], []
+        for crowd in crowds(pixels):
+            # A label has one colour, which says whether its points are on the front.
+            for colour in dict.fromkeys(colours[i] for i in crowd):
+                group = [i for i in crowd if colours[i] == colour]
+                name, number = (
+                    ", ".join(" ".join(names[i].split()) for i in group),
+                    ", ".join(numbers[i] for i in group),
+                )
+                number = number if text_width(number) <= widest else f"{numbers[group[0]]} and {len(group) - 1} more"
+                fits, beside = text_width(name) <= widest, list(dict.fromkeys([*group, *crowd]))
+                label = sheet.beside(name, beside) if fits else None
+                if label is None and not (fits and len(points) <= _FEW):
+                    label, name = sheet.beside(number, beside), number
+                    numbered += group
+                if label is None:
+                    crowded.append((name, group))
+                else:
+                    placed.append((label, group))
+        placed += [(label, group) for text, group in crowded if (label := sheet.with_leader(text, group[0]))]
+
+        leaders = [(points[group[0]], self._data(*label.leader)) for label, group in placed if label.leader]
         starts, ends = [start for start, _ in leaders], [end for _, end in leaders]
         layers = [self.segments(starts, ends, {"color": "#66707d", "strokeWidth": 0.8})] if leaders else []
         for colour in dict.fromkeys(colours):
-            own = [label for label, first in placed if colours[first] == colour]
-            places = [self._data(label.x, label.y) for label in own]
+            own = [(label, group) for label, group in placed if colours[group[0]] == colour]
+            places = [self._data(label.x, label.y) for label, _ in own]
+            columns = {"text": [label.text for label, _ in own], "picks": [[ids[i] for i in group] for _, group in own]}
             style = {"fontSize": FONT_SIZE, "fontWeight": "bold" if colour == BLUE else "normal", "baseline": "middle"}
-            text = self.marks("text", places, style | {"color": colour}, text=[label.text for label in own])
+            text = self.marks("text", places, style | {"color": colour}, **columns)
             layers.append(encoded(text, text=channel("text:N")))
         return layers, sorted(numbered)
 
     def chart(self, layers: list[Spec]) -> Spec:
         return {"layer": layers, "width": self.width, "height": self.height, "config": CONFIG}
+
+    def outside(self, points: np.ndarray) -> np.ndarray:
+        """[points]: which lie beyond the axes."""
+        x, y = np.reshape(points, (-1, 2)).T
+        return (x < self.x.low) | (x > self.x.high) | (y < self.y.low) | (y > self.y.high)
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         return np.column_stack([self.x.pixel(points[:, 0]), self.y.pixel(points[:, 1])])

@@ -200,4 +200,4 @@ def seed_sem(runs: list[np.ndarray]) -> np.ndarray:
 
 
 def cap_text(cap: float | None) -> str:
-    return "none" if cap is None else f"{cap:g}"
+    return "none" if cap in (None, np.inf) else f"{cap:g}"

@@ -52,8 +52,12 @@ def quantile_slope(level: float) -> Slope:
 
 @dataclass(frozen=True)
 class CalibratedErrors:
-    """`weights` [groups, knots, offsets]: for each group of units, where the truth lay around each forecast."""
+    """`counts` [groups, knots, offsets]: for each group of units, where the truth lay around each forecast.
 
+    The `weights` are those counts, smoothed over the knots.
+    """
+
+    counts: np.ndarray
     weights: np.ndarray
     reach: float
 
@@ -73,7 +77,7 @@ class CalibratedErrors:
         distances = np.subtract.outer(_KNOTS, _KNOTS) / (_BANDWIDTH / np.cbrt(units))
         # The floor lets a knot that no forecast came near borrow from all the others.
         kernel = np.exp(-(distances**2) / 2) + 1e-12
-        return CalibratedErrors(kernel @ counts.reshape(shape), reach)
+        return CalibratedErrors(counts.reshape(shape), kernel @ counts.reshape(shape), reach)
 
     def rules(self, slope: Slope) -> tuple[DecisionRule, list[DecisionRule]]:
         """The best rule by all the groups, and for each group the best by the others."""
@@ -81,13 +85,31 @@ class CalibratedErrors:
         by_gap = slope(np.arange(1 - count, count) * (_OFFSETS[1] - _OFFSETS[0]) * self.reach)
         # [groups, knots, shifts]: the summed slope when a forecast is moved by each of the offsets.
         slopes = self.weights @ by_gap[count - 1 + np.arange(count) - np.arange(count)[:, None]]
-        others = [np.delete(slopes, group, axis=0).sum(axis=0) for group in range(len(slopes))]
-        return self._rule(slopes.sum(axis=0)), list(map(self._rule, others))
+        everyone = np.arange(len(slopes))
+        others = [np.delete(everyone, group) for group in everyone]
+        return self._rule(slopes, everyone), [self._rule(slopes, groups) for groups in others]
 
-    def _rule(self, slopes: np.ndarray) -> DecisionRule:
-        rises = np.maximum(np.diff(slopes, axis=1), 1e-300)
+    def _rule(self, slopes: np.ndarray, groups: np.ndarray) -> DecisionRule:
+        summed = slopes[groups].sum(axis=0)
+        rises = np.maximum(np.diff(summed, axis=1), 1e-300)
         # The length over which the slope is negative, counted in offsets.
-        negative = np.clip(-slopes[:, :-1], 0, rises) / rises
-        shares = _KNOTS + np.interp(negative.sum(axis=1), np.arange(len(_OFFSETS)), _OFFSETS)
+        negative = np.clip(-summed[:, :-1], 0, rises) / rises
+        best = np.interp(negative.sum(axis=1), np.arange(len(_OFFSETS)), _OFFSETS)
+        shares = _KNOTS + best - (1 - self._trust_in_bias(groups)) * self._bias(groups)
         rising = (np.maximum.accumulate(shares) + np.minimum.accumulate(shares[::-1])[::-1]) / 2
         return DecisionRule(_KNOTS * self.reach, rising.clip(0, 1) * self.reach)
+
+    def _bias(self, groups: np.ndarray) -> np.ndarray:
+        """[knots]: the mean offset of the truth."""
+        weights = self.weights[groups].sum(axis=0)
+        return weights @ _OFFSETS / np.maximum(weights.sum(axis=1), 1e-300)
+
+    def _trust_in_bias(self, groups: np.ndarray) -> float:
+        """From 0 to 1: the least-squares weight of the other groups' bias, as a forecast of each group's errors.
+
+        For a model that is not biased, what looks like bias is noise, and to correct for it would add error.
+        """
+        by_others = np.array([self._bias(groups[groups != group]) for group in groups])
+        own = self.counts[groups]
+        weight = (by_others * (own @ _OFFSETS)).sum() / max((by_others**2 * own.sum(axis=2)).sum(), 1e-300)
+        return float(np.clip(weight, 0, 1))

@@ -8,7 +8,7 @@ const phone = matchMedia("screen and (max-width: 700px)");
 const views = new Map();
 
 // The page's one choice, as positions. The address keeps it by name.
-const choice = { set: data.first, model: 0 };
+const choice = { set: data.first, model: 0, byWeight: false };
 const chosenSet = () => data.sets[choice.set];
 const chosenName = () => chosenSet().methods[choice.model];
 const specs = () => chosenSet().specs[phone.matches ? "narrow" : "wide"];
@@ -38,26 +38,31 @@ function readAddress() {
   choice.set = set < 0 ? data.first : set;
   const model = chosenSet().methods.indexOf(asked.get("model"));
   choice.model = model < 0 ? chosenSet().opens : model;
+  choice.byWeight = asked.has("weight") && $("weight") !== null;
+  if (choice.byWeight) $("weight").value = asked.get("weight");
 }
 
 function writeAddress() {
-  history.replaceState(null, "", `#${new URLSearchParams({ data: chosenSet().name, model: chosenName() })}`);
+  const weight = choice.byWeight ? { weight: $("weight").value } : {};
+  history.replaceState(null, "", `#${new URLSearchParams({ data: chosenSet().name, model: chosenName(), ...weight })}`);
 }
 
-// A model that the reader picked follows them to the next data set. Otherwise each opens on its own answer.
+// A model or a weight that the reader picked follows them to the next data set. Otherwise each opens on its own answer.
 function chooseSet(position) {
-  const picked = choice.model === chosenSet().opens ? null : chosenName();
+  let picked = choice.model === chosenSet().opens ? null : chosenName();
   choice.set = position;
+  if (choice.byWeight) picked = showPreference();
   choice.model = chosenSet().methods.includes(picked) ? chosenSet().methods.indexOf(picked) : chosenSet().opens;
   writeAddress();
   showSet();
 }
 
-function chooseModel(position) {
-  if (position < 0 || position === choice.model) return;
-  choice.model = position;
+function chooseModel(position, byWeight = false) {
+  if (position < 0) return;
+  const changed = position !== choice.model;
+  Object.assign(choice, { model: position, byWeight });
   writeAddress();
-  showModel();
+  if (changed) showModel();
 }
 
 function showSet() {
@@ -70,7 +75,6 @@ function showSet() {
   const mark = (i) => (set.firm && i === set.opens ? " (recommended)" : "");
   $("model").replaceChildren(...set.order.map((i, place) => new Option(`${long ? `${place + 1}. ` : ""}${set.methods[i]}${mark(i)}`, i)));
   $("no-details").hidden = set.details.some(hasCharts) || !data.sets.some((one) => one.details.some(hasCharts));
-  showPreference();
   showModel();
   update(drawComparisons, drawExplorer);
 }
@@ -79,6 +83,7 @@ const hasCharts = (details) => Object.keys(details).length > 0;
 
 function showModel() {
   $("model").value = choice.model;
+  showPreference();
   for (const part of all(".model")) part.textContent = chosenName();
   $("about").textContent = chosenSet().about[choice.model].join(" ");
   for (const button of all(".methods button")) button.setAttribute("aria-pressed", Number(button.value) === choice.model);
@@ -96,6 +101,9 @@ async function drawFront() {
   const beyond = set.order.filter((i) => !set.leaders.includes(i)).map((i) => set.methods[i]);
   const where = wide ? "shown only in the wider view" : "off this chart";
   $("beyond").textContent = beyond.length ? `Far behind, and ${where}: ${beyond.join(", ")}.` : "";
+  // The picked method's error bars are always drawn.
+  const switchedOn = switches().filter((box) => box.checked || box.name === "bars");
+  const off = (front) => switchedOn.map((box) => front.usermeta.off[box.name] ?? "").join(" ");
   const charts = $("front-chart").children;
   while (charts.length < fronts.length) $("front-chart").append(make("div", { className: "chart", onclick: pickNearest }));
   for (const [i, chart] of [...charts].entries()) {
@@ -108,18 +116,25 @@ async function drawFront() {
       view.signal(box.name, box.checked);
     }
     await view.runAsync();
+    const note = chart.querySelector(".off") ?? chart.appendChild(make("p", { className: "note off" }));
+    note.textContent = off(fronts[i]).trim();
   }
 }
 
-// A finger is wider than a point.
+// A finger is wider than a point. A label of several methods picks the next of them.
 function pickNearest(event) {
-  const distance = (mark) => {
+  const gap = (mark) => {
     const box = mark.getBoundingClientRect();
-    return Math.hypot(box.x + box.width / 2 - event.clientX, box.y + box.height / 2 - event.clientY);
+    const [x, y] = [event.clientX, event.clientY];
+    return Math.hypot(Math.max(box.left - x, x - box.right, 0), Math.max(box.top - y, y - box.bottom, 0));
   };
-  const points = all(".mark-symbol path", event.currentTarget).filter((mark) => "rank" in mark.__data__.datum);
-  const [nearest] = points.sort((a, b) => distance(a) - distance(b));
-  if (nearest && distance(nearest) < 36) chooseModel(nearest.__data__.datum.index);
+  const marks = all(".mark-text text, .mark-symbol path", event.currentTarget);
+  const picksOf = ({ __data__: { datum } }) => datum?.picks ?? (datum && "rank" in datum ? [datum.index] : []);
+  const isRing = (mark) => mark.__data__.size > 200;
+  const [nearest] = marks.filter((mark) => picksOf(mark).length && !isRing(mark)).sort((a, b) => gap(a) - gap(b));
+  if (!nearest || gap(nearest) > 30) return;
+  const picks = picksOf(nearest);
+  chooseModel(picks[(picks.indexOf(choice.model) + 1) % picks.length]);
 }
 
 function showPreference() {
@@ -136,6 +151,8 @@ function showPreference() {
   $("winner-note").textContent = alone.some((range) => range.method === favoured.method)
     ? ""
     : `Dominated methods tip this: scaled over the front alone, it is ${alone[0].method}.`;
+  const why = choice.model === chosenSet().opens ? "the answer above" : "your pick";
+  $("ring-note").textContent = favoured.method === chosenName() ? "" : `The ring is on ${chosenName()}, ${why}.`;
   const spans = distinct.map((range) => `${range.method} up to ${Number(range.end.toFixed(4))}`);
   $("switch-points").textContent = spans.length > 1 ? `From 0, it is ${spans.join(", then ")}.` : "";
   $("bands").replaceChildren(...distinct.map((range) => band(range, range === favoured)));
@@ -186,7 +203,7 @@ async function drawComparisons() {
 function start() {
   $("dataset").addEventListener("change", () => chooseSet(Number($("dataset").value)));
   $("model").addEventListener("change", () => chooseModel(Number($("model").value)));
-  $("weight")?.addEventListener("input", () => chooseModel(chosenSet().methods.indexOf(showPreference())));
+  $("weight")?.addEventListener("input", () => chooseModel(chosenSet().methods.indexOf(showPreference()), true));
   for (const button of all(".methods button")) button.addEventListener("click", () => chooseModel(Number(button.value)));
   for (const box of all("#front [type=checkbox]")) box.addEventListener("input", () => update(drawFront));
   for (const slider of all("#explorer input")) slider.addEventListener("input", () => update(moveExplorer));
