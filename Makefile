@@ -26,6 +26,8 @@ benchmark: .venv/.dev
 	$(BIN)/python benchmarks/historian.py
 	$(BIN)/python benchmarks/measured.py $(RULFRONT_DATA)/.. benchmark-study/measured
 	$(BIN)/python benchmarks/cmapss.py benchmark-study
+	$(BIN)/python benchmarks/ncmapss.py $(RULFRONT_DATA)/.. benchmark-study/ncmapss
+	$(BIN)/python benchmarks/book.py $(RULFRONT_DATA)/.. benchmark-study/book
 	$(BIN)/python benchmarks/replay.py $(RULFRONT_DATA)/.. benchmark-study/replay
 	$(BIN)/python benchmarks/field.py
 	$(BIN)/python benchmarks/alerts.py $(RULFRONT_DATA)/..

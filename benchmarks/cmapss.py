@@ -19,6 +19,13 @@ from rulfront.metrics import nasa_cost
 from rulfront.pareto import default_reference
 
 REFERENCES = Path(rulfront.__file__).parent / "analysis" / "references"
+STAGES = {
+    "0 to 30": (0, 30),
+    "31 to 80": (31, 80),
+    "81 to 100": (81, 100),
+    "101 to 124": (101, 124),
+    "At the cap": (125, 125),
+}
 
 
 def selected(study):
@@ -42,6 +49,13 @@ def selected(study):
     steps["Pooled"] = pd.concat(steps.values(), ignore_index=True)
     covers = [[name, *cover_by_band(work, 125)] for name, work in steps.items()]
     table("Cover at every step of the test units, by predicted RUL", ["Subset", *BANDS], covers)
+    covers = [[name, *cover_by_stage(work)] for name, work in steps.items()]
+    table("The same, by true RUL", ["Subset", *STAGES], covers)
+
+
+def cover_by_stage(work):
+    covered = work["label"].between(work["rul_low"] - 1e-6, work["rul_high"] + 1e-6)
+    return [f"{covered[work['label'].between(*ends)].mean():.1%}" for ends in STAGES.values()]
 
 
 def shown(rmse, nasa):

@@ -46,7 +46,7 @@ def supported(found, folds=False):
 
 
 def level_on_nasa(rng, size, lean_within):
-    """Nine methods. The first's errors are this `size` of the others', and lean so that its expected NASA score is equal."""
+    """Nine methods. The first's errors are this `size` of the others', and lean so far as to level NASA scores."""
     sample = errors(np.random.default_rng(0), 1, units=400_000).ravel()
     lean = brentq(lambda lean: nasa_cost(size * sample + lean).mean() - nasa_cost(sample).mean(), *lean_within)
     ratio = np.sqrt(np.mean((size * sample + lean) ** 2) / np.mean(sample**2))
@@ -61,7 +61,7 @@ def level_on_nasa(rng, size, lean_within):
 
 
 def better_on_rmse_alone(rng):
-    """The first has errors a fifth smaller, but is very late on one unit in twenty: its expected NASA score is equal."""
+    """The first has errors a fifth smaller, but is so late on one unit in twenty as to level the NASA scores."""
     sample = errors(np.random.default_rng(0), 1, units=400_000).ravel()
 
     def gap(late):
