@@ -21,7 +21,7 @@ from rulfront.predictors.neural.backbones import BACKBONES
 from rulfront.study.lines import LINE, Line
 from rulfront.study.scores import score_predictions
 
-SHOWN = ("gaba", "grace", "amnl", "gradnorm", "pcgrad", "cagrad", "single")
+SHOWN = (*NINE[1:], "single")
 SCALES = {1: "in cycles", 125: "in caps"}
 
 
@@ -38,6 +38,10 @@ def studies(data, folder):
         yield title, f"{backbone}, loss {SCALES[scale]}", study, dataset
 
 
+def rmse_of(front, method):
+    return front.scores.values[front.scores.methods.index(method), 0]
+
+
 def changes(front, control):
     """Each method's scores as percentages over the control's, in bold where the metric's own table shows a gap."""
     scores, first = front.scores, front.scores.methods.index(control)
@@ -45,7 +49,7 @@ def changes(front, control):
     p = np.column_stack([evidence.differences(scores.values, scores.noise, first, k).p for k in range(2)])
     shown = (p <= evidence.ALPHA) & (not front.has_too_few_units)
     cells = [
-        [f"**{v:+z.0f}**" if bold else f"{v:+z.0f}" for v, bold in zip(*row, strict=True)]
+        [f"**{v:+z.1f}**" if bold else f"{v:+z.1f}" for v, bold in zip(*row, strict=True)]
         for row in zip(percent, shown, strict=True)
     ]
     return {method.lower(): " / ".join(pair) for method, pair in zip(scores.methods, cells, strict=True)}

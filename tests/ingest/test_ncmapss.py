@@ -72,7 +72,9 @@ def test_the_samples_and_the_table_by_flight_end_in_one_protocol(tmp_path):
         assert rulfront.analyse(study).table()["rmse"].item() == pytest.approx(expected, rel=1e-5)
         placed = rulfront.place(study, against="published")
         assert placed.on_front is None and placed.rmse_only["GRACE"] == 6.35
-        assert not any("Protocols differ" in warning for warning in placed.warnings)
+        assert [w.partition(": ")[2] for w in placed.warnings if w.startswith("Protocols differ")] == [
+            "the unit count is 2 for your model but 3 for the reference."
+        ]
     assert "Protocols differ" in " ".join(rulfront.place(rmse=5, against="published", dataset="DS02", cap=65).warnings)
     with pytest.raises(rulfront.InputError, match="holds DS02 and DS05"):
         rulfront.load(f"ncmapss:{tmp_path / 'flights.csv'}")

@@ -80,9 +80,9 @@ def test_a_method_that_only_leans_is_seldom_said_to_give_more_and_a_better_one_i
     verdicts = pd.DataFrame([analysis.fronts["all"].lines.verdicts() for analysis in studies])
     assert (verdicts[["cautious", "twin"]] != "within noise").any(axis=1).mean() <= 0.1
     assert (verdicts["sharp"] == "more").mean() >= 0.9
-    assert "Only sharp is shown to give more" in " ".join(studies[0].summary())
+    assert "A better line is shown only for sharp" in " ".join(studies[0].summary())
     del methods["sharp"]
-    assert "No other method is shown to give anything" in " ".join(simulated(rng, **methods).summary())
+    assert "No other method's line is shown to be better" in " ".join(simulated(rng, **methods).summary())
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +115,11 @@ def test_the_chosen_point_is_the_one_that_is_scored_and_explained(trained):
     analysis = rulfront.analyse(trained, late_cost=9, early_cost=1)
     front, row = analysis.fronts["small"], analysis.table().set_index("method").loc["forest:q0.1"]
     said = answer(analysis, front, None)
-    assert said.headline == "Use forest:q0.1." and "90.0% of units like it outlast" in " ".join(said.lines)
+    assert said.headline == "Use forest:q0.1." and "90% of units like it outlast" in " ".join(said.lines)
+    assert "at 9 late and 1 early" in " ".join(said.lines) and "could be chance" not in " ".join(said.lines)
+    by_cost = rulfront.analyse(trained, objectives={"cost": "min", "rmse": "min"}, late_cost=9, early_cost=1)
+    assert by_cost.recommended["small"].name == "forest:q0.1" and by_cost.recommended["small"].test[1] == row["rmse"]
+    limited = rulfront.analyse(trained, methods=["forest:q0.1"], late_cost=9, early_cost=1)
+    assert set(limited.table()["method"]) == {"forest", "forest:q0.1"}
     assert analysis.recommended["small"].test.tolist() == row[["rmse", "nasa"]].tolist()
     assert "forest:q0.1" not in rulfront.analyse(trained, rmse_weight=1).table()["method"].tolist()

@@ -34,8 +34,22 @@ def test_weights_no_cap_and_fixed_constants(tmp_path):
     protocol = rulfront.analyse(study).protocol()
     assert all(words in protocol for words in ("not capped", "20 early and 15 late", "weighted by 'hours'"))
 
+    again = rulfront.score(rulfront.select(study, method="wear"), TRAIN, test=TEST, test_rul="rul", weight="hours")
+    assert rulfront.analyse(again).table()[["rmse", "nasa"]].iloc[0].tolist() == pytest.approx(expected, rel=1e-3)
     with pytest.raises(rulfront.InputError, match="--weight"):
         rulfront.run(TRAIN, tmp_path / "study", cap="none", nasa=[20, 15], **QUICK)
+
+
+def test_with_no_cap_the_constants_follow_the_reach_but_for_a_benchmark():
+    own, demo = rulfront.check(TRAIN, cap="none"), rulfront.load("demo", cap="none")
+    assert own.cap > TRAIN["cycle"].max() and f"{own.cap / 12.5:.3g} late" in " ".join(own.summary())
+    assert demo.protocol.nasa == (13, 10) and demo.problem.scale.cap > 250
+
+
+def test_scoring_whole_lives_at_their_last_row_is_said_to_show_nothing():
+    for score_at in ("last", "every"):
+        warnings = rulfront.check(TRAIN, test=TEST, test_rul="rul", score_at=score_at).warnings
+        assert any("show no skill" in warning for warning in warnings) == (score_at == "last")
 
 
 def test_a_refitted_model_learns_from_every_unit_and_is_the_one_served(tmp_path):

@@ -21,6 +21,7 @@ from rulfront.errors import InputError, find_name
 from rulfront.metrics import CAP, EARLY, LATE, typed_cap
 from rulfront.pareto.preference import checked_weight
 from rulfront.phrases import listing
+from rulfront.study.lines import split_rule
 from rulfront.study.scores import RUL_OBJECTIVES, Cost, Objective, Scores, cap_text
 from rulfront.tables.read import TableLike
 
@@ -120,7 +121,7 @@ def _methods_in(sets: dict[str, Scores]) -> list[str]:
 
 def _limited(read: Source, held: Source | None, names: Sequence[str]) -> tuple[Source, Source | None]:
     known = [*_methods_in(read.sets), *(method for own in read.rmse_only.values() for method in own)]
-    methods = [find_name(name, list(dict.fromkeys(known)), "method") for name in names]
+    methods = [find_name(split_rule(name, known)[0], list(dict.fromkeys(known)), "method") for name in names]
     limited = read.limited_to(methods)
     if not limited.sets:
         raise InputError(f"{listing(methods)} has no NASA score, so there is no front. Name other --methods.")

@@ -8,7 +8,7 @@ from rulfront.analysis.front import Front
 from rulfront.analysis.grid import Grid
 from rulfront.analysis.sentences import too_few_units
 from rulfront.pareto.lines import REFERENCE
-from rulfront.phrases import number
+from rulfront.phrases import counted, number
 
 _VERDICTS = {"more": "covers more", "less": "covers less"}
 
@@ -32,7 +32,8 @@ def _metric_grid(front: Front, against: str, objective: int, label: str) -> Grid
         mean = f"{row.mean:,.{digits}f}" + (f" ± {row.sd:,.{digits}f}" if np.isfinite(row.sd) else "")
         interval = f"{row.low:+z,.{digits}f} to {row.high:+z,.{digits}f}" if np.isfinite(row.low) else ""
         p = "" if np.isnan(row.p) else "≤ 0.001" if row.p <= 0.001 else f"{row.p:.3f}"
-        return [row.method, mean, "–" if row.method == against else f"{row.difference:+z,.{digits}f}", interval, p]
+        difference = "–" if row.method == against else f"{row.difference:+z,.{digits}f}"
+        return [row.method, mean, *(signed.replace("-", "−") for signed in (difference, interval)), p]
 
     notes = [f"{'Higher' if front.maximise[objective] else 'Lower'} is better. Differences are from {against}."]
     if any(np.isfinite(row.sd) for row in found):
@@ -41,7 +42,9 @@ def _metric_grid(front: Front, against: str, objective: int, label: str) -> Grid
         notes.append(too_few_units(front))
     elif any(np.isfinite(row.p) for row in found):
         noise = "seeds alone" if front.scores.noise.shares is None else "units and for luck in training"
-        notes.append(f"Intervals and p allow for {noise}, and are adjusted for the {len(found) - 1} comparisons.")
+        notes.append(
+            f"Intervals and p allow for {noise}, and are adjusted for {counted(len(found) - 1, 'comparison')}."
+        )
     header = ["Method", label, "Difference", "95% interval", "Adjusted p"]
     return Grid(
         header, list(map(cells, found)), [row.method in front.members for row in found], " ".join(notes)
@@ -72,5 +75,5 @@ def lines_grid(analysis: Analysis, front: Front) -> Grid | None:
         f"percent of the box from 0 to {REFERENCE:g} times the scores of {lines.control}. The gain is over the line of "
         f"{lines.control}, with 95% intervals that allow for the number of methods."
     )
-    header = ["Method", "Accurate end", "Safe end", "Volume", "Gain", "Verdict"]
+    header = ["Method", "Least cautious", "Most cautious", "Volume", "Gain", "Verdict"]
     return Grid(header, rows, [row[0] in front.members for row in rows], note).trimmed()

@@ -8,6 +8,7 @@ from rulfront import pareto
 from rulfront.pareto import evidence
 from rulfront.pareto.lines import Volumes
 from rulfront.pareto.preference import winner
+from rulfront.phrases import listing
 from rulfront.predictors.age import AGE_ALONE, AgeCurve
 from rulfront.study.scores import Objective, Scores
 
@@ -141,6 +142,11 @@ class Front:
     def behind_on(self, method: str) -> tuple[int, ...]:
         """The objectives on which it is shown to be behind, against the method for which they are most."""
         return max((one.shown_on for one in self.dominance if one.loser == method), key=len, default=())
+
+    def behind_in(self, method: str, labels: list[str]) -> str:
+        """In words. Every gap may pass its own test, and the dominance still fail the stricter gate."""
+        shown = [labels[objective] for objective in self.behind_on(method)]
+        return "each, but narrowly" if len(shown) == len(labels) else f"{listing(shown)} only"
 
     @property
     def has_too_few_units(self) -> bool:

@@ -29,8 +29,8 @@ def in_order(front: Front) -> list[int]:
 def verdict_text(front: Front, method: str, labels: list[str]) -> str:
     if front.standing(method) == WITHIN_NOISE and front.has_too_few_units:
         return "behind, too few units"
-    if front.standing(method) == WITHIN_NOISE and (shown := front.behind_on(method)):
-        return f"behind, in {listing(labels[objective].removesuffix(' score') for objective in shown)} only"
+    if front.standing(method) == WITHIN_NOISE and front.behind_on(method):
+        return f"behind, in {front.behind_in(method, [label.removesuffix(' score') for label in labels])}"
     return _VERDICTS[front.standing(method)]
 
 

@@ -28,7 +28,7 @@ class ModelLines:
     @cached_property
     def _by_method(self) -> dict[str, Line]:
         scores, own = self.held.sets.get(self.dataset), self.held.rules.get(self.dataset, {})
-        if scores is None or len(scores.units) < FEWEST_UNITS or self.source.objectives != RUL_OBJECTIVES:
+        if scores is None or len(scores.units) < FEWEST_UNITS or not scores.predictions:
             return {}
         shared = [method for method in self.source.sets[self.dataset].methods if method in scores.methods]
         return {method: Line(scores.predictions[method], scores.scoring, own.get(method, {})) for method in shared}
@@ -42,7 +42,7 @@ class ModelLines:
 
     def compared(self) -> Lines | None:
         """A line keeps the rules that validation does not find dominated: its far end can lose on both counts."""
-        if not self._by_method:
+        if self.source.objectives != RUL_OBJECTIVES or not self._by_method:
             return None
         scores, held, methods = self.source.sets[self.dataset], self.held.sets[self.dataset], list(self._by_method)
         curves, shares = [], []

@@ -49,6 +49,8 @@ def of_predictions(objectives: tuple[Objective, ...], source: object, *, is_stud
         known = _OF_ROWS.get(key(objective.name))
         if known and objective.cost is None and objective.maximise == known.maximise:
             objective = replace(objective, name=known.name, cost=known.cost)
+        if key(objective.name) == "cost" and objective.cost is None:
+            raise InputError("The objective cost needs --late-cost and --early-cost.")
         if objective not in plain and objective.cost is None:
             names = [f"{one.name}:{'max' if one.maximise else 'min'}" for one in (*plain, *_OF_ROWS.values())]
             raise InputError(

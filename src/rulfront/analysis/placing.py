@@ -194,9 +194,11 @@ def _placed(own: _Own, reference: Source, wanted: str | None, warnings: list[str
 
 
 def _by_rmse(own: _Own, reference: Source, dataset: str, warnings: list[str]) -> Placement:
-    """Among published figures on uncapped labels, of which none has a NASA score."""
+    """Among published figures, of which none has a NASA score."""
     (rmse, nasa), theirs = own.values.tolist(), reference.rmse_only[dataset]
-    differences = protocol_differences({"your model": own.protocol, "the reference": {"cap": cap_text(None)}})
+    differences = protocol_differences(
+        {"your model": own.protocol, "the reference": reference.rmse_only_protocols[dataset]}
+    )
     warnings += [*reference.warnings, *(f"Protocols differ, so the scores may not compare: {d}." for d in differences)]
     if {HISTORY, AGE} & set(own.inputs):
         warnings.append(f"The inputs differ: your model sees {sight(own.inputs)}, and these see only a window.")

@@ -48,7 +48,8 @@ def by_selection(source: Source, weight: float | None, costs: tuple[float, float
 
     `weight` is the user's, if they gave one now. Where it follows from the `costs`, late and early, those choose.
     """
-    if source.study is None or source.objectives != RUL_OBJECTIVES:
+    # Costs choose by themselves, so they need no particular objectives: only the predictions.
+    if source.study is None or not (source.objectives == RUL_OBJECTIVES or (costs and source.rules)):
         return {}
     options = choice.SelectionOptions(None, None, *costs) if costs else choice.SelectionOptions(rmse_weight=weight)
     return {dataset: _as_select_does(source, dataset, options) for dataset in source.sets}

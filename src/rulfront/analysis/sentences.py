@@ -34,7 +34,7 @@ def about_front(analysis: Analysis, front: Front) -> list[str]:
         *_comparison(front, labels),
         *_recommendation(analysis, front),
         *lines,
-        *(line for yardstick in front.yardsticks for line in _against(yardstick, front.scores.repeats, labels)),
+        *(line for yardstick in front.yardsticks for line in _against(yardstick, front, labels)),
         *unequal_inputs({method: analysis.source.inputs.get(method, []) for method in methods}),
         *_lifetimes(analysis, front),
     ]
@@ -207,19 +207,14 @@ def about_lines(front: Front) -> list[str]:
     if (lines := front.lines) is None or len(lines.curves) < 2:
         return []
     verdicts, control = lines.verdicts(), lines.control
-    free = f"A decision rule moves {control} along a line from accurate to safe, with no more training."
+    free = f"With no more training, ever more cautious decision rules move {control} along a line."
     if front.has_too_few_units:
-        return [f"{free} The units are too few to show that another method's line covers more."]
+        return [f"{free} The units are too few to show that another method's line is better."]
     more, less = ([method for method in verdicts if verdicts[method] == way] for way in ("more", "less"))
-    found = "No other method is shown to give anything that this does not."
-    if more:
-        found = (
-            f"Only {listing(more)} {'is' if len(more) == 1 else 'are'} shown to give more than that, by hypervolume."
-        )
-    return [
-        f"{free} {found}"
-        + (f" By more than chance, {listing(less)} give{'s' * (len(less) == 1)} less." if less else "")
-    ]
+    better = (
+        f"A better line is shown only for {listing(more)}" if more else "No other method's line is shown to be better"
+    )
+    return [f"{free} {better}{f'; a worse one is shown for {listing(less)}' * bool(less)}."]
 
 
 def _shift(front: Front) -> list[str]:
@@ -247,7 +242,7 @@ def _comparison(front: Front, labels: list[str]) -> list[str]:
     return [f"{pair.first} against {pair.second}, as a single pair: {', '.join(changes)}. {verdict}."]
 
 
-def _against(yardstick: Yardstick, repeats: int | None, labels: list[str]) -> list[str]:
+def _against(yardstick: Yardstick, front: Front, labels: list[str]) -> list[str]:
     units = ", on the units that it held out" if yardstick.fewer_units else ""
     named = f"{AGE_ALONE if yardstick.is_age else yardstick.name} ({point(yardstick.values, labels)}{units})"
     other = "" if yardstick.is_age else "other "
@@ -255,7 +250,9 @@ def _against(yardstick: Yardstick, repeats: int | None, labels: list[str]) -> li
         said = []
     elif not yardstick.beaten_by:
         said = [f"No {other}model beats {named} on RMSE."]
-    elif repeats == 2 and len(yardstick.clearly) < len(yardstick.beaten_by):
+    elif front.has_too_few_units:
+        said = [f"{len(yardstick.beaten_by)} of {len(yardstick.rivals)} have a lower RMSE than {named}, untested."]
+    elif front.scores.repeats == 2 and len(yardstick.clearly) < len(yardstick.beaten_by):
         said = [
             f"{len(yardstick.beaten_by)} of {len(yardstick.rivals)} have a lower RMSE than {named}, but two "
             f"seeds are too few to show that {'for all' if yardstick.clearly else 'this is more than chance'}."

@@ -35,6 +35,7 @@ class Source:
     inputs: dict[str, list[str]] = field(default_factory=dict)
     standing: dict[str, str] = field(default_factory=dict)
     rmse_only: dict[str, dict[str, float]] = field(default_factory=dict)
+    rmse_only_protocols: dict[str, dict[str, str]] = field(default_factory=dict)
     validated: bool = False
     ruled: dict[str, str] = field(default_factory=dict)
 

@@ -70,7 +70,12 @@ def _published(request: Request) -> Source:
         str(name): dict(zip(own["method"], own["rmse"], strict=True)) for name, own in partial.groupby("dataset")
     }
     standing = dict(zip(rows["method"], rows["standing"], strict=True))
-    return replace(read_source(rows.dropna(), request), standing=standing, rmse_only=rmse_only)
+    protocols = {
+        str(name): {"cap": str(own["cap"].iloc[0]), "unit count": str(own["n_units"].iloc[0])}
+        for name, own in partial.groupby("dataset")
+    }
+    source = read_source(rows.dropna(), request)
+    return replace(source, standing=standing, rmse_only=rmse_only, rmse_only_protocols=protocols)
 
 
 def benchmark_reference(subset: str) -> list[float] | None:

@@ -49,14 +49,15 @@ def score(
     target, inputs = load(data, **options), {}
     if isinstance(source, Model) or Path(source).is_file():
         model = loaded(source if isinstance(source, Model) else load_model(source, models=models))
-        trained_on, layout, cap = model.card.dataset, model.card.layout, model.card.cap
+        trained_on, layout, cap, protocol = model.card.dataset, model.card.layout, model.card.cap, model.card.protocol
         if target.test is None and target.train.digest() == model.card.trained_on:
             raise InputError(f"These are the units that the model was trained on. {_HELD_OUT}")
         scored: Iterator[_Scored] = iter([(model.card.method, 1, partial(_reported, model))])
     else:
         study = Study.open(source)
         trained_on = _trained_on(study, dataset, target)
-        layout, cap = study.manifest.datasets[trained_on].layout, study.manifest.datasets[trained_on].cap
+        entry = study.manifest.datasets[trained_on]
+        layout, cap, protocol = entry.layout, entry.cap, entry.protocol
         inputs = {name: ",".join(entry.inputs) for name, entry in study.manifest.methods.items()}
         scored = _runs(study, trained_on, methods, models)
     if options.get("cap") is not None and typed_cap(options["cap"]) not in (cap, np.inf):
@@ -65,8 +66,11 @@ def score(
         )
 
     fleet, steps, labels = _labelled(target, cap)
-    early, late = target.protocol.constants(Scale(cap))
-    scoring = {"cap": cap if target.protocol.capped else np.nan, "nasa_early": early, "nasa_late": late}
+    early, late = target.protocol.nasa or protocol.constants(Scale(cap))
+    is_capped = target.protocol.capped and (protocol.capped or options.get("cap") is not None)
+    # A unit that is still running has a label only where that is known to be at the cap.
+    is_capped |= target.test is None and not target.train.failed.all()
+    scoring = {"cap": cap if is_capped else np.nan, "nasa_early": early, "nasa_late": late}
     fleet, parts = _as_trained(fleet, target.layout, layout), []
     for method, seed, ruls in scored:
         about = {"dataset": f"{trained_on} on {target.name}", "method": method, "seed": seed, "split": "test"}

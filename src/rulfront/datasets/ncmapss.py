@@ -19,7 +19,7 @@ from rulfront.fleet.unit import Unit
 from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.ids import natural
 from rulfront.ingest.layout import Layout
-from rulfront.metrics import Scale
+from rulfront.metrics import EARLY, LATE, Scale
 from rulfront.notices import notice
 from rulfront.phrases import listing
 from rulfront.tables.read import read_table
@@ -48,7 +48,7 @@ def read_ncmapss(named: str, layout: Layout | None = None) -> Dataset:
 
     (train, of_train), (test, of_test) = (_engines(flights, split, read_by, path) for split in ("dev", "test"))
     train = train.but(failure_ages=train.ends + of_train["RUL"].to_numpy()[train.lasts])
-    protocol, scale = Protocol(every_row=True, weight=_LENGTH).with_cap(np.inf, Scale(), train)
+    protocol, scale = Protocol(nasa=(EARLY, LATE), every_row=True, weight=_LENGTH).with_cap(np.inf, Scale(), train)
     in_name = re.search(_SUBSET, path.stem)
     return Dataset(
         subset or (in_name[0] if in_name else path.stem),

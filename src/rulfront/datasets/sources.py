@@ -21,6 +21,7 @@ from rulfront.ingest.dataset import Dataset
 from rulfront.ingest.layout import Layout
 from rulfront.ingest.options import Options, flag_of
 from rulfront.ingest.sources import read_any
+from rulfront.ingest.test_units import scores_every_row
 from rulfront.metrics import Scale, nasa_constants
 from rulfront.notices import Notice
 from rulfront.phrases import listing
@@ -73,14 +74,20 @@ def _with_protocol(dataset: Dataset, options: Options) -> Dataset:
         raise InputError(f"{dataset.name} has no column of weights '{options.weight}'. Leave out --weight.")
     if options.nasa:
         protocol = replace(protocol, nasa=nasa_constants(options.nasa))
+    elif dataset.built_in and options.cap == np.inf:
+        # Papers score a benchmark's whole RUL with its usual constants.
+        protocol = replace(protocol, nasa=protocol.constants(problem.scale))
     protocol, scale = protocol.with_cap(options.cap, problem.scale, dataset.train)
+    noticed = list(dataset.noticed)
     if options.score_at:
         if dataset.test is None:
             raise InputError(f"{dataset.name} has no test units. Leave out --score-at.")
-        protocol = replace(protocol, every_row=options.score_at == "every")
+        every_row = scores_every_row(dataset.test, dataset.last_labels, options.score_at, noticed)
+        protocol = replace(protocol, every_row=every_row)
         steps, labels = scored_steps(dataset.test, dataset.last_labels, every_row=protocol.every_row)
         problem = replace(problem, test_steps=steps)
-    return replace(dataset, problem=replace(problem, scale=scale), protocol=protocol, test_rul=labels)
+    problem = replace(problem, scale=scale)
+    return replace(dataset, problem=problem, protocol=protocol, test_rul=labels, noticed=tuple(noticed))
 
 
 def load_all(

@@ -27,7 +27,7 @@ class Protocol:
         return self.nasa or (scale.early, scale.late)
 
     def with_cap(self, cap: float | None, usual: Scale, train: Fleet) -> tuple["Protocol", Scale]:
-        """None keeps the `usual` scale. An infinite cap is no cap, and keeps the usual NASA constants."""
+        """None keeps the `usual` scale, and an infinite cap is no cap."""
         if cap is None:
             return self, usual
         if cap != np.inf:
@@ -37,7 +37,7 @@ class Protocol:
                 "--cap none needs every training unit's whole RUL, and some are still running. Give a cap."
             )
         reach = rounded(_BEYOND_THE_LONGEST * max(train.ends.max(), 1e-9))
-        return replace(self, capped=False, nasa=self.constants(usual)), Scale(reach)
+        return replace(self, capped=False), Scale(reach)
 
 
 def scored_steps(test: Fleet, last_labels: np.ndarray, *, every_row: bool) -> tuple[np.ndarray, np.ndarray]:

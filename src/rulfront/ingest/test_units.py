@@ -69,12 +69,10 @@ def read_test_units(
 
 def scores_every_row(test: Fleet, last_labels: np.ndarray, score_at: str | None, notices: list[Notice]) -> bool:
     """At the last row of a whole life, any model that says "now" is right."""
-    if score_at:
-        return score_at == "every"
     ran_to_failure = bool(np.mean(last_labels <= usual_step(test.age, test.lengths)) > 0.5)
-    if ran_to_failure:
-        notices.append(notice("scored-at-every-row", rows=len(test.age)))
-    return ran_to_failure
+    if ran_to_failure and score_at != "every":
+        notices.append(notice("scored-at-failure") if score_at else notice("scored-at-every-row", rows=len(test.age)))
+    return score_at == "every" if score_at else ran_to_failure
 
 
 class _TestUnits(NamedTuple):

@@ -135,6 +135,8 @@ REMARKS = {
 }
 
 WARNINGS = {
+    "scored-at-failure": "Most test units ran to failure, so at their last row any model that says 'now' is right, and "
+    "these test scores show no skill. Leave out --score-at.",
     "only-those-that-failed": "A log names no machine that never failed, so failures may seem more common than they "
     "are. List all the machines with --assets.",
     "records-begin": "No failure is on record before {first}, where about {expected:.0f} would have come. So units "

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.recommendation import Recommendation
@@ -38,7 +40,7 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
         *_accuracy(analysis, front, found),
         *_described(analysis, found.name),
         _how_chosen(analysis, front, found, policy),
-        *_on_test(analysis, front, found),
+        *(_leaning(front, found) or _on_test(analysis, front, found)),
         *without_age(analysis),
     ]
     if policy and policy.get("follow") == "fixed age":
@@ -117,8 +119,7 @@ def _without_validation(analysis: Analysis, front: Front) -> Answer:
     elif verdicts:
         close = [m for m in front.scores.methods if front.standing(m) == WITHIN_NOISE]
         for method in (method for method in close[:5] if front.behind_on(method)):
-            shown = listing(labels[objective] for objective in front.behind_on(method))
-            lines.append(f"{method} is behind by more than chance in {shown} only.")
+            lines.append(f"{method} is behind by more than chance in {front.behind_in(method, labels)}.")
         if by_chance := [method for method in close if not front.behind_on(method)]:
             lines.append(f"The lead over {listing(by_chance, 5)} could be chance.")
         elif not close:
@@ -156,7 +157,8 @@ def _accuracy(analysis: Analysis, front: Front, found: Recommendation) -> list[s
         line += f" Going by age alone is {off(by_age.values[0])}."
     if entry:
         line += f" Forecasts look up to {span(entry.cap, entry.layout.time_unit)} ahead."
-    better = [one for one in yardsticks if not one.is_age and _CLEARLY * one.values[0] < values[0]]
+    plain = values if found.name == found.method else front.scores.take([found.method]).values[0]
+    better = [one for one in yardsticks if not one.is_age and _CLEARLY * one.values[0] < plain[0]]
     return [line, *(f"A simple model, {one.name}, is more accurate: {off(one.values[0])}." for one in better)]
 
 
@@ -179,6 +181,23 @@ def _described(analysis: Analysis, method: str) -> list[str]:
     return [f"{method} is {words}."] if words else []
 
 
+def _leaning(front: Front, found: Recommendation) -> list[str]:
+    """A quantile is not meant to do well on the RMSE or the NASA score."""
+    if not found.name.startswith(f"{found.method}:q"):
+        return []
+    scores = front.scores
+
+    def late(name: str) -> float:
+        track = scores.predictions[name]
+        return float(np.average(track.predicted > track.labels(scores.scoring), weights=track.weight))
+
+    return [
+        *(reason for reason in found.reasons[:1] if "by name" not in reason),
+        f"It leans on purpose, which can put it behind on the chart: it is late in {late(found.name):.0%} of these "
+        f"forecasts, and plain {found.method} in {late(found.method):.0%}.",
+    ]
+
+
 def _on_test(analysis: Analysis, front: Front, found: Recommendation) -> list[str]:
     """Why the test ranking does not change the answer."""
     if found.test is None:
@@ -191,9 +210,9 @@ def _on_test(analysis: Analysis, front: Front, found: Recommendation) -> list[st
         why = f"On the test units it scores worse than {clearly}, by more than chance."
     elif front.has_too_few_units:
         why = f"On the test units it scores behind {listing(ahead, 3)}. {too_few_units(front)}"
-    elif shown := front.behind_on(found.name):
-        scores = listing(analysis.labels(front)[objective] for objective in shown)
-        why = f"On the test units it scores behind {listing(ahead, 3)}, by more than chance in {scores} only."
+    elif front.behind_on(found.name):
+        scores = front.behind_in(found.name, analysis.labels(front))
+        why = f"On the test units it scores behind {listing(ahead, 3)}, by more than chance in {scores}."
     else:
         why = f"On the test units it scores behind {listing(ahead, 3)}, but such a gap could be chance."
     return [

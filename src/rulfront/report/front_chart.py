@@ -94,7 +94,7 @@ def front_view(analysis: Analysis, front: Front, width: int, *, everyone: bool =
     if front.shift:
         shifted = plot.line(marks["shift"], avoided=switches["shift"], color=GREY, strokeDash=[6, 4], strokeWidth=1.2)
         layers.append(filtered(shifted, "shift"))
-    layers += _lines(plot, lines, analysis.labels(front))
+    layers += _lines(plot, lines, scores.values, analysis.labels(front))
     if "seeds" in switches:
         owners = [i for i in shown for _ in scores.runs.get(scores.methods[i], ())]
         style = {"size": 16, "filled": True, "opacity": 0.6, "clip": True}
@@ -201,17 +201,19 @@ def _picked(otherwise: str) -> Spec:
     return {"condition": {"test": "datum.index == winner", "value": ORANGE}, "value": otherwise}
 
 
-def _lines(plot: Plot, curves: dict[int, TradeOffCurve], labels: list[str]) -> list[Spec]:
-    """From each method's line, by the method's position."""
+def _lines(plot: Plot, curves: dict[int, TradeOffCurve], plain: np.ndarray, labels: list[str]) -> list[Spec]:
+    """Each method's line, by the method's position. It is drawn from the method's `plain` scores on."""
     if not curves:
         return []
     points = np.concatenate([curve.points for curve in curves.values()])
+    owners = [position for position, curve in curves.items() for _ in curve.settings]
     columns = {
-        "index": [position for position, curve in curves.items() for _ in curve.settings],
+        "index": owners,
         "method": [f"{curve.method}:{weight:g}" for curve in curves.values() for weight in curve.settings],
         "scores": [point(values, labels) for values in points],
     }
-    paths = plot.marks("line", points, {"strokeWidth": 1.3, "clip": True}, index=columns["index"])
+    corners = np.concatenate([plain[list(curves)], points])
+    paths = plot.marks("line", corners, {"strokeWidth": 1.3, "clip": True}, index=[*curves, *owners])
     paths = encoded(paths, detail=channel("index:N"), order=channel("order:Q"), color=_picked(_PALE))
     dots = plot.marks("point", points, {"filled": True, "size": 14, "opacity": 1, "clip": True}, **columns)
     return [filtered(layer, "rules") for layer in (paths, encoded(dots, tooltip=_TOOLTIP, color=_picked(_PALE)))]

@@ -36,7 +36,7 @@ def split_rule(name: str, methods: Collection[str]) -> tuple[str, str | None]:
 
 def about_rule(method: str, rule: str) -> str:
     if rule.startswith("q"):
-        return f"{method}, reporting the life left that {1 - float(rule[1:]):.1%} of units like it outlast"
+        return f"{method}, reporting the life left that {100 * (1 - float(rule[1:])):.3g}% of units like it outlast"
     return f"{method}, reporting the life left that costs least when the NASA score has the weight {rule}"
 
 

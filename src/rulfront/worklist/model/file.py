@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from rulfront.features.usual import Usual
+from rulfront.fleet.protocol import Protocol
 from rulfront.ingest.layout import Layout
 from rulfront.notices import Notice
 from rulfront.predictors.contract import Fitted, Saved, prefixed, under
@@ -28,6 +29,7 @@ class Card(BaseModel):
     method: str
     cap: float
     layout: Layout
+    protocol: Protocol = Protocol()
     failures: int
     # Where there were too few failures: the number of units whose simulated outcomes calibrate the model instead.
     imagined: int = 0

@@ -121,6 +121,7 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         method=chosen.name,
         cap=entry.cap,
         layout=entry.layout,
+        protocol=entry.protocol,
         failures=calibration.failures,
         oldest=float(steps.age.max()),
         seldom_older=float(np.quantile(known_ages, 0.9)) if len(known_ages) > len(steps.age) / 2 else None,
