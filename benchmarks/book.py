@@ -90,24 +90,16 @@ def figure(panels):
 def claims(data, folder, picture):
     book = rulfront.analyse("book").fronts["all"]
     reported = changes(book, "Baseline")
-    rows = [
-        [
-            "The book, as reported",
-            "",
-            "8.06",
-            *(reported.get(m, "") for m in SHOWN),
-            ", ".join(book.members).lower(),
-            "",
-        ]
-    ]
-    panels = []
+    theirs = ["The book, as reported", rmse_of(book, "Baseline"), *(reported.get(method, "") for method in SHOWN)]
+    columns, panels = [[*theirs, ", ".join(book.members).lower(), ""]], []
     for title, network, study, dataset in studies(data, folder):
         analysis = rulfront.analyse(study)
         front = analysis.fronts[dataset]
-        found, rmse = changes(front, "baseline"), front.scores.values[front.scores.methods.index("baseline"), 0]
-        rows.append([title, network, rmse, *map(found.get, SHOWN), ", ".join(front.members), beyond_the_line(analysis)])
+        ours = [f"{title}: {network}", rmse_of(front, "baseline"), *map(changes(front, "baseline").get, SHOWN)]
+        columns.append([*ours, ", ".join(front.members), beyond_the_line(analysis)])
         panels.append(([title, network], marks(front)))
-    header = ["Data", "Network", "Baseline RMSE", *SHOWN, "Front", "Gives more than baseline's line"]
+    names = ["", "RMSE of baseline", *SHOWN, "The front", "A better line than baseline's"]
+    header, *rows = zip(names, *columns, strict=True)
     table("RMSE / NASA score on the test units, in percent over baseline", header, rows)
     figure(panels).save(picture)
 

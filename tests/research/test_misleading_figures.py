@@ -5,7 +5,7 @@ import pytest
 from support import as_table, cli
 
 import rulfront
-from rulfront.datasets import simulators
+from rulfront.datasets import shapes, simulators
 from rulfront.report.answer import answer
 
 FLEET = simulators.flat_then_fast(14, 0).fleet
@@ -85,3 +85,10 @@ def test_a_gap_in_one_score_is_not_called_chance():
 def test_the_published_headline_says_whom_it_leaves_out():
     said = headline_of("published")
     assert "are left out, as they report no NASA score" in said and "is lower than any here" in said
+
+
+def test_age_is_not_compared_with_itself(tmp_path):
+    fleet = shapes.few_lives(12, 0, signal=0)
+    study = rulfront.run(fleet, tmp_path, methods=["age", "forest"], workers=0, quiet=True)
+    rulfront.select(study, tmp_path / "model", method="age")
+    assert "did better than age alone" in headline_of(study) and "The choice is age" not in headline_of(study)

@@ -10,6 +10,7 @@ from rulfront.notices import Notice
 from rulfront.policy import choice
 from rulfront.policy.candidates import HeldOut
 from rulfront.policy.trust import against_age
+from rulfront.predictors.age import AgeCurve
 from rulfront.study.lines import split_rule
 from rulfront.study.scores import RUL_OBJECTIVES
 
@@ -30,6 +31,10 @@ class Recommendation:
     within_noise: bool | None = None
     validation: np.ndarray | None = None
     test: np.ndarray | None = None
+
+    @property
+    def is_age(self) -> bool:
+        return self.method == AgeCurve.name
 
     @property
     def beats_age(self) -> bool:

@@ -124,7 +124,7 @@ def _recommendation(analysis: Analysis, front: Front) -> list[str]:
     if not (found.beats_age and found.pays):
         doubt = "pay" if found.beats_age else "beat age alone"
         line = f"No model is recommended. Validation chose {found.name}, but it is not shown to {doubt}."
-        if found.method == AgeCurve.name and not found.beats_age:
+        if found.is_age and not found.beats_age:
             line = "No model is recommended. On validation, none that reads the sensors did better than age alone."
     if found.test is not None:
         line += f" On the test units it then scores {point(found.test, analysis.labels(front))}."

@@ -54,7 +54,8 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
         lines.insert(0, "That is expected to cost least, but the failures so far are too few to show it.")
     elif codes & {"no-better-than-age", "chosen-no-better-than-age"}:
         headline = f"Do not rely on {'a model' if 'no-better-than-age' in codes else found.name} yet."
-        lines.insert(0, f"The choice is {found.name}, but it is not shown to forecast better than a unit's age does.")
+        doubt = f"The choice is {found.name}, but it is not shown to forecast better than a unit's age does."
+        lines.insert(0, "No model that reads the sensors did better than age alone." if found.is_age else doubt)
     elif (front.scores.repeats or 3) < 3:
         headline = f"The saved model is {found.name}." if found.saved else f"{found.name} leads so far."
         lines.insert(0, "The study has too few seeds to be sure of any ranking. Run it again with five.")

@@ -182,6 +182,6 @@ def _heading(analysis: Analysis, name: str) -> str:
     )
     if source.name == "published":
         return f"Published results, {about}: reported, not reproduced"
-    if (entry := source.entry(name)) and entry.simulated:
+    if (entry := source.entry(name)) and entry.simulated and "simulated" not in about:
         about += " (simulated)"
     return about + {"test": ", test units", "validation": ", held-out folds", None: ""}[source.split]
