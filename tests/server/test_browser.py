@@ -199,7 +199,7 @@ def assert_same_list(server, model, files):
     assert served["summary"] | {"dataset": ""} == printed["summary"] | {"dataset": ""}
 
 
-def test_a_small_plant_from_an_empty_folder(browser, tmp_path, new_postgres):
+def test_a_small_plant_from_an_empty_folder_gives_the_list_that_the_commands_give(browser, tmp_path, new_postgres):
     saved = plant.saved(plant.plant()[0], tmp_path)
     files = {"readings": saved.pop("data"), **saved}
     with Server(tmp_path / "plant", new_postgres()) as server, browsing(browser, server) as page:
@@ -211,17 +211,8 @@ def test_a_small_plant_from_an_empty_folder(browser, tmp_path, new_postgres):
         (tmp_path / "model").write_bytes(server.person("engineer").get("/fleets/1/models/1/download").content)
         assert_same_list(server, tmp_path / "model", files)
 
-
-@pytest.mark.slow
-def test_the_sample_plant_gives_the_list_that_the_commands_give(browser, tmp_path, shared):
-    names = {"readings": "telemetry", "failures": "failures", "replacements": "maint"}
-    names |= {"assets": "machines", "alarms": "errors"}
-    files = {holds: shared / "plant" / f"PdM_{name}.csv" for holds, name in names.items()}
-    costs = {"failure_cost": 10, "replacement_cost": 1, "lead_time": 2, "every": 7}
-    with Server(tmp_path / "plant") as server, browsing(browser, server) as page:
-        from_nothing_to_a_list(page, server, files, costs, "2015-01-02")
         methods = "--methods", "age,trees,forest,degradation,blend"
         assert cli("run", *flags(files), "--by-component", *methods, "-o", tmp_path / "study").returncode == 0
         terms = [item for name, value in costs.items() for item in (f"--{name.replace('_', '-')}", value)]
-        assert cli("select", tmp_path / "study", "-o", tmp_path / "model", *terms).returncode == 0
-        assert_same_list(server, tmp_path / "model", files)
+        assert cli("select", tmp_path / "study", "-o", tmp_path / "by-command", *terms).returncode == 0
+        assert_same_list(server, tmp_path / "by-command", files)

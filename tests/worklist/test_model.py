@@ -149,8 +149,9 @@ def long_unit():
 
 
 @pytest.mark.slow
-def test_onnx_agrees(model, tmp_path):
-    assert_onnx_agrees(model, tmp_path / "m.onnx", long_unit())
+def test_onnx_agrees(tmp_path):
+    study = rulfront.run(small_dataset(), tmp_path / "s", methods=["survival"], **QUICK)
+    assert_onnx_agrees(select(study, method="survival:0.9", lead_time=5), tmp_path / "m.onnx", long_unit())
 
 
 @pytest.mark.slow
