@@ -203,8 +203,7 @@ def test_each_label_is_plainly_its_points(opened, source, width):
             centre = np.array([left + right, top + bottom]) / 2
             nearest = min(points, key=lambda name: np.linalg.norm(points[name] - centre))
             led = any(np.linalg.norm(np.subtract(start, points[name])) < 2 for name in meant for start in leaders)
-            touches = any(np.linalg.norm(np.subtract(points[nearest], points[name])) < 8 for name in meant)
-            assert touches or led, text
+            assert nearest in meant or led, text
             labelled |= meant
         assert labelled == set(points) == set(analysis.table()["method"])
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -59,7 +59,9 @@ def test_jobs_plans_and_history_come_through(tmp_path, request, is_on_postgresql
             assert_whole(server, answers)
             api, planner = server.program(), server.person("planner")
             assert "1 job to order this week" in planner.read("/") and "1 to replace" in planner.read("/")
-            before = api.items("jobs")
+            before, latest = api.items("jobs"), api.settled()["forecast"]
+            planner.submit("/fleets/1/refresh")
+            assert api.settled()["forecast"] == latest + 1 and api.items("jobs") == before
             wait_for(lambda: listener.lines("all"))
             assert [line[:6] for line in listener.lines("all")] == ["Job 7:"]
             assert api.delete("events/5").ok and api.get("jobs/4").json()["planned_for"] == "2026-07-03 00:00:00"

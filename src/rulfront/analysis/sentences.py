@@ -15,6 +15,8 @@ from rulfront.phrases import counted, listing, number, point, weibull_sentence
 from rulfront.predictors.age import AGE_ALONE, AgeCurve
 from rulfront.study.lines import about_rule
 
+NONE_BEATS_AGE = "Validation does not show that any model that reads the sensors did better than age alone."
+
 
 def weights_text(front: Front, method: str) -> str:
     """The weights that select a method on the front."""
@@ -125,11 +127,11 @@ def _recommendation(analysis: Analysis, front: Front) -> list[str]:
         doubt = "pay" if found.beats_age else "beat age alone"
         line = f"No model is recommended. Validation chose {found.name}, but it is not shown to {doubt}."
         if found.is_age and not found.beats_age:
-            line = "No model is recommended. On validation, none that reads the sensors did better than age alone."
+            line = f"No model is recommended. {NONE_BEATS_AGE}"
     if found.test is not None:
         line += f" On the test units it then scores {point(found.test, analysis.labels(front))}."
     if found.name != found.method:
-        line += f" It is {about_rule(found.method, found.name.rpartition(':')[2])}."
+        line += f" It is {about_rule(found.name)}."
     return [line]
 
 

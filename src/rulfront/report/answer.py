@@ -8,7 +8,7 @@ import numpy as np
 from rulfront.analysis.findings import Analysis
 from rulfront.analysis.front import Front
 from rulfront.analysis.recommendation import Recommendation
-from rulfront.analysis.sentences import too_few_units, without_age
+from rulfront.analysis.sentences import NONE_BEATS_AGE, too_few_units, without_age
 from rulfront.pareto.evidence import POINT_ESTIMATE, SUPPORTED, WITHIN_NOISE
 from rulfront.phrases import listing, number, point, span
 from rulfront.report.method_words import what_it_is
@@ -55,7 +55,7 @@ def answer(analysis: Analysis, front: Front, decision: dict[str, Any] | None) ->
     elif codes & {"no-better-than-age", "chosen-no-better-than-age"}:
         headline = f"Do not rely on {'a model' if 'no-better-than-age' in codes else found.name} yet."
         doubt = f"The choice is {found.name}, but it is not shown to forecast better than a unit's age does."
-        lines.insert(0, "No model that reads the sensors did better than age alone." if found.is_age else doubt)
+        lines.insert(0, NONE_BEATS_AGE if found.is_age else doubt)
     elif (front.scores.repeats or 3) < 3:
         headline = f"The saved model is {found.name}." if found.saved else f"{found.name} leads so far."
         lines.insert(0, "The study has too few seeds to be sure of any ranking. Run it again with five.")

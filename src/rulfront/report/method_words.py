@@ -35,7 +35,7 @@ _KNOWN = {
 def what_it_is(source: Source, method: str) -> str | None:
     """None for a method of the user's own, whatever its name."""
     if method in source.ruled:
-        return about_rule(source.ruled[method], method.rpartition(":")[2])
+        return about_rule(method)
     entry = source.study.manifest.methods.get(method) if source.study else None
     if source.name in ("book", "measured") or (entry and not (entry.own or entry.has_own_code)):
         return _KNOWN.get(method.lower().split()[0].partition(":")[0].partition("+")[0])

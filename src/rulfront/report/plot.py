@@ -72,10 +72,10 @@ class Plot:
                     ", ".join(numbers[i] for i in group),
                 )
                 number = number if text_width(number) <= widest else f"{numbers[group[0]]} and {len(group) - 1} more"
-                fits, beside = text_width(name) <= widest, list(dict.fromkeys([*group, *crowd]))
-                label = sheet.beside(name, beside) if fits else None
+                fits = text_width(name) <= widest
+                label = sheet.beside(name, group) if fits else None
                 if label is None and not (fits and len(points) <= _FEW):
-                    label, name = sheet.beside(number, beside), number
+                    label, name = sheet.beside(number, group), number
                     numbered += group
                 if label is None:
                     crowded.append((name, group))

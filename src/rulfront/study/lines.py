@@ -34,7 +34,8 @@ def split_rule(name: str, methods: Collection[str]) -> tuple[str, str | None]:
     return by_spelling[method.casefold()], quantile_rule(float(found[2])) if found[1] else f"{float(found[2]):g}"
 
 
-def about_rule(method: str, rule: str) -> str:
+def about_rule(name: str) -> str:
+    method, _, rule = name.rpartition(":")
     if rule.startswith("q"):
         return f"{method}, reporting the life left that {100 * (1 - float(rule[1:])):.3g}% of units like it outlast"
     return f"{method}, reporting the life left that costs least when the NASA score has the weight {rule}"

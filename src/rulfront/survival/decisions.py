@@ -6,6 +6,7 @@ and evaluating point forecasts"). So a cost is given here by its slope in d.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -85,17 +86,22 @@ class CalibratedErrors:
         by_gap = slope(np.arange(1 - count, count) * (_OFFSETS[1] - _OFFSETS[0]) * self.reach)
         # [groups, knots, shifts]: the summed slope when a forecast is moved by each of the offsets.
         slopes = self.weights @ by_gap[count - 1 + np.arange(count) - np.arange(count)[:, None]]
-        everyone = np.arange(len(slopes))
-        others = [np.delete(everyone, group) for group in everyone]
-        return self._rule(slopes, everyone), [self._rule(slopes, groups) for groups in others]
+        by_all, *by_others = (self._rule(slopes[groups].sum(axis=0), noise) for groups, noise in self._noise_in_bias)
+        return by_all, by_others
 
-    def _rule(self, slopes: np.ndarray, groups: np.ndarray) -> DecisionRule:
-        summed = slopes[groups].sum(axis=0)
+    @cached_property
+    def _noise_in_bias(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For all the groups, and then for all but each: those groups, and the part of their bias to leave alone."""
+        everyone = np.arange(len(self.counts))
+        sets = [everyone, *(np.delete(everyone, group) for group in everyone)]
+        return [(groups, (1 - self._trust_in_bias(groups)) * self._bias(groups)) for groups in sets]
+
+    def _rule(self, summed: np.ndarray, noise_in_bias: np.ndarray) -> DecisionRule:
         rises = np.maximum(np.diff(summed, axis=1), 1e-300)
         # The length over which the slope is negative, counted in offsets.
         negative = np.clip(-summed[:, :-1], 0, rises) / rises
         best = np.interp(negative.sum(axis=1), np.arange(len(_OFFSETS)), _OFFSETS)
-        shares = _KNOTS + best - (1 - self._trust_in_bias(groups)) * self._bias(groups)
+        shares = _KNOTS + best - noise_in_bias
         rising = (np.maximum.accumulate(shares) + np.minimum.accumulate(shares[::-1])[::-1]) / 2
         return DecisionRule(_KNOTS * self.reach, rising.clip(0, 1) * self.reach)
 

@@ -97,7 +97,7 @@ def choose(study: Study, dataset: str | None, options: SelectionOptions, own: Se
         *_standing(held, chosen.name, brier, time_unit),
     ]
     if chosen.name != candidate.method:
-        explanation.append(f"It is {about_rule(candidate.method, chosen.name.rpartition(':')[2])}.")
+        explanation.append(f"It is {about_rule(chosen.name)}.")
     if trust < 1:
         explanation.append(
             f"The held-out lives vouch for its life left only in part. So {1 - trust:.0%} of that is the mean of its "
